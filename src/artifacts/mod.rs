@@ -1,0 +1,1 @@
+//! Downloads and their cache on the operator's machine.

@@ -1,0 +1,1 @@
+//! Ansible inventories as hosts, groups and variables. Knows nothing of Kubernetes.

@@ -1,0 +1,62 @@
+//! The record that each node keeps of what bootstrap owns there. See `docs/formats.md`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+
+use ipnetwork::IpNetwork;
+use semver::Version;
+use serde::{Deserialize, Serialize};
+
+use crate::digest::Digest;
+
+/// The folder of records and working files. It is fixed, because it is read before any setting.
+pub const STATE_DIR: &str = "/var/lib/bootstrap";
+pub const RECORD_PATH: &str = "/var/lib/bootstrap/record.json";
+pub const RECORD_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    pub version: u32,
+    /// The name under which this machine was set up.
+    pub node: String,
+    pub cluster: Identity,
+    /// What each component was installed as, so that an unset version stays what it is.
+    pub versions: BTreeMap<String, Version>,
+    /// This node, and on control-plane and etcd nodes all others too: what is needed to plan
+    /// around a node that cannot be asked.
+    pub peers: BTreeMap<String, Peer>,
+    pub owned: Owned,
+    /// The digest of the inventory that was last applied in full.
+    pub inventory: Option<Digest>,
+}
+
+/// What cannot change on a live cluster.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub service_ranges: Vec<IpNetwork>,
+    pub pod_ranges: Vec<IpNetwork>,
+    pub dns_domain: String,
+    pub stacked_etcd: bool,
+    pub network_plugin: String,
+    pub config_dir: String,
+    pub cert_dir: String,
+    pub etcd_cert_dir: String,
+    pub etcd_data_dir: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Peer {
+    pub addresses: Vec<IpAddr>,
+    pub access_addresses: Vec<IpAddr>,
+    /// The blocks that the bridge network gave this node.
+    pub pod_ranges: Vec<IpNetwork>,
+    pub control_plane: bool,
+    pub etcd: bool,
+}
+
+/// What is removed from the node when the inventory no longer asks for it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Owned {
+    pub files: BTreeSet<String>,
+    pub services: BTreeSet<String>,
+}

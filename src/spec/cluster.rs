@@ -1,0 +1,234 @@
+//! The cluster that the inventory asks for, typed and validated.
+
+use std::collections::BTreeMap;
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+use ipnetwork::IpNetwork;
+use semver::Version;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{ControlPlane, Node};
+use crate::digest::Digest;
+use crate::record::{Identity, Peer};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Cluster {
+    pub name: String,
+    pub kube_version: Version,
+    pub network: Network,
+    pub dns: Dns,
+    pub endpoint: Endpoint,
+    pub etcd: Etcd,
+    pub control_plane: ControlPlane,
+    pub certificates: Certificates,
+    pub images: Images,
+    pub paths: Paths,
+    /// The share of nodes that a rollout restarts at once, after the first.
+    pub batch_percent: u8,
+    /// How long a service, pod or node may take to become healthy.
+    pub health_timeout: Duration,
+    /// Where to put an admin kubeconfig on the operator's machine after an apply.
+    #[serde(skip)]
+    pub local_kubeconfig: Option<std::path::PathBuf>,
+    /// By node name. An unreachable host whose addresses nothing tells is in `unplaced` instead.
+    pub nodes: BTreeMap<String, Node>,
+    /// Unreachable hosts that cannot be placed, by node name, with their roles.
+    pub unplaced: BTreeMap<String, super::Roles>,
+    /// Nodes that the records know and the inventory no longer lists. They keep their pod ranges.
+    pub departed: BTreeMap<String, Peer>,
+    /// Of the settings and hosts. The same on every computer, in any host order, with any login,
+    /// and whichever nodes answer.
+    pub digest: Digest,
+}
+
+impl Cluster {
+    pub fn control_plane_nodes(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.values().filter(|node| node.roles.control_plane)
+    }
+
+    pub fn etcd_nodes(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.values().filter(|node| node.roles.etcd)
+    }
+
+    pub fn load_balancer_nodes(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.values().filter(|node| node.roles.load_balancer)
+    }
+
+    pub fn kubernetes_nodes(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.values().filter(|node| node.roles.kubernetes())
+    }
+
+    pub fn identity(&self) -> Identity {
+        Identity {
+            service_ranges: self.network.service_ranges.clone(),
+            pod_ranges: self.network.pod_ranges.clone(),
+            dns_domain: self.dns.domain.clone(),
+            stacked_etcd: self.etcd.stacked,
+            network_plugin: self.network.plugin.name().into(),
+            config_dir: self.paths.config_dir.clone(),
+            cert_dir: self.paths.cert_dir.clone(),
+            etcd_cert_dir: self.paths.etcd_cert_dir.clone(),
+            etcd_data_dir: self.paths.etcd_data_dir.clone(),
+        }
+    }
+}
+
+/// Lists of ranges and addresses hold one item for each IP family, the primary family first.
+#[derive(Clone, Debug, Serialize)]
+pub struct Network {
+    pub plugin: NetworkPlugin,
+    pub pod_ranges: Vec<IpNetwork>,
+    /// The prefix length of a node's block in each of `pod_ranges`.
+    pub node_prefixes: Vec<u8>,
+    pub service_ranges: Vec<IpNetwork>,
+    /// The address of the `kubernetes` Service.
+    pub api_service_address: IpAddr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NetworkPlugin {
+    Bridge,
+}
+
+impl NetworkPlugin {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bridge => "bridge",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Dns {
+    pub domain: String,
+    pub service_address: IpAddr,
+    pub version: Version,
+    pub replicas: u32,
+    /// Empty for the node's own resolvers.
+    pub upstreams: Vec<String>,
+}
+
+/// Where clients and nodes reach the API.
+#[derive(Clone, Debug, Serialize)]
+pub struct Endpoint {
+    /// A DNS name or an IP address, without brackets.
+    pub host: String,
+    pub port: u16,
+    pub balancer: Balancer,
+}
+
+impl Endpoint {
+    /// `host:port`, as kubeadm wants it.
+    pub fn authority(&self) -> String {
+        match self.host.parse() {
+            Ok(address) => SocketAddr::new(address, self.port).to_string(),
+            Err(_) => format!("{}:{}", self.host, self.port),
+        }
+    }
+
+    pub fn url(&self) -> String {
+        format!("https://{}", self.authority())
+    }
+
+    /// The balancer's address, if the inventory gives one.
+    pub fn address(&self) -> Option<IpAddr> {
+        match self.balancer {
+            Balancer::Virtual { address, .. } => Some(address),
+            Balancer::Foreign { address } => address,
+            Balancer::Local => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case", tag = "kind")]
+pub enum Balancer {
+    /// haproxy and keepalived on the `kube_load_balancer` group hold the address.
+    Virtual { address: IpAddr, router_id: u8 },
+    /// Somebody else's. Without an address, DNS resolves the endpoint's host.
+    Foreign { address: Option<IpAddr> },
+    /// Every node resolves the host to itself, where an API server or a haproxy listens.
+    Local,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Etcd {
+    /// Static pods on the control-plane nodes, as opposed to a systemd service.
+    pub stacked: bool,
+    pub version: Version,
+    /// Further names and addresses for the server certificates.
+    pub extra_names: Vec<String>,
+    /// Tuning, by flag name without dashes. Never identity, URLs or certificates.
+    pub flags: BTreeMap<String, String>,
+    /// Where members also serve metrics, on their own address.
+    pub metrics_port: Option<u16>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Certificates {
+    pub algorithm: KeyAlgorithm,
+    pub validity: Duration,
+    pub ca_validity: Duration,
+}
+
+/// Serialised as kubeadm spells it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum KeyAlgorithm {
+    #[serde(rename = "RSA-2048")]
+    Rsa2048,
+    #[serde(rename = "RSA-3072")]
+    Rsa3072,
+    #[serde(rename = "RSA-4096")]
+    Rsa4096,
+    #[serde(rename = "ECDSA-P256")]
+    EcdsaP256,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Images {
+    /// Holds the control plane's images under kubeadm's names.
+    pub repository: String,
+    pub pause: String,
+    pub kube_proxy: String,
+    /// These two are split as kubeadm wants them: the image is `repository/NAME:tag`.
+    pub etcd: ImageSource,
+    pub coredns: ImageSource,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ImageSource {
+    pub repository: String,
+    pub tag: String,
+}
+
+/// Absolute paths on the nodes, of letters, digits and `._-/+@` only, with no trailing slash.
+#[derive(Clone, Debug, Serialize)]
+pub struct Paths {
+    pub bin_dir: String,
+    pub config_dir: String,
+    pub manifest_dir: String,
+    pub cert_dir: String,
+    /// `cert_dir/etcd` when stacked, as kubeadm has it.
+    pub etcd_cert_dir: String,
+    pub etcd_data_dir: String,
+    pub kubelet_dir: String,
+    pub containerd_config_dir: String,
+    pub containerd_storage_dir: String,
+    pub containerd_state_dir: String,
+    pub containerd_socket: String,
+    pub cni_bin_dir: String,
+    pub cni_config_dir: String,
+    pub unit_dir: String,
+}
+
+/// A change to a document that no variable expresses.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case", tag = "type", content = "patch")]
+pub enum Patch {
+    Strategic(Map<String, Value>),
+    Merge(Map<String, Value>),
+    Json(json_patch::Patch),
+}

@@ -1,0 +1,141 @@
+//! One machine of the cluster.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use ipnetwork::IpNetwork;
+use semver::Version;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::digest::Digest;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Node {
+    /// In lower case: the name in certificates, kubelet, etcd and plans.
+    pub name: String,
+    /// As the inventory spells it.
+    pub host: String,
+    pub roles: Roles,
+    /// `ip` and `ip6`: what services bind to. Never empty; the primary family is first.
+    pub addresses: Vec<IpAddr>,
+    /// `access_ip` and `access_ip6`: what other nodes dial. In the order of `addresses`.
+    pub access_addresses: Vec<IpAddr>,
+    /// The bridge network's blocks for this node; empty outside Kubernetes.
+    pub pod_ranges: Vec<IpNetwork>,
+    pub etcd_name: String,
+    pub labels: BTreeMap<String, String>,
+    /// Includes the control-plane taint where the node takes no workloads.
+    pub taints: Vec<Taint>,
+    /// Settings that differ from the defaults of a KubeProxyConfiguration; `None` if it is removed.
+    pub kube_proxy: Option<Map<String, Value>>,
+    /// What only the machine itself can tell or use; `None` if it cannot be reached.
+    pub machine: Option<Machine>,
+}
+
+impl Node {
+    pub fn address(&self) -> IpAddr {
+        self.addresses[0]
+    }
+
+    pub fn access_address(&self) -> IpAddr {
+        self.access_addresses[0]
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Roles {
+    pub control_plane: bool,
+    pub worker: bool,
+    pub etcd: bool,
+    pub load_balancer: bool,
+}
+
+impl Roles {
+    /// Whether the node runs a kubelet.
+    pub fn kubernetes(self) -> bool {
+        self.control_plane || self.worker
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Machine {
+    pub os_family: OsFamily,
+    /// The interface that holds the node's address, and its MTU.
+    pub interface: String,
+    pub mtu: u32,
+    pub set_hostname: bool,
+    pub disable_swap: bool,
+    pub extra_sysctls: BTreeMap<String, String>,
+    pub containerd: Containerd,
+    pub kubelet: Kubelet,
+    /// Those that the node's roles need, by name: `kubeadm`, `kubelet`, `containerd`, `runc` and
+    /// `cni` on Kubernetes nodes, `kubectl` on the control plane, `etcd` on members.
+    pub artifacts: BTreeMap<String, Versioned>,
+    pub image_archives: Vec<Artifact>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OsFamily {
+    Debian,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Containerd {
+    pub version: Version,
+    pub snapshotter: String,
+    pub log_level: String,
+    pub oom_score: i32,
+    /// Further keys of the CRI runtime table.
+    pub extra_runtime_args: Map<String, Value>,
+    /// TOML to append to the configuration.
+    pub extra_config: String,
+    /// The unit's `Limit…` settings, by their whole name.
+    pub limits: BTreeMap<String, String>,
+    /// The content of each registry's `hosts.toml`, by registry.
+    pub registries: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Kubelet {
+    /// The whole KubeletConfiguration, with patches applied.
+    pub config: Map<String, Value>,
+    /// Further command-line arguments, one word each.
+    pub flags: Vec<String>,
+}
+
+/// Something to download.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Artifact {
+    /// For people: `kubelet 1.34.3`. Holds no credentials.
+    pub label: String,
+    /// `https://`, `http://` or `file://`. May hold credentials, so it is in no plan.
+    #[serde(skip)]
+    pub url: String,
+    pub digest: Digest,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Versioned {
+    pub version: Version,
+    pub artifact: Artifact,
+}
+
+/// Serialised as in a Node object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Taint {
+    pub key: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub value: String,
+    pub effect: String,
+}
+
+impl std::fmt::Display for Taint {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.value.as_str() {
+            "" => write!(f, "{}:{}", self.key, self.effect),
+            value => write!(f, "{}={value}:{}", self.key, self.effect),
+        }
+    }
+}
