@@ -8,5 +8,6 @@ pub mod inventory;
 pub mod observe;
 pub mod pki;
 pub mod record;
+pub mod shell;
 pub mod spec;
 pub mod ssh;
