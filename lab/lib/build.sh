@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Everything that a lab needs before it starts.
+
+# Sets DISK, REPOSITORY, HELPERS and ARTIFACTS to folders in the cache.
+prepare() {
+  [[ $(uname -m) == x86_64 ]] || die "the lab runs only on x86-64"
+  install_packages mmdebstrap debian-archive-keyring apt-utils e2fsprogs gcc libc6-dev binutils \
+    iproute2 openssh-client procps util-linux mount
+
+  # The slow downloads run side by side; the calls below then find them in the cache.
+  local jobs=() rootfs conda forky bookworm
+  cached rootfs > /dev/null & jobs+=($!)
+  cached conda "$LAB_KUBE_VERSION" > /dev/null & jobs+=($!)
+  cached forky > /dev/null & jobs+=($!)
+  cached bookworm > /dev/null & jobs+=($!)
+  wait_for_jobs "${jobs[@]}" || die "a build failed"
+
+  rootfs=$(cached rootfs)
+  conda=$(cached conda "$LAB_KUBE_VERSION")
+  forky=$(cached forky)
+  bookworm=$(cached bookworm)
+  DISK=$(cached disk "$rootfs")
+  REPOSITORY=$(cached repository "$rootfs")
+  HELPERS=$(cached helpers "$(cat "$LAB_SOURCE"/src/*.c | sha256)")
+  ARTIFACTS=$(cached artifacts "$conda" "$forky" "$bookworm" "$HELPERS")
+}
+
+# Lets later commands find the builds that this lab was started with.
+link_builds() {
+  ln -s "$DISK/disk" "$RUN/bare-disk"
+  ln -s "$REPOSITORY" "$RUN/repository"
+  ln -s "$HELPERS/confine" "$RUN/confine"
+  ln -s "$ARTIFACTS" "$RUN/artifacts"
+}

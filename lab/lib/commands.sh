@@ -1,0 +1,112 @@
+# shellcheck shell=bash
+# One function a command.
+
+# One change to a lab at a time.
+lock_lab() {
+  mkdir -p "$LAB_STATE"
+  exec 9> "$LAB_STATE/lock"
+  flock 9
+}
+
+# Sets HOST_CHANGES. Copes with whatever an interrupted `up` or a restart left.
+tear_down() {
+  local folder
+  HOST_CHANGES=
+  [[ -d $RUN ]] || return 0
+  if [[ -e $RUN/cgroups ]]; then
+    for folder in "$RUN"/nodes/*; do
+      [[ ! -d $folder ]] || power_off "${folder##*/}"
+    done
+    remove_cgroups
+  fi
+  remove_network
+  HOST_CHANGES=$(host_changes)
+  rm -rf --one-file-system "$RUN"
+  [[ ! $HOST_CHANGES ]] || say "the host changed while the lab was up:"$'\n'"$HOST_CHANGES"
+}
+
+command_up() {
+  local node
+  choose_shape "$1"
+  [[ ! ${LAB_IMAGES:-} || -d $LAB_IMAGES ]] || die "LAB_IMAGES is not a folder: $LAB_IMAGES"
+  prepare
+  lock_lab
+  tear_down
+
+  mkdir -p "$RUN/etc-ssh"
+  mkdir -m 700 "$RUN/nodes"
+  record_host
+  link_builds
+  touch "$KNOWN_HOSTS"
+  ssh-keygen -q -t ed25519 -N '' -C lab -f "$RUN/id_ed25519"
+  create_lab_cgroups
+  create_network
+  for node in "${NODES[@]}"; do
+    create_node "$node"
+    power_on "$node"
+  done
+  print_inventory "$1" > "$INVENTORY"
+  for node in "${NODES[@]}"; do await_node "$node"; done
+  say "up: ${NODES[*]}"
+  echo "$INVENTORY"
+}
+
+command_down() {
+  lock_lab
+  tear_down
+  [[ ! $HOST_CHANGES ]]
+}
+
+command_add() {
+  lock_lab
+  require_lab
+  address_of "$1" > /dev/null
+  power_off "$1"
+  create_node "$1"
+  power_on "$1"
+  await_node "$1"
+}
+
+command_kill() {
+  lock_lab
+  require_node "$1"
+  power_off "$1"
+}
+
+command_start() {
+  lock_lab
+  require_node "$1"
+  if ! node_is_running "$1"; then
+    # A node that halted by itself still has its cgroups.
+    power_off "$1"
+    power_on "$1"
+  fi
+  await_node "$1"
+}
+
+command_ssh() {
+  require_node "$1"
+  exec nsenter --net="$RUN/netns" "${SSH[@]}" -- "$(address_of "$1")" "${@:2}"
+}
+
+# Each step ends in exec, so COMMAND keeps this pid and gets its signals.
+command_exec() {
+  require_lab
+  # shellcheck disable=SC2016 # the inner shell expands these
+  exec nsenter --net="$RUN/netns" unshare --mount --propagation slave bash -c \
+    'mount --no-mtab --bind -o ro "$1" /etc/ssh && PATH=$2 && shift 2 && exec -- "$@"' \
+    lab "$RUN/etc-ssh" "$CALLER_PATH:$CHECKOUT/target/release" "$@"
+}
+
+# Runs as the caller, so that cargo's files stay theirs.
+command_demo() {
+  local inventory lab=$LAB_SOURCE/lab
+  PATH+=:${CARGO_HOME:-${HOME:-}/.cargo}/bin
+  command -v cargo > /dev/null || die "cargo is not on PATH; install Rust from https://rustup.rs"
+  install_packages gcc libc6-dev make cmake
+  (cd "$CHECKOUT" && cargo build --release --locked --target-dir target)
+  inventory=$("$lab" up ha)
+  "$lab" exec "$CHECKOUT/target/release/bootstrap" apply -i "$inventory" --yes
+  "$lab" ssh cp1 kubectl get nodes
+  say "the cluster is running; remove it with: lab/lab down"
+}

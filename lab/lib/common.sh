@@ -1,0 +1,53 @@
+# shellcheck shell=bash
+# Settings and small helpers that every other file uses.
+
+LAB_CACHE=$(realpath -m "${LAB_CACHE:-/var/cache/bootstrap-lab}")
+LAB_STATE=$(realpath -m "${LAB_STATE:-/var/lib/bootstrap-lab}")
+: "${LAB_KUBE_VERSION:=1.34.3}"
+: "${LAB_DEBIAN_MIRROR:=http://deb.debian.org/debian}"
+
+# Teardown deletes this folder whole, so it is never one that the user named.
+RUN=$LAB_STATE/run
+
+say() { echo "lab: $*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+# wait_until SECONDS COMMAND…
+wait_until() {
+  local deadline=$((SECONDS + $1))
+  until "${@:2}"; do
+    ((SECONDS < deadline)) || return 1
+    sleep 0.1
+  done
+}
+
+# Waits for every given job before it reports a failure, so that none is left behind.
+wait_for_jobs() {
+  local job status=0
+  for job; do wait "$job" || status=1; done
+  return "$status"
+}
+
+sha256() { sha256sum "$@" | cut -c1-64; }
+
+require_lab() {
+  mountpoint -q "$RUN/netns" || die "no lab is running; start one with: lab/lab up single|ha|external"
+}
+
+install_packages() {
+  local package missing=()
+  command -v apt-get > /dev/null || die "the lab needs a Debian or Ubuntu host, with apt-get"
+  for package; do
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2> /dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  say "installing ${missing[*]}"
+  "${apt[@]}" update >&2 || say "some package lists could not be updated"
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" < /dev/null >&2
+}

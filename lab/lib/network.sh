@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# A bridge in a network namespace with no uplink. The operator's commands run beside it.
+
+SUBNET=10.77.0
+GATEWAY=$SUBNET.1
+
+address_of() {
+  case $1 in
+    cp[1-5]) echo "$SUBNET.1${1#cp}" ;;
+    w[1-5]) echo "$SUBNET.2${1#w}" ;;
+    etcd[1-5]) echo "$SUBNET.3${1#etcd}" ;;
+    lb[12]) echo "$SUBNET.4${1#lb}" ;;
+    bastion) echo "$SUBNET.50" ;;
+    vip) echo "$SUBNET.100" ;;
+    *) die "unknown node '$1'; the names are cp1-5, w1-5, etcd1-5, lb1-2 and bastion" ;;
+  esac
+}
+
+on_bridge() { nsenter --net="$RUN/netns" "$@"; }
+
+create_network() {
+  touch "$RUN/netns"
+  unshare --net="$RUN/netns" true
+  on_bridge ip -batch - << END
+link set lo up
+link add br0 address 02:77:00:00:00:01 up type bridge
+address add $GATEWAY/24 dev br0
+END
+  # A lookup, or a packet for the outside, is refused at once instead of timing out.
+  on_bridge sysctl -qw net.ipv4.icmp_ratemask=0 net.ipv4.ip_forward=1
+}
+
+remove_network() {
+  ! mountpoint -q "$RUN/netns" || umount --lazy "$RUN/netns"
+}
+
+# plug_in NODE: runs in the node's new network namespace
+plug_in() {
+  local address mac
+  address=$(address_of "$1")
+  # Fixed, so that the neighbours' ARP entries still hold after a restart.
+  printf -v mac '02:77:00:00:00:%02x' "${address##*.}"
+  ip link add eth0 address "$mac" type veth peer name "v-$1" netns "$RUN/netns"
+  on_bridge ip link set "v-$1" master br0 up
+  ip -batch - << END
+link set lo up
+link set eth0 up
+address add $address/24 dev eth0
+route add default via $GATEWAY
+END
+  # A new namespace inherits the host's value.
+  sysctl -qw net.ipv4.ip_forward=0
+}
+
+unplug() {
+  if on_bridge ip link show "v-$1" &> /dev/null; then on_bridge ip link delete "v-$1"; fi
+}
