@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Builds that are made once and kept outside the checkout.
 
-# Prints the text of a function and of every function that it names.
+# Prints the text of a function and of every function, with an underscore in its name, that it calls.
 recipe() {
   local -A seen=()
   local queue=("$1") name text word
@@ -11,9 +11,9 @@ recipe() {
     seen[$name]=1
     text=$(declare -f "$name")
     echo "$text"
-    for word in $(grep -oE '\b[a-z0-9]+(_[a-z0-9]+)+\b' <<< "$text" | sort -u); do
+    while read -r word; do
       ! declare -F "$word" > /dev/null || queue+=("$word")
-    done
+    done < <(grep -oE '\b[a-z0-9]+(_[a-z0-9]+)+\b' <<< "$text" | sort -u)
   done
 }
 

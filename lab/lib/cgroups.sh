@@ -118,7 +118,7 @@ try_to_empty_cgroup() {
   if [[ -e $group/cgroup.kill ]]; then
     echo 1 > "$group/cgroup.kill"
   else
-    find "$group" -name cgroup.procs -exec cat {} + 2> /dev/null | xargs -r kill -KILL 2> /dev/null
+    find "$group" -name cgroup.procs -print0 | xargs -0r cat 2> /dev/null | xargs -r kill -KILL 2> /dev/null
   fi
   return 1
 }

@@ -45,10 +45,10 @@ command_up() {
     create_node "$node"
     power_on "$node"
   done
-  print_inventory "$1" > "$INVENTORY"
+  print_inventory "$1" > "$RUN/inventory.yml"
   for node in "${NODES[@]}"; do await_node "$node"; done
   say "up: ${NODES[*]}"
-  echo "$INVENTORY"
+  echo "$RUN/inventory.yml"
 }
 
 command_down() {
@@ -86,7 +86,11 @@ command_start() {
 
 command_ssh() {
   require_node "$1"
-  exec nsenter --net="$RUN/netns" "${SSH[@]}" -- "$(address_of "$1")" "${@:2}"
+  exec nsenter --net="$RUN/netns" ssh -F /dev/null -i "$RUN/id_ed25519" -l root \
+    -o IdentitiesOnly=yes -o BatchMode=yes -o LogLevel=ERROR -o StrictHostKeyChecking=yes \
+    -o GlobalKnownHostsFile="$KNOWN_HOSTS" -o UserKnownHostsFile=/dev/null \
+    -o KexAlgorithms=curve25519-sha256 -o ConnectTimeout=10 -o ServerAliveInterval=5 \
+    -o ServerAliveCountMax=6 -- "$(address_of "$1")" "${@:2}"
 }
 
 # Each step ends in exec, so COMMAND keeps this pid and gets its signals.

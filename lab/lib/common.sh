@@ -32,7 +32,7 @@ wait_for_jobs() {
   return "$status"
 }
 
-sha256() { sha256sum "$@" | cut -c1-64; }
+sha256() { sha256sum | cut -c1-64; }
 
 require_lab() {
   mountpoint -q "$RUN/netns" || die "no lab is running; start one with: lab/lab up single|ha|external"

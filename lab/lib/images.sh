@@ -41,7 +41,9 @@ add_programs() {
 # add_libraries BOOKWORM FILE…: the shared libraries that the files need, and their loader
 add_libraries() {
   local library found folder=lib/x86_64-linux-gnu
-  for library in $(readelf -d "${@:2}" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p' | sort -u); do
+  # A program may ask for the loader and name no library; libc brings the loader with it.
+  for library in $(readelf -dl "${@:2}" 2> /dev/null |
+    sed -n -e 's/.*(NEEDED).*\[\(.*\)\]/\1/p' -e 's/.*program interpreter.*/libc.so.6/p' | sort -u); do
     [[ ! -e layer/$folder/$library ]] || continue
     found=$1/$folder/$library
     [[ -e $found ]] || found=$1/usr/$folder/$library
@@ -56,7 +58,7 @@ add_libraries() {
 seal_image() {
   reproducible_tar -C layer . > layer.tar
   printf '{"architecture":"amd64","os":"linux","config":{"Env":["PATH=/usr/local/bin"],"Entrypoint":[%s]},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \
-    "${3:+\"$3\"}" "$(sha256 layer.tar)" > config.json
+    "${3:+\"$3\"}" "$(sha256 < layer.tar)" > config.json
   printf '[{"Config":"config.json","RepoTags":["%s"],"Layers":["layer.tar"]}]' "$2" > manifest.json
   reproducible_tar manifest.json config.json layer.tar > "images/$1.tar"
   rm -r layer layer.tar config.json manifest.json

@@ -1,8 +1,6 @@
 # shellcheck shell=bash
 # The shapes of a lab, and the inventory that describes one.
 
-INVENTORY=$RUN/inventory.yml
-
 # Sets NODES, and the members of each group.
 choose_shape() {
   case $1 in

@@ -2,9 +2,6 @@
 # The life of a node, seen from the host. Its disk, host key and boot log are in $RUN/nodes/NODE.
 
 KNOWN_HOSTS=$RUN/etc-ssh/ssh_known_hosts
-SSH=(ssh -F /dev/null -i "$RUN/id_ed25519" -l root -o IdentitiesOnly=yes -o BatchMode=yes -o LogLevel=ERROR
-  -o GlobalKnownHostsFile="$KNOWN_HOSTS" -o UserKnownHostsFile=/dev/null -o StrictHostKeyChecking=yes
-  -o KexAlgorithms=curve25519-sha256 -o ConnectTimeout=10 -o ServerAliveInterval=5 -o ServerAliveCountMax=6)
 
 require_node() {
   require_lab
