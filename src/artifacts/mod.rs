@@ -1,1 +1,126 @@
 //! Downloads and their cache on the operator's machine.
+
+mod download;
+mod error;
+mod images;
+mod store;
+#[cfg(test)]
+mod tests;
+mod unpack;
+
+use std::collections::{BTreeMap, HashMap};
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+use crate::digest::Digest;
+use crate::spec::Artifact;
+use download::Patience;
+pub use error::Error;
+use store::Store;
+
+/// A file in the cache. It is shared with other runs, so it must only be read.
+#[derive(Clone, Debug)]
+pub struct Cached {
+    pub path: PathBuf,
+    pub digest: Digest,
+    pub size: u64,
+}
+
+/// Tasks that want the same thing take turns, so that the work is done once. Separate processes
+/// never wait for each other: at worst both store the same file.
+#[derive(Debug)]
+pub struct Cache {
+    store: Store,
+    patience: Patience,
+    turns: Mutex<HashMap<Digest, Arc<Mutex<Option<LastFailure>>>>>,
+}
+
+/// Spares the tasks that queued behind a failed download from sitting out its time-outs again.
+#[derive(Debug)]
+struct LastFailure {
+    at: Instant,
+    url: Digest,
+    error: Error,
+}
+
+impl Cache {
+    /// `$BOOTSTRAP_CACHE_DIR`, else `$XDG_CACHE_HOME/bootstrap`, else `~/.cache/bootstrap`.
+    pub fn locate() -> Result<Self, Error> {
+        directory(|name| env::var_os(name), env::home_dir()).map(Self::at).ok_or(Error::NoDirectory)
+    }
+
+    /// The directory is created when something is first stored.
+    pub fn at(directory: PathBuf) -> Self {
+        Self { store: Store::at(directory), patience: Patience::DEFAULT, turns: Mutex::default() }
+    }
+
+    /// The artifact's file, which is downloaded unless the cache holds it intact.
+    pub async fn fetch(&self, artifact: &Artifact) -> Result<Cached, Error> {
+        let (asked, digest, url) = (Instant::now(), artifact.digest, Digest::of(&artifact.url));
+        let mut last_failure = self.turn(digest).await;
+        let store = self.store.clone();
+        if let Some(cached) = blocking(move || store.get(digest)).await {
+            return Ok(cached);
+        }
+        if let Some(failure) = last_failure.as_ref().filter(|f| f.at > asked && f.url == url) {
+            return Err(failure.error.clone());
+        }
+        download::download(artifact, &self.store, self.patience).await.inspect_err(|error| {
+            *last_failure = Some(LastFailure { at: Instant::now(), url, error: error.clone() });
+        })
+    }
+
+    /// The regular files of a `.tar.gz` by base name, unpacked once.
+    ///
+    /// Of files that share a name, the one nearest the top wins, and among those the last.
+    pub async fn unpack(&self, archive: &Cached) -> Result<BTreeMap<String, Cached>, Error> {
+        let _turn = self.turn(archive.digest).await;
+        let (store, archive) = (self.store.clone(), archive.clone());
+        blocking(move || unpack::unpack(&archive, &store)).await
+    }
+
+    /// [`image_names`], remembered between runs: a compressed archive has to be read to its end.
+    pub async fn image_names(&self, archive: &Cached) -> Result<Vec<String>, Error> {
+        let _turn = self.turn(archive.digest).await;
+        let (store, archive) = (self.store.clone(), archive.clone());
+        blocking(move || images::remembered_names(&archive, &store)).await
+    }
+
+    async fn turn(&self, digest: Digest) -> OwnedMutexGuard<Option<LastFailure>> {
+        let queue = Arc::clone(self.turns.lock().await.entry(digest).or_default());
+        queue.lock_owned().await
+    }
+}
+
+/// The sorted names that containerd lists after `ctr images import` of a docker or OCI archive,
+/// plain or gzipped. An archive that names no image is an error.
+pub async fn image_names(archive: &Cached) -> Result<Vec<String>, Error> {
+    let archive = archive.clone();
+    blocking(move || images::names(&archive)).await
+}
+
+fn directory(
+    variable: impl Fn(&str) -> Option<OsString>,
+    home: Option<PathBuf>,
+) -> Option<PathBuf> {
+    let path = |name| variable(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    path("BOOTSTRAP_CACHE_DIR").or_else(|| {
+        // The XDG specification says to ignore a relative path.
+        let caches = path("XDG_CACHE_HOME").filter(|path| path.is_absolute());
+        Some(caches.or_else(|| Some(home?.join(".cache")))?.join("bootstrap"))
+    })
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
+        Ok(value) => value,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and is about to drop this task too.
+        Err(Err(_cancelled)) => std::future::pending().await,
+    }
+}
