@@ -4,6 +4,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use pem::Pem;
 use rcgen::{KeyPair, PublicKeyData, RsaKeySize, SignatureAlgorithm};
 use secrecy::SecretString;
+use x509_parser::asn1_rs::{Any, Oid, Sequence, ToDer};
+use x509_parser::oid_registry::OID_PKCS1_RSAENCRYPTION;
 use x509_parser::prelude::{FromDer, SubjectPublicKeyInfo};
 use x509_parser::public_key::RSAPublicKey;
 
@@ -31,7 +33,10 @@ pub fn public_key_digest(pem: &str) -> Result<Digest, Error> {
     match block.tag() {
         "PUBLIC KEY" if SubjectPublicKeyInfo::from_der(der).is_ok() => Ok(Digest::of(der)),
         "RSA PUBLIC KEY" if RSAPublicKey::from_der(der).is_ok() => Ok(digest(&BareRsaKey(der))),
-        _ => Ok(digest(&decode(&block)?)),
+        _ => match rsa_public_half(&block) {
+            Some(public) => Ok(digest(&BareRsaKey(&public))),
+            None => Ok(digest(&decode(&block)?)),
+        },
     }
 }
 
@@ -65,6 +70,23 @@ fn decode(block: &Pem) -> Result<KeyPair, Error> {
         return Err(Error::EncryptedKey);
     }
     KeyPair::try_from(block.contents()).map_err(|_| Error::UnusableKey)
+}
+
+/// Picks the modulus and exponent out of an RSA private key. Decoding the key would also check
+/// its arithmetic, which takes milliseconds.
+fn rsa_public_half(block: &Pem) -> Option<Vec<u8>> {
+    let fields = |der| Vec::<Any<'_>>::from_der(der).ok().map(|(_, fields)| fields);
+    let mut key = fields(block.contents())?;
+    if let [_version, algorithm, pkcs1, ..] = key.as_slice()
+        && Oid::from_der(algorithm.data).is_ok_and(|(_, oid)| oid == OID_PKCS1_RSAENCRYPTION)
+    {
+        key = fields(pkcs1.data)?;
+    }
+    let [_version, modulus, exponent, _d, _p, _q, _dp, _dq, _q_inverse] = key.as_slice() else {
+        return None;
+    };
+    let content = [modulus.to_der_vec().ok()?, exponent.to_der_vec().ok()?].concat();
+    Sequence::new(content.into()).to_der_vec().ok()
 }
 
 /// A PKCS#1 public key, which does not name its algorithm.
