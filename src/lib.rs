@@ -5,6 +5,7 @@ pub mod cli;
 pub mod diagnostic;
 pub mod digest;
 pub mod inventory;
+pub mod lock;
 pub mod observe;
 pub mod pki;
 pub mod record;

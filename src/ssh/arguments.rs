@@ -103,3 +103,76 @@ impl CommandLine {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_an_option_means_the_same() {
+        let expected = Arguments { config_file: None, directives: vec![Directive::Port(2222)] };
+        for text in [
+            "-p 2222",
+            "-Cqp2222",
+            "-oPort=2222",
+            "-o 'port 2222'",
+            "-o \"Port = 2222\"",
+            "-C -o ControlMaster=auto -o ControlPersist=30m -c aes128-ctr -p 2222\n",
+        ] {
+            assert_eq!(Arguments::parse(text).as_ref(), Ok(&expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn mistakes_are_named() {
+        for (text, words) in [
+            ("-p", "-p needs a value"),
+            ("-p 70000", "not a port"),
+            ("--proxy x", "`--proxy` is not an ssh option"),
+            ("-o Port 22", "-o Port needs a value"),
+            ("-o ProxyCommand=nc %h %p", "put quotes around"),
+            ("-o 'User=x", "quote is not closed"),
+            ("-o StrictHostKeyChecking=maybe", "`maybe` is not"),
+            ("-J a,,b", "[user@]host[:port]"),
+        ] {
+            let error = Arguments::parse(text).unwrap_err();
+            assert!(error.contains(words), "{text}: {error}");
+        }
+    }
+
+    #[test]
+    fn only_a_plain_forward_becomes_a_jump() {
+        let (hop, arguments) = as_jump("ssh -W %h:%p -q me@corp@[::1]:2 -i key").unwrap();
+        assert_eq!(hop, Hop { user: Some("me@corp".into()), host: "::1".into(), port: Some(2) });
+        assert_eq!(arguments.directives, [Directive::IdentityFile("key".into())]);
+        for command in [
+            "ssh gate nc %h %p",
+            "ssh -W %h:2200 gate",
+            "ssh -W %h:%p $GATE",
+            "ssh -W %h:%p %r@gate",
+            "ssh -o GSSAPIAuthentication=yes -W %h:%p gate",
+            "sshpass -e ssh -W %h:%p gate",
+        ] {
+            assert_eq!(as_jump(command), None, "{command}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 2000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn no_text_panics(
+            text in r#"(-[oJpiWé]| |ProxyJump=|ConnectTimeout=|[\[\]@:,'"\\=%é0-9smy]|9{19}){0,12}"#
+        ) {
+            let _ = (Arguments::parse(&text), as_jump(&format!("ssh {text}")));
+        }
+    }
+}

@@ -54,10 +54,13 @@ pub enum Error {
     )]
     NoRootShell { node: String, cause: String },
 
+    #[error("a command on {node} broke off{}", quoted(last_words))]
+    Interrupted { node: String, last_words: String },
+
     #[error(
-        "a command on {node} did not finish within {}{}{last_words}",
+        "a command on {node} did not finish within {}{}",
         humantime::format_duration(*deadline),
-        if last_words.is_empty() { "" } else { ":\n" }
+        quoted(last_words)
     )]
     Deadline { node: String, deadline: Duration, last_words: String },
 
@@ -74,4 +77,8 @@ impl Error {
             _ => false,
         }
     }
+}
+
+fn quoted(last_words: &str) -> String {
+    if last_words.is_empty() { String::new() } else { format!(":\n{last_words}") }
 }

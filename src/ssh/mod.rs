@@ -1,8 +1,32 @@
 //! Connections to the nodes. See `docs/ssh.md`.
+//!
+//! A [`Target`] and ssh's `config` resolve to an `endpoint`. A `link` keeps one `session` to it
+//! alive: `transport`, then `host_keys`, then `login`. A [`Connection`] runs each script on a
+//! `channel` of its own, through the `launcher`.
 
 mod arguments;
+mod channel;
+mod config;
+mod connection;
+mod connector;
+mod dialogue;
 mod directive;
+mod endpoint;
+mod environment;
 mod error;
+mod host_keys;
+mod keyring;
+mod known_hosts;
+mod launcher;
+mod link;
+mod login;
+mod offers;
+mod pattern;
+mod session;
+mod settings;
+mod terminal;
+mod tokens;
+mod transport;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,7 +34,12 @@ use std::time::Duration;
 use secrecy::SecretString;
 
 pub use arguments::Arguments;
+pub use connection::Connection;
+pub use connector::Connector;
+pub(crate) use dialogue::Dialogue;
+pub use environment::Environment;
 pub use error::Error;
+pub use terminal::Terminal;
 
 /// How to reach one machine. What is left open comes from the arguments, then from ssh's config.
 #[derive(Clone, Debug, Default)]
@@ -52,32 +81,9 @@ impl std::fmt::Debug for Output {
     }
 }
 
-pub struct Connector;
-
-impl Connector {
-    pub fn new(_options: Options) -> Result<Connector, Error> {
-        Ok(Connector)
-    }
-
-    pub async fn connect(&self, _target: &Target) -> Result<Connection, Error> {
-        Err(Error::Config("SSH is not built yet".into()))
-    }
-}
-
-#[derive(Clone)]
-pub struct Connection;
-
-impl Connection {
-    pub async fn run(&self, _script: &str, _deadline: Duration) -> Result<Output, Error> {
-        Err(Error::Config("SSH is not built yet".into()))
-    }
-
-    pub async fn run_with_input(
-        &self,
-        script: &str,
-        _input: impl tokio::io::AsyncRead + Unpin + Send,
-        deadline: Duration,
-    ) -> Result<Output, Error> {
-        self.run(script, deadline).await
-    }
+/// Unpredictable bytes, for markers and salts.
+pub(crate) fn random_bytes<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    aws_lc_rs::rand::fill(&mut bytes).expect("the system provides random numbers");
+    bytes
 }

@@ -1,0 +1,53 @@
+# shellcheck shell=sh disable=SC2154
+# Holds the lock of one node for as long as the operator keeps sending lines.
+# Given: folder, token, description, silence (seconds), resuming (true or false).
+#
+#   gate    is locked while `lock` is tried and `holder` written, so that the two always agree
+#   lock    is locked by this script
+#   holder  has the token, this script's pid and the description
+#   work    is locked, shared, by every guarded script
+set -eu
+mkdir -p "$folder"
+cd "$folder"
+umask 077
+exec 7>>gate 8>>lock 9>>work
+
+listen() {
+    word=$(
+        exec 8>&- 9>&-
+        timeout "$silence" sh -c 'read -r word && echo "$word"'
+    ) || exit 0
+    if [ "$word" = release ]; then
+        rm -f holder
+        exit 0
+    fi
+}
+
+flock -w 30 7
+owner='' pid='' who=''
+if [ -e holder ]; then read -r owner pid who <holder || :; fi
+if "$resuming"; then
+    if [ "$owner" != "$token" ]; then
+        echo lost
+        exit 0
+    fi
+    # This script's predecessor may not know yet that its connection is gone.
+    flock -n 8 || { kill "$pid" || :; flock -w 10 8; }
+elif ! flock -n 8; then
+    printf 'held %s\n' "$who"
+    exit 0
+fi
+printf '%s %s %s\n' "$token" "$$" "$description" >holder.new
+mv holder.new holder
+exec 7>&-
+
+# From here on the guards of earlier runs refuse, so their work can only get less.
+patience=0
+until "$resuming" || flock -w "$patience" 9 8>&-; do
+    printf 'waiting %s\n' "$who"
+    listen
+    patience=1
+done
+exec 9>&-
+echo locked
+while :; do listen; done

@@ -1,0 +1,125 @@
+//! Keeps two runs from changing the same nodes. The lock lives on the nodes; see `docs/ssh.md`.
+
+mod holder;
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+use futures::future::join_all;
+
+use crate::shell::quote;
+use crate::ssh::{self, Connection};
+use holder::{Claim, Holder};
+
+const FOLDER: &str = "/run/bootstrap";
+
+/// The exit status of a guarded script that did not run (`EX_TEMPFAIL`).
+pub const NOT_HELD: u32 = 75;
+
+#[derive(Debug, thiserror::Error)]
+pub enum LockError {
+    #[error(
+        "{node} is locked by {holder}; wait for that run, or end it \
+         (the lock of a dead run frees itself within about a minute)"
+    )]
+    Held { node: String, holder: String },
+
+    #[error(
+        "commands of an earlier run are still running on {node} after {}; \
+         try again later, or see which with `fuser -v {FOLDER}/work` there",
+        humantime::format_duration(*waited)
+    )]
+    Busy { node: String, waited: Duration },
+
+    #[error("cannot take the lock on {node}: {cause}")]
+    Failed { node: String, cause: String },
+
+    #[error(transparent)]
+    Ssh(#[from] ssh::Error),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    /// After how long without a heartbeat a node takes the holder for dead.
+    pub silence: Duration,
+    /// How long to wait for the commands that an earlier run left behind.
+    pub leftovers: Duration,
+}
+
+impl Default for Timing {
+    fn default() -> Timing {
+        Timing { silence: Duration::from_secs(60), leftovers: Duration::from_secs(300) }
+    }
+}
+
+/// Dropping it releases it too, but without waiting for the nodes.
+pub struct Lock {
+    token: String,
+    holders: Vec<Holder>,
+}
+
+impl Lock {
+    /// Locks all the nodes or none. `purpose` is shown to those who find them locked.
+    pub async fn acquire(
+        connections: &BTreeMap<String, Connection>,
+        purpose: &str,
+    ) -> Result<Lock, LockError> {
+        Lock::acquire_with(connections, purpose, Timing::default()).await
+    }
+
+    pub async fn acquire_with(
+        connections: &BTreeMap<String, Connection>,
+        purpose: &str,
+        timing: Timing,
+    ) -> Result<Lock, LockError> {
+        let token = hex::encode(ssh::random_bytes::<16>());
+        let claim = Claim { token: token.clone(), description: describe_run(purpose), timing };
+        let mut lock = Lock { token, holders: Vec::new() };
+        let nodes: Vec<_> = connections.iter().collect();
+        // The first node alone decides between runs that start together.
+        let (first, others) = nodes.split_at(nodes.len().min(1));
+        for batch in [first, others] {
+            let attempts =
+                batch.iter().map(|(node, connection)| Holder::start(node, connection, &claim));
+            let mut failure = None;
+            for attempt in join_all(attempts).await {
+                match attempt {
+                    Ok(holder) => lock.holders.push(holder),
+                    Err(error) => failure = failure.or(Some(error)),
+                }
+            }
+            if let Some(error) = failure {
+                lock.release().await;
+                return Err(error);
+            }
+        }
+        Ok(lock)
+    }
+
+    /// Wraps a script that changes the node. It exits with [`NOT_HELD`] unless this run still holds
+    /// the lock, and the next run waits for it. Its stdin is left alone.
+    pub fn guard(&self, script: &str) -> String {
+        // Only the waiting shell keeps descriptor 9, so a daemon cannot inherit it.
+        format!(
+            "folder={FOLDER} token={} refused={NOT_HELD}\n{}(eval {}) 9>&-\nexit $?\n",
+            self.token,
+            include_str!("guard.sh"),
+            quote(script)
+        )
+    }
+
+    /// Returns once the next run can take the lock.
+    pub async fn release(&self) {
+        // The first node goes last: whoever gets it must find the others free.
+        if let Some((first, others)) = self.holders.split_first() {
+            join_all(others.iter().map(Holder::release)).await;
+            first.release().await;
+        }
+    }
+}
+
+fn describe_run(purpose: &str) -> String {
+    let (operator, pid) = (ssh::Environment::operator(), std::process::id());
+    let since = humantime::format_rfc3339_seconds(SystemTime::now());
+    format!("{operator} (pid {pid}, {purpose}, since {since})").replace(char::is_control, " ")
+}

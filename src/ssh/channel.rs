@@ -1,0 +1,121 @@
+//! Session channels, as many at a time as the server's `MaxSessions` turns out to allow.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use russh::{ChannelReadHalf, ChannelWriteHalf, client};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::Error;
+use super::link::Link;
+use super::session::Session;
+
+/// sshd's default.
+const MAX_SESSIONS: usize = 10;
+/// sshd frees a closed channel a moment late, so the first refusals prove nothing.
+const REFUSALS_TO_BELIEVE: u32 = 3;
+const PAUSE: Duration = Duration::from_millis(5);
+/// How long the last slot may be refused.
+const PATIENCE: Duration = Duration::from_secs(15);
+const RECONNECTS: usize = 2;
+
+pub struct Slots {
+    free: Arc<Semaphore>,
+    total: AtomicUsize,
+}
+
+impl Default for Slots {
+    fn default() -> Slots {
+        Slots { free: Arc::new(Semaphore::new(MAX_SESSIONS)), total: MAX_SESSIONS.into() }
+    }
+}
+
+impl Slots {
+    /// Whether a slot may be given up for good. The last one may not.
+    fn shrink(&self) -> bool {
+        self.total.try_update(Relaxed, Relaxed, |total| (total > 1).then(|| total - 1)).is_ok()
+    }
+}
+
+/// Closed when dropped, which russh's own channel is not.
+pub struct Channel {
+    pub reader: ChannelReadHalf,
+    pub writer: Arc<ChannelWriteHalf<client::Msg>>,
+    slot: Option<OwnedSemaphorePermit>,
+    session: Arc<Session>,
+}
+
+enum Denial {
+    Full,
+    Dropped,
+}
+
+impl Channel {
+    /// Reconnects if need be, which is safe because nothing has been sent on the channel yet.
+    pub async fn open(link: &Link) -> Result<Channel, Error> {
+        for _ in 0..=RECONNECTS {
+            match Channel::open_in_turn(link.session().await?).await {
+                Ok(channel) => return Ok(channel),
+                Err(Denial::Dropped) => {}
+                Err(Denial::Full) => {
+                    let cause = "it refuses another session; set MaxSessions to 2 or more".into();
+                    return Err(Error::Protocol { node: link.endpoint.name.clone(), cause });
+                }
+            }
+        }
+        Err(link.endpoint.unreachable("the connection keeps dropping"))
+    }
+
+    /// For a channel that stays open, and so must not take the last slot from the commands.
+    pub fn leave_queue(&mut self) {
+        self.slot = None;
+    }
+
+    async fn open_in_turn(session: Arc<Session>) -> Result<Channel, Denial> {
+        'queue: loop {
+            let slot = Arc::clone(&session.slots.free).acquire_owned().await;
+            let slot = slot.map_err(|_| Denial::Dropped)?;
+            let since = Instant::now();
+            for refusals in 1.. {
+                // In a task, so that a caller who gives up leaves no channel open.
+                match tokio::spawn(Channel::request(Arc::clone(&session))).await {
+                    Ok(Ok(mut channel)) => {
+                        channel.slot = Some(slot);
+                        return Ok(channel);
+                    }
+                    Ok(Err(Denial::Full)) if since.elapsed() < PATIENCE => {}
+                    Ok(Err(denial)) => return Err(denial),
+                    Err(_) => return Err(Denial::Dropped),
+                }
+                if refusals >= REFUSALS_TO_BELIEVE && session.slots.shrink() {
+                    slot.forget();
+                    continue 'queue;
+                }
+                tokio::time::sleep(PAUSE * (refusals - 1) * refusals).await;
+            }
+        }
+    }
+
+    async fn request(session: Arc<Session>) -> Result<Channel, Denial> {
+        let (reader, writer) = match session.handle.channel_open_session().await {
+            Ok(channel) => channel.split(),
+            Err(russh::Error::ChannelOpenFailure(_)) => return Err(Denial::Full),
+            Err(_) => return Err(Denial::Dropped),
+        };
+        Ok(Channel { reader, writer: Arc::new(writer), slot: None, session })
+    }
+}
+
+impl Drop for Channel {
+    fn drop(&mut self) {
+        let writer = Arc::clone(&self.writer);
+        let needed_until_closed = (self.slot.take(), Arc::clone(&self.session));
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            runtime.spawn(async move {
+                let _ = writer.close().await;
+                drop(needed_until_closed);
+            });
+        }
+    }
+}

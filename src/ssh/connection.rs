@@ -1,0 +1,206 @@
+//! Runs scripts as root on one node.
+
+use std::future::pending;
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use russh::{ChannelMsg, ChannelReadHalf};
+use secrecy::{ExposeSecret, SecretString};
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+use super::channel::Channel;
+use super::launcher::{KILL_AFTER, Launcher, Mode, Privilege, failure_to_start, last_lines};
+use super::link::Link;
+use super::{Dialogue, Error, Output};
+
+/// How long after the node should have killed a script we stop waiting for the news.
+const GRACE: Duration = Duration::from_secs(10);
+const SUDO_DEADLINE: Duration = Duration::from_secs(60);
+const CHUNK: usize = 256 * 1024;
+
+/// Cheap to clone, and usable from many tasks at once. Reconnects before a command if the
+/// connection has dropped, but never repeats a command that may have started.
+#[derive(Clone)]
+pub struct Connection {
+    link: Arc<Link>,
+    privilege: Arc<Privilege>,
+}
+
+/// All that came back on a channel.
+#[derive(Default)]
+pub(super) struct Transcript {
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    /// Whether the command ended, as opposed to the connection.
+    ended: bool,
+    succeeded: bool,
+}
+
+impl Connection {
+    pub(super) async fn new(link: Link, password: Option<SecretString>) -> Result<Self, Error> {
+        let is_root = link.endpoint.credentials.user == "root";
+        let privilege = Arc::new(if is_root { Privilege::Root } else { Privilege::Sudo });
+        let mut connection = Connection { link: Arc::new(link), privilege };
+        let password = password.filter(|password| !is_root && !password.expose_secret().is_empty());
+        let Some(password) = password else { return Ok(connection) };
+        match connection.run("", SUDO_DEADLINE).await {
+            Err(Error::SudoPasswordNeeded { .. }) => {
+                connection.privilege = Arc::new(Privilege::SudoWithPassword(password));
+                connection.try_sudo_password().await?;
+            }
+            result => drop(result?),
+        }
+        Ok(connection)
+    }
+
+    /// Sends the password alone. After a wrong one, sudo would take the lines of a script for
+    /// further tries, and those could lock the account.
+    async fn try_sudo_password(&self) -> Result<(), Error> {
+        let line = self.privilege.password_line();
+        if line.matches(['\n', '\r']).count() > 1 {
+            return Err(Error::Config(format!(
+                "the sudo password of {} has a line break",
+                self.node()
+            )));
+        }
+        let trial = self.privilege.trial();
+        let (transcript, _) =
+            self.exchange(trial, line.into(), tokio::io::empty(), SUDO_DEADLINE).await?;
+        if transcript.succeeded {
+            return Ok(());
+        }
+        Err(transcript.failure(self.node(), &Launcher::new()))
+    }
+
+    /// Runs a POSIX script as root, with `LC_ALL=C`, umask 022, a standard `PATH`, `/` as its folder
+    /// and no input. It may be long and hold secrets: it travels on stdin, and starts only once it
+    /// has arrived whole. Past its deadline it is killed, with its children.
+    pub async fn run(&self, script: &str, deadline: Duration) -> Result<Output, Error> {
+        self.run_batch(script, tokio::io::empty(), false, deadline).await
+    }
+
+    /// As [`run`](Self::run), with `input` streamed to the script's stdin. To the script, input
+    /// that is cut off looks like input that has ended, so it must check a length or a digest.
+    pub async fn run_with_input(
+        &self,
+        script: &str,
+        input: impl AsyncRead + Unpin + Send,
+        deadline: Duration,
+    ) -> Result<Output, Error> {
+        self.run_batch(script, input, true, deadline).await
+    }
+
+    /// Starts a script that stays, and exchanges lines with it.
+    pub(crate) async fn converse(&self, script: &str) -> Result<Dialogue, Error> {
+        let launcher = Launcher::new();
+        let mut channel = Channel::open(&self.link).await?;
+        channel.leave_queue();
+        // A failure to send shows as the end of the channel.
+        let _ = channel.writer.exec(true, self.privilege.command()).await;
+        let _ = channel
+            .writer
+            .data_bytes(launcher.stdin(&self.privilege, script, Mode::Dialogue))
+            .await;
+        Ok(Dialogue::new(self.node(), channel, launcher))
+    }
+
+    async fn run_batch(
+        &self,
+        script: &str,
+        input: impl AsyncRead + Unpin + Send,
+        has_input: bool,
+        deadline: Duration,
+    ) -> Result<Output, Error> {
+        let node = self.node().to_owned();
+        if script.contains('\0') {
+            return Err(Error::Input { node, cause: "a script cannot hold a NUL byte".to_owned() });
+        }
+        let launcher = Launcher::new();
+        let stdin = launcher.stdin(&self.privilege, script, Mode::Batch { deadline, has_input });
+        let patience = deadline.saturating_add(KILL_AFTER + GRACE);
+        let (mut transcript, elapsed) =
+            self.exchange(self.privilege.command(), stdin, input, patience).await?;
+        let overdue = |stderr: &str| Error::Deadline {
+            node: node.clone(),
+            deadline,
+            last_words: last_lines(stderr, 10),
+        };
+        match launcher.output(&mut transcript.stdout, &transcript.stderr) {
+            Some(Output { status: 124 | 137, stderr, .. }) if elapsed >= deadline => {
+                Err(overdue(&stderr))
+            }
+            Some(output) => Ok(output),
+            None if elapsed >= patience => Err(overdue(&launcher.text(&transcript.stderr))),
+            None => Err(transcript.failure(&node, &launcher)),
+        }
+    }
+
+    /// Sends the command, its stdin and the end of it without waiting for an answer in between.
+    async fn exchange(
+        &self,
+        command: String,
+        stdin: Vec<u8>,
+        mut input: impl AsyncRead + Unpin + Send,
+        patience: Duration,
+    ) -> Result<(Transcript, Duration), Error> {
+        let mut channel = Channel::open(&self.link).await?;
+        let started = Instant::now();
+        let writer = Arc::clone(&channel.writer);
+        let send = async {
+            let mut open =
+                writer.exec(true, command).await.is_ok() && writer.data_bytes(stdin).await.is_ok();
+            while open {
+                let mut chunk = Vec::with_capacity(CHUNK);
+                if input.read_buf(&mut chunk).await? == 0 {
+                    let _ = writer.eof().await;
+                    break;
+                }
+                // A packet in a queue keeps its whole chunk alive.
+                chunk.shrink_to_fit();
+                open = writer.data_bytes(chunk).await.is_ok();
+            }
+            pending::<io::Result<()>>().await
+        };
+        let mut transcript = Transcript::default();
+        tokio::select! {
+            Err(error) = send => {
+                return Err(Error::Input { node: self.node().to_owned(), cause: error.to_string() });
+            }
+            () = async { while transcript.receive(&mut channel.reader).await {} } => {}
+            () = tokio::time::sleep(patience) => {}
+        }
+        Ok((transcript, started.elapsed()))
+    }
+
+    fn node(&self) -> &str {
+        &self.link.endpoint.name
+    }
+}
+
+impl Transcript {
+    /// Takes in one message, and says whether more may follow.
+    pub async fn receive(&mut self, reader: &mut ChannelReadHalf) -> bool {
+        match reader.wait().await {
+            Some(ChannelMsg::Data { data }) => self.stdout.extend_from_slice(&data),
+            Some(ChannelMsg::ExtendedData { data, .. }) => self.stderr.extend_from_slice(&data),
+            Some(ChannelMsg::Close | ChannelMsg::Failure) => self.ended = true,
+            Some(ChannelMsg::ExitStatus { exit_status }) => self.succeeded = exit_status == 0,
+            Some(_) => {}
+            None => return false,
+        }
+        !self.ended
+    }
+
+    /// Explains a script that did not get to its end.
+    pub fn failure(&self, node: &str, launcher: &Launcher) -> Error {
+        let node = node.to_owned();
+        if !self.ended {
+            Error::ConnectionLost { node }
+        } else if launcher.start_of(&self.stdout).is_some() {
+            Error::Interrupted { node, last_words: last_lines(&launcher.text(&self.stderr), 10) }
+        } else {
+            failure_to_start(&node, &self.stdout, &self.stderr)
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! A script that stays on the node, and talks line by line.
+
+use super::Error;
+use super::channel::Channel;
+use super::connection::Transcript;
+use super::launcher::Launcher;
+
+/// Dropping it ends the script's input.
+pub struct Dialogue {
+    node: String,
+    channel: Channel,
+    launcher: Launcher,
+    transcript: Transcript,
+}
+
+impl Dialogue {
+    pub(super) fn new(node: &str, channel: Channel, launcher: Launcher) -> Dialogue {
+        Dialogue { node: node.to_owned(), channel, launcher, transcript: Transcript::default() }
+    }
+
+    /// A failure to send shows in the next [`hear`](Self::hear).
+    pub async fn say(&self, line: &str) {
+        let _ = self.channel.writer.data_bytes(format!("{line}\n")).await;
+    }
+
+    /// The script's next line, or why there will be none. Safe to cancel.
+    pub async fn hear(&mut self) -> Result<String, Error> {
+        loop {
+            let stdout = &mut self.transcript.stdout;
+            if let Some(start) = self.launcher.start_of(stdout)
+                && let Some(length) = stdout[start..].iter().position(|&byte| byte == b'\n')
+            {
+                let line: Vec<_> = stdout.drain(start..=start + length).collect();
+                return Ok(String::from_utf8_lossy(&line[..length]).into_owned());
+            }
+            if !self.transcript.receive(&mut self.channel.reader).await {
+                return Err(self.transcript.failure(&self.node, &self.launcher));
+            }
+        }
+    }
+}
