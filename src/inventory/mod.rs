@@ -1,1 +1,156 @@
 //! Ansible inventories as hosts, groups and variables. Knows nothing of Kubernetes.
+//!
+//! [`Inventory`] holds what was written, and [`Variables`] renders it on demand.
+//! See `docs/inventory.md`.
+
+mod files;
+mod graph;
+mod ini;
+mod jinja;
+mod layer;
+pub mod limits;
+mod listing;
+mod loader;
+mod pattern;
+mod precedence;
+mod raw;
+mod syntax;
+mod tree;
+mod var_folder;
+mod variables;
+mod vault;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use secrecy::{ExposeSecret, SecretString};
+
+use self::graph::{Graph, HostId};
+pub use self::layer::Definition;
+use self::layer::Layer;
+use self::loader::Loader;
+use self::precedence::Profile;
+pub use self::raw::Raw;
+use self::var_folder::VarFolder;
+pub use self::variables::{EvalError, Resolved, Variables};
+pub use self::vault::VaultPasswords;
+use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
+
+/// What the command line says about the inventory.
+#[derive(Clone, Default)]
+pub struct Sources {
+    /// Each `-i`: a file, a folder, or host names with commas.
+    pub paths: Vec<PathBuf>,
+    /// Each `-e`: `KEY=VALUE`, JSON, YAML or `@FILE`.
+    pub extra_vars: Vec<String>,
+    pub vault: VaultPasswords,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Inventory {
+    graph: Graph,
+    /// One for each source, in order.
+    group_vars: Vec<VarFolder>,
+    host_vars: Vec<VarFolder>,
+    extra_vars: Layer,
+    profiles: Vec<Profile>,
+    profile_of: Vec<usize>,
+    loader: Loader,
+    /// What `lookup('password')` has read so far.
+    passwords: Arc<Mutex<Vec<SecretString>>>,
+}
+
+impl Inventory {
+    /// Reads the sources as `ansible-inventory` does, except that a broken one is an error.
+    pub fn load(sources: &Sources) -> Result<Self, Diagnostics> {
+        let mut inventory = Self::default();
+        inventory.loader.vault = sources.vault.clone();
+        for path in &sources.paths {
+            if let Some(folder) = inventory.loader.source(path, &mut inventory.graph)? {
+                inventory.group_vars.push(VarFolder::open(&folder.join("group_vars"))?);
+                inventory.host_vars.push(VarFolder::open(&folder.join("host_vars"))?);
+            }
+        }
+        for argument in &sources.extra_vars {
+            inventory.loader.extra_vars(argument, &mut inventory.extra_vars)?;
+        }
+        inventory.finish()
+    }
+
+    /// An inventory from the text of a file named `inventory.yaml`, without any I/O.
+    pub fn from_yaml(text: &str) -> Result<Self, Diagnostics> {
+        let mut inventory = Self::default();
+        inventory.loader.inventory_text(text, Path::new("inventory.yaml"), &mut inventory.graph)?;
+        inventory.finish()
+    }
+
+    fn finish(mut self) -> Result<Self, Diagnostics> {
+        self.settle()?;
+        self.warn_of_groups_listed_as_hosts();
+        Ok(self)
+    }
+
+    pub fn warnings(&self) -> &Diagnostics {
+        &self.loader.warnings
+    }
+
+    /// In the order of their first mention.
+    pub fn hosts(&self) -> impl Iterator<Item = &str> {
+        self.graph.hosts.keys().map(|name| &**name)
+    }
+
+    pub fn host_origin(&self, host: &str) -> Option<Origin> {
+        Some(self.graph.hosts.get(host)?.origin.clone())
+    }
+
+    /// A group's hosts, those of its children included; `None` if it is not declared.
+    pub fn group(&self, name: &str) -> Option<Vec<&str>> {
+        Some(self.names(self.graph.members(self.graph.groups.get_index_of(name)?)))
+    }
+
+    pub fn group_origin(&self, name: &str) -> Option<Origin> {
+        self.graph.groups.get(name)?.origin.clone()
+    }
+
+    /// Like Ansible's `group_by`: adds hosts to a group, new or not, whose `group_vars` then apply.
+    pub fn add_to_group(&mut self, group: &str, hosts: &[String]) -> Result<(), Diagnostics> {
+        let hosts = hosts.iter().map(|host| self.host_id(host)).collect::<Result<Vec<_>, _>>()?;
+        let group = self.graph.add_group(group, None)?;
+        hosts.into_iter().for_each(|host| self.graph.join(group, host));
+        self.settle()
+    }
+
+    /// The hosts that a `--limit` pattern stands for. A term that matches nothing is an error.
+    pub fn select(&self, pattern: &str) -> Result<Vec<&str>, Diagnostic> {
+        Ok(self.names(&pattern::select(&self.graph, pattern)?))
+    }
+
+    /// `inventory_dir`: the absolute folder of the file that first names the host.
+    pub fn directory(&self, host: &str) -> Option<&Path> {
+        self.graph.hosts.get(host)?.source.as_ref()?.parent()
+    }
+
+    /// All text that came out of a vault or a password file so far, so that output can be redacted.
+    pub fn secrets(&self) -> Vec<SecretString> {
+        let passwords = self.passwords.lock().unwrap_or_else(PoisonError::into_inner);
+        let secrets = self
+            .loader
+            .secrets
+            .iter()
+            .chain(&*passwords)
+            .map(|secret| secret.expose_secret().trim());
+        let unique: indexmap::IndexSet<_> = secrets.filter(|secret| !secret.is_empty()).collect();
+        unique.into_iter().map(SecretString::from).collect()
+    }
+
+    fn host_id(&self, host: &str) -> Result<HostId, Diagnostic> {
+        self.graph
+            .hosts
+            .get_index_of(host)
+            .ok_or_else(|| Diagnostic::error(format!("the inventory has no host `{host}`")))
+    }
+
+    fn names(&self, hosts: &[HostId]) -> Vec<&str> {
+        hosts.iter().map(|&host| self.graph.host_name(host)).collect()
+    }
+}

@@ -1,0 +1,140 @@
+//! The options that say where the inventory is and how to open its vaults.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::OnceLock;
+use std::{env, fs, io};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::inventory::{Sources, VaultPasswords};
+
+#[derive(Clone, Default, clap::Args)]
+#[command(next_help_heading = "Inventory")]
+pub struct SourceArgs {
+    /// An inventory file or folder; repeatable [default: $ANSIBLE_INVENTORY]
+    #[arg(short, long, alias = "inventory-file", value_name = "PATH")]
+    pub inventory: Vec<PathBuf>,
+
+    /// Variables that override all others: KEY=VALUE, JSON, YAML or @FILE; repeatable
+    #[arg(short, long, value_name = "VARS")]
+    pub extra_vars: Vec<String>,
+
+    /// Ask for the vault password
+    #[arg(short = 'J', long, alias = "ask-vault-password")]
+    ask_vault_pass: bool,
+
+    /// A file that holds a vault password, or a program that prints one; repeatable
+    #[arg(long, alias = "vault-pass-file", value_name = "PATH")]
+    vault_password_file: Vec<String>,
+
+    /// Where a vault password comes from: [LABEL@]PATH or [LABEL@]prompt; repeatable
+    #[arg(long, value_name = "ID")]
+    vault_id: Vec<String>,
+
+    #[arg(skip)]
+    passwords: OnceLock<VaultPasswords>,
+}
+
+impl SourceArgs {
+    /// Only the first call asks for vault passwords.
+    pub fn sources(&self) -> Result<Sources> {
+        let mut paths = self.inventory.clone();
+        if paths.is_empty() {
+            paths.extend(list_from_env("ANSIBLE_INVENTORY").iter().map(|path| expand_home(path)));
+        }
+        ensure!(!paths.is_empty(), "no inventory was given: name a file or a folder with -i");
+        let vault = match self.passwords.get() {
+            Some(passwords) => passwords,
+            None => {
+                let passwords = self.read_passwords()?;
+                self.passwords.get_or_init(|| passwords)
+            }
+        };
+        Ok(Sources { paths, extra_vars: self.extra_vars.clone(), vault: vault.clone() })
+    }
+
+    fn read_passwords(&self) -> Result<VaultPasswords> {
+        let ids = [list_from_env("ANSIBLE_VAULT_IDENTITY_LIST"), self.vault_id.clone()].concat();
+        let default_file =
+            env::var("ANSIBLE_VAULT_PASSWORD_FILE").ok().filter(|path| !path.is_empty());
+        let asks = self.ask_vault_pass
+            || env::var("ANSIBLE_ASK_VAULT_PASS")
+                .is_ok_and(|flag| ["1", "true", "yes", "on"].contains(&&*flag.to_lowercase()));
+
+        let mut places = indexmap::IndexSet::new();
+        places.extend(ids.iter().map(|id| id.split_once('@').unwrap_or(("default", id))));
+        places.extend(
+            self.vault_password_file
+                .iter()
+                .chain(&default_file)
+                .map(|path| ("default", path.as_str())),
+        );
+        places.extend(asks.then_some(("default", "prompt")));
+
+        let mut passwords = VaultPasswords::default();
+        for (label, place) in places {
+            let password = match place {
+                "prompt" => prompt(label).context("cannot ask for the vault password")?,
+                path => from_file(label, &expand_home(path))
+                    .with_context(|| format!("cannot get a vault password from {path}"))?,
+            };
+            ensure!(!password.is_empty(), "the vault password from {place} is empty");
+            passwords.push(password);
+        }
+        Ok(passwords)
+    }
+}
+
+fn list_from_env(name: &str) -> Vec<String> {
+    let list = env::var(name).unwrap_or_default();
+    list.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+}
+
+fn expand_home(path: &str) -> PathBuf {
+    path.strip_prefix("~/")
+        .and_then(|rest| Some(env::home_dir()?.join(rest)))
+        .unwrap_or_else(|| path.into())
+}
+
+fn prompt(label: &str) -> Result<Vec<u8>> {
+    let terminal = console::Term::stderr();
+    let mut password = String::new();
+    if io::IsTerminal::is_terminal(&io::stdin()) {
+        ensure!(terminal.is_term(), "standard error is not a terminal; use --vault-password-file");
+        terminal.write_str(&if label == "default" {
+            "Vault password: ".to_owned()
+        } else {
+            format!("Vault password ({label}): ")
+        })?;
+        password = terminal.read_secure_line()?;
+    } else {
+        io::stdin().read_line(&mut password)?;
+    }
+    Ok(password.trim().into())
+}
+
+/// An executable file is run. One named `*-client` is told the label, as in Ansible.
+fn from_file(label: &str, path: &Path) -> Result<Vec<u8>> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() || metadata.permissions().mode() & 0o111 == 0 {
+        let content = fs::read(path)?;
+        return Ok(content
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&content)
+            .trim_ascii()
+            .to_vec());
+    }
+    let mut command = Command::new(std::path::absolute(path)?);
+    if path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with("-client")) {
+        command.args(["--vault-id", label]);
+    }
+    let output = command.stdin(Stdio::inherit()).stderr(Stdio::inherit()).output();
+    let mut output = output.context(
+        "it is executable but does not run; if it holds the password, run `chmod -x` on it",
+    )?;
+    ensure!(output.status.success(), "the program failed with {}", output.status);
+    while output.stdout.pop_if(|last| matches!(last, b'\r' | b'\n')).is_some() {}
+    Ok(output.stdout)
+}

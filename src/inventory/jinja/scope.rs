@@ -1,0 +1,328 @@
+//! The rendering of one variable for one host, and the names that its templates can see.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use minijinja::value::{Enumerator, Object};
+use minijinja::{Error, ErrorKind, State, Value};
+use secrecy::ExposeSecret;
+
+use super::engine::{Cause, Engine, Failure, Outcome, Rendered, Trail};
+use super::{invalid, is_template, python, rewrite};
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::inventory::graph::HostId;
+use crate::inventory::syntax::{literal, regex};
+use crate::inventory::{Raw, limits};
+
+/// The name under which filters and lookups find the scope.
+const SELF: &str = "__scope";
+
+pub struct Scope {
+    pub engine: Arc<Engine>,
+    /// Ends with this variable.
+    trail: Vec<(HostId, String)>,
+    origin: Option<Origin>,
+    /// Whether facts that are not gathered yet are present, with a value that equals no other.
+    pretends_facts: bool,
+    notes: Mutex<Notes>,
+}
+
+/// What minijinja's values and errors cannot carry.
+#[derive(Default)]
+struct Notes {
+    spellings: Vec<(Value, Arc<str>)>,
+    /// Why the last undefined name was undefined.
+    undefined: Option<Failure>,
+    awaited_fact: Option<Failure>,
+    fatal: Option<Failure>,
+    printed_bytes: usize,
+}
+
+impl Scope {
+    pub(super) fn evaluate(
+        engine: &Arc<Engine>,
+        trail: &Trail,
+        raw: &Raw,
+        origin: Option<&Origin>,
+    ) -> Outcome {
+        let attempt = |pretends_facts| {
+            let scope = Arc::new(Self {
+                engine: engine.clone(),
+                trail: trail.to_vec(),
+                origin: origin.cloned(),
+                pretends_facts,
+                notes: Mutex::default(),
+            });
+            let value = scope.value(raw).map_err(|error| scope.explain(&error));
+            (value, std::mem::take(&mut *scope.notes()))
+        };
+        let (value, notes) = attempt(false);
+        match (notes.fatal, notes.awaited_fact) {
+            (Some(failure), _) => Err(failure),
+            // `ip | default(fact)` need not wait for the fact if `ip` is set, but `fact | default(ip)` must.
+            (_, Some(failure))
+                if value.is_err() || attempt(true).0.ok().as_ref() != value.as_ref().ok() =>
+            {
+                Err(failure)
+            }
+            _ => Ok(Rendered { value: value?, spellings: notes.spellings }),
+        }
+    }
+
+    pub fn of(state: &State) -> Result<Arc<Self>, Error> {
+        state
+            .lookup(SELF)
+            .and_then(|scope| scope.downcast_object())
+            .ok_or_else(|| invalid("the name `__scope` is reserved"))
+    }
+
+    pub fn host(&self) -> HostId {
+        self.trail[self.trail.len() - 1].0
+    }
+
+    fn notes(&self) -> MutexGuard<'_, Notes> {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn failure(&self, cause: Cause, reason: impl fmt::Display) -> Failure {
+        let message = format!("cannot work out `{}`: {reason}", self.trail[self.trail.len() - 1].1);
+        Failure { cause, diagnostic: Diagnostic::error(message).at(self.origin.clone()) }
+    }
+
+    fn explain(&self, error: &Error) -> Failure {
+        match (error.kind(), self.notes().undefined.take()) {
+            (ErrorKind::UndefinedError, Some(failure)) => failure,
+            (ErrorKind::UndefinedError, None) => {
+                self.failure(Cause::Undefined, "it uses a key or an item that does not exist")
+            }
+            (ErrorKind::OutOfFuel, _) => self.failure(
+                Cause::Invalid,
+                format_args!("the template is past the limit of {} steps", limits::TEMPLATE_FUEL),
+            ),
+            (ErrorKind::SyntaxError, _) => {
+                let Failure { cause, diagnostic } = self.failure(
+                    Cause::Invalid,
+                    format_args!("invalid Jinja: {}", error.detail().unwrap_or_default()),
+                );
+                Failure {
+                    cause,
+                    diagnostic: diagnostic
+                        .hint("to keep {{ as plain text, write !unsafe before the value"),
+                }
+            }
+            (_, Some(failure))
+                if error.detail().is_some_and(|detail| detail.contains("undefined")) =>
+            {
+                failure
+            }
+            (kind, _) => self.failure(
+                Cause::Invalid,
+                error.detail().map_or_else(|| kind.to_string(), str::to_owned),
+            ),
+        }
+    }
+
+    fn value(self: &Arc<Self>, raw: &Raw) -> Result<Value, Error> {
+        Ok(match raw {
+            Raw::Null => ().into(),
+            Raw::Bool(flag) => (*flag).into(),
+            Raw::Number { value, written } => {
+                let number = python::from_json(&value.clone().into());
+                if value.to_string() != **written {
+                    self.note_spellings(&[(number.clone(), written.clone())]);
+                }
+                number
+            }
+            Raw::Text(text) if is_template(text) => self.template(text)?,
+            Raw::Text(text) | Raw::Unsafe(text) => text.into(),
+            Raw::Vault(sealed) => match &sealed.plain {
+                Ok(plain) => plain.expose_secret().into(),
+                Err(error) => return Err(invalid(format!("{error}; {}", error.hint()))),
+            },
+            Raw::List(items) => {
+                items.iter().map(|item| self.value(item)).collect::<Result<_, _>>()?
+            }
+            Raw::Map(entries) => {
+                let pairs = entries.iter().map(|entry| {
+                    let number = entry.key.parse::<i64>().ok().filter(|_| !entry.key_is_text);
+                    Ok((
+                        number.map_or_else(|| Value::from(&entry.key), Value::from),
+                        self.value(&entry.value)?,
+                    ))
+                });
+                Value::from_pairs(pairs.collect::<Result<Vec<_>, Error>>()?)
+            }
+        })
+    }
+
+    fn template(self: &Arc<Self>, text: &str) -> Result<Value, Error> {
+        let names = Value::from_object(Names { scope: self.clone(), host: self.host() });
+        let rendered = self.engine.environment.get_template(text)?.render_captured(names)?;
+        let value = match rendered.state().lookup(rewrite::RESULT) {
+            Some(value) => python::from_json(&python::to_json(&value)?),
+            None => rendered.output().into(),
+        };
+        let Some(output) = value.as_str() else { return Ok(value) };
+        self.refuse_lost_zeros(output)?;
+        // Ansible 2.18 reads text that looks like a list, a map or a boolean back as one.
+        let looks_typed = output.starts_with(['[', '{']) || matches!(output, "True" | "False");
+        let stays_text = || {
+            regex!(r"^\{\{\s*\w+\s*\}\}$|\b(string|to_json|to_nice_json|tojson|to_yaml|to_nice_yaml)\b[^|]*\}\}\s*$").is_match(text)
+        };
+        let typed = (looks_typed && !stays_text()).then(|| literal::parse(output)).flatten();
+        Ok(typed.map_or(value, |typed| python::from_json(&typed.to_json())))
+    }
+
+    /// Like Python's `str`, except that `1.30` stays `1.30`.
+    pub fn print(&self, value: &Value) -> Result<String, Error> {
+        let mut notes = self.notes();
+        let spelling = notes.spellings.iter().find(|(number, written)| {
+            number == value && !value.is_integer() && loses_zeros(number, written)
+        });
+        let spelling = spelling.map(|(_, written)| written.to_string());
+        notes.printed_bytes += value.as_str().map_or(0, str::len);
+        if notes.printed_bytes > limits::RENDERED_BYTES {
+            return Err(python::too_large());
+        }
+        drop(notes);
+        spelling.map_or_else(|| python::text(value), Ok)
+    }
+
+    /// `~` and most filters do not print through [`Self::print`].
+    fn refuse_lost_zeros(&self, output: &str) -> Result<(), Error> {
+        for (number, written) in
+            self.notes().spellings.iter().filter(|(number, written)| loses_zeros(number, written))
+        {
+            let short = number.to_string();
+            if !output.contains(&**written) && output.contains(&short) {
+                return Err(invalid(format!(
+                    "it would turn the number {written} into {short}; put {written} in quotes"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn note_spellings(&self, spellings: &[(Value, Arc<str>)]) {
+        let known = &mut self.notes().spellings;
+        for spelling in spellings {
+            if known.len() < limits::NESTING && !known.contains(spelling) {
+                known.push(spelling.clone());
+            }
+        }
+    }
+
+    /// What a template sees under a name, for its own host or through `hostvars`.
+    pub fn lookup(self: &Arc<Self>, host: HostId, name: &str) -> Option<Value> {
+        let failure = match name {
+            SELF => return Some(Value::from_dyn_object(self.clone())),
+            rewrite::RESULT | rewrite::OR_EMPTY => return None,
+            "hostvars" => return Some(Value::from_object(HostVars(self.clone()))),
+            "vars" => return Some(Value::from_object(Names { scope: self.clone(), host })),
+            _ => match self
+                .engine
+                .definition(host, name)
+                .map(|(raw, origin)| self.engine.render(host, name, raw, origin, &self.trail))
+            {
+                Some(Ok(Rendered { value, spellings })) => {
+                    self.note_spellings(&spellings);
+                    return Some(value);
+                }
+                Some(Err(failure)) => failure,
+                None => match self.engine.provided(host, name) {
+                    Some(value) => return Some(value),
+                    None if self.engine.environment.globals().any(|(global, _)| global == name) => {
+                        return None;
+                    }
+                    None => self.undefined(host, name),
+                },
+            },
+        };
+        let mut notes = self.notes();
+        match failure.cause {
+            Cause::Undefined | Cause::MissingFact => notes.undefined = Some(failure),
+            Cause::FactsNotGathered if self.pretends_facts => {
+                return Some(Value::from_object(PretendedFact));
+            }
+            Cause::FactsNotGathered => notes.awaited_fact = Some(failure),
+            Cause::Invalid => {
+                notes.fatal.get_or_insert(failure);
+                return Some(invalid("a variable cannot be worked out").into());
+            }
+        }
+        None
+    }
+
+    fn undefined(&self, host: HostId, name: &str) -> Failure {
+        let is_setting = || {
+            regex!(r"^ansible_(host|port|user|pass|password|connection|timeout|private_key_file|(become|sudo|su|ssh|shell|python)(_.*)?)$").is_match(name)
+        };
+        if !name.starts_with("ansible_") || is_setting() {
+            self.failure(Cause::Undefined, format_args!("`{name}` is not defined"))
+        } else if self.engine.facts[host].is_some() {
+            self.failure(Cause::MissingFact, format_args!("the fact `{name}` is not known"))
+        } else {
+            self.failure(
+                Cause::FactsNotGathered,
+                format_args!("it needs the fact `{name}` from the host"),
+            )
+        }
+    }
+}
+
+fn loses_zeros(number: &Value, written: &str) -> bool {
+    !number.is_integer() && written.ends_with('0') && written.starts_with(&number.to_string())
+}
+
+impl fmt::Debug for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Scope").field(&self.trail).finish()
+    }
+}
+
+impl Object for Scope {}
+
+/// One host's variables. They are rendered as they are asked for, and cannot be listed.
+#[derive(Debug)]
+struct Names {
+    scope: Arc<Scope>,
+    host: HostId,
+}
+
+impl Object for Names {
+    fn get_value(self: &Arc<Self>, name: &Value) -> Option<Value> {
+        self.scope.lookup(self.host, name.as_str()?)
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::NonEnumerable
+    }
+}
+
+#[derive(Debug)]
+struct HostVars(Arc<Scope>);
+
+impl Object for HostVars {
+    fn get_value(self: &Arc<Self>, name: &Value) -> Option<Value> {
+        let host = self.0.engine.inventory.graph.hosts.get_index_of(name.as_str()?)?;
+        Some(Value::from_object(Names { scope: self.0.clone(), host }))
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Values(self.0.engine.inventory.hosts().map(Value::from).collect())
+    }
+}
+
+/// Has every key, and cannot be printed.
+#[derive(Debug)]
+struct PretendedFact;
+
+impl Object for PretendedFact {
+    fn get_value(self: &Arc<Self>, _: &Value) -> Option<Value> {
+        Some(Value::from_dyn_object(self.clone()))
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::NonEnumerable
+    }
+}

@@ -1,0 +1,54 @@
+//! The value that a variable has for a host.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use super::Inventory;
+use super::jinja::Engine;
+use crate::diagnostic::{Diagnostic, Origin};
+
+/// Lazy, memoising evaluation: a variable that nobody asks for cannot fail. Nothing is ever written.
+#[derive(Clone)]
+pub struct Variables(Arc<Engine>);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Resolved {
+    pub value: Value,
+    /// `None` for a default or a fact.
+    pub origin: Option<Origin>,
+    /// A number's source text, so that `1.30` is never taken as 1.3.
+    pub written: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum EvalError {
+    /// The value depends on an `ansible_*` fact that the host does not have (yet).
+    #[error(transparent)]
+    NeedsFacts(Diagnostic),
+    #[error(transparent)]
+    Invalid(Diagnostic),
+}
+
+impl Variables {
+    /// `defaults` lie below everything and may hold Jinja. `facts` are each host's `ansible_*` facts.
+    pub fn new(
+        inventory: &Arc<Inventory>,
+        defaults: Map<String, Value>,
+        facts: BTreeMap<String, Map<String, Value>>,
+    ) -> Self {
+        Self(Arc::new(Engine::new(inventory.clone(), defaults, facts)))
+    }
+
+    /// `None` if nothing sets the variable, or if it is set to `omit`.
+    pub fn get(&self, host: &str, name: &str) -> Result<Option<Resolved>, EvalError> {
+        self.0.resolve(self.0.inventory.host_id(host).map_err(EvalError::Invalid)?, name)
+    }
+
+    /// Where the inventory or `-e` sets the variable for this host, without rendering it.
+    pub fn origin(&self, host: &str, name: &str) -> Option<Origin> {
+        let inventory = &self.0.inventory;
+        Some(inventory.winner(inventory.graph.hosts.get_index_of(host)?, name)?.origin.clone())
+    }
+}
