@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2016,SC2154
 # Holds the lock of one node for as long as the operator keeps sending lines.
 # Given: folder, token, description, silence (seconds), resuming (true or false).
 #

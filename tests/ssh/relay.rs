@@ -28,7 +28,7 @@ impl Relay {
     pub async fn to(sshd: &Sshd) -> Relay {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let target =
-            Target { port: Some(listener.local_addr().unwrap().port()), ..sshd.target("root") };
+            Target { port: Some(listener.local_addr().unwrap().port()), ..sshd.target("easy") };
         let (faults, mut watched) = watch::channel(None);
         let (server, port) = watch::channel(sshd.port);
         tokio::spawn(async move {
