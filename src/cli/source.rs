@@ -8,7 +8,7 @@ use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::inventory::{Sources, VaultPasswords};
+use crate::inventory::{Sources, VaultPasswords, expand_home};
 
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Inventory")]
@@ -90,12 +90,6 @@ impl SourceArgs {
 fn list_from_env(name: &str) -> Vec<String> {
     let list = env::var(name).unwrap_or_default();
     list.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
-}
-
-fn expand_home(path: &str) -> PathBuf {
-    path.strip_prefix("~/")
-        .and_then(|rest| Some(env::home_dir()?.join(rest)))
-        .unwrap_or_else(|| path.into())
 }
 
 fn prompt(label: &str) -> Result<Vec<u8>> {

@@ -146,7 +146,7 @@ impl Loader {
     }
 
     /// A file's text, and whether it was encrypted.
-    fn read(&self, path: &Path) -> Result<(String, bool), Diagnostic> {
+    pub fn read(&self, path: &Path) -> Result<(String, bool), Diagnostic> {
         let text = files::read(path)?;
         if !vault::is_encrypted(&text) {
             return Ok((text, false));
@@ -200,6 +200,13 @@ fn fill(layer: &mut Layer, root: &Raw, origin: &dyn Fn(u32) -> Origin) -> Result
         }
     }
     Ok(())
+}
+
+/// A path with `~/` in front is below the user's home folder.
+pub fn expand_home(path: &str) -> PathBuf {
+    path.strip_prefix("~/")
+        .and_then(|rest| Some(std::env::home_dir()?.join(rest)))
+        .unwrap_or_else(|| path.into())
 }
 
 /// Like Python's `abspath`: `..` is resolved, links are not.

@@ -29,6 +29,7 @@ use self::graph::{Graph, HostId};
 pub use self::layer::Definition;
 use self::layer::Layer;
 use self::loader::Loader;
+pub use self::loader::expand_home;
 use self::precedence::Profile;
 pub use self::raw::Raw;
 use self::var_folder::VarFolder;
@@ -56,8 +57,8 @@ pub struct Inventory {
     profiles: Vec<Profile>,
     profile_of: Vec<usize>,
     loader: Loader,
-    /// What `lookup('password')` has read so far.
-    passwords: Arc<Mutex<Vec<SecretString>>>,
+    /// The secrets that lookups have read so far.
+    looked_up: Arc<Mutex<Vec<SecretString>>>,
 }
 
 impl Inventory {
@@ -132,12 +133,12 @@ impl Inventory {
 
     /// All text that came out of a vault or a password file so far, so that output can be redacted.
     pub fn secrets(&self) -> Vec<SecretString> {
-        let passwords = self.passwords.lock().unwrap_or_else(PoisonError::into_inner);
+        let looked_up = self.looked_up.lock().unwrap_or_else(PoisonError::into_inner);
         let secrets = self
             .loader
             .secrets
             .iter()
-            .chain(&*passwords)
+            .chain(&*looked_up)
             .map(|secret| secret.expose_secret().trim());
         let unique: indexmap::IndexSet<_> = secrets.filter(|secret| !secret.is_empty()).collect();
         unique.into_iter().map(SecretString::from).collect()

@@ -1,6 +1,8 @@
 //! Jinja in values, with the meaning that Ansible gives it.
 
 mod engine;
+mod filters;
+mod lookups;
 mod python;
 mod rewrite;
 mod scope;
@@ -17,6 +19,13 @@ const OMIT: &str = "__omit_place_holder__";
 
 fn is_template(text: &str) -> bool {
     text.contains('{') && ["{{", "{%", "{#"].iter().any(|opener| text.contains(opener))
+}
+
+/// `ansible.utils.ipaddr` and `ipaddr` are the same.
+fn without_collection(name: &str) -> &str {
+    let collections =
+        ["ansible.builtin.", "ansible.legacy.", "ansible.utils.", "ansible.netcommon."];
+    collections.iter().find_map(|collection| name.strip_prefix(collection)).unwrap_or(name)
 }
 
 fn invalid(message: impl Into<String>) -> Error {
@@ -46,5 +55,7 @@ fn environment() -> Environment<'static> {
         }
     });
     environment.set_unknown_method_callback(python::method);
+    filters::register(&mut environment);
+    lookups::register(&mut environment);
     environment
 }

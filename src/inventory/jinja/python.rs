@@ -12,6 +12,11 @@ pub fn to_json(value: &Value) -> Result<Json, Error> {
     convert(value, 0, &mut { limits::RENDERED_BYTES })
 }
 
+/// The same, for further use in templates.
+pub fn settled(value: &Value) -> Result<Value, Error> {
+    Ok(from_json(&to_json(value)?))
+}
+
 fn convert(value: &Value, depth: usize, room: &mut usize) -> Result<Json, Error> {
     *room = room.checked_sub(8 + value.as_str().map_or(0, str::len)).ok_or_else(too_large)?;
     if depth > limits::NESTING {

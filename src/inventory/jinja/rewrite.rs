@@ -3,11 +3,12 @@
 //! - `a.b.c` with `a` undefined is undefined rather than an error, so that `default` can follow.
 //!   minijinja has a mode for that, but it also lets undefined values pass as empty text.
 //! - Inside `{{ }}` a backslash in a string is only a backslash, as `'\1'` needs.
+//! - Filters and tests may be named with their collection.
 //! - A template that is a single expression keeps the type of its value.
 
 use minijinja::Error;
 
-use super::invalid;
+use super::{invalid, without_collection};
 use crate::inventory::limits;
 use crate::inventory::syntax::regex;
 
@@ -78,6 +79,10 @@ impl Tag {
         while !(self.brackets.is_empty() && rest.starts_with(closer))
             && let Some(token) = tokens.find(rest)
         {
+            if self.in_name && without_collection(rest).len() < rest.len() {
+                rest = without_collection(rest);
+                continue;
+            }
             rest = &rest[token.end()..];
             self.push(token.as_str(), rest, closer == "}}");
             if self.operators > limits::TAG_OPERATORS {
@@ -93,6 +98,12 @@ impl Tag {
             [b' ' | b'\t' | b'\n'] => {}
             [b'\'' | b'"', _, ..] => {
                 self.operand = Some(here);
+                let names_filter =
+                    ["map(", "select(", "reject("].iter().any(|call| self.code.ends_with(call));
+                if names_filter {
+                    self.code.extend([&token[..1], without_collection(&token[1..])]);
+                    return;
+                }
                 if literal_backslashes {
                     // An escaped quote must stay one.
                     self.code += &regex!(r#"(\\['"])|(\\\\?)"#).replace_all(token, "$1$2$2");

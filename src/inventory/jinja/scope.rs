@@ -159,7 +159,7 @@ impl Scope {
         let names = Value::from_object(Names { scope: self.clone(), host: self.host() });
         let rendered = self.engine.environment.get_template(text)?.render_captured(names)?;
         let value = match rendered.state().lookup(rewrite::RESULT) {
-            Some(value) => python::from_json(&python::to_json(&value)?),
+            Some(value) => python::settled(&value)?,
             None => rendered.output().into(),
         };
         let Some(output) = value.as_str() else { return Ok(value) };
