@@ -7,6 +7,7 @@ pub mod digest;
 pub mod inventory;
 pub mod lock;
 pub mod observe;
+pub mod patch;
 pub mod pki;
 pub mod record;
 pub mod shell;

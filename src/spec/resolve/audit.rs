@@ -1,0 +1,82 @@
+//! The audit log and its policy.
+
+use serde_json::{Value, json};
+
+use super::components::folder_of;
+use crate::spec::reader::Settings;
+use crate::spec::variables::{self as var, Kind, Sink};
+use crate::spec::{Component, Paths, Volume};
+
+const LEVELS: [&str; 4] = ["None", "Metadata", "Request", "RequestResponse"];
+
+pub fn add(api_server: &mut Component, settings: Settings, paths: &Paths) {
+    if !settings.is_on(&var::kubernetes_audit) {
+        return;
+    }
+    let policy =
+        json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules(settings)});
+    if let Some(path) = settings.get::<String>(&var::audit_policy_file) {
+        if ["", "/etc", &paths.config_dir, &paths.cert_dir, &paths.manifest_dir]
+            .contains(&folder_of(&path))
+        {
+            let hint = "its folder is mounted into the API server: give it one of its own";
+            settings.refuse(&var::audit_policy_file, "lies among other files", hint);
+        }
+        api_server.configure("audit-policy-file", "audit-policy", path, &policy);
+    }
+    for (flag, value) in settings.flags(Sink::AuditLog) {
+        api_server.set(flag, value);
+    }
+
+    let Some(log) = settings.get::<String>(&var::audit_log_path).filter(|log| log != "-") else {
+        return;
+    };
+    let folder = folder_of(&log);
+    if Kind::Path.normalise(&folder.into()).is_err() {
+        let hint =
+            "write an absolute path such as /var/log/audit/api.log, or `-` for standard output";
+        settings.refuse(&var::audit_log_path, "is not a file in a folder", hint);
+    }
+    api_server.volumes.push(Volume {
+        name: "audit-logs".into(),
+        host_path: settings.text(&var::audit_log_hostpath),
+        mount_path: folder.into(),
+        read_only: false,
+        path_type: Some("DirectoryOrCreate".into()),
+    });
+}
+
+fn rules(settings: Settings) -> Value {
+    let variable = &var::audit_policy_custom_rules;
+    let rules = match settings.get(variable) {
+        None => return default_rules(),
+        Some(Value::String(text)) => serde_saphyr::from_str(&text).unwrap_or_default(),
+        Some(rules) => rules,
+    };
+    let has_level = |rule: &Value| LEVELS.iter().any(|level| rule["level"] == *level);
+    if !rules.as_array().is_some_and(|rules| !rules.is_empty() && rules.iter().all(has_level)) {
+        let hint = format!("each rule needs a `level`: one of {}", LEVELS.join(", "));
+        settings.refuse(variable, "is not a list of audit rules", hint);
+    }
+    rules
+}
+
+/// Leaves out the cluster's own heartbeat, and the content of whatever may hold a secret.
+fn default_rules() -> Value {
+    let reads = ["get", "list", "watch"];
+    let omit = ["RequestReceived"];
+    json!([
+        {"level": "None", "nonResourceURLs": ["/healthz*", "/livez*", "/readyz*", "/version"]},
+        {"level": "None", "resources": [
+            {"group": "", "resources": ["events"]},
+            {"group": "events.k8s.io"},
+            {"group": "coordination.k8s.io", "resources": ["leases"]},
+        ]},
+        {"level": "Metadata", "omitStages": omit, "resources": [
+            {"group": "", "resources": ["secrets", "configmaps", "serviceaccounts/token"]},
+            {"group": "authentication.k8s.io", "resources": ["tokenreviews"]},
+        ]},
+        {"level": "Metadata", "omitStages": omit, "verbs": reads},
+        {"level": "Request", "omitStages": omit},
+    ])
+}

@@ -1,0 +1,232 @@
+//! The flags, volumes, environment and files of the control plane's components.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::versions::Versions;
+use super::{admission, audit, authentication, documents, kubelet};
+use crate::spec::reader::Settings;
+use crate::spec::variables::{self as var, Sink, Variable};
+use crate::spec::{Component, ControlPlane, Encryption, Patch, Paths, Volume};
+
+/// The variables that every component has.
+struct Knobs {
+    sink: Sink,
+    gates: &'static Variable,
+    args: &'static Variable,
+    volumes: &'static Variable,
+    env: &'static Variable,
+}
+
+static API_SERVER: Knobs = Knobs {
+    sink: Sink::ApiServer,
+    gates: &var::kube_apiserver_feature_gates,
+    args: &var::kube_kubeadm_apiserver_extra_args,
+    volumes: &var::apiserver_extra_volumes,
+    env: &var::apiserver_extra_env,
+};
+static CONTROLLER_MANAGER: Knobs = Knobs {
+    sink: Sink::ControllerManager,
+    gates: &var::kube_controller_feature_gates,
+    args: &var::kube_kubeadm_controller_extra_args,
+    volumes: &var::controller_manager_extra_volumes,
+    env: &var::controller_manager_extra_env,
+};
+static SCHEDULER: Knobs = Knobs {
+    sink: Sink::Scheduler,
+    gates: &var::kube_scheduler_feature_gates,
+    args: &var::kube_kubeadm_scheduler_extra_args,
+    volumes: &var::scheduler_extra_volumes,
+    env: &var::scheduler_extra_env,
+};
+
+/// Flags that other parts of the cluster must agree with, and the variable that sets each.
+static MANAGED: &[(&str, &Variable)] = &[
+    ("advertise-address", &var::ip),
+    ("secure-port", &var::kube_apiserver_port),
+    ("etcd-servers", &var::etcd_deployment_type),
+    ("encryption-provider-config", &var::kube_encrypt_secret_data),
+    ("service-cluster-ip-range", &var::kube_service_addresses),
+    ("cluster-cidr", &var::kube_pods_subnet),
+    ("allocate-node-cidrs", &var::kube_network_plugin),
+    ("node-cidr-mask-size", &var::kube_network_node_prefix),
+    ("node-cidr-mask-size-ipv4", &var::kube_network_node_prefix),
+    ("node-cidr-mask-size-ipv6", &var::kube_network_node_prefix_ipv6),
+];
+
+pub fn read(settings: Settings, paths: &Paths, versions: &Versions) -> ControlPlane {
+    let mut api_server = Component::default();
+    admission::add(&mut api_server, settings, paths, &versions.kube);
+    audit::add(&mut api_server, settings, paths);
+    authentication::add(&mut api_server, settings, paths);
+    let api_server = complete(api_server, settings, &API_SERVER);
+    let anonymous = api_server.args.get("anonymous-auth").and_then(|values| values.last());
+    let config_patches = documents::patches(settings, &var::kubeadm_config_patches);
+    ControlPlane {
+        api_port: settings.value(&var::kube_apiserver_port),
+        extra_names: settings.value(&var::supplementary_addresses_in_ssl_keys),
+        anonymous_auth: anonymous.and_then(|value| var::boolean(value)).unwrap_or(true),
+        api_server,
+        controller_manager: complete(Component::default(), settings, &CONTROLLER_MANAGER),
+        scheduler: complete(scheduler(settings, paths), settings, &SCHEDULER),
+        encryption: encryption(settings),
+        kubeadm_feature_gates: settings.value(&var::kubeadm_feature_gates),
+        patches: patches(settings),
+        config_patches: config_patches.into_iter().map(|(_, patch)| patch).collect(),
+    }
+}
+
+impl Component {
+    pub(super) fn set(&mut self, flag: impl Into<String>, value: impl Into<String>) {
+        self.args.insert(flag.into(), vec![value.into()]);
+    }
+
+    /// Mounts a file's folder, read-only and at the same path. A mounted file would go stale
+    /// when it is replaced.
+    pub(super) fn mount_folder_of(&mut self, name: &str, file: &str) {
+        let folder = folder_of(file);
+        if self.volumes.iter().all(|volume| volume.mount_path != folder) {
+            self.volumes.push(Volume {
+                name: name.into(),
+                host_path: folder.into(),
+                mount_path: folder.into(),
+                read_only: true,
+                path_type: Some("DirectoryOrCreate".into()),
+            });
+        }
+    }
+
+    /// A configuration file, with its volume and the flag that names it.
+    pub(super) fn configure(&mut self, flag: &str, volume: &str, path: String, document: &Value) {
+        self.mount_folder_of(volume, &path);
+        self.set(flag, &path);
+        self.files.insert(path, documents::yaml(document));
+    }
+}
+
+pub fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+fn complete(mut component: Component, settings: Settings, knobs: &Knobs) -> Component {
+    component.set("profiling", settings.is_on(&var::kube_profiling).to_string());
+    for (flag, value) in settings.flags(knobs.sink) {
+        component.set(flag, value);
+    }
+    let gates = settings.gates(knobs.gates);
+    let gates: Vec<_> = gates.iter().map(|(name, on)| format!("{name}={on}")).collect();
+    let lists = [
+        ("feature-gates", gates.join(",")),
+        ("tls-min-version", settings.text(&var::tls_min_version)),
+        ("tls-cipher-suites", settings.value::<Vec<String>>(&var::tls_cipher_suites).join(",")),
+    ];
+    for (flag, value) in lists.into_iter().filter(|(_, value)| !value.is_empty()) {
+        component.set(flag, value);
+    }
+
+    let extra: BTreeMap<String, Vec<String>> = settings.value(knobs.args);
+    for (flag, instead) in MANAGED.iter().filter(|(flag, _)| extra.contains_key(*flag)) {
+        let hint = format!("remove it: it follows from `{}`", instead.name);
+        settings.refuse(knobs.args, format!("holds `{flag}`, which is managed"), hint);
+    }
+    component.args.extend(extra);
+    component.args.retain(|_, values| !values.is_empty());
+    component.env = settings.value(knobs.env);
+    add_volumes(&mut component, settings, knobs.volumes);
+    component
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct DeclaredVolume {
+    name: String,
+    host_path: String,
+    mount_path: String,
+    read_only: Option<bool>,
+    #[serde(default)]
+    writable: bool,
+    path_type: Option<String>,
+}
+
+fn add_volumes(component: &mut Component, settings: Settings, variable: &'static Variable) {
+    for declared in settings.value::<Vec<DeclaredVolume>>(variable) {
+        let DeclaredVolume { name, host_path, mount_path, read_only, writable, path_type } =
+            declared;
+        let read_only = read_only.unwrap_or(!writable);
+        component.volumes.push(Volume { name, host_path, mount_path, read_only, path_type });
+    }
+    let mut seen = HashSet::new();
+    let mut keys = component.volumes.iter().flat_map(|volume| [&volume.name, &volume.mount_path]);
+    if let Some(key) = keys.find(|key| !seen.insert(*key)) {
+        let hint = "give each volume its own name and mount path";
+        settings.refuse(variable, format!("makes a second volume with {key}"), hint);
+    }
+}
+
+fn scheduler(settings: Settings, paths: &Paths) -> Component {
+    let mut fields = Value::Object(settings.value(&var::kube_scheduler_config_extra_opts));
+    for (key, variable) in
+        [("profiles", &var::kube_scheduler_profiles), ("extenders", &var::kube_scheduler_extenders)]
+    {
+        let items: Vec<Value> = settings.value(variable);
+        if !items.is_empty() {
+            fields[key] = items.into();
+        }
+    }
+    let mut scheduler = Component::default();
+    if fields != json!({}) {
+        let mut config = json!({
+            "apiVersion": "kubescheduler.config.k8s.io/v1",
+            "kind": "KubeSchedulerConfiguration",
+            "clientConnection": {"kubeconfig": format!("{}/scheduler.conf", paths.config_dir)},
+        });
+        json_patch::merge(&mut config, &fields);
+        let path = format!("{}/scheduler/config.yaml", paths.config_dir);
+        scheduler.configure("config", "scheduler-config", path, &config);
+    }
+    scheduler
+}
+
+fn encryption(settings: Settings) -> Option<Encryption> {
+    if !settings.is_on(&var::kube_encrypt_secret_data) {
+        return None;
+    }
+    let resources = settings.get::<Vec<String>>(&var::kube_encryption_resources)?;
+    if resources.is_empty() {
+        settings.refuse(
+            &var::kube_encryption_resources,
+            "is empty",
+            "remove it to encrypt Secrets",
+        );
+    }
+    Some(Encryption { provider: settings.text(&var::kube_encryption_algorithm), resources })
+}
+
+/// The kubelet's patches may differ from host to host, and are applied to its configuration.
+fn patches(settings: Settings) -> BTreeMap<String, Vec<Patch>> {
+    let reader = settings.reader;
+    let hosts = reader.hosts.iter().filter(|host| host.roles.control_plane);
+    let mut each = hosts.map(|host| {
+        let mut by_target = BTreeMap::<_, Vec<_>>::new();
+        for (target, patch) in documents::patches(reader.host(host), &var::kubeadm_patches) {
+            by_target.entry(target).or_default().push(patch);
+        }
+        by_target.remove(kubelet::PATCH_TARGET);
+        (host, by_target)
+    });
+    let Some((first, patches)) = each.next() else { return BTreeMap::new() };
+    if let Some((other, _)) = each.find(|(_, others)| *others != patches) {
+        let place = reader.host(first).place(&var::kubeadm_patches);
+        reader.host(other).refuse(
+            &var::kubeadm_patches,
+            format!(
+                "of {} patches the control plane differently from that of {} ({place})",
+                other.name, first.name
+            ),
+            "only patches of `kubeletconfiguration` may differ between control-plane nodes",
+        );
+    }
+    patches
+}

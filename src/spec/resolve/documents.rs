@@ -1,0 +1,67 @@
+//! Building configuration documents from variables.
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::spec::Patch;
+use crate::spec::reader::Settings;
+use crate::spec::variables::Variable;
+
+/// Sets the field at a dotted path.
+pub fn set(document: &mut Value, path: &str, value: Value) {
+    *path.split('.').fold(document, |parent, key| &mut parent[key]) = value;
+}
+
+/// Merges the map that a variable holds over a document. A null removes a field.
+pub fn overlay(document: &mut Value, settings: Settings, variable: &'static Variable) {
+    json_patch::merge(document, &Value::Object(settings.value(variable)));
+}
+
+pub fn fields(document: Value) -> Map<String, Value> {
+    if let Value::Object(fields) = document { fields } else { Map::new() }
+}
+
+pub fn yaml(document: &Value) -> String {
+    serde_saphyr::to_string(document).expect("JSON values serialise")
+}
+
+#[derive(Deserialize)]
+struct Declared {
+    #[serde(default)]
+    target: String,
+    r#type: Option<String>,
+    patch: Value,
+}
+
+/// The patches that a variable lists, each with its target.
+pub fn patches(settings: Settings, variable: &'static Variable) -> Vec<(String, Patch)> {
+    let declared = settings.value::<Vec<Declared>>(variable).into_iter().enumerate();
+    let parse = |(index, declared): (usize, Declared)| {
+        let patch = match (declared.r#type.as_deref(), declared.patch) {
+            (Some("json"), steps) => serde_json::from_value(steps)
+                .map(Patch::Json)
+                .map_err(|_| "is not a list of JSON Patch steps".into()),
+            (Some("merge"), Value::Object(fields)) => Ok(Patch::Merge(fields)),
+            (_, Value::Object(fields)) => {
+                // Directives are checked whatever the document.
+                let patch = [Patch::Strategic(fields)];
+                let trial = crate::patch::apply(&mut Value::Null, &patch);
+                let [patch] = patch;
+                trial.map(|()| patch).map_err(|problem| {
+                    format!("fails ({})", problem.trim_start_matches("patch 1: "))
+                })
+            }
+            _ => Err("is not a map".to_string()),
+        };
+        let refuse = |problem| {
+            let hint = "a `strategic` or `merge` patch is a map; a `json` one lists `op`, `path` and `value`";
+            settings.refuse(
+                variable,
+                format!("has a patch, number {}, that {problem}", index + 1),
+                hint,
+            );
+        };
+        Some((declared.target, patch.map_err(refuse).ok()?))
+    };
+    declared.filter_map(parse).collect()
+}

@@ -1,0 +1,128 @@
+//! Where the API is reached, and who balances it.
+
+use std::net::IpAddr;
+
+use serde::Deserialize;
+
+use super::network::Ranges;
+use crate::diagnostic::Diagnostic;
+use crate::spec::hosts::BALANCERS;
+use crate::spec::reader::Settings;
+use crate::spec::variables as var;
+use crate::spec::{Balancer, Endpoint};
+
+const LOCAL_NAME: &str = "lb-apiserver.kubernetes.local";
+
+#[derive(Deserialize)]
+struct Declared {
+    address: Option<String>,
+    port: Option<u16>,
+}
+
+pub fn read(settings: Settings, ranges: &Ranges) -> Endpoint {
+    let endpoint = match settings.get(&var::loadbalancer_apiserver) {
+        Some(declared) => balanced(settings, declared),
+        None => local(settings),
+    };
+    if let Some(address) = endpoint.address() {
+        let owner =
+            || format!("the API's address ({})", settings.place(&var::loadbalancer_apiserver));
+        ranges.keep_out(settings, address, owner);
+    }
+    if let (Balancer::Virtual { address, .. }, Some(primary)) =
+        (&endpoint.balancer, ranges.0.first())
+        && !primary.family.holds(*address)
+    {
+        let problem = format!(
+            "has the address {address}, but the nodes' primary family is {}",
+            primary.family.name
+        );
+        settings.refuse(&var::loadbalancer_apiserver, problem, "choose an address of that family");
+    }
+
+    let is_local = endpoint.balancer == Balancer::Local;
+    let declared = settings.is_set(&var::loadbalancer_apiserver);
+    if settings.get(&var::loadbalancer_apiserver_localhost) == Some(declared) {
+        let route = if is_local { "a haproxy of their own" } else { "`loadbalancer_apiserver`" };
+        let problem = format!("has no effect: nodes reach the API through {route}");
+        settings.warn(&var::loadbalancer_apiserver_localhost, problem, "remove it");
+    }
+    endpoint
+}
+
+fn balanced(settings: Settings, declared: Declared) -> Endpoint {
+    let variable = &var::loadbalancer_apiserver;
+    let api_port = settings.value(&var::kube_apiserver_port);
+    let port = declared.port.unwrap_or(api_port);
+    let address = declared.address.as_ref().and_then(|address| address.parse::<IpAddr>().ok());
+    let name = settings.get(&var::apiserver_loadbalancer_domain_name);
+    let host = name.or(declared.address).unwrap_or_else(|| {
+        settings.refuse(
+            variable,
+            "lacks `address`",
+            "add it, or set `apiserver_loadbalancer_domain_name`",
+        );
+        String::new()
+    });
+
+    let mut holders =
+        settings.reader.hosts.iter().filter(|host| host.roles.load_balancer).peekable();
+    let balancer = match (address, holders.peek()) {
+        (_, None) => Balancer::Foreign { address },
+        (Some(address), Some(_)) => {
+            let router_id = settings.get(&var::loadbalancer_apiserver_router_id);
+            Balancer::Virtual {
+                address,
+                router_id: router_id.unwrap_or(derived_router_id(address)),
+            }
+        }
+        (None, Some(_)) => {
+            let problem = format!("needs an IP address for the group `{BALANCERS}` to hold");
+            settings.refuse(variable, problem, "write a free address of their subnet as `address`");
+            Balancer::Foreign { address }
+        }
+    };
+    if let Some(host) = holders.find(|host| host.roles.control_plane).filter(|_| port == api_port) {
+        let problem =
+            format!("has the port {port}, on which the API server of {} listens", host.name);
+        settings.refuse(variable, problem, "give haproxy a port of its own, such as `port: 8443`");
+    }
+    Endpoint { host, port, balancer }
+}
+
+fn local(settings: Settings) -> Endpoint {
+    let (name, inventory) = (&var::apiserver_loadbalancer_domain_name, settings.reader.inventory);
+    let host = settings.get(name).unwrap_or_else(|| LOCAL_NAME.to_string());
+    let port = settings.value(&var::kube_apiserver_port);
+    let endpoint = Endpoint { host, port, balancer: Balancer::Local };
+    if settings.is_set(&var::loadbalancer_apiserver) {
+        return endpoint; // It is invalid, and reported.
+    }
+
+    if settings.reader.hosts.iter().any(|host| host.roles.load_balancer) {
+        settings.reader.report(
+            Diagnostic::error(format!("the group `{BALANCERS}` has no address to hold"))
+                .at(inventory.group_origin(BALANCERS))
+                .hint("write `loadbalancer_apiserver: {address: ADDRESS, port: 8443}`"),
+        );
+    }
+    if endpoint.host.parse::<IpAddr>().is_ok() {
+        let hint = format!("write `loadbalancer_apiserver: {{address: \"{}\"}}`", endpoint.host);
+        settings.refuse(name, "is an address, but no load balancer is declared", hint);
+    }
+    if settings.get(&var::loadbalancer_apiserver_port).is_some_and(|other: u16| other != port) {
+        let problem =
+            format!("has no effect: each node's haproxy listens on the API's port, {port}");
+        settings.warn(&var::loadbalancer_apiserver_port, problem, "remove it");
+    }
+    endpoint
+}
+
+/// The last byte, so that virtual addresses on one segment get different IDs.
+fn derived_router_id(address: IpAddr) -> u8 {
+    match address {
+        IpAddr::V4(address) => address.octets()[3],
+        IpAddr::V6(address) => address.octets()[15],
+    }
+    .max(1)
+}

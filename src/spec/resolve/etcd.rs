@@ -1,0 +1,78 @@
+//! etcd's topology and tuning.
+
+use std::collections::BTreeMap;
+
+use super::versions::Versions;
+use crate::spec::Etcd;
+use crate::spec::reader::Settings;
+use crate::spec::variables::{self as var, Sink};
+
+pub fn read(settings: Settings, versions: &Versions) -> Etcd {
+    let names = [&var::etcd_cert_alt_names, &var::etcd_cert_alt_ips];
+    let metrics_port = settings.get(&var::etcd_metrics_port);
+    if matches!(metrics_port, Some(2379 | 2380)) {
+        settings.refuse(&var::etcd_metrics_port, "is a port that etcd itself uses", "write 2381");
+    }
+    Etcd {
+        stacked: is_stacked(settings),
+        version: versions.etcd.clone(),
+        extra_names: names
+            .into_iter()
+            .flat_map(|names| settings.value::<Vec<String>>(names))
+            .collect(),
+        flags: flags(settings),
+        metrics_port,
+    }
+}
+
+fn is_stacked(settings: Settings) -> bool {
+    if settings.is_on(&var::etcd_kubeadm_enabled) {
+        return true;
+    }
+    match settings.get::<String>(&var::etcd_deployment_type).as_deref() {
+        Some("kubeadm") => return true,
+        Some("host") | None => {}
+        Some(other) => settings.refuse(
+            &var::etcd_deployment_type,
+            format!("is {other:?}, which is not supported"),
+            "write `etcd_deployment_type: host` for a systemd service, or `kubeadm` for static pods",
+        ),
+    }
+    false
+}
+
+fn flags(settings: Settings) -> BTreeMap<String, String> {
+    let mut flags: BTreeMap<_, _> = settings.flags(Sink::Etcd).collect();
+    for (name, value) in settings.value::<BTreeMap<String, String>>(&var::etcd_extra_vars) {
+        let flag = match name.strip_prefix("ETCD_") {
+            Some(rest) => rest.to_lowercase().replace('_', "-"),
+            None => name.clone(),
+        };
+        if flag.contains(|letter: char| letter.is_uppercase()) || !var::FLAG.matches(&flag) {
+            let problem = format!("holds {name}, which is not one of etcd's flags");
+            settings.refuse(
+                &var::etcd_extra_vars,
+                problem,
+                "write `ETCD_SOME_FLAG` or `some-flag`",
+            );
+        } else if is_managed(&flag) {
+            settings.refuse(
+                &var::etcd_extra_vars,
+                format!(
+                    "holds {name}, but members' names, URLs, data and certificates are managed"
+                ),
+                "remove it; see `etcd_metrics_port`, `etcd_data_dir` and `etcd_cert_alt_names`",
+            );
+        }
+        flags.insert(flag, value);
+    }
+    flags
+}
+
+fn is_managed(flag: &str) -> bool {
+    matches!(flag, "name" | "data-dir" | "config-file" | "force-new-cluster")
+        || flag.starts_with("initial-cluster")
+        || ["-urls", "cert-file", "key-file", "ca-file", "cert-auth"]
+            .iter()
+            .any(|end| flag.ends_with(end))
+}

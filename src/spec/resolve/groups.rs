@@ -1,0 +1,80 @@
+//! Whether the groups make a cluster.
+
+use crate::diagnostic::Diagnostic;
+use crate::spec::hosts::{CONTROL_PLANE, ETCD, KUBERNETES, REFLECTORS, WORKERS};
+use crate::spec::reader::Reader;
+use crate::spec::variables as var;
+
+pub fn check(reader: &Reader, stacked: bool) {
+    let Reader { inventory, hosts, .. } = reader;
+    let refuse = |group, message: String, hint: &str| {
+        reader.report(Diagnostic::error(message).at(inventory.group_origin(group)).hint(hint));
+    };
+    if !hosts.iter().any(|host| host.roles.control_plane) {
+        let hint = match inventory.group("kube_master") {
+            Some(_) => "rename the group `kube_master` to `kube_control_plane`",
+            None => "list one host there, or three for a cluster that outlives one",
+        };
+        refuse(CONTROL_PLANE, format!("the group `{CONTROL_PLANE}` has no hosts"), hint);
+    } else if !hosts.iter().any(|host| host.roles.worker) {
+        reader.report(
+            Diagnostic::warning(format!(
+                "the group `{WORKERS}` has no hosts, so no node takes workloads"
+            ))
+            .at(inventory.group_origin(WORKERS))
+            .hint("list workers there, or the control-plane hosts"),
+        );
+    }
+
+    let declared = inventory.group(ETCD).is_some();
+    let members = hosts.iter().filter(|host| host.roles.etcd && (declared || stacked)).count();
+    let group = if declared || !stacked { ETCD } else { CONTROL_PLANE };
+    if members == 0 {
+        let hint =
+            "list 1, 3 or 5 hosts in the group `etcd`: it works while most of them do (quorum)";
+        refuse(group, "etcd has 0 members".into(), hint);
+    } else if members % 2 == 0 {
+        let (quorum, fewer, more) = (members / 2 + 1, members - 1, members + 1);
+        let message = format!(
+            "etcd has {members} members, an even number: quorum is {quorum} of them, \
+             so they survive no more failures than {fewer} would"
+        );
+        refuse(group, message, &format!("list {fewer} or {more} hosts in the group `{group}`"));
+    }
+
+    let odd_one = hosts.iter().find(|host| host.roles.etcd != host.roles.control_plane);
+    if let Some(host) = odd_one.filter(|_| stacked && members > 0) {
+        let only = if host.roles.etcd { ETCD } else { CONTROL_PLANE };
+        let place = reader.cluster().place(&var::etcd_deployment_type);
+        refuse(
+            ETCD,
+            format!(
+                "a stacked etcd ({place}) runs on exactly the control-plane hosts, \
+                 but {} is only in `{only}`",
+                host.name
+            ),
+            "make `etcd` and `kube_control_plane` the same hosts, or write \
+             `etcd_deployment_type: host` for a systemd service on any hosts",
+        );
+    }
+
+    let named = |group| inventory.group(group).unwrap_or_default().into_iter();
+    if named(REFLECTORS).next().is_some() {
+        reader.unbuilt(
+            Diagnostic::error("Calico's route reflectors are not built yet")
+                .at(inventory.group_origin(REFLECTORS))
+                .hint("to go on without them, empty the group `calico_rr`"),
+        );
+    }
+    let placed: std::collections::HashSet<_> =
+        named(CONTROL_PLANE).chain(named(WORKERS)).chain(named(REFLECTORS)).collect();
+    if let Some(stray) = named(KUBERNETES).filter(|host| !placed.contains(host)).min() {
+        reader.report(
+            Diagnostic::warning(format!(
+                "{stray} is in `{KUBERNETES}` without a role, so it is not made a node"
+            ))
+            .at(inventory.host_origin(stray))
+            .hint("list it in `kube_node` or `kube_control_plane`"),
+        );
+    }
+}

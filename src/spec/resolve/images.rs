@@ -1,0 +1,54 @@
+//! The images of the cluster's own pods.
+
+use super::versions::Versions;
+use crate::spec::reader::Settings;
+use crate::spec::variables::{self as var, Variable};
+use crate::spec::{ImageSource, Images};
+
+pub fn read(settings: Settings, versions: &Versions, stacked_etcd: bool) -> Images {
+    let pause_tag =
+        settings.get(&var::pod_infra_image_tag).or_else(|| settings.get(&var::pod_infra_version));
+    let pause_tag: String = pause_tag.unwrap_or(versions.pause.into());
+    let coredns_tag =
+        settings.get(&var::coredns_image_tag).unwrap_or(format!("v{}", versions.coredns));
+    let coredns = settings.get(&var::coredns_image_repo);
+    Images {
+        repository: settings.text(&var::kubeadm_image_repo),
+        pause: format!("{}:{pause_tag}", settings.text(&var::pod_infra_image_repo)),
+        kube_proxy: format!("{}:v{}", settings.text(&var::kube_proxy_image_repo), versions.kube),
+        etcd: etcd(settings, versions, stacked_etcd),
+        coredns: ImageSource {
+            repository: parent(settings, &var::coredns_image_repo, coredns, "coredns"),
+            tag: coredns_tag,
+        },
+    }
+}
+
+fn etcd(settings: Settings, versions: &Versions, stacked: bool) -> ImageSource {
+    let tag: String = settings.get(&var::etcd_image_tag).unwrap_or(format!("v{}", versions.etcd));
+    let repository = match settings.get(&var::etcd_image_repo).filter(|_| stacked) {
+        Some(image) => parent(settings, &var::etcd_image_repo, Some(image), "etcd"),
+        None if tag.starts_with('v') => format!("{}/coreos", settings.text(&var::quay_image_repo)),
+        None => settings.text(&var::kube_image_repo),
+    };
+    ImageSource { repository, tag }
+}
+
+/// kubeadm takes the folder of an image, and adds its name.
+fn parent(
+    settings: Settings,
+    variable: &'static Variable,
+    image: Option<String>,
+    name: &str,
+) -> String {
+    match image.as_deref().map(|image| image.rsplit_once('/')) {
+        Some(Some((parent, last))) if last == name => return parent.into(),
+        Some(_) => settings.refuse(
+            variable,
+            format!("must end in `/{name}`"),
+            "kubeadm knows the image by that name",
+        ),
+        None => {}
+    }
+    String::new()
+}

@@ -1,0 +1,143 @@
+//! What the nodes' facts and records say about the cluster as it runs.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt::Display;
+
+use semver::Version;
+
+use crate::diagnostic::Diagnostic;
+use crate::observe::Facts;
+use crate::record::{Identity, Peer, Record};
+use crate::spec::hosts::Host;
+use crate::spec::reader::Settings;
+use crate::spec::variables::{self as var, Variable};
+
+pub struct Live<'a> {
+    /// `None` if no node has been asked.
+    facts: Option<&'a BTreeMap<String, Facts>>,
+    listed: HashSet<&'a str>,
+    /// By node name. A machine that was set up under another name has no say.
+    records: BTreeMap<&'a str, &'a Record>,
+    /// Each node as its own record has it, or else as the others' do.
+    pub peers: BTreeMap<&'a str, &'a Peer>,
+}
+
+impl<'a> Live<'a> {
+    pub fn new(hosts: &'a [Host], facts: Option<&'a BTreeMap<String, Facts>>) -> Self {
+        let record = |host: &'a Host| {
+            let record = facts?.get(&host.node)?.record.as_ref()?;
+            (record.node == host.node).then_some((host.node.as_str(), record))
+        };
+        let records: BTreeMap<_, _> = hosts.iter().filter_map(record).collect();
+        let own =
+            records.iter().filter_map(|(node, record)| Some((*node, record.peers.get(*node)?)));
+        let mut peers: BTreeMap<_, _> = own.collect();
+        for (node, peer) in records.values().flat_map(|record| &record.peers) {
+            peers.entry(node.as_str()).or_insert(peer);
+        }
+        Self {
+            facts,
+            listed: hosts.iter().map(|host| host.node.as_str()).collect(),
+            records,
+            peers,
+        }
+    }
+
+    pub fn asked(&self) -> bool {
+        self.facts.is_some()
+    }
+
+    pub fn facts(&self, host: &Host) -> Option<&'a Facts> {
+        self.facts?.get(&host.node)
+    }
+
+    pub fn record(&self, host: &Host) -> Option<&'a Record> {
+        self.records.get(host.node.as_str()).copied()
+    }
+
+    /// The nodes that run a component, with its version on each.
+    pub fn versions(&self, component: &str) -> impl Iterator<Item = (&'a str, &'a Version)> {
+        self.records
+            .iter()
+            .filter_map(move |(node, record)| Some((*node, record.versions.get(component)?)))
+    }
+
+    pub fn oldest(&self, component: &str) -> Option<Version> {
+        self.versions(component).map(|(_, version)| version).min().cloned()
+    }
+
+    pub fn departed(&self) -> BTreeMap<String, Peer> {
+        let departed = self.peers.iter().filter(|(node, _)| !self.listed.contains(*node));
+        departed.map(|(node, peer)| (node.to_string(), Peer::clone(peer))).collect()
+    }
+
+    pub fn check_name(&self, settings: Settings, host: &Host) {
+        let record = self.facts(host).and_then(|facts| facts.record.as_ref());
+        if let Some(Record { node, .. }) = record.filter(|record| record.node != host.node) {
+            settings.reader.report(
+                Diagnostic::error(format!(
+                    "the machine listed as {} was set up as the node {node}",
+                    host.name
+                ))
+                .at(settings.reader.inventory.host_origin(&host.name))
+                .hint(format!(
+                    "a node's name is in its certificates and cannot change: \
+                         check `ansible_host`, or call the host {node} again"
+                )),
+            );
+        }
+    }
+
+    /// Refuses to change what cannot change on a live cluster.
+    pub fn check_identity(&self, settings: Settings, wanted: &Identity) {
+        for (index, (variable, reason, value)) in fixed(wanted).into_iter().enumerate() {
+            let mut recorded = self
+                .records
+                .iter()
+                .map(|(node, record)| (node, std::mem::take(&mut fixed(&record.cluster)[index].2)));
+            if let Some((node, running)) = recorded.find(|(_, running)| *running != value) {
+                settings.refuse(
+                    variable,
+                    format!("cannot change on a live cluster: {node} was set up with {running}, not {value}"),
+                    format!("{reason}; put it back, or build a new cluster"),
+                );
+            }
+        }
+    }
+}
+
+fn fixed(identity: &Identity) -> [(&'static Variable, &'static str, String); 9] {
+    let topology = if identity.stacked_etcd { "kubeadm" } else { "host" };
+    let in_use = "running components read their files from there";
+    [
+        (
+            &var::kube_service_addresses,
+            "every Service has an address from it",
+            list(&identity.service_ranges),
+        ),
+        (
+            &var::kube_pods_subnet,
+            "every node and pod has addresses from it",
+            list(&identity.pod_ranges),
+        ),
+        (
+            &var::dns_domain,
+            "it is in certificates, tokens and every pod",
+            identity.dns_domain.clone(),
+        ),
+        (&var::etcd_deployment_type, "etcd's members would have to move", topology.into()),
+        (
+            &var::kube_network_plugin,
+            "running pods are wired by it",
+            identity.network_plugin.clone(),
+        ),
+        (&var::kube_config_dir, in_use, identity.config_dir.clone()),
+        (&var::kube_cert_dir, in_use, identity.cert_dir.clone()),
+        (&var::etcd_cert_dir, in_use, identity.etcd_cert_dir.clone()),
+        (&var::etcd_data_dir, "etcd would start without its data", identity.etcd_data_dir.clone()),
+    ]
+}
+
+pub fn list(items: &[impl Display]) -> String {
+    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")
+}

@@ -1,0 +1,157 @@
+//! From variables to the cluster, one file a topic.
+//!
+//! The same code runs with and without facts. It goes on after a problem, so that all are found
+//! at once; what it returns then is thrown away.
+
+mod addresses;
+mod admission;
+mod artifacts;
+mod audit;
+mod authentication;
+mod blocks;
+mod components;
+mod containerd;
+mod dns;
+mod documents;
+mod endpoint;
+mod etcd;
+mod facts;
+mod groups;
+mod images;
+mod kubelet;
+mod live;
+mod network;
+mod nodes;
+mod paths;
+mod unbuilt;
+mod versions;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use self::live::Live;
+use self::versions::Versions;
+use super::reader::{Context, Reader, Settings};
+use super::{
+    Certificates, Cluster, KeyAlgorithm, Login, Report, connection, hosts, variables as var,
+};
+use crate::diagnostic::Diagnostics;
+use crate::digest::Digest;
+use crate::inventory::Inventory;
+use crate::observe::Facts;
+
+pub fn without_facts(inventory: &Arc<Inventory>) -> (Report, Digest) {
+    // There is no cluster to keep, so its digest is never seen.
+    let (_, report, digest) = resolve(inventory, None, Digest::of([]));
+    (report, digest)
+}
+
+pub fn with_facts(
+    inventory: &Arc<Inventory>,
+    facts: &BTreeMap<String, Facts>,
+    digest: Digest,
+) -> Result<Cluster, Diagnostics> {
+    let (cluster, report, _) = resolve(inventory, Some(facts), digest);
+    report.refusal()?;
+    Ok(cluster.expect("with facts, whatever is missing has been reported"))
+}
+
+fn resolve(
+    inventory: &Arc<Inventory>,
+    facts: Option<&BTreeMap<String, Facts>>,
+    digest: Digest,
+) -> (Option<Cluster>, Report, Digest) {
+    // Names decide whose facts are whose, and facts the versions, which other values refer to.
+    let members = hosts::members(inventory);
+    let naming = Reader::new(inventory, &members, Context::default());
+    let hosts = hosts::named(&naming);
+    let bastion = connection::bastion(inventory);
+    let live = Live::new(&hosts, facts);
+
+    let versioning = Reader::new(inventory, &hosts, facts::context(&live, &hosts, None));
+    let versions = Versions::read(versioning.cluster(), &live);
+    let context = facts::context(&live, &hosts, Some((&versions, &versioning)));
+
+    let reader = Reader::new(inventory, &hosts, context);
+    reader.amend(|report| report.roles = hosts.iter().map(|host| host.roles).collect());
+    inventory.warnings().iter().for_each(|warning| reader.report(warning.clone()));
+    reader.absorb(naming);
+    reader.absorb(versioning);
+    if facts.is_none() {
+        connection::read(&reader, bastion.as_ref(), &Login::default());
+    }
+    let cluster = cluster(&reader, &live, &versions, digest);
+    let digest = reader.digest();
+    unbuilt::check(&reader);
+    (cluster, reader.finish(), digest)
+}
+
+fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) -> Option<Cluster> {
+    let settings = reader.cluster();
+    versions.check(settings, live);
+    let etcd = etcd::read(settings, versions);
+    groups::check(reader, etcd.stacked);
+    let paths = paths::read(settings, etcd.stacked);
+    let ranges = network::Ranges::read(settings);
+    let network = ranges.network(settings);
+    let dns = dns::read(settings, &ranges, versions);
+    let endpoint = endpoint::read(settings, &ranges);
+    let control_plane = components::read(settings, &paths, versions);
+    let images = images::read(settings, versions, etcd.stacked);
+    let certificates = certificates(settings);
+    let name = settings.text(&var::cluster_name);
+    let batch_percent = settings.value(&var::rollout_batch_percent);
+    let health_timeout = settings.duration(&var::health_timeout);
+    let local_kubeconfig = local_kubeconfig(settings);
+
+    let shared = nodes::Shared { live, versions, ranges: &ranges, paths: &paths, dns: &dns };
+    let (nodes, unplaced) = nodes::read(reader, &shared, &endpoint);
+    let cluster = Cluster {
+        name,
+        kube_version: versions.kube.clone(),
+        network: network?,
+        dns,
+        endpoint,
+        etcd,
+        control_plane,
+        certificates,
+        images,
+        paths,
+        batch_percent,
+        health_timeout,
+        local_kubeconfig,
+        nodes,
+        unplaced,
+        departed: live.departed(),
+        digest,
+    };
+    live.check_identity(settings, &cluster.identity());
+    Some(cluster)
+}
+
+fn certificates(settings: Settings) -> Certificates {
+    Certificates {
+        algorithm: match settings.text(&var::kube_asymmetric_encryption_algorithm).as_str() {
+            "RSA-3072" => KeyAlgorithm::Rsa3072,
+            "RSA-4096" => KeyAlgorithm::Rsa4096,
+            "ECDSA-P256" => KeyAlgorithm::EcdsaP256,
+            _ => KeyAlgorithm::Rsa2048,
+        },
+        validity: settings.duration(&var::kube_cert_validity_period),
+        ca_validity: settings.duration(&var::kube_ca_cert_validity_period),
+    }
+}
+
+fn local_kubeconfig(settings: Settings) -> Option<PathBuf> {
+    if !settings.is_on(&var::kubeconfig_localhost) {
+        return None;
+    }
+    let Reader { inventory, hosts, .. } = settings.reader;
+    let beside_inventory = || {
+        let host = hosts.iter().find(|host| host.roles.control_plane)?;
+        Some(inventory.directory(&host.name)?.join("artifacts"))
+    };
+    let folder: PathBuf = settings.get(&var::artifacts_dir).or_else(beside_inventory)?;
+    Some(folder.join("admin.conf"))
+}

@@ -1,0 +1,216 @@
+//! The ranges of pods and services, and the network plugin.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use ipnetwork::IpNetwork;
+
+use crate::diagnostic::Diagnostic;
+use crate::spec::reader::Settings;
+use crate::spec::variables::{self as var, Variable};
+use crate::spec::{Network, NetworkPlugin};
+
+/// The variables of one IP family.
+pub struct Family {
+    pub name: &'static str,
+    bits: u8,
+    enabled: &'static Variable,
+    pub pods: &'static Variable,
+    pub node_prefix: &'static Variable,
+    services: &'static Variable,
+    pub ip: &'static Variable,
+    pub access_ip: &'static Variable,
+}
+
+static FAMILIES: [Family; 2] = [
+    Family {
+        name: "IPv4",
+        bits: 32,
+        enabled: &var::ipv4_stack,
+        pods: &var::kube_pods_subnet,
+        node_prefix: &var::kube_network_node_prefix,
+        services: &var::kube_service_addresses,
+        ip: &var::ip,
+        access_ip: &var::access_ip,
+    },
+    Family {
+        name: "IPv6",
+        bits: 128,
+        enabled: &var::ipv6_stack,
+        pods: &var::kube_pods_subnet_ipv6,
+        node_prefix: &var::kube_network_node_prefix_ipv6,
+        services: &var::kube_service_addresses_ipv6,
+        ip: &var::ip6,
+        access_ip: &var::access_ip6,
+    },
+];
+
+impl Family {
+    pub fn holds(&self, address: IpAddr) -> bool {
+        address.is_ipv4() == (self.bits == 32)
+    }
+}
+
+/// One family's ranges; each is `None` where it is invalid.
+pub struct Stack {
+    pub family: &'static Family,
+    pub pods: Option<Blocks>,
+    pub services: Option<IpNetwork>,
+}
+
+/// A pod range, cut into the nodes' blocks.
+#[derive(Clone, Copy)]
+pub struct Blocks {
+    pub range: IpNetwork,
+    pub prefix: u8,
+}
+
+impl Blocks {
+    pub fn count(self) -> u128 {
+        1 << (self.prefix - self.range.prefix())
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = IpNetwork> {
+        let host_bits = if self.range.is_ipv4() { 32 } else { 128 } - self.prefix;
+        let block =
+            move |index| IpNetwork::new(nth(self.range, index << host_bits), self.prefix).ok();
+        (0..self.count()).filter_map(block)
+    }
+}
+
+/// The families in use, the primary one first.
+pub struct Ranges(pub Vec<Stack>);
+
+impl Ranges {
+    pub fn read(settings: Settings) -> Self {
+        let enabled = FAMILIES.iter().filter(|family| settings.is_on(family.enabled));
+        let stacks: Vec<_> = enabled.map(|family| stack(settings, family)).collect();
+        if FAMILIES.iter().all(|family| settings.get(family.enabled) == Some(false)) {
+            settings.refuse(&var::ipv4_stack, "and `ipv6_stack` are both off", "turn one on");
+        }
+        Self(stacks)
+    }
+
+    pub fn services(&self) -> Option<IpNetwork> {
+        self.0.first()?.services
+    }
+
+    pub fn network(&self, settings: Settings) -> Option<Network> {
+        let plugin = plugin(settings);
+        let pods: Vec<_> = self.0.iter().map(|stack| stack.pods).collect::<Option<_>>()?;
+        Some(Network {
+            plugin: plugin?,
+            pod_ranges: pods.iter().map(|pods| pods.range).collect(),
+            node_prefixes: pods.iter().map(|pods| pods.prefix).collect(),
+            service_ranges: self.0.iter().map(|stack| stack.services).collect::<Option<_>>()?,
+            api_service_address: nth(self.services()?, 1),
+        })
+    }
+
+    /// Refuses an address that lies in a range. `owner` says whose it is and where it is set.
+    pub fn keep_out(&self, settings: Settings, address: IpAddr, owner: impl Fn() -> String) {
+        for Stack { family, pods, services } in &self.0 {
+            for (variable, range) in
+                [(family.pods, pods.map(|pods| pods.range)), (family.services, *services)]
+            {
+                if let Some(range) = range.filter(|range| range.contains(address))
+                    && settings.reader.first_time(variable)
+                {
+                    let problem = format!("is {range}, which holds {address}, {}", owner());
+                    settings.refuse(variable, problem, "choose a range that no machine uses");
+                }
+            }
+        }
+    }
+}
+
+fn stack(settings: Settings, family: &'static Family) -> Stack {
+    let (pods, services) =
+        (settings.get::<IpNetwork>(family.pods), settings.get::<IpNetwork>(family.services));
+    if let (Some(pods), Some(services)) = (pods, services)
+        && (pods.contains(services.ip()) || services.contains(pods.ip()))
+    {
+        let (pods_at, services_at) = (settings.place(family.pods), settings.place(family.services));
+        settings.reader.report(
+            Diagnostic::error(format!(
+                "the pod range {pods} ({pods_at}) and the service range {services} ({services_at}) overlap"
+            ))
+            .at(settings.origin(family.pods).or(settings.origin(family.services)))
+            .hint("move one of them"),
+        );
+    }
+
+    // kubeadm's limits: at least ten services, and at most 20 bits of them.
+    let (widest, narrowest) = (family.bits - 20, family.bits - 4);
+    let services = services.filter(|range| {
+        let fits = (widest..=narrowest).contains(&range.prefix());
+        if !fits {
+            let hint = format!("choose a prefix from /{widest} to /{narrowest}");
+            settings.refuse(
+                family.services,
+                format!("is {range}, a size that kubeadm refuses"),
+                hint,
+            );
+        }
+        fits
+    });
+    let prefix = settings.get(family.node_prefix);
+    let pods = pods.zip(prefix).map(|(range, prefix)| Blocks { range, prefix });
+    Stack { family, pods: pods.filter(|pods| has_room(settings, family, *pods)), services }
+}
+
+fn has_room(settings: Settings, family: &Family, pods: Blocks) -> bool {
+    let Blocks { range, prefix } = pods;
+    let nodes = settings.reader.hosts.iter().filter(|host| host.roles.kubernetes()).count();
+    let prefix_at = settings.place(family.node_prefix);
+    let problem = match prefix.checked_sub(range.prefix()) {
+        None => format!("is {range}, smaller than one node's /{prefix} ({prefix_at})"),
+        Some(17..) => format!(
+            "is {range}, more than 65536 blocks of /{prefix} ({prefix_at}), which kubeadm refuses"
+        ),
+        Some(_) if pods.count() < nodes as u128 => format!(
+            "is {range}, which has room for {} nodes with a /{prefix} each ({prefix_at}), and there are {nodes}",
+            pods.count()
+        ),
+        Some(_) => return true,
+    };
+    settings.refuse(
+        family.pods,
+        problem,
+        format!("change its size, or `{}`", family.node_prefix.name),
+    );
+    false
+}
+
+fn plugin(settings: Settings) -> Option<NetworkPlugin> {
+    let unbuilt = |variable: &'static Variable, value: &str, instead| {
+        let default = if settings.is_set(variable) { "" } else { ", the default," };
+        settings.reader.unbuilt(
+            Diagnostic::error(format!("`{}: {value}`{default} is not built yet", variable.name))
+                .at(settings.origin(variable))
+                .hint(format!("to go on without it, write `{}: {instead}`", variable.name)),
+        );
+    };
+    match settings.get::<String>(&var::kube_network_plugin)?.as_str() {
+        "bridge" if settings.text(&var::bridge_backend) == "vxlan" => {
+            unbuilt(&var::bridge_backend, "vxlan", "direct")
+        }
+        "bridge" => return Some(NetworkPlugin::Bridge),
+        planned @ ("calico" | "cilium" | "flannel" | "cni" | "none") => {
+            unbuilt(&var::kube_network_plugin, planned, "bridge");
+        }
+        other => settings.refuse(
+            &var::kube_network_plugin,
+            format!("is {other:?}, which is not supported"),
+            "write `kube_network_plugin: bridge`; calico, cilium and flannel are planned",
+        ),
+    }
+    None
+}
+
+/// `index` must lie within the range.
+pub fn nth(range: IpNetwork, index: u128) -> IpAddr {
+    match range.network() {
+        IpAddr::V4(start) => Ipv4Addr::from_bits(start.to_bits() | index as u32).into(),
+        IpAddr::V6(start) => Ipv6Addr::from_bits(start.to_bits() | index).into(),
+    }
+}

@@ -1,0 +1,185 @@
+//! Each host as a node.
+
+use std::collections::{BTreeMap, HashMap};
+use std::net::IpAddr;
+
+use serde::Deserialize;
+
+use super::addresses::{self, Placed};
+use super::artifacts::{self, Architecture};
+use super::live::Live;
+use super::network::Ranges;
+use super::versions::{RUNTIME, Versions};
+use super::{blocks, containerd, facts, kubelet};
+use crate::diagnostic::Diagnostic;
+use crate::observe::Facts;
+use crate::spec::hosts::Host;
+use crate::spec::reader::{Reader, Settings};
+use crate::spec::variables as var;
+use crate::spec::{Dns, Endpoint, Machine, Node, OsFamily, Paths, Roles, Taint};
+
+/// What is settled before the nodes are.
+pub struct Shared<'a> {
+    pub live: &'a Live<'a>,
+    pub versions: &'a Versions,
+    pub ranges: &'a Ranges,
+    pub paths: &'a Paths,
+    pub dns: &'a Dns,
+}
+
+/// The nodes, and the hosts that cannot be placed.
+pub fn read(
+    reader: &Reader,
+    shared: &Shared,
+    endpoint: &Endpoint,
+) -> (BTreeMap<String, Node>, BTreeMap<String, Roles>) {
+    let Shared { live, ranges, .. } = shared;
+    let mut blocks = blocks::assign(reader, live, ranges);
+    let (mut nodes, mut unplaced) = (BTreeMap::new(), BTreeMap::new());
+    let mut members = HashMap::new();
+    for Placed { host, pairs } in addresses::read(reader, live, ranges, endpoint) {
+        let (settings, kubernetes) = (reader.host(host), host.roles.kubernetes());
+        live.check_name(settings, host);
+        // Without facts, a machine's settings are still read, for their mistakes.
+        let readable = !live.asked() || live.facts(host).is_some();
+        let address = pairs.first().map(|pair| pair.own);
+        let node = Node {
+            name: host.node.clone(),
+            host: host.name.clone(),
+            roles: host.roles,
+            addresses: pairs.iter().map(|pair| pair.own).collect(),
+            access_addresses: pairs.iter().map(|pair| pair.access).collect(),
+            pod_ranges: blocks.remove(host.node.as_str()).unwrap_or_default(),
+            etcd_name: etcd_name(settings, host, &mut members),
+            labels: if kubernetes { settings.value(&var::node_labels) } else { BTreeMap::new() },
+            taints: if kubernetes { taints(settings, host.roles) } else { Vec::new() },
+            kube_proxy: kubernetes.then(|| kubelet::kube_proxy(settings)).flatten(),
+            machine: readable.then(|| machine(settings, shared, host, address)).flatten(),
+        };
+        if pairs.is_empty() {
+            unplaced.insert(node.name, node.roles);
+        } else {
+            nodes.insert(node.name.clone(), node);
+        }
+    }
+    (nodes, unplaced)
+}
+
+fn etcd_name<'a>(
+    settings: Settings,
+    host: &'a Host,
+    taken: &mut HashMap<String, &'a Host>,
+) -> String {
+    if !host.roles.etcd {
+        return host.node.clone();
+    }
+    let name = settings.get(&var::etcd_member_name).unwrap_or_else(|| host.node.clone());
+    if let Some(other) = taken.insert(name.clone(), host).filter(|other| other.node != host.node) {
+        let problem = format!("is {name} for both {} and {}", other.name, host.name);
+        settings.refuse(
+            &var::etcd_member_name,
+            problem,
+            "remove it to name each member after its host",
+        );
+    }
+    name
+}
+
+fn taints(settings: Settings, roles: Roles) -> Vec<Taint> {
+    let mut taints: Vec<Taint> = settings.value(&var::node_taints);
+    let same = |a: &Taint, b: &Taint| a.key == b.key && a.effect == b.effect;
+    let control_plane = Taint {
+        key: "node-role.kubernetes.io/control-plane".into(),
+        value: String::new(),
+        effect: "NoSchedule".into(),
+    };
+    if !roles.worker && !taints.iter().any(|taint| same(taint, &control_plane)) {
+        taints.push(control_plane);
+    }
+    taints.sort_by(|a, b| (&a.key, &a.effect).cmp(&(&b.key, &b.effect)));
+    taints.dedup();
+    if let Some([one, other]) = taints.array_windows().find(|[one, other]| same(one, other)) {
+        let hint = "a node has one value for each key and effect: remove one";
+        settings.refuse(&var::node_taints, format!("holds both {one} and {other}"), hint);
+    }
+    taints
+}
+
+#[derive(Deserialize)]
+struct Sysctl {
+    name: String,
+    value: String,
+}
+
+fn machine(
+    settings: Settings,
+    shared: &Shared,
+    host: &Host,
+    address: Option<IpAddr>,
+) -> Option<Machine> {
+    let Shared { live, versions, .. } = shared;
+    let (facts, roles) = (live.facts(host), host.roles);
+    let architecture =
+        facts.and_then(|facts| platform(settings, host, facts)).unwrap_or(Architecture::Amd64);
+
+    let runtime = RUNTIME.each_ref().map(|part| {
+        (
+            part.name,
+            settings.get(part.variable).unwrap_or_else(|| versions.running(part, live, host)),
+        )
+    });
+    let containerd = containerd::read(settings, runtime[0].1.clone());
+    let mut needed = Vec::new();
+    if roles.kubernetes() {
+        needed.extend(["kubeadm", "kubelet"].map(|name| (name, versions.kube.clone())));
+        needed.extend(runtime);
+    }
+    needed.extend(roles.control_plane.then(|| ("kubectl", versions.kube.clone())));
+    needed.extend(roles.etcd.then(|| ("etcd", versions.etcd.clone())));
+    let release = |(name, version): (&'static str, _)| {
+        Some((name.to_string(), artifacts::release(settings, name, &version, architecture)?))
+    };
+    let artifacts = needed.into_iter().filter_map(release).collect();
+    let image_archives =
+        if roles.kubernetes() { artifacts::image_archives(settings) } else { Vec::new() };
+
+    let kubelet = kubelet::read(settings, shared, facts.is_some_and(|facts| facts.stub_resolver));
+    let set_hostname = settings.is_on(&var::override_system_hostname);
+    let sysctls = settings.value::<Vec<Sysctl>>(&var::additional_sysctl);
+
+    let (interface, _) = facts::holder(facts?, address?)?;
+    Some(Machine {
+        os_family: OsFamily::Debian,
+        interface: interface.into(),
+        mtu: facts::mtu(facts?, interface).unwrap_or(1500),
+        set_hostname,
+        disable_swap: roles.kubernetes()
+            && kubelet.config.get("failSwapOn").is_none_or(|fail| fail != false),
+        extra_sysctls: sysctls.into_iter().map(|Sysctl { name, value }| (name, value)).collect(),
+        containerd,
+        kubelet,
+        artifacts,
+        image_archives,
+    })
+}
+
+fn platform(settings: Settings, host: &Host, facts: &Facts) -> Option<Architecture> {
+    let refuse = |what: String, hint| {
+        let error = Diagnostic::error(format!("{} {what}, which is not supported", host.name));
+        settings
+            .reader
+            .report(error.at(settings.reader.inventory.host_origin(&host.name)).hint(hint));
+    };
+    if !facts::is_debian(facts) {
+        refuse(
+            format!("runs {} {}", facts.os_id, facts.os_version),
+            "nodes must run Debian or Ubuntu",
+        );
+    }
+    match facts.machine.as_str() {
+        "x86_64" | "amd64" => return Some(Architecture::Amd64),
+        "aarch64" | "arm64" => return Some(Architecture::Arm64),
+        other => refuse(format!("has the architecture {other}"), "nodes must be amd64 or arm64"),
+    }
+    None
+}

@@ -1,0 +1,119 @@
+//! Versions: what the inventory sets, or else what the cluster runs, or else kubespray's default.
+
+use std::collections::HashMap;
+
+use semver::Version;
+use serde_json::{Map, Value, json};
+
+use super::live::Live;
+use crate::spec::hosts::Host;
+use crate::spec::reader::Settings;
+use crate::spec::variables::{self as var, Variable};
+
+const DEFAULT_KUBERNETES: Version = Version::new(1, 36, 4);
+const OLDEST_KUBERNETES: Version = Version::new(1, 31, 0);
+const OLDEST_ETCD: Version = Version::new(3, 5, 0);
+
+/// A part of the container runtime, of which each node has its own version.
+pub struct RuntimePart {
+    pub name: &'static str,
+    pub variable: &'static Variable,
+    default: Version,
+}
+
+pub static RUNTIME: [RuntimePart; 3] = [
+    RuntimePart {
+        name: "containerd",
+        variable: &var::containerd_version,
+        default: Version::new(2, 3, 4),
+    },
+    RuntimePart { name: "runc", variable: &var::runc_version, default: Version::new(1, 4, 3) },
+    RuntimePart { name: "cni", variable: &var::cni_version, default: Version::new(1, 9, 1) },
+];
+
+pub struct Versions {
+    pub kube: Version,
+    pub etcd: Version,
+    pub coredns: Version,
+    pub pause: &'static str,
+    /// What a new node gets.
+    runtime: HashMap<&'static str, Version>,
+}
+
+impl Versions {
+    pub fn read(settings: Settings, live: &Live) -> Self {
+        let set = |variable, oldest| settings.get(variable).filter(|version| *version >= oldest);
+        let kube = set(&var::kube_version, OLDEST_KUBERNETES)
+            .or_else(|| live.oldest("kubelet"))
+            .unwrap_or(DEFAULT_KUBERNETES);
+        let (etcd, coredns, pause) = match kube.minor {
+            ..=32 => (Version::new(3, 5, 33), Version::new(1, 11, 3), "3.10"),
+            33 => (Version::new(3, 5, 33), Version::new(1, 12, 0), "3.10"),
+            34 => (Version::new(3, 5, 33), Version::new(1, 12, 1), "3.10.1"),
+            35 => (Version::new(3, 6, 14), Version::new(1, 12, 4), "3.10.1"),
+            _ => (Version::new(3, 6, 14), Version::new(1, 14, 2), "3.10.2"),
+        };
+        let for_new_nodes = |part: &RuntimePart| {
+            (part.name, live.oldest(part.name).unwrap_or(part.default.clone()))
+        };
+        Self {
+            kube,
+            etcd: set(&var::etcd_version, OLDEST_ETCD)
+                .or_else(|| live.oldest("etcd"))
+                .unwrap_or(etcd),
+            coredns: settings
+                .get(&var::coredns_version)
+                .or_else(|| live.oldest("coredns"))
+                .unwrap_or(coredns),
+            pause,
+            runtime: RUNTIME.iter().map(for_new_nodes).collect(),
+        }
+    }
+
+    pub fn check(&self, settings: Settings, live: &Live) {
+        let checks = [
+            (&var::kube_version, &self.kube, OLDEST_KUBERNETES, &["kubelet", "kubeadm"][..]),
+            (&var::etcd_version, &self.etcd, OLDEST_ETCD, &["etcd"]),
+        ];
+        for (variable, wanted, oldest, components) in checks {
+            let name = variable.name;
+            let mut running = components.iter().flat_map(|component| live.versions(component));
+            if let Some(set) = settings.get::<Version>(variable).filter(|set| *set < oldest) {
+                let problem = format!("is {set}, and the oldest that is supported is {oldest}");
+                settings.refuse(variable, problem, format!("write `{name}: {wanted}`"));
+            } else if let Some((node, version)) = running.find(|(_, version)| *version != wanted) {
+                settings.refuse(
+                    variable,
+                    format!(
+                        "is {wanted}, but {node} runs {version}, and upgrades are not built yet"
+                    ),
+                    format!("write `{name}: {version}`"),
+                );
+            }
+        }
+        // Read for the digest.
+        settings.is_set(&var::coredns_version);
+    }
+
+    /// A part's version on a host for which the inventory sets none.
+    pub fn running(&self, part: &RuntimePart, live: &Live, host: &Host) -> Version {
+        let own = live.record(host).and_then(|record| record.versions.get(part.name));
+        own.unwrap_or(&self.runtime[part.name]).clone()
+    }
+
+    /// For values that refer to a version that is not set.
+    pub fn as_defaults(&self) -> Map<String, Value> {
+        let cluster = [
+            (&var::kube_version, json!(self.kube)),
+            (&var::etcd_version, json!(self.etcd)),
+            (&var::coredns_version, json!(self.coredns)),
+            (&var::pod_infra_version, json!(self.pause)),
+        ];
+        let runtime = RUNTIME.iter().map(|part| (part.variable, json!(self.runtime[part.name])));
+        cluster
+            .into_iter()
+            .chain(runtime)
+            .map(|(variable, value)| (variable.name.into(), value))
+            .collect()
+    }
+}

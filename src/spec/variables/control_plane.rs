@@ -1,0 +1,192 @@
+//! Settings of the API server, the controller manager and the scheduler.
+
+use super::Kind::{self, *};
+use super::Sink::{ApiServer, AuditLog, ControllerManager, Oidc, Scheduler};
+use super::forms::*;
+
+const PATH_TYPES: &[&str] = &[
+    "Directory",
+    "DirectoryOrCreate",
+    "File",
+    "FileOrCreate",
+    "Socket",
+    "CharDevice",
+    "BlockDevice",
+];
+const VOLUMES: Kind = List(&Record(&[
+    ("name", Name(&DNS_LABEL)),
+    ("hostPath", Path),
+    ("mountPath", Path),
+    ("readOnly?", Bool),
+    ("writable?", Bool),
+    ("pathType?", Choice(PATH_TYPES)),
+]));
+pub const PATCH_TYPE: Kind = Choice(&["strategic", "merge", "json"]);
+const SECURITY_LEVEL: Kind = Choice(&["privileged", "baseline", "restricted"]);
+
+topic! { COMPONENTS, "Control-plane components", ControlPlane;
+    /// Further flags of the API server. They override what other variables set.
+    kube_kubeadm_apiserver_extra_args: FLAGS, "{}";
+    /// The same for the controller manager.
+    kube_kubeadm_controller_extra_args: FLAGS, "{}";
+    /// The same for the scheduler.
+    kube_kubeadm_scheduler_extra_args: FLAGS, "{}";
+    /// Host paths to mount into the API server, read-only unless stated.
+    apiserver_extra_volumes: VOLUMES, "[]";
+    /// The same for the controller manager.
+    controller_manager_extra_volumes: VOLUMES, "[]";
+    /// The same for the scheduler.
+    scheduler_extra_volumes: VOLUMES, "[]";
+    /// Environment variables of the API server.
+    apiserver_extra_env: ENV, "{}";
+    /// The same for the controller manager.
+    controller_manager_extra_env: ENV, "{}";
+    /// The same for the scheduler.
+    scheduler_extra_env: ENV, "{}";
+    /// Replaces `kube_feature_gates` for the API server.
+    kube_apiserver_feature_gates: Gates, "[]";
+    /// The same for the controller manager.
+    kube_controller_feature_gates: Gates, "[]";
+    /// The same for the scheduler.
+    kube_scheduler_feature_gates: Gates, "[]";
+    /// kubeadm's own feature gates.
+    kubeadm_feature_gates: Gates, "[]";
+    /// Patches on kubeadm's ClusterConfiguration, applied last.
+    kubeadm_config_patches: List(&Record(&[("type?", PATCH_TYPE), ("patch", Any)])), "[]";
+    /// Serves profiles from all three components.
+    kube_profiling: Bool, "false";
+    /// The `profiles` of a KubeSchedulerConfiguration.
+    kube_scheduler_profiles: List(&DOCUMENT), "[]";
+    /// Its `extenders`.
+    kube_scheduler_extenders: List(&DOCUMENT), "[]";
+    /// Its other fields.
+    kube_scheduler_config_extra_opts: DOCUMENT, "{}";
+    kube_scheduler_bind_address: Address, "127.0.0.1" => Scheduler.when_set("bind-address");
+    kube_scheduler_leader_elect_lease_duration: Duration, "15s"
+        => Scheduler.when_set("leader-elect-lease-duration");
+    kube_scheduler_leader_elect_renew_deadline: Duration, "10s"
+        => Scheduler.when_set("leader-elect-renew-deadline");
+    kube_controller_manager_bind_address: Address, "127.0.0.1"
+        => ControllerManager.when_set("bind-address");
+    kube_controller_manager_leader_elect_lease_duration: Duration, "15s"
+        => ControllerManager.when_set("leader-elect-lease-duration");
+    kube_controller_manager_leader_elect_renew_deadline: Duration, "10s"
+        => ControllerManager.when_set("leader-elect-renew-deadline");
+    kube_controller_node_monitor_grace_period: Duration
+        => ControllerManager.when_set("node-monitor-grace-period");
+    kube_controller_node_monitor_period: Duration, "5s"
+        => ControllerManager.when_set("node-monitor-period");
+    kube_controller_terminated_pod_gc_threshold: COUNT, "12500"
+        => ControllerManager.when_set("terminated-pod-gc-threshold");
+}
+
+topic! { API_SERVER, "API server", ControlPlane;
+    /// Encrypts objects in etcd, with a key that is made on the nodes.
+    kube_encrypt_secret_data: Bool, "false";
+    /// How.
+    kube_encryption_algorithm: Choice(&["secretbox", "aescbc", "aesgcm"]), "secretbox";
+    /// Which resources.
+    kube_encryption_resources: WORDS, r#"["secrets"]"#;
+    kube_api_anonymous_auth: Bool, "true" => ApiServer.when_set("anonymous-auth");
+    authorization_modes: Words(&Choice(&["Node", "RBAC", "Webhook", "ABAC", "AlwaysAllow"])),
+        r#"["Node", "RBAC"]"# => ApiServer.when_set("authorization-mode");
+    kube_apiserver_bind_address: Choice(&["::", "0.0.0.0"]) => ApiServer.when_set("bind-address");
+    kube_apiserver_node_port_range: Name(&PORT_RANGE), "30000-32767"
+        => ApiServer.when_set("service-node-port-range");
+    kubelet_preferred_address_types:
+        Words(&Choice(&["InternalIP", "ExternalIP", "Hostname", "InternalDNS", "ExternalDNS"])),
+        "InternalIP,ExternalIP,Hostname" => ApiServer.when_set("kubelet-preferred-address-types");
+    kube_api_runtime_config: Words(&Line), "[]" => ApiServer.when_set("runtime-config");
+    kube_api_aggregator_routing: Bool, "false" => ApiServer.when_set("enable-aggregator-routing");
+    kube_apiserver_request_timeout: Duration, "1m0s" => ApiServer.when_set("request-timeout");
+    kube_apiserver_service_account_lookup: Bool, "true" => ApiServer.when_set("service-account-lookup");
+    kube_apiserver_etcd_compaction_interval: Duration, "5m0s"
+        => ApiServer.when_set("etcd-compaction-interval");
+    kube_apiserver_pod_eviction_not_ready_timeout_seconds: COUNT, "300"
+        => ApiServer.when_set("default-not-ready-toleration-seconds");
+    kube_apiserver_pod_eviction_unreachable_timeout_seconds: COUNT, "300"
+        => ApiServer.when_set("default-unreachable-toleration-seconds");
+    event_ttl_duration: Duration, "1h0m0s" => ApiServer.when_set("event-ttl");
+}
+
+topic! { ADMISSION, "Admission", ControlPlane;
+    kube_apiserver_enable_admission_plugins: WORDS, "[]" => ApiServer.when_set("enable-admission-plugins");
+    kube_apiserver_disable_admission_plugins: WORDS, "[]"
+        => ApiServer.when_set("disable-admission-plugins");
+    /// Configures the enabled plugins from the variables below.
+    kube_apiserver_admission_control_config_file: Bool, "false";
+    /// EventRateLimit's limits, by any name: each has `type`, `qps`, `burst` and perhaps `cache_size`.
+    kube_apiserver_admission_event_rate_limits: Map(&Line, &Record(&[
+        ("type", Choice(&["Server", "Namespace", "User", "SourceAndObject"])),
+        ("qps", COUNT),
+        ("burst", COUNT),
+        ("cache_size?", COUNT),
+    ])), "{}";
+    /// PodNodeSelector's default selector.
+    kube_apiserver_admission_plugins_podnodeselector_default_node_selector: Line;
+    /// ResourceQuota's `limitedResources`.
+    kube_resource_quota_limited_resources: List(&DOCUMENT), "[]";
+    /// Gives PodSecurity the defaults and exemptions below.
+    kube_pod_security_use_default: Bool, "false";
+    /// The level to enforce.
+    kube_pod_security_default_enforce: SECURITY_LEVEL, "baseline";
+    /// Its version. That of Kubernetes if unset.
+    kube_pod_security_default_enforce_version: Name(&WORD);
+    /// The level to audit.
+    kube_pod_security_default_audit: SECURITY_LEVEL, "restricted";
+    /// Its version.
+    kube_pod_security_default_audit_version: Name(&WORD);
+    /// The level to warn about.
+    kube_pod_security_default_warn: SECURITY_LEVEL, "restricted";
+    /// Its version.
+    kube_pod_security_default_warn_version: Name(&WORD);
+    /// Exempt namespaces.
+    kube_pod_security_exemptions_namespaces: WORDS, r#"["kube-system"]"#;
+    /// Exempt runtime classes.
+    kube_pod_security_exemptions_runtime_class_names: WORDS, "[]";
+    /// Exempt users.
+    kube_pod_security_exemptions_usernames: Words(&Line), "[]";
+}
+
+topic! { AUDIT, "Audit", ControlPlane;
+    /// Writes an audit log.
+    kubernetes_audit: Bool, "false";
+    /// The policy's rules, as a list or as YAML text. They replace the built-in ones.
+    audit_policy_custom_rules: Any;
+    /// Where the policy is kept. Its folder is mounted into the API server.
+    audit_policy_file: Path, "{{ kube_config_dir }}/audit-policy/apiserver-audit-policy.yaml";
+    /// The log's folder on the node.
+    audit_log_hostpath: Path, "/var/log/kubernetes/audit";
+    /// A path in the pod, or `-` for standard output.
+    audit_log_path: Line, "/var/log/audit/kube-apiserver-audit.log" => AuditLog.always("audit-log-path");
+    audit_log_maxage: COUNT, "30" => AuditLog.always("audit-log-maxage");
+    audit_log_maxbackups: COUNT, "10" => AuditLog.always("audit-log-maxbackup");
+    audit_log_maxsize: COUNT, "100" => AuditLog.always("audit-log-maxsize");
+}
+
+topic! { OIDC, "OpenID Connect", ControlPlane;
+    /// Accepts the tokens of an OpenID provider.
+    kube_oidc_auth: Bool, "false";
+    kube_oidc_url: Url => Oidc.when_set("oidc-issuer-url");
+    kube_oidc_client_id: Line => Oidc.when_set("oidc-client-id");
+    kube_oidc_username_claim: Line => Oidc.when_set("oidc-username-claim");
+    kube_oidc_username_prefix: Line => Oidc.when_set("oidc-username-prefix");
+    kube_oidc_groups_claim: Line => Oidc.when_set("oidc-groups-claim");
+    kube_oidc_groups_prefix: Line => Oidc.when_set("oidc-groups-prefix");
+    /// The provider's CA certificate on the nodes.
+    kube_oidc_ca_file: Path;
+    /// That file's content, as PEM or as PEM in base64.
+    kube_oidc_ca_cert: Text;
+}
+
+topic! { CERTIFICATES, "Certificates", ControlPlane;
+    /// Further names and addresses in the API server's certificate.
+    supplementary_addresses_in_ssl_keys: Words(&CertificateName), "[]";
+    /// The kind of keys.
+    kube_asymmetric_encryption_algorithm: Choice(&["RSA-2048", "RSA-3072", "RSA-4096", "ECDSA-P256"]),
+        "RSA-2048";
+    /// How long a certificate lasts.
+    kube_cert_validity_period: Duration, "8760h";
+    /// How long a CA lasts.
+    kube_ca_cert_validity_period: Duration, "87600h";
+}

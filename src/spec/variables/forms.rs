@@ -1,0 +1,83 @@
+//! The forms that names take, and kinds that several topics share.
+
+use std::sync::OnceLock;
+
+use regex::Regex;
+
+use super::Kind::{self, Int, List, Map, Name, Text};
+
+/// Text that matches a pattern as a whole.
+pub struct Form {
+    /// Completes "must be …".
+    pub what: &'static str,
+    pub pattern: &'static str,
+    max_length: usize,
+    regex: OnceLock<Regex>,
+}
+
+impl Form {
+    pub const fn new(what: &'static str, pattern: &'static str, max_length: usize) -> Self {
+        Self { what, pattern, max_length, regex: OnceLock::new() }
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        let compile = || Regex::new(&format!("^(?:{})$", self.pattern)).expect("a valid pattern");
+        text.len() <= self.max_length && self.regex.get_or_init(compile).is_match(text)
+    }
+}
+
+pub static DNS_NAME: Form = Form::new(
+    "a DNS name",
+    r"[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?(\.[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?)*",
+    253,
+);
+pub static DNS_LABEL: Form =
+    Form::new("a name of lower-case letters, digits and `-`", "[a-z0-9]([-a-z0-9]*[a-z0-9])?", 63);
+pub static WORD: Form =
+    Form::new("a word of letters, digits and `._-`", "[a-zA-Z0-9_][-a-zA-Z0-9_.]*", 253);
+pub static FLAG: Form =
+    Form::new("a flag's name without the leading dashes", "[a-zA-Z0-9][-a-zA-Z0-9_.]*", 253);
+pub static ENV_NAME: Form =
+    Form::new("the name of an environment variable", "[a-zA-Z_][a-zA-Z0-9_]*", 253);
+pub static LABEL_KEY: Form = Form::new(
+    "a label key, such as `example.com/rack`",
+    r"([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[a-zA-Z0-9]([-a-zA-Z0-9_.]{0,61}[a-zA-Z0-9])?",
+    317,
+);
+pub static LABEL_VALUE: Form = Form::new(
+    "a label value (at most 63 letters, digits and `._-`, with a letter or digit at each end)",
+    "([a-zA-Z0-9]([-a-zA-Z0-9_.]*[a-zA-Z0-9])?)?",
+    63,
+);
+pub static REPOSITORY: Form = Form::new(
+    "an image repository without a scheme or tag",
+    r"([a-zA-Z0-9][-a-zA-Z0-9_.]*|\[[0-9a-fA-F:]+\])(:[0-9]+)?(/[a-z0-9][-a-z0-9_.]*)*",
+    255,
+);
+pub static REGISTRY: Form = Form::new(
+    "a registry's host, with or without a port",
+    r"([a-zA-Z0-9_][-a-zA-Z0-9_.]*|\[[0-9a-fA-F:]+\])(:[0-9]+)?",
+    255,
+);
+pub static IMAGE_TAG: Form = Form::new("an image tag", "[a-zA-Z0-9_][-a-zA-Z0-9_.]*", 128);
+pub static QUANTITY: Form = Form::new(
+    "a quantity, such as `500m` or `256Mi`",
+    r"[0-9]+(\.[0-9]+)?(m|k|[MGTP]|[KMGTP]i)?",
+    32,
+);
+pub static LIMIT: Form =
+    Form::new("a number or `infinity`", "(infinity|[0-9]+[KMGT]?)(:(infinity|[0-9]+[KMGT]?))?", 64);
+pub static SYSCTL: Form = Form::new("a sysctl's name", r"[a-z0-9_]+([./][-a-zA-Z0-9_]+)+", 255);
+pub static PORT_RANGE: Form =
+    Form::new("a range of ports, such as `30000-32767`", "[0-9]{1,5}-[0-9]{1,5}", 11);
+pub static SSH_HOST: Form =
+    Form::new("a host name or address", "[a-zA-Z0-9_:][-a-zA-Z0-9_.:%]*", 253);
+
+pub const PORT: Kind = Int(1, 65535);
+pub const COUNT: Kind = Int(0, i32::MAX as i64);
+pub const SIZE: Kind = Int(0, i64::MAX);
+pub const WORDS: Kind = Kind::Words(&Name(&WORD));
+/// A list repeats the flag.
+pub const FLAGS: Kind = Map(&Name(&FLAG), &List(&Text));
+pub const ENV: Kind = Map(&Name(&ENV_NAME), &Text);
+pub const DOCUMENT: Kind = Map(&Text, &Kind::Any);

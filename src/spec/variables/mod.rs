@@ -1,0 +1,194 @@
+//! The table of the variables that are honoured. It drives parsing, defaults, the schema and the
+//! reference page.
+
+#![allow(non_upper_case_globals, reason = "a variable is spelled as in the inventory")]
+
+/// Declares a topic, and a static for each of its variables: `name: kind, "default" => route;`.
+macro_rules! topic {
+    ($topic:ident, $title:literal, $scope:ident; $(
+        $(#[doc = $doc:literal])*
+        $name:ident: $kind:expr $(, $default:literal)? $(=> $route:expr)?;
+    )*) => {
+        $(pub static $name: super::Variable = super::Variable {
+            name: stringify!($name),
+            kind: $kind,
+            scope: super::Scope::$scope,
+            default: optional!($($default)?),
+            route: optional!($($route)?),
+            doc: concat!($($doc),*),
+        };)*
+        pub static $topic: super::Topic =
+            super::Topic { title: $title, scope: super::Scope::$scope, variables: &[$(&$name),*] };
+    };
+}
+
+macro_rules! optional {
+    () => {
+        None
+    };
+    ($value:expr) => {
+        Some($value)
+    };
+}
+
+mod cluster;
+mod connection;
+mod control_plane;
+mod forms;
+mod kind;
+mod node;
+
+use serde_json::{Map, Value};
+
+pub use cluster::*;
+pub use connection::*;
+pub use control_plane::*;
+pub use forms::{DNS_NAME, FLAG};
+pub use kind::{Kind, boolean};
+pub use node::*;
+
+pub static TOPICS: &[&Topic] = &[
+    &CONNECTION,
+    &IDENTITY,
+    &CLUSTER,
+    &OPERATOR,
+    &NETWORK,
+    &DNS,
+    &ENDPOINT,
+    &BALANCERS,
+    &ETCD,
+    &COMPONENTS,
+    &API_SERVER,
+    &ADMISSION,
+    &AUDIT,
+    &OIDC,
+    &CERTIFICATES,
+    &SYSTEM,
+    &KUBELET,
+    &KUBE_PROXY,
+    &CONTAINERD,
+    &DOWNLOADS,
+    &IMAGES,
+    &PATHS,
+];
+
+pub struct Topic {
+    pub title: &'static str,
+    pub scope: Scope,
+    pub variables: &'static [&'static Variable],
+}
+
+pub struct Variable {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub scope: Scope,
+    /// JSON, or else text, which may hold Jinja.
+    pub default: Option<&'static str>,
+    pub route: Option<Route>,
+    pub doc: &'static str,
+}
+
+impl Variable {
+    pub fn default_value(&self) -> Option<Value> {
+        self.default.map(literal)
+    }
+
+    pub fn default_is_template(&self) -> bool {
+        self.default.is_some_and(|default| default.contains("{{"))
+    }
+}
+
+pub fn literal(text: &str) -> Value {
+    serde_json::from_str(text).unwrap_or_else(|_| text.into())
+}
+
+/// The hosts that must agree on a variable's value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// None: each has its own.
+    Host,
+    Kubernetes,
+    /// The Kubernetes nodes, and those other hosts that set it.
+    Everywhere,
+    ControlPlane,
+    /// The etcd members; if none of them sets it, the control plane.
+    Etcd,
+    Balancers,
+}
+
+impl Scope {
+    pub fn audience(self) -> &'static str {
+        match self {
+            Self::Kubernetes => "all Kubernetes nodes",
+            Self::Everywhere => "all hosts",
+            Self::Host | Self::ControlPlane => "all control-plane nodes",
+            Self::Etcd => "all etcd members",
+            Self::Balancers => "all load balancers",
+        }
+    }
+}
+
+/// Where the value of a variable goes that is only handed on.
+#[derive(Clone, Copy)]
+pub struct Route {
+    pub sink: Sink,
+    /// A flag's name, or the dotted path of a field.
+    pub key: &'static str,
+    /// Whether the default is handed on too, because it is not the component's own.
+    pub always: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sink {
+    ApiServer,
+    AuditLog,
+    Oidc,
+    ControllerManager,
+    Scheduler,
+    Etcd,
+    Kubelet,
+    KubeProxy,
+    ContainerdUnit,
+}
+
+impl Sink {
+    const fn when_set(self, key: &'static str) -> Route {
+        Route { sink: self, key, always: false }
+    }
+
+    const fn always(self, key: &'static str) -> Route {
+        Route { sink: self, key, always: true }
+    }
+}
+
+pub fn all() -> impl Iterator<Item = &'static Variable> {
+    TOPICS.iter().flat_map(|topic| topic.variables).copied()
+}
+
+/// Values that kubespray derives, and that inventories refer to.
+pub const DERIVED: &[(&str, &str)] = &[
+    (
+        "kube_service_subnets",
+        "{{ (([kube_service_addresses] if ipv4_stack | bool else []) \
+         + ([kube_service_addresses_ipv6] if ipv6_stack | bool else [])) | join(',') }}",
+    ),
+    (
+        "kube_pods_subnets",
+        "{{ (([kube_pods_subnet] if ipv4_stack | bool else []) \
+         + ([kube_pods_subnet_ipv6] if ipv6_stack | bool else [])) | join(',') }}",
+    ),
+    ("kube_major_version", "{{ kube_version.split('.')[:2] | join('.') }}"),
+    ("host_architecture", "{{ 'arm64' if ansible_architecture == 'aarch64' else 'amd64' }}"),
+    ("image_arch", "{{ host_architecture }}"),
+    ("host_os", "linux"),
+    ("credentials_dir", "{{ inventory_dir }}/credentials"),
+];
+
+/// What lies below every inventory.
+pub fn defaults() -> Map<String, Value> {
+    let declared = all().filter_map(|variable| Some((variable.name, variable.default?)));
+    declared
+        .chain(DERIVED.iter().copied())
+        .map(|(name, text)| (name.into(), literal(text)))
+        .collect()
+}

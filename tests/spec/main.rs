@@ -1,0 +1,4 @@
+//! Inventories and facts in, a cluster or its problems out.
+
+mod examples;
+mod support;
