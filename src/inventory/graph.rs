@@ -21,7 +21,8 @@ pub struct Graph {
     pub groups: IndexMap<Arc<str>, Group>,
     /// The absolute path of the file that is being read.
     pub source: Option<Arc<Path>>,
-    entries: usize,
+    /// Mentions of hosts and of their variables so far.
+    pub entries: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -223,9 +224,9 @@ impl Graph {
                 .unwrap_or(group);
         }
         let cycle = path.iter().skip_while(|&&step| step != group).chain([&group]);
+        let origin = cycle.clone().find_map(|&step| self.groups[step].origin.clone());
         let names: Vec<_> = cycle.map(|&step| self.group_name(step)).collect();
-        Diagnostic::error(format!("a group contains itself: {}", names.join(" is in ")))
-            .at(self.groups[group].origin.clone())
+        Diagnostic::error(format!("a group contains itself: {}", names.join(" is in "))).at(origin)
     }
 
     /// A group's own hosts and then those of its descendants, level by level.

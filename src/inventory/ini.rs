@@ -36,15 +36,17 @@ pub fn read(
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
-/// Whether the text starts as INI does, and so is not YAML with a mistake in it.
+/// Whether the text is meant as INI, and so is not YAML with a mistake in it.
 pub fn resembles(text: &str) -> bool {
-    let first_word = text
+    let mut before_sections = text
         .lines()
         .map(str::trim)
-        .find(|line| !is_blank(line))
-        .and_then(|line| line.split_whitespace().next());
-    first_word
-        .is_none_or(|word| word != "---" && !word.ends_with(':') && !word.starts_with(['{', '%']))
+        .filter(|line| !is_blank(line))
+        .take_while(|line| header(line).is_none());
+    before_sections.all(|line| {
+        let word = line.split_whitespace().next().unwrap_or_default();
+        !word.starts_with(['-', '{', '%']) && (!word.ends_with(':') || word.contains('='))
+    })
 }
 
 fn is_blank(line: &str) -> bool {

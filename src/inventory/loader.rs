@@ -12,7 +12,7 @@ use super::syntax::{words, yaml};
 use super::{Raw, VaultPasswords, files, ini, tree, vault};
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
 
-/// In a folder of sources: what Ansible skips, and what kubespray's `ansible.cfg` adds.
+/// In a folder of sources: what Ansible skips, and the other things that kubespray keeps there.
 const SKIPPED_NAMES: [&str; 6] =
     ["group_vars", "host_vars", "vars_plugins", "credentials", "artifacts", "patches"];
 const SKIPPED_ENDINGS: [&str; 13] = [
@@ -46,13 +46,7 @@ impl Loader {
         graph: &mut Graph,
     ) -> Result<Option<PathBuf>, Diagnostics> {
         if path.is_dir() {
-            let wanted = |name: &str, _| {
-                !SKIPPED_NAMES.contains(&name)
-                    && !SKIPPED_ENDINGS.iter().any(|ending| name.ends_with(ending))
-            };
-            files::walk(path, wanted)?
-                .iter()
-                .try_for_each(|file| self.inventory_file(file, graph))?;
+            self.inventory_folder(path, graph)?;
             Ok(Some(path.to_owned()))
         } else if let Some(list) = path.to_str().filter(|list| list.contains(',') && !path.exists())
         {
@@ -65,6 +59,31 @@ impl Loader {
             self.inventory_file(path, graph)?;
             Ok(path.parent().map(Path::to_owned))
         }
+    }
+
+    /// Kubespray skips `*.ini` in a folder, where a stale sample often lies beside the real inventory.
+    /// Such files are therefore read only if the others name no host.
+    fn inventory_folder(&mut self, folder: &Path, graph: &mut Graph) -> Result<(), Diagnostics> {
+        let wanted = |name: &str, _| {
+            !SKIPPED_NAMES.contains(&name)
+                && !SKIPPED_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        };
+        let (ini_files, others): (Vec<_>, Vec<_>) = files::walk(folder, wanted)?
+            .into_iter()
+            .partition(|file| file.extension() == Some("ini".as_ref()));
+        let entries_before = graph.entries;
+        others.iter().try_for_each(|file| self.inventory_file(file, graph))?;
+        if graph.entries == entries_before {
+            return ini_files.iter().try_for_each(|file| self.inventory_file(file, graph));
+        }
+        self.warnings.extend(ini_files.iter().map(|file| {
+            Diagnostic::warning(
+                "the file is not read, because other files in the folder name hosts",
+            )
+            .at(files::whole(file))
+            .hint("to read it too, give it its own -i")
+        }));
+        Ok(())
     }
 
     fn inventory_file(&mut self, path: &Path, graph: &mut Graph) -> Result<(), Diagnostics> {

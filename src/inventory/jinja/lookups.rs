@@ -42,7 +42,7 @@ fn lookup(
                 .or(default.clone())
                 .unwrap_or_else(|| "".into())),
             "vars" => scope
-                .lookup(scope.host(), &term)
+                .lookup(scope.host(), &term, true)
                 .or(default.clone())
                 .ok_or(ErrorKind::UndefinedError.into()),
             "file" => file(scope, &term, named),

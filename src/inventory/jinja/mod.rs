@@ -6,6 +6,7 @@ mod lookups;
 mod python;
 mod rewrite;
 mod scope;
+mod views;
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior, Value};
@@ -42,9 +43,15 @@ fn environment() -> Environment<'static> {
     environment.set_fuel(Some(limits::TEMPLATE_FUEL));
     environment.set_recursion_limit(limits::NESTING);
     environment.set_debug(false);
+    environment.remove_global("debug");
     environment.set_loader(|text| rewrite::for_minijinja(text).map(Some));
     environment.set_formatter(|output, state, value| {
-        let text = if value.is_none() { String::new() } else { Scope::of(state)?.print(value)? };
+        // Of undefined values, only that of an `if` without `else` gets this far.
+        let text = if value.is_none() || value.is_undefined() {
+            String::new()
+        } else {
+            Scope::of(state)?.print(value)?
+        };
         Ok(output.write_str(&text)?)
     });
     environment.add_function(rewrite::OR_EMPTY, |value: Value| {
@@ -54,6 +61,7 @@ fn environment() -> Environment<'static> {
             value
         }
     });
+    environment.add_test(rewrite::UNSET, minijinja::tests::is_undefined);
     environment.set_unknown_method_callback(python::method);
     filters::register(&mut environment);
     lookups::register(&mut environment);

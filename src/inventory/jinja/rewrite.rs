@@ -4,6 +4,7 @@
 //!   minijinja has a mode for that, but it also lets undefined values pass as empty text.
 //! - Inside `{{ }}` a backslash in a string is only a backslash, as `'\1'` needs.
 //! - Filters and tests may be named with their collection.
+//! - `'%s' % (a)` becomes `'%s' | format(a)`.
 //! - A template that is a single expression keeps the type of its value.
 
 use minijinja::Error;
@@ -16,6 +17,9 @@ use crate::inventory::syntax::regex;
 pub const OR_EMPTY: &str = "__or_empty";
 /// Holds the value of a single expression after rendering.
 pub const RESULT: &str = "__result";
+
+/// `undefined`, for the rewritten template's own use.
+pub const UNSET: &str = "__unset";
 
 const KEYWORDS: [&str; 10] = ["and", "or", "not", "in", "is", "if", "else", "elif", "for", "set"];
 
@@ -36,9 +40,9 @@ pub fn for_minijinja(template: &str) -> Result<String, Error> {
         let code;
         (code, rest) = Tag::default().rewrite(rest, closer)?;
         if closer == "}}" && output.len() == opener.len() && rest == closer {
+            let code = code.strip_suffix('-').unwrap_or(&code);
             return Ok(format!(
-                "{{% set {RESULT} = ({}) %}}",
-                code.strip_suffix('-').unwrap_or(&code)
+                "{{% set {RESULT} = ({code}) %}}{{{{ {RESULT} if {RESULT} is {UNSET} }}}}"
             ));
         }
         branches += usize::from(code.trim_start().starts_with("elif"));
@@ -121,6 +125,13 @@ impl Tag {
                 self.brackets.push(self.operand.take().unwrap_or(here));
             }
             [b')' | b']' | b'}'] => self.operand = self.brackets.pop(),
+            [b'%']
+                if self.code.trim_end().ends_with(['\'', '"'])
+                    && rest.trim_start().starts_with('(') =>
+            {
+                self.push("|", rest, literal_backslashes);
+                return self.push("format", rest, literal_backslashes);
+            }
             [b',' | b':'] => self.operand = None,
             [b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] if !KEYWORDS.contains(&token) => {
                 self.operand = (!self.in_name).then_some(here);

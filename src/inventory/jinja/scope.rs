@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use minijinja::value::{Enumerator, Object};
+use minijinja::value::Object;
 use minijinja::{Error, ErrorKind, State, Value};
 use secrecy::ExposeSecret;
 
 use super::engine::{Cause, Engine, Failure, Outcome, Rendered, Trail};
+use super::views::{HostVars, Names, PretendedFact};
 use super::{invalid, is_template, python, rewrite};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::inventory::graph::HostId;
@@ -31,8 +32,8 @@ pub struct Scope {
 #[derive(Default)]
 struct Notes {
     spellings: Vec<(Value, Arc<str>)>,
-    /// Why the last undefined name was undefined.
-    undefined: Option<Failure>,
+    /// The undefined names that nothing has made up for yet, newest last.
+    undefined: Vec<Failure>,
     awaited_fact: Option<Failure>,
     fatal: Option<Failure>,
     printed_bytes: usize,
@@ -90,7 +91,11 @@ impl Scope {
     }
 
     fn explain(&self, error: &Error) -> Failure {
-        match (error.kind(), self.notes().undefined.take()) {
+        let causes = std::iter::successors(Some(error), |&error| {
+            std::error::Error::source(error)?.downcast_ref()
+        });
+        let error = causes.last().unwrap_or(error);
+        match (error.kind(), self.notes().undefined.pop()) {
             (ErrorKind::UndefinedError, Some(failure)) => failure,
             (ErrorKind::UndefinedError, None) => {
                 self.failure(Cause::Undefined, "it uses a key or an item that does not exist")
@@ -110,8 +115,7 @@ impl Scope {
                         .hint("to keep {{ as plain text, write !unsafe before the value"),
                 }
             }
-            (_, Some(failure))
-                if error.detail().is_some_and(|detail| detail.contains("undefined")) =>
+            (ErrorKind::InvalidOperation, Some(failure)) =>
             {
                 failure
             }
@@ -156,12 +160,13 @@ impl Scope {
     }
 
     fn template(self: &Arc<Self>, text: &str) -> Result<Value, Error> {
-        let names = Value::from_object(Names { scope: self.clone(), host: self.host() });
+        let names = Value::from_object(Names { scope: self.clone(), host: self.host(), sees_defaults: true });
         let rendered = self.engine.environment.get_template(text)?.render_captured(names)?;
-        let value = match rendered.state().lookup(rewrite::RESULT) {
-            Some(value) => python::settled(&value)?,
-            None => rendered.output().into(),
-        };
+        let value =
+            match rendered.state().lookup(rewrite::RESULT).filter(|value| !value.is_undefined()) {
+                Some(value) => python::settled(&value)?,
+                None => rendered.output().into(),
+            };
         let Some(output) = value.as_str() else { return Ok(value) };
         self.refuse_lost_zeros(output)?;
         // Ansible 2.18 reads text that looks like a list, a map or a boolean back as one.
@@ -203,6 +208,14 @@ impl Scope {
         Ok(())
     }
 
+    /// Whether the value is defined. If not, it will not be blamed for a later error.
+    pub fn inspect(state: &State, value: &Value) -> Result<bool, Error> {
+        if value.is_undefined() {
+            Self::of(state)?.notes().undefined.pop();
+        }
+        Ok(!value.is_undefined())
+    }
+
     fn note_spellings(&self, spellings: &[(Value, Arc<str>)]) {
         let known = &mut self.notes().spellings;
         for spelling in spellings {
@@ -213,15 +226,16 @@ impl Scope {
     }
 
     /// What a template sees under a name, for its own host or through `hostvars`.
-    pub fn lookup(self: &Arc<Self>, host: HostId, name: &str) -> Option<Value> {
+    pub fn lookup(self: &Arc<Self>, host: HostId, name: &str, sees_defaults: bool) -> Option<Value> {
         let failure = match name {
             SELF => return Some(Value::from_dyn_object(self.clone())),
             rewrite::RESULT | rewrite::OR_EMPTY => return None,
+            _ if self.notes().fatal.is_some() => return Some(abort()),
             "hostvars" => return Some(Value::from_object(HostVars(self.clone()))),
-            "vars" => return Some(Value::from_object(Names { scope: self.clone(), host })),
+            "vars" => return Some(Value::from_object(Names { scope: self.clone(), host, sees_defaults })),
             _ => match self
                 .engine
-                .definition(host, name)
+                .definition(host, name).filter(|(_, origin)| sees_defaults || origin.is_some())
                 .map(|(raw, origin)| self.engine.render(host, name, raw, origin, &self.trail))
             {
                 Some(Ok(Rendered { value, spellings })) => {
@@ -240,14 +254,14 @@ impl Scope {
         };
         let mut notes = self.notes();
         match failure.cause {
-            Cause::Undefined | Cause::MissingFact => notes.undefined = Some(failure),
+            Cause::Undefined | Cause::MissingFact => notes.undefined.push(failure),
             Cause::FactsNotGathered if self.pretends_facts => {
                 return Some(Value::from_object(PretendedFact));
             }
             Cause::FactsNotGathered => notes.awaited_fact = Some(failure),
             Cause::Invalid => {
                 notes.fatal.get_or_insert(failure);
-                return Some(invalid("a variable cannot be worked out").into());
+                return Some(abort());
             }
         }
         None
@@ -270,6 +284,11 @@ impl Scope {
     }
 }
 
+/// A value that stops the template. The reason is in the notes.
+fn abort() -> Value {
+    invalid("a variable cannot be worked out").into()
+}
+
 fn loses_zeros(number: &Value, written: &str) -> bool {
     !number.is_integer() && written.ends_with('0') && written.starts_with(&number.to_string())
 }
@@ -281,48 +300,3 @@ impl fmt::Debug for Scope {
 }
 
 impl Object for Scope {}
-
-/// One host's variables. They are rendered as they are asked for, and cannot be listed.
-#[derive(Debug)]
-struct Names {
-    scope: Arc<Scope>,
-    host: HostId,
-}
-
-impl Object for Names {
-    fn get_value(self: &Arc<Self>, name: &Value) -> Option<Value> {
-        self.scope.lookup(self.host, name.as_str()?)
-    }
-
-    fn enumerate(self: &Arc<Self>) -> Enumerator {
-        Enumerator::NonEnumerable
-    }
-}
-
-#[derive(Debug)]
-struct HostVars(Arc<Scope>);
-
-impl Object for HostVars {
-    fn get_value(self: &Arc<Self>, name: &Value) -> Option<Value> {
-        let host = self.0.engine.inventory.graph.hosts.get_index_of(name.as_str()?)?;
-        Some(Value::from_object(Names { scope: self.0.clone(), host }))
-    }
-
-    fn enumerate(self: &Arc<Self>) -> Enumerator {
-        Enumerator::Values(self.0.engine.inventory.hosts().map(Value::from).collect())
-    }
-}
-
-/// Has every key, and cannot be printed.
-#[derive(Debug)]
-struct PretendedFact;
-
-impl Object for PretendedFact {
-    fn get_value(self: &Arc<Self>, _: &Value) -> Option<Value> {
-        Some(Value::from_dyn_object(self.clone()))
-    }
-
-    fn enumerate(self: &Arc<Self>) -> Enumerator {
-        Enumerator::NonEnumerable
-    }
-}

@@ -38,6 +38,10 @@ pub fn parse(
     .document()
 }
 
+fn float(text: &str) -> Raw {
+    Raw::number(text.parse().ok().and_then(serde_json::Number::from_f64), text)
+}
+
 struct Reader<'a> {
     events: Parser<'a, StrInput<'a>>,
     is_json: bool,
@@ -175,14 +179,12 @@ impl<'a> Reader<'a> {
         Ok(match tag {
             Some("vault" | "vault-encrypted") => self.sealed(text),
             Some("str" | "unsafe") => Raw::text(text),
-            Some("float") => {
-                Raw::number(text.parse().ok().and_then(serde_json::Number::from_f64), text)
-            }
+            Some("float") => float(text),
             Some("seq" | "map") => return Err(self.error("the tag does not fit a single value")),
             Some(_) => scalar::resolve(text),
             None if !matches!(style, ScalarStyle::Plain { .. }) => Raw::text(text),
             None if self.is_json && text.contains(['e', 'E']) && !text.ends_with('e') => {
-                Raw::number(text.parse().ok(), text)
+                float(text)
             }
             None => scalar::resolve(text),
         })

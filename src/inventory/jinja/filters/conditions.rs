@@ -1,9 +1,10 @@
 //! Filters and tests that decide something.
 
 use minijinja::value::{Kwargs, Rest, ValueOrKwargs, from_args};
-use minijinja::{Environment, Error, Value};
+use minijinja::{Environment, Error, State, Value};
 
 use super::{defined, either, items};
+use crate::inventory::jinja::scope::Scope;
 use crate::inventory::jinja::{invalid, python};
 
 pub fn register(environment: &mut Environment<'static>) {
@@ -20,6 +21,9 @@ pub fn register(environment: &mut Environment<'static>) {
             Ok(value)
         }
     });
+    environment.add_test("defined", Scope::inspect);
+    environment
+        .add_test("undefined", |state: &State, value: &Value| Ok(!Scope::inspect(state, value)?));
     environment.add_test("truthy", |value: &Value| Ok(defined(value)?.is_true()));
     environment.add_test("falsy", |value: &Value| Ok(!defined(value)?.is_true()));
     environment.add_test("any", |list: &Value| Ok(items(list)?.iter().any(Value::is_true)));
@@ -31,14 +35,19 @@ pub fn register(environment: &mut Environment<'static>) {
     environment.add_test("subset", |part: &Value, whole: &Value| contains_all(whole, part));
 }
 
-fn default(value: Value, arguments: Rest<ValueOrKwargs>) -> Result<Value, Error> {
+fn default(state: &State, value: Value, arguments: Rest<ValueOrKwargs>) -> Result<Value, Error> {
     let arguments = arguments.into_values();
     let (arguments, named): (&[Value], Kwargs) = from_args(&arguments)?;
     let mut arguments = arguments.iter().cloned();
     let other = either(arguments.next(), &named, "default_value")?.unwrap_or_else(|| "".into());
     let also_if_false =
         either(arguments.next(), &named, "boolean")?.is_some_and(|flag| flag.is_true());
-    Ok(if value.is_undefined() || (also_if_false && !value.is_true()) { other } else { value })
+    let is_unset = value.is_undefined() || (also_if_false && !value.is_true());
+    let (chosen, dropped) = if is_unset { (other, value) } else { (value, other) };
+    if !chosen.is_undefined() {
+        Scope::inspect(state, &dropped)?;
+    }
+    Ok(chosen)
 }
 
 fn ternary(
