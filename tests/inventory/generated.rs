@@ -81,9 +81,10 @@ impl Generator {
                 sections.insert(self.dice.below(sections.len() + 1), section);
             }
         }
-        let scalars: String =
-            (0..150).map(|index| format!(" i{index}={}", self.scalar())).collect();
-        format!("scalars{}\n{}", scalars.replace("=...", "="), sections.concat())
+        let scalars: String = (0..150)
+            .map(|index| format!(" i{index}={}", self.scalar().replace("..", ".")))
+            .collect();
+        format!("scalars{scalars}\n{}", sections.concat())
     }
 
     fn yaml_group(&mut self, group: usize) -> String {

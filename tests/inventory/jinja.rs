@@ -194,6 +194,13 @@ fn runaway_templates_are_stopped() {
         ),
         &["steps"],
     );
+    assert_mentions(
+        failure(
+            "x: '{% set n = namespace(x=1) %}{% for a in range(99999) %}{% set n.x = [n.x] %}{% endfor %}'",
+        ),
+        &["nested deeper"],
+    );
+    assert_mentions(failure("x: '{{ ([1] * 99999999) | join }}'"), &["limit of 16 MiB"]);
     assert_mentions(failure(&format!("x: '{{{{ 1{} }}}}'", " + 1".repeat(50_000))), &["operators"]);
     assert_mentions(
         failure(&format!("x: '{{{{ {}1{} }}}}'", "(".repeat(190), ")".repeat(190))),
@@ -258,14 +265,16 @@ fn defaults_lie_below_and_facts_are_awaited_only_when_they_matter() {
     let facts = [("n2".to_owned(), map(json!({"ansible_default_ipv4": {"address": "192.0.2.2"}})))];
     let variables = Variables::new(
         &inventory,
-        map(json!({"dir": "/usr", "bin": "{{ dir }}/bin", "own": "{{ hostvars.n1.own | default(1) }}"})),
+        map(
+            json!({"dir": "/usr", "bin": "{{ dir }}/bin", "own": "{{ hostvars.n1.own | default(1) }}"}),
+        ),
         facts.into(),
     );
 
     let bin = variables.get("n1", "bin").unwrap().unwrap();
     assert_eq!((bin.value, bin.origin), (json!("/opt/bin"), None));
     assert_eq!(value(&variables, "n1", "own"), 1);
-assert_eq!(value(&variables, "n1", "set"), "/opt");
+    assert_eq!(value(&variables, "n1", "set"), "/opt");
     assert_eq!(value(&variables, "n1", "user"), "root");
     assert_eq!(value(&variables, "n1", "peer"), "192.0.2.2");
     assert_eq!(value(&variables, "n2", "short"), "192.0.2.2");

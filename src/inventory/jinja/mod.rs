@@ -61,6 +61,7 @@ fn environment() -> Environment<'static> {
             value
         }
     });
+    environment.add_function(rewrite::SHALLOW, python::shallow);
     environment.add_test(rewrite::UNSET, minijinja::tests::is_undefined);
     environment.set_unknown_method_callback(python::method);
     filters::register(&mut environment);

@@ -4,7 +4,7 @@ use minijinja::value::{ValueKind, from_args};
 use minijinja::{Error, ErrorKind, State, Value};
 use serde_json::Value as Json;
 
-use super::{OMIT, invalid};
+use super::{OMIT, invalid, views};
 use crate::inventory::limits;
 
 /// Plain data, without anything lazy or undefined inside.
@@ -20,10 +20,7 @@ pub fn settled(value: &Value) -> Result<Value, Error> {
 fn convert(value: &Value, depth: usize, room: &mut usize) -> Result<Json, Error> {
     *room = room.checked_sub(8 + value.as_str().map_or(0, str::len)).ok_or_else(too_large)?;
     if depth > limits::NESTING {
-        return Err(invalid(format!(
-            "the value is nested deeper than the limit of {}",
-            limits::NESTING
-        )));
+        return Err(too_deep());
     }
     Ok(match value.kind() {
         ValueKind::Undefined | ValueKind::Invalid => return Err(ErrorKind::UndefinedError.into()),
@@ -43,6 +40,42 @@ fn convert(value: &Value, depth: usize, room: &mut usize) -> Result<Json, Error>
         }
         _ => serde_json::to_value(value).map_err(|error| invalid(error.to_string()))?,
     })
+}
+
+/// minijinja's lists are lazy, so `[1] * 99999999` costs nothing until here.
+pub fn items(value: &Value) -> Result<Vec<Value>, Error> {
+    const MOST: usize = limits::RENDERED_BYTES / size_of::<Value>();
+    if value.is_undefined() {
+        return Err(ErrorKind::UndefinedError.into());
+    }
+    let items = value.try_iter()?.checked().take(MOST + 1).collect::<Result<Vec<_>, _>>()?;
+    if items.len() > MOST { Err(too_large()) } else { Ok(items) }
+}
+
+/// Checks what `{% set %}` assigns: a loop could nest a value until dropping it overflows the stack.
+pub fn shallow(state: &State, value: Value) -> Result<Value, Error> {
+    fn check(state: &State, value: Value, depth: usize) -> Result<Value, Error> {
+        if !matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable | ValueKind::Map)
+            || views::is_lazy(&value)
+        {
+            return Ok(value);
+        }
+        if depth > limits::NESTING {
+            return Err(too_deep());
+        }
+        let items = items(&value)?;
+        state.consume_fuel(1 + items.len() as u64 / 8)?;
+        if value.kind() != ValueKind::Map {
+            return items.into_iter().map(|item| check(state, item, depth + 1)).collect();
+        }
+        items.iter().try_for_each(|key| check(state, value.get_item(key)?, depth + 1).map(drop))?;
+        Ok(value)
+    }
+    check(state, value, 0)
+}
+
+fn too_deep() -> Error {
+    invalid(format!("the value is nested deeper than the limit of {}", limits::NESTING))
 }
 
 pub fn too_large() -> Error {
@@ -101,7 +134,7 @@ pub fn method(
         _ if value.is_undefined() => Err(ErrorKind::UndefinedError.into()),
         (None, "index") => {
             let (wanted,): (Value,) = from_args(arguments)?;
-            let position = value.try_iter()?.position(|item| item == wanted);
+            let position = items(value)?.iter().position(|item| *item == wanted);
             position.map(Value::from).ok_or_else(|| invalid("index(): the item is not in the list"))
         }
         (Some(text), "rsplit") => {

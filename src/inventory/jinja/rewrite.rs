@@ -15,6 +15,8 @@ use crate::inventory::syntax::regex;
 
 /// A function that turns an undefined value into an empty map.
 pub const OR_EMPTY: &str = "__or_empty";
+/// A function that refuses a value that is nested too deeply.
+pub const SHALLOW: &str = "__shallow";
 /// Holds the value of a single expression after rendering.
 pub const RESULT: &str = "__result";
 
@@ -49,7 +51,15 @@ pub fn for_minijinja(template: &str) -> Result<String, Error> {
         if branches > limits::TAG_OPERATORS {
             return Err(too_long());
         }
-        output += &code;
+        match regex!(r"(?s)^(\s*set\s[^=|]*=)(.*?)([-+]?)$")
+            .captures(&code)
+            .map(|found| found.extract().1)
+        {
+            Some([target, value, trim]) => {
+                output += &format!("{target} {SHALLOW}(({value})) {trim}")
+            }
+            None => output += &code,
+        }
     }
     Ok(output + rest)
 }

@@ -115,10 +115,7 @@ impl Scope {
                         .hint("to keep {{ as plain text, write !unsafe before the value"),
                 }
             }
-            (ErrorKind::InvalidOperation, Some(failure)) =>
-            {
-                failure
-            }
+            (ErrorKind::InvalidOperation, Some(failure)) => failure,
             (kind, _) => self.failure(
                 Cause::Invalid,
                 error.detail().map_or_else(|| kind.to_string(), str::to_owned),
@@ -160,7 +157,11 @@ impl Scope {
     }
 
     fn template(self: &Arc<Self>, text: &str) -> Result<Value, Error> {
-        let names = Value::from_object(Names { scope: self.clone(), host: self.host(), sees_defaults: true });
+        let names = Value::from_object(Names {
+            scope: self.clone(),
+            host: self.host(),
+            sees_defaults: true,
+        });
         let rendered = self.engine.environment.get_template(text)?.render_captured(names)?;
         let value =
             match rendered.state().lookup(rewrite::RESULT).filter(|value| !value.is_undefined()) {
@@ -226,16 +227,28 @@ impl Scope {
     }
 
     /// What a template sees under a name, for its own host or through `hostvars`.
-    pub fn lookup(self: &Arc<Self>, host: HostId, name: &str, sees_defaults: bool) -> Option<Value> {
+    pub fn lookup(
+        self: &Arc<Self>,
+        host: HostId,
+        name: &str,
+        sees_defaults: bool,
+    ) -> Option<Value> {
         let failure = match name {
             SELF => return Some(Value::from_dyn_object(self.clone())),
-            rewrite::RESULT | rewrite::OR_EMPTY => return None,
+            rewrite::RESULT | rewrite::OR_EMPTY | rewrite::SHALLOW => return None,
             _ if self.notes().fatal.is_some() => return Some(abort()),
             "hostvars" => return Some(Value::from_object(HostVars(self.clone()))),
-            "vars" => return Some(Value::from_object(Names { scope: self.clone(), host, sees_defaults })),
+            "vars" => {
+                return Some(Value::from_object(Names {
+                    scope: self.clone(),
+                    host,
+                    sees_defaults,
+                }));
+            }
             _ => match self
                 .engine
-                .definition(host, name).filter(|(_, origin)| sees_defaults || origin.is_some())
+                .definition(host, name)
+                .filter(|(_, origin)| sees_defaults || origin.is_some())
                 .map(|(raw, origin)| self.engine.render(host, name, raw, origin, &self.trail))
             {
                 Some(Ok(Rendered { value, spellings })) => {

@@ -8,13 +8,19 @@ use minijinja::value::{Enumerator, Object};
 use super::scope::Scope;
 use crate::inventory::graph::HostId;
 
+pub fn is_lazy(value: &Value) -> bool {
+    value.downcast_object_ref::<Names>().is_some()
+        || value.downcast_object_ref::<HostVars>().is_some()
+        || value.downcast_object_ref::<PretendedFact>().is_some()
+}
+
 /// One host's variables. They are rendered as they are asked for, and cannot be listed.
 #[derive(Debug)]
 pub struct Names {
- pub scope: Arc<Scope>,
- pub host: HostId,
-/// Not through `hostvars`, as with the defaults of an Ansible role.
-pub sees_defaults: bool,
+    pub scope: Arc<Scope>,
+    pub host: HostId,
+    /// Not through `hostvars`, as with the defaults of an Ansible role.
+    pub sees_defaults: bool,
 }
 
 impl Object for Names {

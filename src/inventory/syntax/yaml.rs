@@ -1,9 +1,10 @@
 //! One YAML or JSON document, with Ansible's tags and the line of every key.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use granit_parser::{Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
 use indexmap::IndexMap;
 use serde::de::IgnoredAny;
 
@@ -12,6 +13,8 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::inventory::raw::{Entry, Raw, Sealed};
 use crate::inventory::{VaultPasswords, limits};
 
+/// Each one means reading the text again.
+const MOST_REPAIRS: usize = 50;
 const QUOTE_JINJA: &str = "a value that starts with {{ must be in quotes";
 
 /// `origin` turns a line into a place.
@@ -21,21 +24,31 @@ pub fn parse(
     vault: &VaultPasswords,
     warnings: &mut Diagnostics,
 ) -> Result<Raw, Diagnostic> {
-    let options =
-        granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
-    Reader {
-        events: Parser::new_from_str_with_options(text, options),
-        // Ansible tries JSON first, where `1e3` is a number.
-        is_json: serde_json::from_str::<IgnoredAny>(text).is_ok(),
-        text,
-        origin,
-        vault,
-        warnings,
-        anchors: HashMap::new(),
-        line: 1,
-        size: 0,
+    let mut text = Cow::Borrowed(text);
+    let mut repairs = 0;
+    loop {
+        let options = granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
+        let mut reader = Reader {
+            events: Parser::new_from_str_with_options(&text, options),
+            // Ansible tries JSON first, where `1e3` is a number.
+            is_json: serde_json::from_str::<IgnoredAny>(&text).is_ok(),
+            text: &text,
+            origin,
+            vault,
+            warnings,
+            anchors: HashMap::new(),
+            line: 1,
+            size: 0,
+            tight_comment: None,
+        };
+        let result = reader.document();
+        let Some(offset) = reader.tight_comment.filter(|_| repairs < MOST_REPAIRS) else {
+            return result;
+        };
+        drop(reader);
+        text.to_mut().insert(offset, ' ');
+        repairs += 1;
     }
-    .document()
 }
 
 fn float(text: &str) -> Raw {
@@ -54,6 +67,8 @@ struct Reader<'a> {
     line: u32,
     /// Roughly the bytes read so far, had every alias been written out.
     size: usize,
+    /// Where reading stopped at `"value"#comment`, which Ansible accepts and the YAML standard does not.
+    tight_comment: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -70,7 +85,7 @@ struct Place {
 }
 
 impl<'a> Reader<'a> {
-    fn document(mut self) -> Result<Raw, Diagnostic> {
+    fn document(&mut self) -> Result<Raw, Diagnostic> {
         let mut root = None;
         loop {
             match self.next()? {
@@ -92,7 +107,16 @@ impl<'a> Reader<'a> {
                 self.line = span.start.line() as u32;
                 Ok(event)
             }
-            Some(Err(error)) => Err(self.invalid(&error)),
+            Some(Err(error)) => {
+                if matches!(error.kind(), ErrorKind::CommentNotSeparated) {
+                    self.tight_comment = self
+                        .text
+                        .char_indices()
+                        .nth(error.marker().index())
+                        .map(|(offset, _)| offset);
+                }
+                Err(self.invalid(&error))
+            }
             None => Err(self.error("the YAML ends too early")),
         }
     }
@@ -163,6 +187,9 @@ impl<'a> Reader<'a> {
     }
 
     fn known(&self, tag: &Tag) -> Result<&'static str, Diagnostic> {
+        if tag.original() == "!" {
+            return Ok("any");
+        }
         let core = tag.suffix_in_namespace("tag:yaml.org,2002:");
         let (name, known): (_, &[_]) = match &core {
             Some(name) => {

@@ -25,6 +25,8 @@ tree:
     ]
     loose_quote: "one
     two"
+    tight: "é"# no space before this comment
+    tighter: [! 1]#
     url: [http://example.org:80/a?b, a:b]
     folded: >-
       one

@@ -10,6 +10,8 @@ mod version;
 use minijinja::value::{ArgType, Kwargs};
 use minijinja::{Environment, Error, ErrorKind, Value};
 
+use super::python::items;
+
 pub fn register(environment: &mut Environment<'static>) {
     address::register(environment);
     collections::register(environment);
@@ -34,8 +36,4 @@ where
 
 fn defined(value: &Value) -> Result<&Value, Error> {
     if value.is_undefined() { Err(ErrorKind::UndefinedError.into()) } else { Ok(value) }
-}
-
-fn items(value: &Value) -> Result<Vec<Value>, Error> {
-    defined(value)?.try_iter()?.checked().collect()
 }
