@@ -131,7 +131,11 @@ pub fn method(
     arguments: &[Value],
 ) -> Result<Value, Error> {
     match (value.as_str(), name) {
-        _ if value.is_undefined() => Err(ErrorKind::UndefinedError.into()),
+        _ if value.is_undefined()
+            || (name != "get" && arguments.iter().any(Value::is_undefined)) =>
+        {
+            Err(ErrorKind::UndefinedError.into())
+        }
         (None, "index") => {
             let (wanted,): (Value,) = from_args(arguments)?;
             let position = items(value)?.iter().position(|item| *item == wanted);
