@@ -3,15 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
+use anyhow::{Context, bail};
 use ipnetwork::IpNetwork;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
+use crate::object::ObjectId;
 
 /// The folder of records and working files. It is fixed, because it is read before any setting.
 pub const STATE_DIR: &str = "/var/lib/bootstrap";
 pub const RECORD_PATH: &str = "/var/lib/bootstrap/record.json";
+/// Exists once the node has been part of a working control plane or etcd.
+pub const SERVED_PATH: &str = "/var/lib/bootstrap/served";
+/// Says under which key all stored objects are known to be encrypted.
+pub const REWRITTEN_PATH: &str = "/var/lib/bootstrap/rewritten";
 pub const RECORD_VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +34,26 @@ pub struct Record {
     pub owned: Owned,
     /// The digest of the inventory that was last applied in full.
     pub inventory: Option<Digest>,
+}
+
+impl Record {
+    pub fn parse(text: &str) -> anyhow::Result<Self> {
+        let damaged =
+            || format!("{RECORD_PATH} is damaged; delete it, and the next apply writes it again");
+        let document: serde_json::Value = serde_json::from_str(text).with_context(damaged)?;
+        if let Some(version) =
+            document["version"].as_u64().filter(|version| *version > RECORD_VERSION.into())
+        {
+            bail!(
+                "{RECORD_PATH} has version {version}, which a newer bootstrap wrote; use that one"
+            );
+        }
+        serde_json::from_value(document).with_context(damaged)
+    }
+
+    pub fn to_text(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a record serialises") + "\n"
+    }
 }
 
 /// What cannot change on a live cluster.
@@ -59,4 +85,19 @@ pub struct Peer {
 pub struct Owned {
     pub files: BTreeSet<String>,
     pub services: BTreeSet<String>,
+    /// Keys of labels, and `key:effect` of taints, on this node's Node object.
+    pub labels: BTreeSet<String>,
+    pub taints: BTreeSet<String>,
+    /// Listed on control-plane nodes only.
+    pub objects: BTreeSet<ObjectId>,
+}
+
+impl Owned {
+    pub fn extend(&mut self, other: &Self) {
+        self.files.extend(other.files.iter().cloned());
+        self.services.extend(other.services.iter().cloned());
+        self.labels.extend(other.labels.iter().cloned());
+        self.taints.extend(other.taints.iter().cloned());
+        self.objects.extend(other.objects.iter().cloned());
+    }
 }

@@ -1,5 +1,100 @@
-//! Asks the nodes what they are and what is there. Changes nothing.
+//! Asks the nodes what they are, and then what is there. Changes nothing.
 
+mod api;
 mod facts;
+mod node;
+mod state;
+
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, bail};
+use futures::future::{join, join_all};
 
 pub use facts::Facts;
+pub use node::paths;
+pub use state::*;
+
+use crate::desired::Desired;
+use crate::fleet::Fleet;
+use crate::remote::Script;
+
+const DEADLINE: Duration = Duration::from_secs(120);
+
+/// What each node answered, and why each of the others did not.
+pub struct Answers<T> {
+    pub nodes: BTreeMap<String, T>,
+    pub unreachable: BTreeMap<String, String>,
+}
+
+pub async fn facts(fleet: &Fleet) -> Result<Answers<Facts>> {
+    ask_all(fleet, fleet.connections.keys(), |_| facts::script(), |_, answer| facts::parse(answer))
+        .await
+}
+
+pub async fn observe(fleet: &Fleet, desired: &Desired, facts: &Answers<Facts>) -> Result<Observed> {
+    let cluster = &desired.cluster;
+    let script = |name: &str| {
+        node::script(cluster, &cluster.nodes[name], &desired.setups[name], &facts.nodes[name])
+    };
+    let nodes = ask_all(fleet, desired.setups.keys(), script, |name, answer| {
+        node::parse(answer, &facts.nodes[name])
+    });
+    let (nodes, api) = join(nodes, ask_api(fleet, desired, &facts.nodes)).await;
+    let Answers { nodes, mut unreachable } = nodes?;
+    unreachable.extend(facts.unreachable.clone());
+    Ok(Observed { now: SystemTime::now(), nodes, unreachable, api: api? })
+}
+
+/// Asks the control-plane nodes in turn until one's API server answers.
+async fn ask_api(
+    fleet: &Fleet,
+    desired: &Desired,
+    facts: &BTreeMap<String, Facts>,
+) -> Result<Option<ApiState>> {
+    for node in desired.cluster.control_plane_nodes().filter(|node| facts.contains_key(&node.name))
+    {
+        if let Ok(answer) = ask(fleet, &node.name, api::script(desired, node)).await?
+            && let Some(state) =
+                api::parse(&answer).with_context(|| format!("asking the API on {}", node.name))?
+        {
+            return Ok(Some(state));
+        }
+    }
+    Ok(None)
+}
+
+async fn ask_all<'a, T>(
+    fleet: &Fleet,
+    names: impl Iterator<Item = &'a String>,
+    script: impl Fn(&str) -> Script,
+    parse: impl Fn(&str, &str) -> Result<T>,
+) -> Result<Answers<T>> {
+    let one = async |name: &'a String| -> Result<_> {
+        let answer = match ask(fleet, name, script(name)).await? {
+            Ok(answer) => Ok(parse(name, &answer).with_context(|| format!("looking at {name}"))?),
+            Err(cause) => Err(cause),
+        };
+        Ok((name.clone(), answer))
+    };
+    let mut answers = Answers { nodes: BTreeMap::new(), unreachable: fleet.unreachable.clone() };
+    for result in join_all(names.map(one)).await {
+        match result? {
+            (name, Ok(answer)) => _ = answers.nodes.insert(name, answer),
+            (name, Err(cause)) => _ = answers.unreachable.insert(name, cause),
+        }
+    }
+    Ok(answers)
+}
+
+/// The inner error says why the node cannot be reached.
+async fn ask(fleet: &Fleet, name: &str, script: Script) -> Result<Result<String, String>> {
+    match fleet.connections[name].run(script.as_str(), DEADLINE).await {
+        Ok(output) if output.status == 0 => {
+            Ok(Ok(String::from_utf8_lossy(&output.stdout).into_owned()))
+        }
+        Ok(output) => bail!("looking at {name}: {}", output.stderr.trim()),
+        Err(error) if error.is_unreachable() => Ok(Err(error.to_string())),
+        Err(error) => Err(error.into()),
+    }
+}

@@ -1,0 +1,52 @@
+# What the operating system must provide.
+resources:
+  - block: /etc/hosts
+    content: "{{ hosts }}"
+
+  - when: machine.set_hostname
+    file: /etc/hostname
+    content: "{{ node.name }}\n"
+    keep: true
+  - when: machine.set_hostname
+    command: set the host name
+    unless: test "$(uname -n)" = {{ node.name | sh }}
+    run: hostname {{ node.name | sh }}
+
+  - when: kubernetes
+    each: "['iptables', 'conntrack']"
+    package: "{{ item }}"
+  - when: kubernetes and node.kube_proxy and node.kube_proxy.mode == 'ipvs'
+    each: "['ipset', 'ipvsadm']"
+    package: "{{ item }}"
+
+  - when: kubernetes and machine.disable_swap
+    command: turn swap off
+    unless: "! grep -q ^/ /proc/swaps"
+    run: swapoff -a
+  - when: kubernetes and machine.disable_swap
+    command: comment out swap in /etc/fstab
+    unless: "! grep -qsE '^\\s*[^#[:space:]]\\S*\\s+\\S+\\s+swap(\\s|$)' /etc/fstab"
+    run: sed -i -E '/^\s*[^#[:space:]]\S*\s+\S+\s+swap(\s|$)/ s/^/# /' /etc/fstab
+
+  # A feature that is built into the kernel has no entry under /sys/module.
+  - when: kubernetes
+    module: overlay
+    provides: grep -qw overlay /proc/filesystems
+  - when: kubernetes
+    module: br_netfilter
+    provides: test -d /proc/sys/net/bridge
+  - when: kubernetes and node.kube_proxy and node.kube_proxy.mode == 'ipvs'
+    module: ip_vs
+    provides: test -e /proc/net/ip_vs
+
+  - when: kubernetes
+    each: "['net.ipv4.ip_forward', 'net.bridge.bridge-nf-call-iptables']"
+    sysctl: "{{ item }}"
+    value: "1"
+  - when: kubernetes and ipv6
+    each: "['net.ipv6.conf.all.forwarding', 'net.bridge.bridge-nf-call-ip6tables']"
+    sysctl: "{{ item }}"
+    value: "1"
+  - each: machine.extra_sysctls | items
+    sysctl: "{{ item[0] }}"
+    value: "{{ item[1] }}"

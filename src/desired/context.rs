@@ -1,0 +1,174 @@
+//! The variables that roles and templates see. `docs/roles.md` lists them.
+
+use std::collections::BTreeMap;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+
+use ipnetwork::IpNetwork;
+use minijinja::value::Serde;
+use minijinja::{Value, context};
+use serde::Serialize;
+use serde_json::json;
+
+use super::urls;
+use crate::spec::{Balancer, Cluster, Machine, Node};
+use crate::{kubeconfig, yaml};
+
+#[derive(Serialize)]
+struct Route<'a> {
+    node: &'a str,
+    range: String,
+    via: IpAddr,
+}
+
+/// What is the same on all nodes, converted once.
+pub(super) fn shared(cluster: &Cluster) -> Value {
+    let api_servers: BTreeMap<_, _> = cluster
+        .control_plane_nodes()
+        .map(|node| {
+            (
+                &node.name,
+                SocketAddr::new(node.access_address(), cluster.control_plane.api_port).to_string(),
+            )
+        })
+        .collect();
+    context! {
+        cluster => Serde(cluster),
+        paths => Serde(&cluster.paths),
+        api_servers => Serde(api_servers),
+        load_balancers => Serde(cluster.load_balancer_nodes().map(|node| &node.name).collect::<Vec<_>>()),
+        routes => Serde(routes(cluster)),
+        hosts => hosts(cluster),
+        ipv6 => cluster.network.pod_ranges.iter().any(IpNetwork::is_ipv6),
+    }
+}
+
+pub(super) fn of_node(shared: &Value, cluster: &Cluster, node: &Node, machine: &Machine) -> Value {
+    let documents = context! {
+        kubelet_config => yaml::to_string(&machine.kubelet.config),
+        kubelet_kubeconfig => kubelet_kubeconfig(cluster, node),
+        bridge_network => bridge_network(node, machine),
+        etcd_environment => Serde(etcd_environment(cluster, node)),
+    };
+    context! {
+        node => Serde(node),
+        machine => Serde(machine),
+        kubernetes => node.roles.kubernetes(),
+        taints => Serde(node.taints.iter().map(ToString::to_string).collect::<Vec<_>>()),
+        documents => documents,
+        ..shared.clone()
+    }
+}
+
+/// Every node's name, addresses and pod ranges. Nodes that left the inventory may still be in
+/// the cluster, so they stay reachable.
+fn members(cluster: &Cluster) -> BTreeMap<&str, (&[IpAddr], &[IpNetwork])> {
+    let listed =
+        cluster.nodes.iter().map(|(name, node)| (name, &node.access_addresses, &node.pod_ranges));
+    let departed = cluster
+        .departed
+        .iter()
+        .map(|(name, peer)| (name, &peer.access_addresses, &peer.pod_ranges));
+    listed
+        .chain(departed)
+        .map(|(name, addresses, ranges)| (name.as_str(), (&addresses[..], &ranges[..])))
+        .collect()
+}
+
+fn hosts(cluster: &Cluster) -> String {
+    let mut lines: Vec<_> = members(cluster)
+        .into_iter()
+        .flat_map(|(name, (addresses, _))| {
+            addresses.iter().map(move |address| format!("{address} {name}\n"))
+        })
+        .collect();
+    let endpoint = &cluster.endpoint;
+    let address = if endpoint.balancer == Balancer::Local {
+        Some(Ipv4Addr::LOCALHOST.into())
+    } else {
+        endpoint.address()
+    };
+    if let (Some(address), Err(_)) = (address, endpoint.host.parse::<IpAddr>()) {
+        lines.push(format!("{address} {}\n", endpoint.host));
+    }
+    lines.concat()
+}
+
+fn routes(cluster: &Cluster) -> Vec<Route<'_>> {
+    let mut routes = Vec::new();
+    for (node, (addresses, ranges)) in members(cluster) {
+        for range in ranges {
+            let via = addresses.iter().find(|address| address.is_ipv6() == range.is_ipv6());
+            routes.extend(via.map(|&via| Route { node, range: range.to_string(), via }));
+        }
+    }
+    routes
+}
+
+/// A control-plane node talks to its own API server, so that it needs no balancer to come up.
+fn kubelet_kubeconfig(cluster: &Cluster, node: &Node) -> String {
+    let server = if node.roles.control_plane {
+        urls::api_server(cluster, node)
+    } else {
+        cluster.endpoint.url()
+    };
+    let client = format!("{}/pki/kubelet-client-current.pem", cluster.paths.kubelet_dir);
+    kubeconfig::document(
+        &cluster.name,
+        json!({ "server": server, "certificate-authority": format!("{}/ca.crt", cluster.paths.cert_dir) }),
+        &format!("system:node:{}", node.name),
+        json!({ "client-certificate": client, "client-key": client }),
+    )
+}
+
+fn bridge_network(node: &Node, machine: &Machine) -> String {
+    let ranges = node.pod_ranges.iter().map(|range| json!([{ "subnet": range }]));
+    let network = json!({
+        "cniVersion": "1.0.0",
+        "name": "bridge",
+        "plugins": [
+            {
+                "type": "bridge",
+                "bridge": "cni0",
+                "mtu": machine.mtu,
+                "isDefaultGateway": true,
+                "hairpinMode": true,
+                // The plugin would also rewrite traffic between nodes; the routes unit does better.
+                "ipMasq": false,
+                "ipam": { "type": "host-local", "ranges": serde_json::Value::from_iter(ranges) },
+            },
+            { "type": "portmap", "capabilities": { "portMappings": true } },
+        ],
+    });
+    format!("{network:#}\n")
+}
+
+fn etcd_environment(cluster: &Cluster, node: &Node) -> BTreeMap<String, String> {
+    let file = |name: &str| format!("{}/{name}", cluster.paths.etcd_cert_dir);
+    let listen = |port| urls::https(node.address(), port);
+    let loopback = urls::https(Ipv4Addr::LOCALHOST.into(), urls::ETCD_CLIENT_PORT);
+    let own = [
+        ("name", node.etcd_name.clone()),
+        ("data-dir", cluster.paths.etcd_data_dir.clone()),
+        ("listen-client-urls", format!("{},{loopback}", listen(urls::ETCD_CLIENT_PORT))),
+        ("listen-peer-urls", listen(urls::ETCD_PEER_PORT)),
+        ("advertise-client-urls", urls::etcd_client(node)),
+        ("initial-advertise-peer-urls", urls::etcd_peer(node)),
+        ("client-cert-auth", "true".into()),
+        ("trusted-ca-file", file("ca.crt")),
+        ("cert-file", file("server.crt")),
+        ("key-file", file("server.key")),
+        ("peer-client-cert-auth", "true".into()),
+        ("peer-trusted-ca-file", file("ca.crt")),
+        ("peer-cert-file", file("peer.crt")),
+        ("peer-key-file", file("peer.key")),
+    ];
+    let metrics = cluster
+        .etcd
+        .metrics_port
+        .map(|port| format!("http://{}", SocketAddr::new(node.address(), port)));
+    let tuning = cluster.etcd.flags.iter().map(|(flag, value)| (flag.as_str(), value.clone()));
+    let flags = tuning.chain(own).chain(metrics.map(|url| ("listen-metrics-urls", url)));
+    flags
+        .map(|(flag, value)| (format!("ETCD_{}", flag.to_uppercase().replace('-', "_")), value))
+        .collect()
+}

@@ -1,0 +1,268 @@
+//! Which authorities, certificates and kubeconfigs each node has, under kubeadm's names.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::{Component, urls};
+use crate::pki::Profile;
+use crate::spec::{Cluster, Node};
+
+/// A key pair that all its holders share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub enum Root {
+    Kubernetes,
+    FrontProxy,
+    Etcd,
+    /// Signs tokens, not certificates: its public half is a bare key.
+    ServiceAccount,
+}
+
+impl Root {
+    pub const ALL: [Self; 4] =
+        [Self::Kubernetes, Self::FrontProxy, Self::Etcd, Self::ServiceAccount];
+
+    /// The authority's common name.
+    pub fn authority(self) -> Option<&'static str> {
+        match self {
+            Self::Kubernetes => Some("kubernetes"),
+            Self::FrontProxy => Some("front-proxy-ca"),
+            Self::Etcd => Some("etcd-ca"),
+            Self::ServiceAccount => None,
+        }
+    }
+}
+
+impl std::fmt::Display for Root {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Kubernetes => "the cluster CA",
+            Self::FrontProxy => "the front-proxy CA",
+            Self::Etcd => "the etcd CA",
+            Self::ServiceAccount => "the service account key",
+        })
+    }
+}
+
+/// Where a node keeps a root. Only nodes that may have to sign get the key.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct RootCopy {
+    pub root: Root,
+    pub public: String,
+    pub key: Option<String>,
+}
+
+/// A certificate and key of one node.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Credential {
+    pub issuer: Root,
+    pub profile: Profile,
+    pub store: Store,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Store {
+    Pair {
+        certificate: String,
+        key: String,
+    },
+    Kubeconfig {
+        path: String,
+        server: String,
+    },
+    /// One file behind a link, which kubelet moves on when it renews the certificate itself.
+    Rotated {
+        link: String,
+    },
+}
+
+impl Store {
+    /// The file that holds the certificate.
+    pub fn path(&self) -> &str {
+        match self {
+            Self::Pair { certificate: path, .. }
+            | Self::Kubeconfig { path, .. }
+            | Self::Rotated { link: path } => path,
+        }
+    }
+
+    pub fn paths(&self) -> Vec<&str> {
+        match self {
+            Self::Pair { certificate, key } => vec![certificate, key],
+            _ => vec![self.path()],
+        }
+    }
+}
+
+pub(super) fn roots(cluster: &Cluster, node: &Node) -> Vec<RootCopy> {
+    let paths = &cluster.paths;
+    let roles = node.roles;
+    let copy = |root, stem: String, with_key: bool| RootCopy {
+        root,
+        public: format!("{stem}.{}", if root == Root::ServiceAccount { "pub" } else { "crt" }),
+        key: with_key.then(|| format!("{stem}.key")),
+    };
+    let mut copies = Vec::new();
+    if roles.kubernetes() {
+        copies.push(copy(Root::Kubernetes, format!("{}/ca", paths.cert_dir), roles.control_plane));
+    }
+    if roles.control_plane {
+        copies.push(copy(Root::FrontProxy, format!("{}/front-proxy-ca", paths.cert_dir), true));
+        copies.push(copy(Root::ServiceAccount, format!("{}/sa", paths.cert_dir), true));
+    }
+    if roles.etcd || roles.control_plane {
+        copies.push(copy(Root::Etcd, format!("{}/ca", paths.etcd_cert_dir), roles.etcd));
+    }
+    copies
+}
+
+pub(super) fn credentials(cluster: &Cluster, node: &Node) -> Vec<Credential> {
+    let mut credentials = Vec::new();
+    if node.roles.etcd {
+        credentials.extend(etcd_member(cluster, node));
+    }
+    if node.roles.control_plane {
+        credentials.extend(api_server(cluster, node));
+        credentials.extend(kubeconfigs(cluster, node));
+    }
+    if node.roles.kubernetes() {
+        credentials.push(Credential {
+            issuer: Root::Kubernetes,
+            profile: client(&format!("system:node:{}", node.name), Some("system:nodes")),
+            store: Store::Rotated {
+                link: format!("{}/pki/kubelet-client-current.pem", cluster.paths.kubelet_dir),
+            },
+        });
+    }
+    credentials
+}
+
+/// The credentials that a static pod reads only when it starts. etcd reads its own at every
+/// handshake.
+pub(super) fn read_at_start(cluster: &Cluster, node: &Node, component: Component) -> Vec<String> {
+    let paths = &cluster.paths;
+    match component {
+        Component::Etcd => Vec::new(),
+        Component::ApiServer => {
+            api_server(cluster, node).map(|own| own.store.path().to_owned()).into()
+        }
+        Component::ControllerManager => {
+            vec![format!("{}/controller-manager.conf", paths.config_dir)]
+        }
+        Component::Scheduler => vec![format!("{}/scheduler.conf", paths.config_dir)],
+    }
+}
+
+fn etcd_member(cluster: &Cluster, node: &Node) -> [Credential; 3] {
+    let directory = &cluster.paths.etcd_cert_dir;
+    let member = |extra: &[String]| Profile {
+        names: own_names(node).chain(extra.iter().cloned()).collect(),
+        server: true,
+        ..client(&node.name, None)
+    };
+    [
+        pair(Root::Etcd, directory, "server", member(&cluster.etcd.extra_names)),
+        pair(Root::Etcd, directory, "peer", member(&[])),
+        pair(
+            Root::Etcd,
+            directory,
+            "healthcheck-client",
+            client("kube-etcd-healthcheck-client", None),
+        ),
+    ]
+}
+
+fn api_server(cluster: &Cluster, node: &Node) -> [Credential; 4] {
+    let directory = &cluster.paths.cert_dir;
+    let service = ["kubernetes", "kubernetes.default", "kubernetes.default.svc"].map(String::from);
+    let in_cluster = [
+        format!("kubernetes.default.svc.{}", cluster.dns.domain),
+        cluster.network.api_service_address.to_string(),
+    ];
+    let serving = Profile {
+        names: own_names(node)
+            .chain(service)
+            .chain(in_cluster)
+            .chain(shared_api_names(cluster))
+            .collect(),
+        server: true,
+        client: false,
+        ..client("kube-apiserver", None)
+    };
+    // Older kubeadm releases bind no role to this name, so the group gives it its rights.
+    let to_kubelets = client("kube-apiserver-kubelet-client", Some("kubeadm:cluster-admins"));
+    [
+        pair(Root::Kubernetes, directory, "apiserver", serving),
+        pair(Root::Kubernetes, directory, "apiserver-kubelet-client", to_kubelets),
+        pair(Root::FrontProxy, directory, "front-proxy-client", client("front-proxy-client", None)),
+        pair(
+            Root::Etcd,
+            directory,
+            "apiserver-etcd-client",
+            client("kube-apiserver-etcd-client", None),
+        ),
+    ]
+}
+
+fn kubeconfigs(cluster: &Cluster, node: &Node) -> [Credential; 5] {
+    let kubeconfig = |path: String, server: &str, profile| Credential {
+        issuer: Root::Kubernetes,
+        profile,
+        store: Store::Kubeconfig { path, server: server.into() },
+    };
+    let path = |name: &str| format!("{}/{name}.conf", cluster.paths.config_dir);
+    let (shared, own) = (cluster.endpoint.url(), urls::api_server(cluster, node));
+    let admin = || client("kubernetes-admin", Some("kubeadm:cluster-admins"));
+    [
+        kubeconfig(path("admin"), &shared, admin()),
+        kubeconfig("/root/.kube/config".into(), &shared, admin()),
+        kubeconfig(
+            path("super-admin"),
+            &shared,
+            client("kubernetes-super-admin", Some("system:masters")),
+        ),
+        kubeconfig(
+            path("controller-manager"),
+            &own,
+            client("system:kube-controller-manager", None),
+        ),
+        kubeconfig(path("scheduler"), &own, client("system:kube-scheduler", None)),
+    ]
+}
+
+/// The names that every API server's certificate has, beyond kubeadm's own.
+pub(super) fn shared_api_names(cluster: &Cluster) -> BTreeSet<String> {
+    let endpoint = &cluster.endpoint;
+    let names = cluster.control_plane.extra_names.iter().cloned().chain(loopback());
+    names
+        .chain([endpoint.host.clone()])
+        .chain(endpoint.address().map(|address| address.to_string()))
+        .collect()
+}
+
+fn own_names(node: &Node) -> impl Iterator<Item = String> {
+    let addresses = node.addresses.iter().chain(&node.access_addresses).map(ToString::to_string);
+    addresses.chain([node.name.clone()]).chain(loopback())
+}
+
+fn loopback() -> [String; 3] {
+    ["localhost", "127.0.0.1", "::1"].map(String::from)
+}
+
+fn client(common_name: &str, organization: Option<&str>) -> Profile {
+    Profile {
+        common_name: common_name.into(),
+        organization: organization.map(Into::into),
+        names: BTreeSet::new(),
+        server: false,
+        client: true,
+    }
+}
+
+fn pair(issuer: Root, directory: &str, name: &str, profile: Profile) -> Credential {
+    let store = Store::Pair {
+        certificate: format!("{directory}/{name}.crt"),
+        key: format!("{directory}/{name}.key"),
+    };
+    Credential { issuer, profile, store }
+}

@@ -1,0 +1,155 @@
+//! What the nodes and the API should hold: a [`Cluster`] spelled out as files, certificates and
+//! objects. `observe` asks for exactly these things, and `plan` compares. Does no I/O.
+
+mod component;
+mod context;
+mod credentials;
+pub mod kubeadm;
+pub mod objects;
+mod resource;
+mod roles;
+mod template;
+pub mod urls;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use component::Component;
+pub use credentials::{Credential, Root, RootCopy, Store};
+pub use resource::*;
+
+use crate::diagnostic::Diagnostic;
+use crate::spec::{Cluster, Machine, Node};
+
+pub struct Desired {
+    pub cluster: Cluster,
+    /// For each node that can be reached.
+    pub setups: BTreeMap<String, Setup>,
+    /// The roles' names, each after those that it needs.
+    pub role_order: Vec<String>,
+    pub bundles: Vec<objects::Bundle>,
+}
+
+/// All that one node should have.
+#[derive(Clone, Debug)]
+pub struct Setup {
+    pub roles: Vec<Role>,
+    pub roots: Vec<RootCopy>,
+    pub credentials: Vec<Credential>,
+    pub pods: BTreeMap<Component, StaticPod>,
+    /// On control-plane nodes: what kubeadm renders the manifests from.
+    pub render: Option<kubeadm::RenderInput>,
+    pub kubeadm_files: Vec<File>,
+    pub labels: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct StaticPod {
+    /// Files that exist for this pod alone.
+    pub files: Vec<File>,
+    /// Everything that it reads only when it starts, apart from its manifest.
+    pub inputs: Vec<String>,
+}
+
+impl Desired {
+    pub fn new(cluster: Cluster) -> Result<Self, Diagnostic> {
+        let library = roles::Library::built_in()?;
+        let shared = context::shared(&cluster);
+        let mut setups = BTreeMap::new();
+        for node in cluster.nodes.values() {
+            if let Some(machine) = &node.machine {
+                let roles =
+                    library.expand(&context::of_node(&shared, &cluster, node, machine), machine)?;
+                let setup =
+                    Setup::new(&cluster, node, machine, roles).map_err(Diagnostic::error)?;
+                setups.insert(node.name.clone(), setup);
+            }
+        }
+        let bundles = objects::bundles(&cluster).map_err(Diagnostic::error)?;
+        Ok(Self { role_order: library.order(), cluster, setups, bundles })
+    }
+}
+
+impl Setup {
+    fn new(
+        cluster: &Cluster,
+        node: &Node,
+        machine: &Machine,
+        roles: Vec<Role>,
+    ) -> Result<Self, String> {
+        let private = |(path, content): (String, String)| File::new(path, Mode::PRIVATE, content);
+        let pod = |component: Component| {
+            let files = component
+                .settings(cluster)
+                .map(|settings| settings.files.clone())
+                .unwrap_or_default();
+            let mut inputs = credentials::read_at_start(cluster, node, component);
+            inputs.extend(files.keys().cloned());
+            (component, StaticPod { files: files.into_iter().map(private).collect(), inputs })
+        };
+        let mut setup = Self {
+            roles,
+            roots: credentials::roots(cluster, node),
+            credentials: credentials::credentials(cluster, node),
+            pods: Component::on(cluster, node).map(pod).collect(),
+            render: None,
+            kubeadm_files: Vec::new(),
+            labels: objects::node_labels(cluster, node),
+        };
+        if node.roles.control_plane {
+            setup.render = Some(kubeadm::render_input(
+                cluster,
+                node,
+                machine.artifacts["kubeadm"].artifact.digest,
+            )?);
+            setup.kubeadm_files = kubeadm::files(cluster, node)?.into_iter().map(private).collect();
+        }
+        Ok(setup)
+    }
+
+    pub fn role(&self, name: &str) -> Option<&Role> {
+        self.roles.iter().find(|role| role.name == name)
+    }
+
+    pub fn resources(&self) -> impl Iterator<Item = &Resource> {
+        self.roles.iter().flat_map(|role| &role.resources)
+    }
+
+    pub fn services(&self) -> impl Iterator<Item = &Service> {
+        self.resources().filter_map(|resource| match resource {
+            Resource::Service(service) => Some(service),
+            _ => None,
+        })
+    }
+
+    /// Every file whose whole content is known in advance.
+    pub fn files(&self) -> impl Iterator<Item = &File> {
+        let of_roles = self.resources().filter_map(|resource| match resource {
+            Resource::File(file) => Some(file),
+            _ => None,
+        });
+        of_roles.chain(self.pods.values().flat_map(|pod| &pod.files)).chain(&self.kubeadm_files)
+    }
+
+    /// Every path that bootstrap writes on the node, apart from programs and its own records.
+    pub fn paths(&self, cluster: &Cluster) -> BTreeSet<String> {
+        let mut paths: BTreeSet<_> = self.files().map(|file| file.path.clone()).collect();
+        paths.extend(self.resources().filter_map(|resource| match resource {
+            Resource::Directory { path, .. } | Resource::Block { path, .. } => Some(path.clone()),
+            _ => None,
+        }));
+        paths.extend(
+            self.roots.iter().flat_map(|copy| copy.key.iter().chain([&copy.public])).cloned(),
+        );
+        paths.extend(
+            self.credentials
+                .iter()
+                .flat_map(|credential| credential.store.paths())
+                .map(String::from),
+        );
+        paths.extend(self.pods.keys().map(|component| component.manifest_path(cluster)));
+        if self.render.is_some() {
+            paths.insert(kubeadm::encryption_path(cluster));
+        }
+        paths
+    }
+}

@@ -1,0 +1,129 @@
+//! What a role asks of one node, with every template filled in.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::digest::Digest;
+use crate::spec::Artifact;
+
+#[derive(Clone, Debug)]
+pub struct Role {
+    pub name: String,
+    /// Roles that come first on a node that has them.
+    pub after: Vec<String>,
+    pub rollout: Rollout,
+    pub resources: Vec<Resource>,
+}
+
+/// How restarts are spread over a running cluster.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rollout {
+    /// One node, then a share of the nodes at a time.
+    #[default]
+    Batches,
+    /// One node at a time, the holder of the virtual address last.
+    LoadBalancer,
+    /// The role runs an etcd member, so quorum decides.
+    Etcd,
+}
+
+#[derive(Clone, Debug)]
+pub enum Resource {
+    Package(String),
+    Directory {
+        path: String,
+        mode: Mode,
+    },
+    File(File),
+    /// Lines between markers in a file that others write to as well.
+    Block {
+        path: String,
+        content: String,
+    },
+    Binaries(Binaries),
+    Images(Artifact),
+    Sysctl {
+        key: String,
+        value: String,
+    },
+    Command(Command),
+    Service(Service),
+}
+
+#[derive(Clone, Debug)]
+pub struct File {
+    pub path: String,
+    pub mode: Mode,
+    pub content: String,
+    /// Stays on the node when no role asks for it any more.
+    pub keep: bool,
+}
+
+impl File {
+    pub fn new(path: impl Into<String>, mode: Mode, content: impl Into<String>) -> Self {
+        Self { path: path.into(), mode, content: content.into(), keep: false }
+    }
+}
+
+/// Permission bits. Everything that bootstrap writes belongs to root.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Mode(pub u32);
+
+impl Mode {
+    pub const PRIVATE: Self = Self(0o600);
+    pub const PUBLIC: Self = Self(0o644);
+    pub const EXECUTABLE: Self = Self(0o755);
+}
+
+impl std::fmt::Display for Mode {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:04o}", self.0)
+    }
+}
+
+/// Programs that come from one download.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Binaries {
+    pub name: String,
+    pub artifact: Artifact,
+    pub placement: Placement,
+}
+
+impl Binaries {
+    /// What a node's receipt must say for the programs to count as installed.
+    pub fn source(&self) -> Digest {
+        Digest::of_data(&(self.artifact.digest, &self.placement))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Placement {
+    /// The download is the program.
+    File(String),
+    /// The download is an archive, whose files go into a folder: those named, or else all.
+    Unpack { folder: String, only: BTreeSet<String> },
+}
+
+#[derive(Clone, Debug)]
+pub struct Command {
+    /// What the command achieves, for plans.
+    pub name: String,
+    pub run: String,
+    /// Succeeds if there is nothing to do. Must not change the node.
+    pub unless: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Service {
+    pub name: String,
+    /// Files that the service reads only when it starts.
+    pub inputs: Vec<String>,
+    /// Whether a reload takes up changed inputs.
+    pub reload: bool,
+    /// Must succeed before the service is (re)started.
+    pub validate: Option<String>,
+    /// Succeeds while the service does its job. Must not change the node.
+    pub check: Option<String>,
+}

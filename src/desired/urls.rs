@@ -1,0 +1,25 @@
+//! Where a node's servers are reached.
+
+use std::net::{IpAddr, SocketAddr};
+
+use crate::spec::{Cluster, Node};
+
+pub const ETCD_CLIENT_PORT: u16 = 2379;
+pub const ETCD_PEER_PORT: u16 = 2380;
+
+pub fn https(address: IpAddr, port: u16) -> String {
+    format!("https://{}", SocketAddr::new(address, port))
+}
+
+/// The node's API server, as the node itself dials it.
+pub fn api_server(cluster: &Cluster, node: &Node) -> String {
+    https(node.address(), cluster.control_plane.api_port)
+}
+
+pub fn etcd_client(node: &Node) -> String {
+    https(node.access_address(), ETCD_CLIENT_PORT)
+}
+
+pub fn etcd_peer(node: &Node) -> String {
+    https(node.access_address(), ETCD_PEER_PORT)
+}

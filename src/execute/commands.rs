@@ -1,0 +1,208 @@
+//! Operations as calls of the functions in the shell library.
+
+use anyhow::{Result, bail};
+use secrecy::ExposeSecret;
+use serde_json::{Map, json};
+
+use super::FileWrite;
+use super::step::Runner;
+use crate::desired::{Component, kubeadm};
+use crate::object;
+use crate::plan::{Expect, NodeUpdate, Operation, ServiceAction, Undo};
+use crate::remote::{self, Script};
+
+pub(super) const LIBRARY: &str = concat!(
+    include_str!("library/files.sh"),
+    include_str!("library/services.sh"),
+    include_str!("library/etcd.sh"),
+    include_str!("library/kubernetes.sh"),
+);
+
+/// Each operation comes with the files of the credential that it issues, if any.
+pub(super) fn script(
+    runner: &Runner<'_>,
+    host: &str,
+    operations: Vec<(&Operation, Vec<FileWrite>)>,
+    undo: Option<&Undo>,
+) -> Result<Script> {
+    let mut writer = Writer { runner, host, script: runner.script(host) };
+    let (checks, work): (Vec<_>, Vec<_>) = operations
+        .iter()
+        .partition(|(operation, _)| matches!(operation, Operation::RequireOthers { .. }));
+
+    // A precondition that fails has changed nothing, so it stays outside the undo.
+    writer.script.code("set -e");
+    for (operation, _) in &work {
+        match operation {
+            Operation::WriteFile { path, expect: Expect::Absent, .. } => {
+                _ = writer.script.call("expect_file", [path, "absent"])
+            }
+            Operation::WriteFile { path, expect: Expect::Content(digest), .. } => {
+                writer.script.call("expect_file", [path, &digest.to_string()]);
+            }
+            _ => {}
+        }
+    }
+    checks.iter().try_for_each(|(operation, _)| writer.operation(operation))?;
+
+    writer.script.code("work() {");
+    for (operation, issued) in work {
+        issued.iter().for_each(|file| writer.issued(file));
+        writer.operation(operation)?;
+    }
+    writer.script.code("}");
+    match undo {
+        None => _ = writer.script.code("work"),
+        Some(undo) => {
+            writer.function("undo_before", &undo.before)?;
+            writer.function("undo_after", &undo.after)?;
+            writer.script.call("work_or_undo", &undo.paths);
+        }
+    }
+    Ok(writer.script)
+}
+
+struct Writer<'a> {
+    runner: &'a Runner<'a>,
+    host: &'a str,
+    script: Script,
+}
+
+impl Writer<'_> {
+    fn function(&mut self, name: &str, operations: &[Operation]) -> Result<()> {
+        self.script.code(&format!("{name}() {{ :"));
+        operations.iter().try_for_each(|operation| self.operation(operation))?;
+        self.script.code("}");
+        Ok(())
+    }
+
+    fn issued(&mut self, file: &FileWrite) {
+        self.script
+            .pipe(file.content.expose_secret())
+            .call("write_file", [&file.path, &file.mode.to_string()]);
+        if let Some(link) = &file.link {
+            self.script.call("write_link", [link, &file.path]);
+        }
+    }
+
+    fn operation(&mut self, operation: &Operation) -> Result<()> {
+        let script = &mut self.script;
+        match operation {
+            Operation::Install { binaries, only } => {
+                let programs = self.runner.transfers.programs(binaries)?;
+                script.call(
+                    "install_programs",
+                    programs
+                        .keys()
+                        .filter(|path| only.as_ref().is_none_or(|only| only.contains(*path))),
+                );
+                let lines: String = programs
+                    .iter()
+                    .map(|(path, program)| format!("{} {path}\n", program.digest))
+                    .collect();
+                script
+                    .pipe(&lines)
+                    .call("write_receipt", [&binaries.name, &binaries.source().to_string()])
+            }
+            Operation::InstallPackages(packages) => script.call("install_packages", packages),
+            Operation::MakeDirectory { path, mode } => {
+                script.call("make_directory", [path, &mode.to_string()])
+            }
+            Operation::WriteFile { path, mode, content, .. } => {
+                let content = self.runner.outputs.resolve(self.host, content)?;
+                script.pipe(content.expose_secret()).call("write_file", [path, &mode.to_string()])
+            }
+            Operation::SetMode { path, mode } => script.call("set_mode", [path, &mode.to_string()]),
+            Operation::Remove { path } => script.call("rm -f", [path]),
+            Operation::KeepOriginals(paths) => script.call("keep_originals", paths),
+            Operation::Issue(_) => script,
+            Operation::SetSysctl { key, value } => {
+                script.call("set_sysctl", [&remote::sysctl_path(key), value])
+            }
+            Operation::Run(command) => script.call("run_command", [command]),
+
+            Operation::ReloadSystemd => script.code("systemctl daemon-reload"),
+            Operation::Service { name, action } => script.call(service_function(*action), [name]),
+            Operation::AwaitService { name, check, settle } => script.call(
+                "await_service",
+                [name, check.as_deref().unwrap_or("true"), &settle.to_string()],
+            ),
+            Operation::StopPod(component) => script.call("stop_pod", [component.name()]),
+            Operation::AwaitHealthy(component) => script.call("await_healthy", [component.name()]),
+            Operation::RequireOthers { component: Component::Etcd, .. } => {
+                script.code("require_members")
+            }
+            Operation::RequireOthers { urls, .. } => script.call("require_api_servers", urls),
+
+            Operation::HandOverLeadership => script.code("hand_over_leadership"),
+            Operation::SnapshotEtcd => script.code("snapshot_etcd"),
+            Operation::RemoveMember { id } => script.call("remove_member", [format!("{id:x}")]),
+            Operation::AddLearner { name, peer_url } => {
+                script.call("add_learner", [name, peer_url])
+            }
+            Operation::PromoteLearner { peer_url } => script.call("promote_learner", [peer_url]),
+
+            Operation::AwaitEndpoint => script.code("await_endpoint"),
+            Operation::PrepareJoins => {
+                script.call("prepare_joins", [kubeadm::config_path(self.runner.context.cluster)])
+            }
+            Operation::ApplyObjects(objects) => {
+                script.pipe(&object::list(objects.clone()).to_string()).code("apply_objects")
+            }
+            Operation::DeleteObjects(ids) => script
+                .pipe(&object::list(ids.iter().map(|id| id.stub())).to_string())
+                .code("delete_objects"),
+            Operation::AwaitRollout(id) => script.call(
+                "await_rollout",
+                [id.namespace.as_deref().unwrap_or_default(), &id.kind, &id.name],
+            ),
+            Operation::RewriteObjects(resources) => script.call("rewrite_objects", resources),
+            Operation::UpdateNode(update) => update_node(script, update),
+            Operation::AwaitReady { node } => script.call("await_ready", [node]),
+
+            Operation::Download(_)
+            | Operation::CreateRoot(_)
+            | Operation::LoadRoot { .. }
+            | Operation::CreateKey(_)
+            | Operation::LoadKeys { .. }
+            | Operation::Upload { .. }
+            | Operation::ImportImages(_)
+            | Operation::RenderManifests(_) => bail!("an undo cannot use the operator's machine"),
+        };
+        Ok(())
+    }
+}
+
+fn service_function(action: ServiceAction) -> &'static str {
+    match action {
+        ServiceAction::Enable => "enable_service",
+        ServiceAction::Restart => "restart_service",
+        ServiceAction::Reload => "reload_service",
+        ServiceAction::Retire => "retire_service",
+    }
+}
+
+fn update_node<'s>(script: &'s mut Script, update: &NodeUpdate) -> &'s mut Script {
+    let mut spec = Map::new();
+    if let Some(first) = update.pod_ranges.first() {
+        spec.extend([
+            ("podCIDR".into(), json!(first)),
+            ("podCIDRs".into(), json!(update.pod_ranges)),
+        ]);
+    }
+    let patch = json!({ "metadata": { "labels": update.labels, "annotations": update.annotations }, "spec": spec });
+    script.call("patch_node", [&update.node, &patch.to_string()]);
+    // Taints are one list that others write to as well, so kubectl edits it item by item.
+    for id in &update.remove_taints {
+        script.call("remove_taint", [&update.node, id]);
+    }
+    if !update.add_taints.is_empty() {
+        script.call(
+            "add_taints",
+            [update.node.clone()]
+                .into_iter()
+                .chain(update.add_taints.iter().map(ToString::to_string)),
+        );
+    }
+    script
+}

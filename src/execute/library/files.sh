@@ -1,0 +1,116 @@
+# shellcheck shell=sh disable=SC2154
+# Files, programs and packages, and the undo of a step.
+set -e
+
+fail() {
+  printf '%s\n' "$*" >&2
+  exit 1
+}
+
+# Hidden, because kubelet would start a half-written manifest.
+beside() { printf '%s' "${1%/*}/.${1##*/}.bootstrap-new"; }
+
+# expect_file PATH DIGEST|absent
+expect_file() {
+  if [ -f "$1" ]; then found=$(digest "$1"); else found=absent; fi
+  [ "$found" = "$2" ] || fail "$1 has changed since the plan was made; plan again"
+}
+
+# write_file PATH MODE: from standard input, all at once, and never more open than MODE.
+write_file() {
+  new=$(beside "$1")
+  mkdir -p "${1%/*}"
+  rm -f "$new"
+  (umask 077 && cat >"$new")
+  chmod "$2" "$new"
+  sync "$new"
+  mv -fT "$new" "$1"
+}
+
+write_link() {
+  ln -sfT "$2" "$(beside "$1")"
+  mv -fT "$(beside "$1")" "$1"
+}
+
+# The five digits also clear a folder's set-group-ID bit.
+set_mode() { chown 0:0 "$1" && chmod "0$2" "$1"; }
+
+make_directory() { mkdir -p "$1" && set_mode "$@"; }
+
+keep_originals() {
+  for path; do
+    [ -f "$path" ] && [ ! -e "$state_dir/originals$path" ] || continue
+    write_file "$state_dir/originals$path" 600 <"$path"
+  done
+}
+
+install_programs() { for path; do mv -fT "$(beside "$path")" "$path"; done; }
+
+# write_receipt NAME SOURCE: standard input has each program's digest and path.
+write_receipt() {
+  {
+    echo "1 $2"
+    while read -r sum path; do echo "$sum $(fingerprint "$path") $path"; done
+  } | write_file "$state_dir/artifacts/$1" 600
+}
+
+set_sysctl() { printf '%s\n' "$2" >"/proc/sys/$1"; }
+
+run_command() { (eval "$1"); }
+
+# The package lists are refreshed only if the install does not work without.
+install_packages() {
+  export DEBIAN_FRONTEND=noninteractive
+  set -- apt-get --quiet --yes --no-install-recommends --option DPkg::Lock::Timeout=600 \
+    --option Dpkg::Options::=--force-confold install "$@"
+  "$@" 2>&1 && return
+  dpkg --configure --pending --force-confold || true
+  apt-get --quiet update
+  "$@"
+}
+
+# A hard link costs nothing, and keeps the old bytes when the path gets new ones.
+save_file() {
+  [ -f "$1" ] || return 0
+  mkdir -p "$saved${1%/*}"
+  ln -L "$1" "$saved$1" 2>/dev/null || cp -pL "$1" "$saved$1"
+}
+
+restore_file() {
+  if [ -f "$saved$1" ]; then
+    cp -p "$saved$1" "$(beside "$1")"
+    mv -fT "$(beside "$1")" "$1"
+  else
+    rm -f "$1"
+  fi
+}
+
+# Leaves the command's status in $status. As a condition, it would run with `set -e` off.
+attempt() {
+  set +e
+  (
+    set -e
+    "$@"
+  )
+  status=$?
+  set -e
+}
+
+put_back() {
+  for path; do restore_file "$path"; done
+  undo_after
+}
+
+# work_or_undo PATH...: runs `work`; if that fails, puts the files back between `undo_before`
+# and `undo_after`.
+work_or_undo() {
+  saved=$(mktemp -d "$state_dir/undo.XXXXXX")
+  trap 'rm -rf "$scratch" "$saved"' EXIT
+  for path; do save_file "$path"; done
+  attempt work
+  [ "$status" -ne 0 ] || return 0
+  attempt undo_before
+  attempt put_back "$@"
+  [ "$status" -ne 0 ] || fail "The change was undone, and all works as before."
+  fail "The change was undone, but that did not bring it back."
+}

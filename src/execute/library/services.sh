@@ -1,0 +1,101 @@
+# shellcheck shell=sh disable=SC2154
+# Units and static pods: restarts, and waits that end with the cause.
+
+# await WHAT CHECK HOPELESS EXPLAIN: the last three are commands. Polls CHECK until it succeeds,
+# HOPELESS does, or the time is up.
+await() {
+  deadline=$(($(date +%s) + health_timeout))
+  until (eval "$2") >"$scratch/check" 2>&1; do
+    if (eval "$3") >/dev/null 2>&1; then
+      echo "$1: it keeps failing" >&2
+    elif [ "$(date +%s)" -ge "$deadline" ]; then
+      echo "$1: not within $health_timeout s" >&2
+    else
+      sleep 0.25
+      continue
+    fi
+    { tail -n 10 "$scratch/check" && eval "$4"; } 2>&1 | cut -c1-400 >&2
+    exit 1
+  done
+}
+
+journal() {
+  echo "The journal of $1 ends with:"
+  journalctl --sync
+  journalctl --unit "$1" --lines 20 --output cat --no-pager
+}
+
+enable_service() { systemctl --quiet --no-reload enable "$1"; }
+
+restart_service() {
+  systemctl reset-failed "$1" 2>/dev/null || true
+  systemctl restart "$1" 2>/dev/null || fail "$1 does not start. $(journal "$1")"
+}
+
+reload_service() { systemctl reload-or-restart "$1" 2>/dev/null || fail "$1 does not reload. $(journal "$1")"; }
+
+retire_service() { if systemctl cat "$1" >/dev/null 2>&1; then systemctl --quiet disable --now "$1"; fi; }
+
+unit_value() { systemctl show --value --property "$2" "$1"; }
+
+# unit_is_hopeless UNIT RESTARTS-BEFORE
+unit_is_hopeless() {
+  [ "$(unit_value "$1" NRestarts)" -ge $(($2 + 2)) ] || systemctl --quiet is-failed "$1"
+}
+
+# Runs a check twice, a moment apart, on the same process.
+stays() {
+  before=$(eval "$1") && eval "$2" && sleep 1 && eval "$2" && [ "$(eval "$1")" = "$before" ]
+}
+
+# await_service UNIT CHECK SETTLE
+await_service() {
+  unit=$1 check="systemctl --quiet is-active \"\$unit\" && { $2
+}"
+  # shellcheck disable=SC2016
+  if "$3"; then test='stays "unit_value $unit InvocationID" "$check"'; else test=$check; fi
+  await "$unit does not come up" "$test" "unit_is_hopeless $unit $(unit_value "$unit" NRestarts)" "journal $unit"
+}
+
+stop_pod() {
+  rm -f "$manifest_dir/$1.yaml"
+  await "$1 does not stop" "! pod_pid_file $1" false "journal kubelet"
+}
+
+# The logs of a static pod's containers since the wait began, oldest first.
+pod_logs() {
+  find /var/log/pods -path "*/kube-system_$1-${node_name}_*/$1/*.log" -newer "$scratch/began" \
+    -printf '%T@ %p\n' 2>/dev/null | sort -n | cut -d' ' -f2-
+}
+
+pod_is_hopeless() { [ "$(pod_logs "$1" | wc -l)" -ge 2 ] && ! pod_pid_file "$1"; }
+
+# A container that never ran has no log, and then kubelet knows why.
+explain_pod() {
+  touch -d '-10 min' "$scratch/began"
+  log=$(pod_logs "$1" | tail -n 1)
+  [ -n "$log" ] || { journal kubelet && return; }
+  echo "The log of $1 ends with:"
+  # Programs follow a usage error with their whole manual, which is indented.
+  cut -d' ' -f4- "$log" | grep -vE '^(\s|$)' >"$scratch/log"
+  if [ "$(wc -l <"$scratch/log")" -gt 20 ]; then head -n 3 "$scratch/log" && echo ...; fi
+  tail -n 20 "$scratch/log"
+}
+
+await_healthy() {
+  touch "$scratch/began"
+  if [ "$1" = etcd ] && [ "$etcd_stacked" = false ]; then
+    await "etcd does not become healthy" "is_healthy etcd" "unit_is_hopeless etcd $(unit_value etcd NRestarts)" "journal etcd"
+  else
+    await "$1 does not become healthy" "is_healthy $1" "pod_is_hopeless $1" "explain_pod $1"
+  fi
+}
+
+# keep_manifests INPUT-DIGEST: the digest goes in last, so that it never vouches for a half.
+keep_manifests() {
+  render_manifests
+  rm -rf "$state_dir/manifests"
+  for manifest in "$scratch"/manifests/*.yaml; do write_file "$state_dir/manifests/${manifest##*/}" 600 <"$manifest"; done
+  echo "$1" | write_file "$state_dir/manifests/input" 600
+  say_manifests "$state_dir/manifests"
+}

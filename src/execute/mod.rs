@@ -1,0 +1,110 @@
+//! Runs a plan: every step whose predecessors are done, within the concurrency limit. Decides
+//! nothing.
+
+mod commands;
+mod event;
+mod outputs;
+mod step;
+mod transfer;
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+
+pub use event::{Event, Outcome, Report};
+pub use outputs::{FileWrite, Outputs};
+
+use crate::artifacts::Cache;
+use crate::fleet::Fleet;
+use crate::lock::Lock;
+use crate::plan::{Kind, Plan, StepId};
+use crate::spec::Cluster;
+use crate::ssh;
+
+pub struct Context<'a> {
+    pub cluster: &'a Cluster,
+    pub fleet: &'a Fleet,
+    pub lock: &'a Lock,
+    pub cache: &'a Cache,
+    /// How many steps may run at once.
+    pub concurrency: usize,
+    /// Once set, running steps end and no other starts.
+    pub interrupted: &'a AtomicBool,
+}
+
+/// A failure stops what comes after it; everything else goes on.
+pub async fn run(plan: &Plan, context: Context<'_>, mut observer: impl FnMut(&Event)) -> Report {
+    let runner = step::Runner::new(&context);
+    let mut frontier = Frontier::new(plan);
+    let mut running = FuturesUnordered::new();
+    let mut report = Report::default();
+    loop {
+        while running.len() < context.concurrency.max(1) && !frontier.ready.is_empty() {
+            report.interrupted = context.interrupted.load(Ordering::Relaxed);
+            let Some(id) = frontier.ready.pop_front_if(|_| !report.interrupted) else { break };
+            observer(&Event::Started(id));
+            let runner = &runner;
+            running.push(async move {
+                let start = Instant::now();
+                (id, runner.run(&plan.graph[id]).await, start.elapsed())
+            });
+        }
+        let Some((id, result, took)) = running.next().await else { return report };
+        let outcome = match result {
+            Ok(output) => {
+                frontier.pass(id);
+                Outcome::Done { took, output }
+            }
+            Err(error) => {
+                let unreachable = error.downcast_ref().is_some_and(ssh::Error::is_unreachable);
+                Outcome::Failed { took, cause: format!("{error:#}"), unreachable }
+            }
+        };
+        observer(&Event::Finished { step: id, outcome: outcome.clone() });
+        report.outcomes.insert(id, outcome);
+    }
+}
+
+/// The steps that wait for nothing any more.
+struct Frontier<'a> {
+    plan: &'a Plan,
+    /// By step: how many of its edges have yet to pass.
+    waiting: Vec<usize>,
+    ready: VecDeque<StepId>,
+}
+
+impl<'a> Frontier<'a> {
+    fn new(plan: &'a Plan) -> Self {
+        let waiting: Vec<_> =
+            plan.graph.node_indices().map(|id| plan.predecessors(id).count()).collect();
+        let free = plan.graph.node_indices().filter(|id| waiting[id.index()] == 0).collect();
+        let mut frontier = Self { plan, waiting, ready: VecDeque::new() };
+        frontier.admit(free);
+        frontier
+    }
+
+    fn pass(&mut self, done: StepId) {
+        let freed = self.release(done);
+        self.admit(freed);
+    }
+
+    fn admit(&mut self, mut free: VecDeque<StepId>) {
+        while let Some(id) = free.pop_front() {
+            match self.plan.graph[id].kind {
+                Kind::Barrier => free.extend(self.release(id)),
+                _ => self.ready.push_back(id),
+            }
+        }
+    }
+
+    fn release(&mut self, done: StepId) -> VecDeque<StepId> {
+        let is_freed = |next: &StepId| {
+            self.waiting[next.index()] -= 1;
+            self.waiting[next.index()] == 0
+        };
+        self.plan.graph.neighbors(done).filter(is_freed).collect()
+    }
+}

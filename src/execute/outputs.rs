@@ -1,0 +1,169 @@
+//! What operations output and later ones refer to. It exists only in memory.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result};
+use secrecy::{ExposeSecret, SecretString};
+
+use crate::desired::{Credential, Mode, Root, Store};
+use crate::encryption::{Form, Key};
+use crate::kubeconfig::Kubeconfig;
+use crate::observe::Manifests;
+use crate::pki::{self, Authority, Pair};
+use crate::plan::Content;
+use crate::spec::{Certificates, Cluster};
+
+/// Cheap to clone; clones share their contents. Methods that make keys block for a while.
+#[derive(Clone)]
+pub struct Outputs {
+    cluster_name: String,
+    settings: Certificates,
+    store: Arc<Mutex<Known>>,
+}
+
+#[derive(Default)]
+struct Known {
+    roots: BTreeMap<Root, Pair>,
+    authorities: BTreeMap<Root, Arc<Authority>>,
+    keys: BTreeMap<Key, SecretString>,
+    manifests: BTreeMap<String, Manifests>,
+}
+
+/// A file of an issued credential.
+pub struct FileWrite {
+    pub path: String,
+    pub mode: Mode,
+    pub content: SecretString,
+    /// A link to point at the file afterwards.
+    pub link: Option<String>,
+}
+
+impl Outputs {
+    pub fn new(cluster: &Cluster) -> Self {
+        Self {
+            cluster_name: cluster.name.clone(),
+            settings: cluster.certificates.clone(),
+            store: Arc::default(),
+        }
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.store.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn create_root(&self, root: Root, now: i64) -> Result<()> {
+        let pair = match root.authority() {
+            Some(name) => {
+                Authority::create(name, self.settings.algorithm, now, self.settings.ca_validity)?
+                    .pair()
+                    .clone()
+            }
+            None => pki::service_account_pair(self.settings.algorithm)?,
+        };
+        self.add_root(root, pair)
+    }
+
+    pub fn add_root(&self, root: Root, pair: Pair) -> Result<()> {
+        if root.authority().is_some() {
+            let authority =
+                Authority::load(pair.clone()).with_context(|| format!("{root} cannot be used"))?;
+            self.known().authorities.insert(root, Arc::new(authority));
+        }
+        self.known().roots.insert(root, pair);
+        Ok(())
+    }
+
+    pub fn create_key(&self, key: &Key) {
+        self.known().keys.insert(key.clone(), pki::random_key());
+    }
+
+    pub fn add_keys(&self, configuration: &str) -> Result<()> {
+        let (_, keys) = Form::parse(configuration)
+            .ok()
+            .context("the encryption configuration has changed since the plan was made")?;
+        self.known().keys.extend(keys);
+        Ok(())
+    }
+
+    pub fn add_manifests(&self, node: &str, manifests: Manifests) {
+        self.known().manifests.insert(node.into(), manifests);
+    }
+
+    /// The text of a file on `node`.
+    pub fn resolve(&self, node: &str, content: &Content) -> Result<SecretString> {
+        let known = self.known();
+        let root = |root: &Root| {
+            known.roots.get(root).with_context(|| format!("no earlier step gave {root}"))
+        };
+        Ok(match content {
+            Content::Text(text) => text.as_str().into(),
+            Content::RootPublic(which) => root(which)?.certificate.as_str().into(),
+            Content::RootKey(which) => root(which)?.key.clone(),
+            Content::Encryption(form) => form
+                .render(|key| {
+                    known
+                        .keys
+                        .get(key)
+                        .cloned()
+                        .with_context(|| format!("no earlier step gave the key {}", key.name))
+                })?
+                .into(),
+            Content::Manifest { component, flags } => {
+                let manifest = known.manifests.get(node).and_then(|all| all.get(component));
+                flags
+                    .apply(
+                        manifest.with_context(|| {
+                            format!("kubeadm rendered no manifest for {component}")
+                        })?,
+                    )
+                    .into()
+            }
+        })
+    }
+
+    pub fn issue(&self, credential: &Credential, now: i64) -> Result<Vec<FileWrite>> {
+        let issuer = credential.issuer;
+        let authority = self
+            .known()
+            .authorities
+            .get(&issuer)
+            .cloned()
+            .with_context(|| format!("no earlier step gave {issuer}"))?;
+        let pair = authority.issue(
+            &credential.profile,
+            self.settings.algorithm,
+            now,
+            self.settings.validity,
+        )?;
+        let file =
+            |path: &str, mode, content| FileWrite { path: path.into(), mode, content, link: None };
+        Ok(match &credential.store {
+            Store::Pair { certificate, key } => {
+                vec![
+                    file(key, Mode::PRIVATE, pair.key),
+                    file(certificate, Mode::PUBLIC, pair.certificate.into()),
+                ]
+            }
+            Store::Kubeconfig { path, server } => {
+                let kubeconfig = Kubeconfig {
+                    server: server.clone(),
+                    authority: authority.pair().certificate.clone(),
+                    client: pair,
+                };
+                vec![file(
+                    path,
+                    Mode::PRIVATE,
+                    kubeconfig.render(&self.cluster_name, &credential.profile.common_name).into(),
+                )]
+            }
+            Store::Rotated { link } => {
+                let both = format!("{}{}", pair.certificate, pair.key.expose_secret());
+                vec![FileWrite {
+                    link: Some(link.clone()),
+                    ..file(&link.replace("-current.", "-issued."), Mode::PRIVATE, both.into())
+                }]
+            }
+        })
+    }
+}

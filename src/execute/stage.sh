@@ -1,0 +1,27 @@
+# shellcheck shell=sh
+# Receivers of streams on standard input.
+set -e
+
+# stage_program PATH SIZE: puts a program beside its place. A cut connection looks like the end
+# of the input, so the size is checked.
+stage_program() {
+  staged=${1%/*}/.${1##*/}.bootstrap-new
+  mkdir -p "${1%/*}"
+  rm -f "$staged"
+  if ! (umask 077 && cat >"$staged") || [ "$(stat -c %s "$staged")" != "$2" ]; then
+    rm -f "$staged"
+    echo "$1 did not arrive whole" >&2
+    exit 1
+  fi
+  chmod 755 "$staged"
+}
+
+# import_images CTR SOCKET RECEIPT IMAGE...
+import_images() {
+  "$1" --address "$2" --namespace k8s.io images import --local -
+  receipt=$3
+  shift 3
+  mkdir -p "${receipt%/*}"
+  printf '%s\n' "$@" >"$receipt.new"
+  mv -f "$receipt.new" "$receipt"
+}

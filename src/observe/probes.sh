@@ -1,0 +1,114 @@
+# shellcheck shell=sh disable=SC2154
+# Each probe prints tab-separated lines about what it finds, and changes nothing outside $scratch.
+
+# Slow probes run side by side; `finish` prints what they found.
+jobs_started=0
+aside() {
+  jobs_started=$((jobs_started + 1))
+  "$@" >"$scratch/job.$jobs_started" 2>/dev/null &
+}
+finish() {
+  wait
+  cat /dev/null "$scratch"/job.* 2>/dev/null
+  say now "$(date +%s.%6N)"
+}
+
+metadata_format='%a %u %g %.6Y'
+
+probe_files() {
+  stat -L --printf "$metadata_format %n\n" "$@" 2>/dev/null | while read -r mode user group modified path; do
+    if [ -d "$path" ]; then
+      say directory "$path" "$mode $user $group $modified"
+    elif [ -f "$path" ]; then
+      say file "$path" "$mode $user $group $modified" "$(encode "$path")"
+    fi
+  done
+}
+
+# Hashes a program only if its fingerprint is no longer the one in the receipt.
+probe_receipt() {
+  [ -f "$state_dir/artifacts/$1" ] || return 0
+  {
+    read -r _ source && say receipt "$1" "$source"
+    while read -r sum known path; do
+      if [ ! -f "$path" ]; then
+        say program "$1" "$path" false ""
+        continue
+      fi
+      intact=true
+      [ "$(fingerprint "$path")" = "$known" ] || [ "$(digest "$path")" = "$sum" ] || intact=false
+      say program "$1" "$path" "$intact" "$(stat -L -c "$metadata_format" "$path")"
+    done
+  } <"$state_dir/artifacts/$1"
+}
+
+# While containerd is down, the receipts are all there is to go by.
+probe_images() {
+  containerd_ctl images ls --quiet >"$scratch/images" && asked=true || asked=false
+  for archive; do
+    [ -f "$state_dir/images/$archive" ] || continue
+    if ! "$asked" || ! grep -qvxFf "$scratch/images" "$state_dir/images/$archive"; then say images "$archive"; fi
+  done
+}
+
+probe_packages() {
+  dpkg-query --show --showformat 'package\t${Package}\t${db:Status-Status}\n' "$@" 2>/dev/null
+}
+
+probe_sysctl() { [ ! -r "/proc/sys/$2" ] || say sysctl "$1" "$(encode "/proc/sys/$2")"; }
+
+probe_guard() { if (eval "$2") >/dev/null 2>&1; then say satisfied "$1"; fi; }
+
+probe_check() { (eval "$2") >/dev/null 2>&1 || say failing "$1"; }
+
+probe_unit() {
+  systemctl show --timestamp us+utc "$1" --property \
+    ActiveState,UnitFileState,NeedDaemonReload,ExecMainStartTimestamp,StateChangeTimestamp |
+    while IFS='=' read -r property value; do
+      case $property in *Timestamp) [ -z "$value" ] || value=$(date -d "$value" +%s.%6N) ;; esac
+      say unit "$1" "$property" "$value"
+    done
+}
+
+probe_pod() { if pid_file=$(pod_pid_file "$1"); then say pod "$1" "$(stat -c %.6Y "$pid_file")"; fi; }
+
+probe_health() { if is_healthy "$1" >/dev/null; then say healthy "$1"; fi; }
+
+probe_etcd_data() {
+  for log in "$etcd_data_dir"/member/wal/*.wal; do [ ! -f "$log" ] || { say etcd-data && break; }; done
+}
+
+# Listing the members goes through consensus, so an answer also proves health.
+probe_etcd() {
+  listening 2379 && members=$(local_etcd --command-timeout 4s member list --write-out json) || return 0
+  say etcd "$members" "$(local_etcd endpoint status --write-out json)"
+}
+
+# probe_manifests INPUT-DIGEST KUBEADM-SOURCE
+probe_manifests() {
+  if [ "$(cat "$state_dir/manifests/input")" = "$1" ]; then
+    say rendering kept
+    say_manifests "$state_dir/manifests"
+    return
+  fi
+  # Without the CA's key, kubeadm renders for an external CA.
+  [ -f "$cert_dir/ca.key" ] && [ -x "$bin_dir/kubeadm" ] || return 0
+  probe_receipt kubeadm >"$scratch/kubeadm"
+  grep -qF "$2" "$scratch/kubeadm" && grep -qw true "$scratch/kubeadm" || return 0
+  if render_manifests 2>"$scratch/refusal"; then
+    say rendering fresh
+    say_manifests "$scratch/manifests"
+  else
+    say refused "$(encode "$scratch/refusal")"
+  fi
+}
+
+# probe_api LABEL KUBECTL-ARGUMENT...
+probe_api() {
+  label=$1
+  shift
+  kube --request-timeout 60s "$@" --output json >"$scratch/$label" && succeeded=true || succeeded=false
+  say "$label" "$succeeded" "$(encode "$scratch/$label")"
+}
+
+keep() { cat >"$scratch/$1"; }

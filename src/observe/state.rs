@@ -1,0 +1,219 @@
+//! What is there, on the nodes and in the API.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+use std::time::SystemTime;
+
+use ipnetwork::IpNetwork;
+use serde_json::Value;
+
+use crate::desired::{Component, Mode};
+use crate::digest::Digest;
+use crate::object::ObjectId;
+use crate::record::{Record, SERVED_PATH};
+use crate::spec::Taint;
+
+#[derive(Clone, Debug)]
+pub struct Observed {
+    /// By the operator's clock.
+    pub now: SystemTime,
+    pub nodes: BTreeMap<String, NodeState>,
+    /// Why each of the other nodes did not answer.
+    pub unreachable: BTreeMap<String, String>,
+    /// `None` if no API server answers.
+    pub api: Option<ApiState>,
+}
+
+impl Observed {
+    /// etcd's members, if any of them has quorum.
+    pub fn membership(&self) -> Option<&Membership> {
+        self.nodes.values().find_map(|node| node.membership.as_ref())
+    }
+
+    /// Whether any node has ever been part of a working control plane.
+    pub fn has_served(&self) -> bool {
+        self.nodes.values().any(|node| node.files.contains_key(SERVED_PATH))
+    }
+}
+
+/// Times in here are by the node's clock.
+#[derive(Clone, Debug)]
+pub struct NodeState {
+    pub now: SystemTime,
+    pub record: Option<Record>,
+    pub addresses: Vec<IpAddr>,
+    /// Those of the paths asked for that exist.
+    pub files: BTreeMap<String, FileState>,
+    /// By artifact name.
+    pub receipts: BTreeMap<String, Receipt>,
+    /// The digests of the archives whose images are all there.
+    pub images: BTreeSet<Digest>,
+    pub packages: BTreeSet<String>,
+    pub sysctls: BTreeMap<String, String>,
+    /// The names of the guarded commands that have nothing to do.
+    pub satisfied: BTreeSet<String>,
+    pub units: BTreeMap<String, Unit>,
+    /// When each running static pod's container started.
+    pub pods: BTreeMap<Component, SystemTime>,
+    /// The components that answer their health check, an etcd under systemd included.
+    pub healthy: BTreeSet<Component>,
+    pub rendering: Rendering,
+    pub etcd_data: bool,
+    /// As this node's member sees it, if it has quorum.
+    pub membership: Option<Membership>,
+}
+
+impl NodeState {
+    /// A machine with nothing on it.
+    pub fn bare(now: SystemTime) -> Self {
+        Self {
+            now,
+            record: None,
+            addresses: Vec::new(),
+            files: BTreeMap::new(),
+            receipts: BTreeMap::new(),
+            images: BTreeSet::new(),
+            packages: BTreeSet::new(),
+            sysctls: BTreeMap::new(),
+            satisfied: BTreeSet::new(),
+            units: BTreeMap::new(),
+            pods: BTreeMap::new(),
+            healthy: BTreeSet::new(),
+            rendering: Rendering::Unknown,
+            etcd_data: false,
+            membership: None,
+        }
+    }
+
+    pub fn text(&self, path: &str) -> Option<&str> {
+        self.files.get(path)?.content.as_ref().map(|content| content.text.as_str())
+    }
+
+    pub fn is_active(&self, unit: &str) -> bool {
+        self.units.get(unit).is_some_and(|unit| unit.active)
+    }
+
+    /// Whether a file or program was written after `start`. A time in the future says only that
+    /// the clock was set back.
+    pub fn is_newer(&self, path: &str, start: SystemTime) -> bool {
+        let program = || {
+            self.receipts.values().find_map(|receipt| receipt.programs.get(path)?.metadata.as_ref())
+        };
+        let metadata = self.files.get(path).map(|file| &file.metadata).or_else(program);
+        metadata.is_some_and(|metadata| start < metadata.modified && metadata.modified <= self.now)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct FileState {
+    pub metadata: Metadata,
+    /// `None` for a folder.
+    pub content: Option<Contents>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Metadata {
+    pub mode: Mode,
+    /// User and group.
+    pub owner: (u32, u32),
+    pub modified: SystemTime,
+}
+
+/// May be a key, so it prints as its digest.
+#[derive(Clone)]
+pub struct Contents {
+    pub digest: Digest,
+    pub text: String,
+}
+
+impl Contents {
+    pub fn new(bytes: &[u8]) -> Self {
+        Self { digest: Digest::of(bytes), text: String::from_utf8_lossy(bytes).into_owned() }
+    }
+}
+
+impl std::fmt::Debug for Contents {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.digest.fmt(f)
+    }
+}
+
+/// What was installed from one artifact.
+#[derive(Clone, Debug)]
+pub struct Receipt {
+    pub source: Digest,
+    pub programs: BTreeMap<String, Program>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    /// `None` if it is gone.
+    pub metadata: Option<Metadata>,
+    /// Whether it still has the bytes that were installed.
+    pub intact: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Unit {
+    pub active: bool,
+    pub enabled: bool,
+    /// Whether systemd has yet to read the unit's file as it is now.
+    pub definition_changed: bool,
+    pub started: Option<SystemTime>,
+    /// When it last started or reloaded.
+    pub loaded: Option<SystemTime>,
+    /// Whether the role's check fails.
+    pub failing: bool,
+}
+
+pub type Manifests = BTreeMap<Component, String>;
+
+/// What kubeadm makes of the desired configuration on this node.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Rendering {
+    /// kubeadm, or something that it reads, is not in place yet.
+    Unknown,
+    /// Kept on the node from an earlier run with the same input.
+    Kept(Manifests),
+    Fresh(Manifests),
+    /// kubeadm refuses the configuration, with this message.
+    Refused(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Membership {
+    pub cluster_id: u64,
+    pub leader: u64,
+    pub members: Vec<Member>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    pub id: u64,
+    /// Empty for a learner that has never run.
+    pub name: String,
+    pub peer_url: String,
+    pub learner: bool,
+    /// Whether it has ever served clients.
+    pub started: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ApiState {
+    pub nodes: BTreeMap<String, NodeObject>,
+    /// Those of the objects asked for that exist, without the server's bookkeeping.
+    pub objects: BTreeMap<ObjectId, Value>,
+    /// What each desired object would be after it is applied, by the server's dry run.
+    pub applied: BTreeMap<ObjectId, Value>,
+    /// Workloads whose pods are not all current and ready.
+    pub unsettled: BTreeSet<ObjectId>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct NodeObject {
+    pub ready: bool,
+    pub kubelet_version: String,
+    pub labels: BTreeMap<String, String>,
+    pub taints: Vec<Taint>,
+    pub pod_ranges: Vec<IpNetwork>,
+}

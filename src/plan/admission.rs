@@ -1,0 +1,130 @@
+//! States of the cluster in which no plan is safe.
+
+use std::collections::BTreeSet;
+
+use super::planner::{Site, sites, unseen};
+use crate::desired::{Desired, Root};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::observe::{Observed, Rendering};
+
+pub(super) fn check(desired: &Desired, observed: &Observed) -> Result<(), Diagnostics> {
+    let sites: Vec<_> = sites(desired, observed).collect();
+    let mut refusals = Diagnostics::default();
+    refusals.extend(lost_cluster(desired, observed, &sites));
+    refusals.extend(two_clusters(&sites));
+    for &site in &sites {
+        refusals.extend(
+            [foreign(site, &sites), dropped_role(site), refused_configuration(site)]
+                .into_iter()
+                .flatten(),
+        );
+    }
+    if refusals.is_empty() { Ok(()) } else { Err(refusals) }
+}
+
+/// Without etcd's data in sight, the only thing left to plan would be a second, empty cluster.
+fn lost_cluster(desired: &Desired, observed: &Observed, sites: &[Site<'_>]) -> Option<Diagnostic> {
+    let cluster = &desired.cluster;
+    let hidden = unseen(cluster, observed, |roles| roles.control_plane || roles.etcd);
+    let has_data = sites.iter().any(|site| site.state.etcd_data);
+    let running =
+        has_data && observed.has_served() && sites.iter().any(|site| site.node.roles.control_plane);
+    if !running && !hidden.is_empty() {
+        let message = format!(
+            "{} cannot be reached, and may hold the cluster's data and keys",
+            hidden.join(", ")
+        );
+        return Some(
+            Diagnostic::error(message)
+                .hint("no second cluster is created; bring the control plane back first"),
+        );
+    }
+    if let Some(name) = hidden.iter().find(|name| cluster.unplaced.contains_key(**name)) {
+        let message = format!("{name} cannot be reached, and the other nodes need its address");
+        return Some(
+            Diagnostic::error(message).hint(format!("set `ip` for {name}, or bring it up")),
+        );
+    }
+    (!has_data && observed.has_served()).then(|| {
+        Diagnostic::error("these nodes have served a cluster, but none of them has etcd's data")
+            .hint("an empty cluster is never started in its place; restore the data from a snapshot, or wipe the nodes")
+    })
+}
+
+fn two_clusters(sites: &[Site<'_>]) -> Option<Diagnostic> {
+    let ids: Vec<_> = sites
+        .iter()
+        .filter_map(|site| Some((site.name, site.state.membership.as_ref()?.cluster_id)))
+        .collect();
+    let (first, id) = ids.first()?;
+    let (other, _) = ids.iter().find(|(_, other)| other != id)?;
+    let message = format!("{first} and {other} are members of two different etcd clusters");
+    Some(
+        Diagnostic::error(message)
+            .hint("an inventory describes one cluster; take out the nodes of the other"),
+    )
+}
+
+/// A node without a record is ours only if it trusts an authority that a recorded node has.
+fn foreign(site: Site<'_>, sites: &[Site<'_>]) -> Option<Diagnostic> {
+    if site.state.record.is_some() {
+        return None;
+    }
+    let authorities = |site: &Site<'_>| -> BTreeSet<String> {
+        let copies = site
+            .setup
+            .roots
+            .iter()
+            .filter(|copy| matches!(copy.root, Root::Kubernetes | Root::Etcd));
+        copies.filter_map(|copy| site.state.text(&copy.public).map(String::from)).collect()
+    };
+    let own = authorities(&site);
+    if own.is_empty() && !site.state.etcd_data {
+        return None;
+    }
+    let known = sites
+        .iter()
+        .any(|other| other.state.record.is_some() && !authorities(other).is_disjoint(&own));
+    (!known).then(|| {
+        Diagnostic::error(format!(
+            "{} is part of a cluster that bootstrap did not build",
+            site.name
+        ))
+        .hint("wipe the machine, or take it out of the inventory")
+    })
+}
+
+fn dropped_role(site: Site<'_>) -> Option<Diagnostic> {
+    let record = site.state.record.as_ref()?;
+    let (was, is) = (record.peers.get(site.name)?, site.node.roles);
+    let groups = [
+        ("kube_control_plane", was.control_plane && !is.control_plane),
+        ("etcd", was.etcd && !is.etcd),
+        ("kube_node", record.owned.services.contains("kubelet") && !is.kubernetes()),
+    ];
+    let (group, _) = groups.into_iter().find(|(_, dropped)| *dropped)?;
+    let message = format!(
+        "{} was set up as a member of {group}, and the inventory no longer lists it there",
+        site.name
+    );
+    Some(
+        Diagnostic::error(message)
+            .hint(format!("`apply` takes no role away from a node; put it back into {group}")),
+    )
+}
+
+fn refused_configuration(site: Site<'_>) -> Option<Diagnostic> {
+    let Rendering::Refused(output) = &site.state.rendering else { return None };
+    // Its warnings carry a time, which would make one refusal look like several.
+    let cause: Vec<_> = output
+        .lines()
+        .filter(|line| !line.starts_with(['W', 'I']) && !line.contains("--v=5"))
+        .collect();
+    let message =
+        format!("kubeadm refuses the control plane's configuration: {}", cause.join("\n"));
+    Some(
+        Diagnostic::error(message).hint(
+            "check kubeadm_patches, kubeadm_config_patches and the components' extra settings",
+        ),
+    )
+}

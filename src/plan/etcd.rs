@@ -1,0 +1,348 @@
+//! etcd in both topologies: founding, repairs, joins and restarts, without risking quorum.
+
+use super::planner::{Planner, Site, unseen};
+use super::pods::Ready;
+use super::records::write_own;
+use super::rollout::{Pace, Turn};
+use super::{
+    Action, Class, Detail, Disruption, Edge, FlagEdits, Kind, Operation, ServiceAction, Step,
+    StepId,
+};
+use crate::desired::{Component::Etcd, urls};
+use crate::diagnostic::Diagnostic;
+use crate::observe::{Member, Membership};
+use crate::record::SERVED_PATH;
+
+const TOPIC: &str = "etcd";
+const INITIAL_ENV: &str = "/etc/etcd-initial.env";
+const CLUSTER_FLAG: &str = "initial-cluster";
+const STATE_FLAG: &str = "initial-cluster-state";
+
+/// How a member without data finds its cluster.
+struct Initial {
+    /// Names and peer URLs.
+    members: Vec<(String, String)>,
+    founding: bool,
+}
+
+impl Initial {
+    fn values(&self) -> (String, &'static str) {
+        let members: Vec<_> =
+            self.members.iter().map(|(name, url)| format!("{name}={url}")).collect();
+        (members.join(","), if self.founding { "new" } else { "existing" })
+    }
+}
+
+impl<'a> Planner<'a> {
+    /// Returns what each control-plane node's API server must wait for.
+    pub(super) fn etcd(&mut self) -> Result<Ready<'a>, Diagnostic> {
+        let membership = self.observed.membership();
+        let (mut down, mut joining, mut restarts) = (Vec::new(), Vec::new(), Vec::new());
+        for site in self.sites(|node| node.roles.etcd) {
+            let listed = membership.map(|membership| member_of(membership, site));
+            match (listed, site.state.etcd_data) {
+                (Some(None), true) => return Err(removed_member(site)),
+                (Some(Some(member)), _) if member.learner => joining.push(site),
+                (Some(_), false) => joining.push(site),
+                (None, false) => down
+                    .push(self.member_turn(site, Some(self.all_members(self.plan.first_install)))?),
+                (_, true) => match self.member_turn(site, None)? {
+                    turn if !turn.is_repair() => restarts.push(turn),
+                    turn => down.push(turn),
+                },
+            }
+        }
+        let mut ready = self.start_members(down);
+        if let Some(membership) = membership {
+            self.join_members(membership, joining, &mut ready)?;
+        }
+        self.restart_members(restarts, &mut ready);
+        Ok(self.mark_served(&ready))
+    }
+
+    /// Members that are down start together: none is healthy before enough of them run.
+    fn start_members(&mut self, turns: Vec<Turn<'a>>) -> Ready<'a> {
+        let (mut starts, mut unhealthy) = (Vec::new(), Vec::new());
+        for turn in turns {
+            let site = turn.site;
+            let start = (!turn.step.is_empty()).then(|| self.add_turn(turn));
+            if !site.state.etcd_data && !self.plan.first_install {
+                // Only a cluster with quorum can take it in.
+                start.inspect(|start| {
+                    self.hold_back(*start, "etcd has no quorum; apply again once it has")
+                });
+                continue;
+            }
+            starts.extend(start);
+            unhealthy.extend((!site.is_healthy(Etcd)).then_some((site, start)));
+        }
+        self.pod_steps.extend(&starts);
+        let started =
+            self.join(starts, if self.plan.first_install { Edge::Needs } else { Edge::After });
+        let wait = |(site, start): (Site<'a>, Option<StepId>)| {
+            (site.name, self.await_healthy(site, Etcd, start.into_iter().chain(started)))
+        };
+        let ready: Ready<'a> = unhealthy.into_iter().map(wait).collect();
+        self.extend_lane(ready.values().copied());
+        ready
+    }
+
+    /// One at a time, each as a learner. One that lost its data leaves first, so that it never
+    /// votes with an empty log.
+    fn join_members(
+        &mut self,
+        membership: &Membership,
+        mut joining: Vec<Site<'a>>,
+        ready: &mut Ready<'a>,
+    ) -> Result<(), Diagnostic> {
+        let sites = self.sites(|node| node.roles.etcd);
+        let is_sponsor = |site: &&Site<'_>| site.is_healthy(Etcd) && site.state.etcd_data;
+        let Some(sponsor) = sites.iter().find(is_sponsor) else { return Ok(()) };
+        let site_of = |member: &Member| {
+            sites.iter().find(|site| urls::etcd_peer(site.node) == member.peer_url)
+        };
+        let name_of = |member: &Member| {
+            site_of(member).map_or(member.name.clone(), |site| site.node.etcd_name.clone())
+        };
+        let mut members: Vec<_> = membership
+            .members
+            .iter()
+            .map(|member| (name_of(member), member.peer_url.clone()))
+            .collect();
+        let absent = membership.members.iter().find(|member| site_of(member).is_none());
+
+        // Founders that have yet to start count towards quorum, and etcd allows one learner.
+        joining.sort_by_key(|site| {
+            member_of(membership, *site)
+                .map_or(3, |member| if member.learner { 1 } else { 2 * u8::from(member.started) })
+        });
+        let mut previous = None;
+        for site in joining {
+            let (listed, peer_url) = (member_of(membership, site), urls::etcd_peer(site.node));
+            members
+                .extend(listed.is_none().then(|| (site.node.etcd_name.clone(), peer_url.clone())));
+            members.sort();
+            let initial = Initial { members: members.clone(), founding: false };
+            let mut turn = self.member_turn(site, (!site.state.etcd_data).then_some(initial))?;
+            turn.step.undo = None;
+            turn.step.disruption.iter_mut().for_each(|disruption| disruption.repair = true);
+            let membership_step = |title: &str| Step {
+                disruption: Some(Disruption {
+                    class: Class::EtcdMembership,
+                    repair: listed.is_some(),
+                }),
+                ..Step::through(sponsor.name, TOPIC, title)
+                    .about(site.name)
+                    .doing(Operation::SnapshotEtcd)
+            };
+
+            let lost = listed.filter(|member| member.started && !site.state.etcd_data);
+            let added = lost.is_some() || listed.is_none();
+            if added {
+                let step =
+                    add_learner(membership_step("add the etcd member as a learner"), site, lost);
+                // The node is ready to start its member before the cluster is told of it.
+                let add = self
+                    .roll(vec![Turn { site, step, after: turn.after.clone() }], Pace::OneByOne)[0]
+                    .1;
+                self.link(previous, add, Edge::Needs);
+                if let Some(absent) = absent {
+                    self.hold_back(
+                        add,
+                        &format!(
+                            "the member at {} is not among the nodes that answer",
+                            absent.peer_url
+                        ),
+                    );
+                }
+                turn.wait_for([add], Edge::Needs);
+            }
+            let mut last = (!turn.step.is_empty()).then(|| self.add_turn(turn));
+            self.pod_steps.extend(last);
+            if added || listed.is_some_and(|member| member.learner) {
+                let mut step =
+                    membership_step("promote the etcd learner").because("a learner has no vote");
+                step.change(
+                    Action::Update,
+                    format!("etcd member {}", site.node.etcd_name),
+                    Detail::None,
+                );
+                let after = last.map(|start| (start, Edge::Needs)).into_iter().collect();
+                let promote =
+                    Turn { site, step: step.doing(Operation::PromoteLearner { peer_url }), after };
+                last = Some(self.roll(vec![promote], Pace::OneByOne)[0].1);
+            }
+            let wait = self.await_healthy(site, Etcd, last);
+            self.extend_lane([wait]);
+            ready.insert(site.name, wait);
+            previous = Some(wait);
+        }
+        Ok(())
+    }
+
+    /// Healthy members, the leader last, so that leadership moves once.
+    fn restart_members(&mut self, mut turns: Vec<Turn<'a>>, ready: &mut Ready<'a>) {
+        let membership = self.observed.membership();
+        turns.sort_by_key(|turn| {
+            membership.is_some_and(|all| {
+                member_of(all, turn.site).is_some_and(|member| member.id == all.leader)
+            })
+        });
+        for turn in &mut turns {
+            let step = &mut turn.step;
+            let others = Operation::RequireOthers { component: Etcd, urls: Vec::new() };
+            step.operations.splice(0..0, [others, Operation::HandOverLeadership]);
+            step.operations.push(Operation::AwaitHealthy(Etcd));
+            step.undo
+                .iter_mut()
+                .filter(|_| !self.cluster.etcd.stacked)
+                .for_each(|undo| undo.after.push(Operation::AwaitHealthy(Etcd)));
+        }
+        let hidden = unseen(self.cluster, self.observed, |roles| roles.etcd);
+        for (site, id) in self.roll(turns, Pace::OneByOne) {
+            self.pod_steps.push(id);
+            ready.insert(site.name, id);
+            if let Some(name) = hidden.first() {
+                self.hold_back(id, &format!("the member on {name} may be down already"));
+            } else if self.cluster.etcd_nodes().count() == 1 {
+                self.notice("etcd has one member, so the API is down while it restarts.".into());
+            }
+        }
+    }
+
+    /// Notes on each node that the cluster has data, before any API server can write some.
+    fn mark_served(&mut self, members: &Ready<'a>) -> Ready<'a> {
+        let all = self.join(members.values().copied(), Edge::After);
+        let founded = if self.plan.first_install {
+            self.join(members.values().copied(), Edge::Needs)
+        } else {
+            None
+        };
+        let mut ready = Ready::new();
+        for site in self.sites(|node| node.roles.etcd || node.roles.control_plane) {
+            let mut last = if site.node.roles.etcd {
+                members.get(site.name).copied()
+            } else {
+                founded.or(all)
+            };
+            if !site.state.files.contains_key(SERVED_PATH) {
+                let step = Step::on(site.name, TOPIC, "record that the cluster has data")
+                    .kind(Kind::Record);
+                let step = step
+                    .because("an empty cluster must never take its place")
+                    .doing(write_own(SERVED_PATH, "1\n".into()));
+                last = Some(self.add(step, last));
+            }
+            ready.extend(last.map(|last| (site.name, last)));
+        }
+        ready
+    }
+
+    fn all_members(&self, founding: bool) -> Initial {
+        let members = self
+            .cluster
+            .etcd_nodes()
+            .map(|node| (node.etcd_name.clone(), urls::etcd_peer(node)))
+            .collect();
+        Initial { members, founding }
+    }
+
+    /// The step that makes the member's process current. `initial` is for one without data.
+    fn member_turn(
+        &mut self,
+        site: Site<'a>,
+        initial: Option<Initial>,
+    ) -> Result<Turn<'a>, Diagnostic> {
+        let mut turn = match site.setup.role("etcd") {
+            Some(role) => {
+                let mut turn = self.role_turn(site, role)?;
+                initial.inspect(|initial| start_afresh(&mut turn.step, initial));
+                turn
+            }
+            None => {
+                let restart = initial
+                    .as_ref()
+                    .filter(|initial| !initial.founding)
+                    .map(|_| "etcd has no data");
+                let flags = self.initial_flags(site, initial);
+                self.pod_turn(site, Etcd, flags, Self::pod_step(site, Etcd), restart)
+            }
+        };
+        // If it is etcdctl that is broken, a member that looks down may well be carrying quorum.
+        let paths = &self.cluster.paths;
+        let is_probe = |path: &String| {
+            path.starts_with(&format!("{}/", paths.etcd_cert_dir)) || path.ends_with("/etcdctl")
+        };
+        let unknown =
+            !self.plan.first_install && self.progress[site.name].written.iter().any(is_probe);
+        if let Some(disruption) = &mut turn.step.disruption {
+            *disruption =
+                Disruption { class: Class::EtcdMember, repair: !site.is_healthy(Etcd) && !unknown };
+            turn.step.undo = turn.step.undo.take().filter(|_| !disruption.repair);
+        }
+        Ok(turn)
+    }
+
+    /// etcd ignores these flags once it has data, so a member that has keeps what it was given.
+    fn initial_flags(&self, site: Site<'_>, initial: Option<Initial>) -> FlagEdits {
+        let manifest =
+            site.state.text(&Etcd.manifest_path(self.cluster)).filter(|_| initial.is_none());
+        let (cluster, state) = initial.unwrap_or_else(|| self.all_members(false)).values();
+        let flag = |name: &str, value: &str| {
+            (
+                name.into(),
+                Some(
+                    manifest.and_then(|text| FlagEdits::value(text, name)).unwrap_or(value).into(),
+                ),
+            )
+        };
+        FlagEdits([flag(CLUSTER_FLAG, &cluster), flag(STATE_FLAG, state)].into())
+    }
+}
+
+/// Makes the step of a member under systemd (re)start it with these peers.
+fn start_afresh(step: &mut Step, initial: &Initial) {
+    let (cluster, state) = initial.values();
+    let text = format!("ETCD_INITIAL_CLUSTER={cluster}\nETCD_INITIAL_CLUSTER_STATE={state}\n");
+    step.reason("etcd has no data");
+    step.change(
+        Action::Create,
+        INITIAL_ENV,
+        Detail::Text { before: String::new(), after: text.clone() },
+    );
+    step.operations.insert(0, write_own(INITIAL_ENV, text));
+    let restart = Operation::Service { name: "etcd".into(), action: ServiceAction::Restart };
+    if !step.operations.contains(&restart) {
+        step.change(Action::Restart, "service etcd", Detail::None);
+        step.operations.push(restart);
+    }
+}
+
+fn add_learner(mut step: Step, site: Site<'_>, lost: Option<&Member>) -> Step {
+    let (name, peer_url) = (site.node.etcd_name.clone(), urls::etcd_peer(site.node));
+    step.reason(if lost.is_some() {
+        "the member has lost its data"
+    } else {
+        "the node is not a member"
+    });
+    if let Some(member) = lost {
+        step.change(Action::Remove, format!("etcd member {name}"), Detail::None);
+        step.operations.push(Operation::RemoveMember { id: member.id });
+    }
+    step.change(
+        Action::Create,
+        format!("etcd member {name}"),
+        Detail::Notes(vec![peer_url.clone()]),
+    );
+    step.doing(Operation::AddLearner { name, peer_url })
+}
+
+fn member_of<'m>(membership: &'m Membership, site: Site<'_>) -> Option<&'m Member> {
+    let url = urls::etcd_peer(site.node);
+    membership.members.iter().find(|member| member.peer_url == url)
+}
+
+fn removed_member(site: Site<'_>) -> Diagnostic {
+    Diagnostic::error(format!("{} has etcd data, but is not a member of the cluster", site.name))
+        .hint("a removed machine rejoins only when bare; wipe it, or take it out of the inventory")
+}

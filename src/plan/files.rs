@@ -1,0 +1,134 @@
+//! Compares single files and folders, and adds what differs to a step.
+
+use super::{Action, Content, Detail, Expect, Operation, Step};
+use crate::desired::{File, Mode};
+use crate::digest::Digest;
+use crate::observe::{Metadata, NodeState};
+
+const BLOCK_START: &str = "# BEGIN bootstrap\n";
+const BLOCK_END: &str = "# END bootstrap\n";
+
+impl Step {
+    /// Makes the file what it should be. Says whether it gets new content.
+    pub(super) fn ensure_file(&mut self, state: &NodeState, file: &File) -> bool {
+        let current = state.files.get(&file.path).and_then(|found| found.content.as_ref());
+        if current.is_some_and(|current| current.digest == Digest::of(&file.content)) {
+            self.ensure_mode(state, &file.path, file.mode);
+            return false;
+        }
+        let before = current.map(|current| current.text.clone()).unwrap_or_default();
+        let detail = Detail::Text { before, after: file.content.clone() };
+        self.write(state, &file.path, file.mode, Content::Text(file.content.clone()), detail);
+        true
+    }
+
+    /// Writes the file, provided that it is still as it was seen.
+    pub(super) fn write(
+        &mut self,
+        state: &NodeState,
+        path: &str,
+        mode: Mode,
+        content: Content,
+        detail: Detail,
+    ) {
+        let (action, expect, reason) =
+            match state.files.get(path).and_then(|found| found.content.as_ref()) {
+                Some(current) => (
+                    Action::Update,
+                    Expect::Content(current.digest),
+                    "a file differs from the inventory",
+                ),
+                None => (Action::Create, Expect::Absent, "a file is missing"),
+            };
+        self.reason(reason);
+        self.change(action, path, detail);
+        self.operations.push(Operation::WriteFile { path: path.into(), mode, content, expect });
+    }
+
+    /// For files that something else writes between the look and this step.
+    pub(super) fn expect_anything(&mut self) {
+        for operation in &mut self.operations {
+            if let Operation::WriteFile { expect, .. } = operation {
+                *expect = Expect::Anything;
+            }
+        }
+    }
+
+    pub(super) fn ensure_mode(&mut self, state: &NodeState, path: &str, mode: Mode) {
+        if let Some(file) = state.files.get(path) {
+            self.ensure_metadata(&file.metadata, path, mode);
+        }
+    }
+
+    pub(super) fn ensure_metadata(&mut self, current: &Metadata, path: &str, mode: Mode) {
+        let (user, group) = current.owner;
+        let notes = [
+            (current.mode != mode).then(|| format!("mode {} -> {mode}", current.mode)),
+            (current.owner != (0, 0)).then(|| format!("owner {user}:{group} -> root")),
+        ];
+        let notes: Vec<_> = notes.into_iter().flatten().collect();
+        if !notes.is_empty() {
+            self.reason("a file has another mode or owner");
+            self.change(Action::Update, path, Detail::Notes(notes));
+            self.operations.push(Operation::SetMode { path: path.into(), mode });
+        }
+    }
+
+    pub(super) fn ensure_directory(&mut self, state: &NodeState, path: &str, mode: Mode) {
+        if state.files.contains_key(path) {
+            return self.ensure_mode(state, path, mode);
+        }
+        self.reason("a file is missing");
+        self.change(Action::Create, format!("{path}/"), Detail::None);
+        self.operations.push(Operation::MakeDirectory { path: path.into(), mode });
+    }
+
+    pub(super) fn remove(&mut self, path: &str) {
+        self.change(Action::Remove, path, Detail::None);
+        self.operations.push(Operation::Remove { path: path.into() });
+    }
+
+    /// The paths that get new content.
+    pub(super) fn written(&self) -> impl Iterator<Item = &str> {
+        self.operations.iter().flat_map(|operation| match operation {
+            Operation::WriteFile { path, .. } => vec![path.as_str()],
+            Operation::Issue(credential) => credential.store.paths(),
+            _ => Vec::new(),
+        })
+    }
+}
+
+/// The file with `block` between the markers, where they are or else at its end.
+pub(super) fn with_block(file: &str, block: &str) -> String {
+    let (before, after) = match file.split_once(BLOCK_START) {
+        // Without its end marker, there is no telling our lines from the user's: all stay.
+        Some((before, rest)) => {
+            (before, rest.split_once(BLOCK_END).map_or(rest, |(_, after)| after))
+        }
+        None => (file, ""),
+    };
+    let newline = if before.is_empty() || before.ends_with('\n') { "" } else { "\n" };
+    format!("{before}{newline}{BLOCK_START}{block}{BLOCK_END}{after}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_replaces_only_itself() {
+        let first = with_block("127.0.0.1 localhost", "a\n");
+        assert_eq!(first, "127.0.0.1 localhost\n# BEGIN bootstrap\na\n# END bootstrap\n");
+        let second = with_block(&format!("{first}mine\n"), "b\n");
+        assert_eq!(second, "127.0.0.1 localhost\n# BEGIN bootstrap\nb\n# END bootstrap\nmine\n");
+        assert_eq!(with_block(&second, "b\n"), second);
+    }
+
+    #[test]
+    fn a_lost_end_marker_loses_no_line() {
+        assert_eq!(
+            with_block("# BEGIN bootstrap\nmine\n", "a\n"),
+            "# BEGIN bootstrap\na\n# END bootstrap\nmine\n"
+        );
+    }
+}

@@ -1,0 +1,220 @@
+//! Everything that a plan can do. An operation carries all that was decided; the executor only
+//! turns it into commands.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ipnetwork::IpNetwork;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::desired::kubeadm::RenderInput;
+use crate::desired::{Binaries, Component, Credential, Mode, Root};
+use crate::digest::Digest;
+use crate::encryption::{Form, Key};
+use crate::object::ObjectId;
+use crate::spec::{Artifact, Taint};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Operation {
+    /// Into the cache on the operator's machine.
+    Download(Artifact),
+    /// Outputs the root. Like every secret, it lives only in the executor's memory.
+    CreateRoot(Root),
+    /// Outputs the root that this node holds.
+    LoadRoot {
+        root: Root,
+        public: String,
+        key: String,
+    },
+    /// Outputs a key for encryption at rest.
+    CreateKey(Key),
+    /// Outputs the keys in this node's encryption configuration.
+    LoadKeys {
+        path: String,
+    },
+
+    /// Puts programs beside their destinations: those at `only`, or else all.
+    Upload {
+        binaries: Binaries,
+        only: Option<BTreeSet<String>>,
+    },
+    /// Moves uploaded programs into place and writes their receipt.
+    Install {
+        binaries: Binaries,
+        only: Option<BTreeSet<String>>,
+    },
+    ImportImages(Artifact),
+    InstallPackages(BTreeSet<String>),
+
+    MakeDirectory {
+        path: String,
+        mode: Mode,
+    },
+    WriteFile {
+        path: String,
+        mode: Mode,
+        content: Content,
+        expect: Expect,
+    },
+    /// Also gives the file to root.
+    SetMode {
+        path: String,
+        mode: Mode,
+    },
+    Remove {
+        path: String,
+    },
+    /// Copies files aside that were there before bootstrap.
+    KeepOriginals(BTreeSet<String>),
+    Issue(Credential),
+    SetSysctl {
+        key: String,
+        value: String,
+    },
+    /// A role's own shell command.
+    Run(String),
+
+    ReloadSystemd,
+    Service {
+        name: String,
+        action: ServiceAction,
+    },
+    /// With `settle`, the service must also stay up for a moment.
+    AwaitService {
+        name: String,
+        check: Option<String>,
+        settle: bool,
+    },
+
+    /// Outputs this node's manifests, and keeps them for later plans.
+    RenderManifests(RenderInput),
+    /// Takes the manifest away and waits until the container has ended.
+    StopPod(Component),
+    AwaitHealthy(Component),
+    /// Fails unless every other etcd member, or each of these API servers, is healthy now.
+    RequireOthers {
+        component: Component,
+        urls: Vec<String>,
+    },
+
+    /// If this node's member leads, makes another one lead.
+    HandOverLeadership,
+    /// Saves and verifies a snapshot on this node.
+    SnapshotEtcd,
+    RemoveMember {
+        id: u64,
+    },
+    AddLearner {
+        name: String,
+        peer_url: String,
+    },
+    PromoteLearner {
+        peer_url: String,
+    },
+
+    /// Waits until the API answers through the control-plane endpoint.
+    AwaitEndpoint,
+    /// Lets kubeadm create the rights and `cluster-info` that admins and joining nodes need.
+    PrepareJoins,
+    ApplyObjects(Vec<Value>),
+    DeleteObjects(Vec<ObjectId>),
+    AwaitRollout(ObjectId),
+    /// Reads and writes back every object of these resources.
+    RewriteObjects(Vec<String>),
+    /// Waits for the node to register first.
+    UpdateNode(NodeUpdate),
+    AwaitReady {
+        node: String,
+    },
+}
+
+impl Operation {
+    /// Whether it leaves every node and the API as they are.
+    pub fn is_read_only(&self) -> bool {
+        matches!(
+            self,
+            Self::Download(_)
+                | Self::CreateRoot(_)
+                | Self::LoadRoot { .. }
+                | Self::CreateKey(_)
+                | Self::LoadKeys { .. }
+                | Self::AwaitService { .. }
+                | Self::AwaitHealthy(_)
+                | Self::RequireOthers { .. }
+                | Self::AwaitEndpoint
+                | Self::AwaitRollout(_)
+                | Self::AwaitReady { .. }
+        )
+    }
+}
+
+/// All but `Text` refer to the output of an earlier operation.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Content {
+    Text(String),
+    RootPublic(Root),
+    RootKey(Root),
+    Encryption(Form),
+    Manifest { component: Component, flags: FlagEdits },
+}
+
+/// What a file must be for a write to go ahead.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub enum Expect {
+    Absent,
+    Content(Digest),
+    /// A package or an earlier step of the plan may write it first.
+    Anything,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum ServiceAction {
+    Enable,
+    /// Starts it, too.
+    Restart,
+    Reload,
+    /// Stops and disables it.
+    Retire,
+}
+
+/// Values for flags of a rendered manifest; `None` drops the flag.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct FlagEdits(pub BTreeMap<String, Option<String>>);
+
+impl FlagEdits {
+    pub fn apply(&self, manifest: &str) -> String {
+        let edit = |line: &str| match flag_line(line)
+            .and_then(|(name, old)| Some((self.0.get(name)?, old)))
+        {
+            None => Some(format!("{line}\n")),
+            Some((None, _)) => None,
+            Some((Some(new), old)) => Some(format!("{}{new}\n", &line[..line.len() - old.len()])),
+        };
+        manifest.lines().filter_map(edit).collect()
+    }
+
+    /// The value that a manifest gives a flag.
+    pub fn value<'a>(manifest: &'a str, flag: &str) -> Option<&'a str> {
+        manifest
+            .lines()
+            .filter_map(flag_line)
+            .find(|(name, _)| *name == flag)
+            .map(|(_, value)| value)
+    }
+}
+
+fn flag_line(line: &str) -> Option<(&str, &str)> {
+    line.trim_start().strip_prefix("- --")?.split_once('=')
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct NodeUpdate {
+    pub node: String,
+    /// `None` removes the label.
+    pub labels: BTreeMap<String, Option<String>>,
+    pub annotations: BTreeMap<String, String>,
+    pub add_taints: Vec<Taint>,
+    /// As `key:effect`.
+    pub remove_taints: Vec<String>,
+    pub pod_ranges: Vec<IpNetwork>,
+}

@@ -1,0 +1,142 @@
+//! What comes from outside: packages, programs and images.
+
+use std::collections::BTreeSet;
+
+use super::planner::{Planner, Site};
+use super::{Action, Detail, Kind, Operation, Step, StepId};
+use crate::desired::{Binaries, Mode, Placement, Resource};
+use crate::record::STATE_DIR;
+use crate::spec::Artifact;
+
+/// Programs that a step replaces.
+pub(super) struct Replacement {
+    pub upload: StepId,
+    /// Those of the paths that are known before the download is opened, and the receipt's.
+    pub paths: BTreeSet<String>,
+}
+
+impl Planner<'_> {
+    /// All of a node's packages go in together: the package manager takes one caller at a time.
+    pub(super) fn packages(&mut self, site: Site<'_>) {
+        let missing: BTreeSet<_> = site
+            .setup
+            .resources()
+            .filter_map(|resource| missing_package(site, resource))
+            .cloned()
+            .collect();
+        if missing.is_empty() {
+            return;
+        }
+        let mut step =
+            Step::on(site.name, "preinstall", "install packages").because("a package is missing");
+        for package in &missing {
+            step.change(Action::Create, format!("package {package}"), Detail::None);
+        }
+        self.progress(site).packages =
+            Some(self.add(step.doing(Operation::InstallPackages(missing)), []));
+    }
+
+    /// The upload is a step of its own that waits for nothing, so that the step which replaces the
+    /// programs is quick and can be undone.
+    pub(super) fn ensure_programs(
+        &mut self,
+        step: &mut Step,
+        site: Site<'_>,
+        binaries: &Binaries,
+    ) -> Option<Replacement> {
+        let receipt = site.state.receipts.get(&binaries.name);
+        let label = &binaries.artifact.label;
+        let mut paths = BTreeSet::new();
+        let only = match receipt.filter(|receipt| receipt.source == binaries.source()) {
+            Some(receipt) => {
+                for (path, program) in &receipt.programs {
+                    match &program.metadata {
+                        Some(metadata) if program.intact => {
+                            step.ensure_metadata(metadata, path, Mode::EXECUTABLE)
+                        }
+                        found => {
+                            let action =
+                                if found.is_some() { Action::Update } else { Action::Create };
+                            step.reason(
+                                "a program is missing, or is not the one that was installed",
+                            );
+                            step.change(action, path, Detail::Notes(vec![format!("from {label}")]));
+                            paths.insert(path.clone());
+                        }
+                    }
+                }
+                if paths.is_empty() {
+                    return None;
+                }
+                Some(paths.clone())
+            }
+            None => {
+                let action = if receipt.is_some() { Action::Update } else { Action::Create };
+                step.reason(if receipt.is_some() {
+                    "the inventory asks for another download"
+                } else {
+                    "a program is missing"
+                });
+                step.change(
+                    action,
+                    label,
+                    Detail::Notes(vec![format!("sha256:{}", binaries.artifact.digest.short())]),
+                );
+                paths.extend(receipt.iter().flat_map(|receipt| receipt.programs.keys().cloned()));
+                match &binaries.placement {
+                    Placement::File(path) => _ = paths.insert(path.clone()),
+                    Placement::Unpack { folder, only } => {
+                        paths.extend(only.iter().map(|name| format!("{folder}/{name}")))
+                    }
+                }
+                None
+            }
+        };
+        paths.insert(format!("{STATE_DIR}/artifacts/{}", binaries.name));
+        step.operations.push(Operation::Install { binaries: binaries.clone(), only: only.clone() });
+
+        let upload =
+            Step::on(site.name, &step.topic, format!("upload {label}")).kind(Kind::Support);
+        let upload = upload
+            .because("it is about to be installed")
+            .doing(Operation::Upload { binaries: binaries.clone(), only });
+        let download = self.download(&binaries.artifact);
+        Some(Replacement { upload: self.add(upload, [download]), paths })
+    }
+
+    pub(super) fn import_images(
+        &mut self,
+        site: Site<'_>,
+        topic: &str,
+        archive: &Artifact,
+        runtime: &[StepId],
+    ) -> Option<StepId> {
+        if site.state.images.contains(&archive.digest) {
+            return None;
+        }
+        let mut step = Step::on(site.name, topic, format!("import {}", archive.label))
+            .because("an image is missing");
+        step.change(Action::Create, &archive.label, Detail::None);
+        let download = self.download(archive);
+        Some(self.add(
+            step.doing(Operation::ImportImages(archive.clone())),
+            runtime.iter().copied().chain([download]),
+        ))
+    }
+
+    fn download(&mut self, artifact: &Artifact) -> StepId {
+        if let Some(step) = self.downloads.get(&artifact.digest) {
+            return *step;
+        }
+        let step = Step::local("download", format!("fetch {}", artifact.label)).kind(Kind::Support);
+        let id = self
+            .add(step.because("a node needs it").doing(Operation::Download(artifact.clone())), []);
+        self.downloads.insert(artifact.digest, id);
+        id
+    }
+}
+
+pub(super) fn missing_package<'r>(site: Site<'_>, resource: &'r Resource) -> Option<&'r String> {
+    let Resource::Package(name) = resource else { return None };
+    (!site.state.packages.contains(name)).then_some(name)
+}

@@ -1,0 +1,182 @@
+//! The nodes' records. What a plan may create is claimed before anything changes, and what it
+//! removes is forgotten last, so a run that is killed loses track of nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::planner::{Planner, Site};
+use super::{Action, Content, Detail, Edge, Expect, Kind, Operation, ServiceAction, Step};
+use crate::desired::Mode;
+use crate::object::ObjectId;
+use crate::record::{Owned, Peer, RECORD_PATH, RECORD_VERSION, Record};
+use crate::spec::{Node, Taint};
+
+const TOPIC: &str = "records";
+
+impl Planner<'_> {
+    pub(super) fn claim_nodes(&mut self) {
+        let mut control_plane = Vec::new();
+        for site in self.sites(|_| true) {
+            let settled = self.settled_record(site);
+            let claim = self.claim(site, &settled);
+            if site.state.record.as_ref() == Some(&claim) {
+                continue;
+            }
+            // A claim that is not the last word is of use only to the steps that follow it.
+            let kind = if claim == settled { Kind::Record } else { Kind::Support };
+            let mut step = Step::on(site.name, TOPIC, "record what bootstrap owns").kind(kind);
+            let owned = site.state.record.as_ref().map(|record| &record.owned.files);
+            let is_foreign = |path: &&String| {
+                site.state.text(path).is_some() && owned.is_none_or(|owned| !owned.contains(*path))
+            };
+            let originals: BTreeSet<_> =
+                claim.owned.files.iter().filter(is_foreign).cloned().collect();
+            step.operations
+                .extend((!originals.is_empty()).then_some(Operation::KeepOriginals(originals)));
+            let id = self.add(step.because("it is about to change").doing(write(&claim)), []);
+            self.progress(site).claim = Some(id);
+            control_plane.extend(site.node.roles.control_plane.then_some(id));
+        }
+        self.claimed = self.join(control_plane, Edge::Needs);
+        for name in self.cluster.departed.keys() {
+            self.notice(format!("{name} is no longer in the inventory. It is left as it is."));
+        }
+    }
+
+    pub(super) fn settle_records(&mut self) {
+        let sites = self.sites(|_| true);
+        for &site in &sites {
+            self.remove_leftovers(site);
+        }
+        let changes: Vec<_> = self
+            .plan
+            .steps()
+            .filter(|(_, step)| step.kind == Kind::Change)
+            .map(|(id, _)| id)
+            .collect();
+        let everything = self.join(changes, Edge::Needs);
+        for site in sites {
+            let settled = self.settled_record(site);
+            if self.claim(site, &settled) == settled {
+                continue;
+            }
+            let progress = &self.progress[site.name];
+            let needs: Vec<_> = if site.node.roles.control_plane {
+                Vec::from_iter(everything)
+            } else {
+                progress.steps.clone()
+            };
+            let step =
+                Step::on(site.name, TOPIC, "record the inventory as applied").kind(Kind::Record);
+            self.add(
+                step.because("the record names an earlier state").doing(write(&settled)),
+                needs,
+            );
+        }
+    }
+
+    /// Removes what the record lists and the inventory no longer asks for.
+    fn remove_leftovers(&mut self, site: Site<'_>) {
+        let Some(record) = &site.state.record else { return };
+        let wanted = self.owned(site);
+        let mut step = Step::on(site.name, "cleanup", "remove what left the inventory")
+            .because("no setting asks for it");
+        for name in record.owned.services.difference(&wanted.services) {
+            step.change(Action::Stop, format!("service {name}"), Detail::None);
+            step.operations
+                .push(Operation::Service { name: name.clone(), action: ServiceAction::Retire });
+        }
+        for path in record
+            .owned
+            .files
+            .difference(&wanted.files)
+            .filter(|path| site.state.text(path).is_some())
+        {
+            step.remove(path);
+        }
+        if !step.is_empty() {
+            let id = self.add(step, self.progress[site.name].steps.clone());
+            self.link(self.lane, id, Edge::After);
+        }
+    }
+
+    /// The record while the plan runs.
+    fn claim(&self, site: Site<'_>, settled: &Record) -> Record {
+        let earlier = site.state.record.as_ref();
+        let mut claim = settled.clone();
+        claim.inventory = claim
+            .inventory
+            .filter(|_| earlier.is_some_and(|earlier| earlier.inventory == settled.inventory));
+        if let Some(earlier) = earlier {
+            claim.owned.extend(&earlier.owned);
+            claim.versions.extend(earlier.versions.clone());
+        }
+        claim
+    }
+
+    /// The record once the plan has run.
+    fn settled_record(&self, site: Site<'_>) -> Record {
+        let (cluster, roles) = (self.cluster, site.node.roles);
+        let artifacts = site.node.machine.iter().flat_map(|machine| &machine.artifacts);
+        let mut versions: BTreeMap<_, _> =
+            artifacts.map(|(name, installed)| (name.clone(), installed.version.clone())).collect();
+        versions
+            .extend(roles.control_plane.then(|| ("coredns".into(), cluster.dns.version.clone())));
+        let peers = if roles.control_plane || roles.etcd {
+            cluster.nodes.values().map(peer).chain(cluster.departed.clone()).collect()
+        } else {
+            [peer(site.node)].into()
+        };
+        Record {
+            version: RECORD_VERSION,
+            node: site.name.into(),
+            cluster: cluster.identity(),
+            versions,
+            peers,
+            owned: self.owned(site),
+            inventory: roles.control_plane.then_some(cluster.digest),
+        }
+    }
+
+    fn owned(&self, site: Site<'_>) -> Owned {
+        let setup = site.setup;
+        let files = setup.files().filter(|file| !file.keep).map(|file| file.path.as_str());
+        let credentials = setup.credentials.iter().flat_map(|credential| credential.store.paths());
+        let objects = self.desired.bundles.iter().flat_map(|bundle| &bundle.objects);
+        Owned {
+            files: files.chain(credentials).map(String::from).collect(),
+            services: setup.services().map(|service| service.name.clone()).collect(),
+            labels: setup.labels.keys().cloned().collect(),
+            taints: site.node.taints.iter().map(taint_id).collect(),
+            objects: objects.filter(|_| site.node.roles.control_plane).map(ObjectId::of).collect(),
+        }
+    }
+}
+
+pub(super) fn taint_id(taint: &Taint) -> String {
+    format!("{}:{}", taint.key, taint.effect)
+}
+
+fn peer(node: &Node) -> (String, Peer) {
+    let peer = Peer {
+        addresses: node.addresses.clone(),
+        access_addresses: node.access_addresses.clone(),
+        pod_ranges: node.pod_ranges.clone(),
+        control_plane: node.roles.control_plane,
+        etcd: node.roles.etcd,
+    };
+    (node.name.clone(), peer)
+}
+
+fn write(record: &Record) -> Operation {
+    write_own(RECORD_PATH, record.to_text())
+}
+
+/// Only bootstrap writes its records, under its lock, so they need no precondition.
+pub(super) fn write_own(path: &str, text: String) -> Operation {
+    Operation::WriteFile {
+        path: path.into(),
+        mode: Mode::PRIVATE,
+        content: Content::Text(text),
+        expect: Expect::Anything,
+    }
+}

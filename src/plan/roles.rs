@@ -1,0 +1,259 @@
+//! Roles: one step for each role and node, which writes what differs and restarts what reads it.
+
+use std::collections::BTreeSet;
+
+use super::planner::{Planner, Site};
+use super::programs::missing_package;
+use super::rollout::{Pace, Turn};
+use super::{
+    Action, Class, Detail, Disruption, Edge, Operation, ServiceAction, Step, StepId, Undo, files,
+};
+use crate::desired::{File, Mode, Resource, Role, Rollout, Service};
+use crate::diagnostic::Diagnostic;
+use crate::digest::Digest;
+
+impl<'a> Planner<'a> {
+    pub(super) fn roles(&mut self) -> Result<(), Diagnostic> {
+        let sites = self.sites(|_| true);
+        for &site in &sites {
+            self.packages(site);
+        }
+        for name in &self.desired.role_order {
+            // The etcd planner asks for its role's steps when it knows the membership.
+            let with_role = |site: &Site<'a>| {
+                Some((*site, site.setup.role(name).filter(|role| role.rollout != Rollout::Etcd)?))
+            };
+            let members: Vec<_> = sites.iter().filter_map(with_role).collect();
+            self.role(&members)?;
+        }
+        Ok(())
+    }
+
+    fn role(&mut self, members: &[(Site<'a>, &'a Role)]) -> Result<(), Diagnostic> {
+        let Some(&(_, role)) = members.first() else { return Ok(()) };
+        let mut restarts = Vec::new();
+        for &(site, role) in members {
+            let turn = self.role_turn(site, role)?;
+            let earlier = self.after_roles(site, &role.after);
+            self.progress(site).roles.insert(role.name.clone(), earlier);
+            if turn.step.disruption.is_some() {
+                restarts.push(turn);
+            } else if !turn.step.is_empty() {
+                let id = self.add_turn(turn);
+                self.progress(site).roles.insert(role.name.clone(), vec![id]);
+                if role.name == "kubelet" && !site.state.is_active("kubelet") {
+                    self.progress(site).kubelet_start = Some(id);
+                }
+            }
+        }
+
+        // What is broken already goes first, and what matters most goes last.
+        let virtual_address = self.cluster.endpoint.address();
+        restarts.sort_by_key(|turn| {
+            let holds_address =
+                virtual_address.is_some_and(|address| turn.site.state.addresses.contains(&address));
+            (!turn.is_repair(), holds_address, turn.site.node.roles.control_plane)
+        });
+        let pace =
+            if role.rollout == Rollout::LoadBalancer { Pace::OneByOne } else { Pace::Batches };
+        for (site, id) in self.roll(restarts, pace) {
+            self.progress(site).roles.insert(role.name.clone(), vec![id]);
+        }
+
+        for &(site, role) in members {
+            let runtime = self.after_roles(site, &[&role.name]);
+            for resource in &role.resources {
+                if let Resource::Images(archive) = resource
+                    && let Some(import) = self.import_images(site, &role.name, archive, &runtime)
+                {
+                    self.progress(site).roles.entry(role.name.clone()).or_default().push(import);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The role's step on one node, which is empty if all is as it should be.
+    pub(super) fn role_turn(
+        &mut self,
+        site: Site<'a>,
+        role: &Role,
+    ) -> Result<Turn<'a>, Diagnostic> {
+        let state = site.state;
+        let mut step = Step::on(site.name, &role.name, format!("set up {}", role.name));
+        let (mut needs, mut replaced, mut services) = (Vec::new(), BTreeSet::new(), Vec::new());
+        for resource in &role.resources {
+            match resource {
+                Resource::Directory { path, mode } => step.ensure_directory(state, path, *mode),
+                Resource::File(file) => _ = step.ensure_file(state, file),
+                Resource::Block { path, content } => ensure_block(&mut step, site, path, content)?,
+                Resource::Binaries(binaries) => {
+                    if let Some(replacement) = self.ensure_programs(&mut step, site, binaries) {
+                        needs.push(replacement.upload);
+                        replaced.extend(replacement.paths);
+                    }
+                }
+                Resource::Sysctl { key, value } => ensure_sysctl(&mut step, site, key, value),
+                Resource::Command(command) if !state.satisfied.contains(&command.name) => {
+                    step.reason("a condition does not hold");
+                    step.change(Action::Run, &command.name, Detail::None);
+                    step.operations.push(Operation::Run(command.run.clone()));
+                }
+                Resource::Service(service) => services.push(service),
+                Resource::Command(_) | Resource::Package(_) | Resource::Images(_) => {}
+            }
+        }
+        let gets_packages =
+            role.resources.iter().any(|resource| missing_package(site, resource).is_some());
+        if gets_packages {
+            step.expect_anything();
+        }
+        replaced.extend(step.written().map(String::from));
+        self.progress(site).written.extend(replaced.clone());
+
+        let mut undo =
+            Undo { paths: replaced, after: vec![Operation::ReloadSystemd], ..Undo::default() };
+        let (mut running, mut working) = (false, false);
+        for service in &services {
+            let operations = self.ensure_service(&mut step, site, service);
+            if let Some(unit) =
+                state.units.get(&service.name).filter(|unit| unit.active && !operations.is_empty())
+            {
+                running = true;
+                working |= !unit.failing;
+                undo.after.extend(operations);
+            }
+        }
+        if running {
+            let class = if role.rollout == Rollout::LoadBalancer {
+                Class::LoadBalancer
+            } else {
+                Class::Service
+            };
+            step.title = format!("reconfigure {}", role.name);
+            step.disruption = Some(Disruption { class, repair: !working });
+            step.undo = (working && !undo.paths.is_empty()).then_some(undo);
+        }
+
+        let progress = &self.progress[site.name];
+        let mut earlier = self.after_roles(site, &role.after);
+        earlier.extend(
+            progress
+                .credentials
+                .filter(|_| role.name == "kubelet" || role.rollout == Rollout::Etcd),
+        );
+        needs.extend(progress.packages.filter(|_| gets_packages));
+        // A service that runs already has all that it cannot do without.
+        let edge = if services.iter().all(|service| state.is_active(&service.name)) {
+            Edge::After
+        } else {
+            Edge::Needs
+        };
+        earlier.extend(progress.packages.filter(|_| !role.after.is_empty()));
+        let earlier = earlier.into_iter().map(|step| (step, edge));
+        Ok(Turn {
+            site,
+            step,
+            after: needs
+                .into_iter()
+                .map(|step: StepId| (step, Edge::Needs))
+                .chain(earlier)
+                .collect(),
+        })
+    }
+
+    /// Returns the operations that (re)start the service, for an undo to repeat.
+    fn ensure_service(&self, step: &mut Step, site: Site<'_>, service: &Service) -> Vec<Operation> {
+        let name = &service.name;
+        let unit = site.state.units.get(name).cloned().unwrap_or_default();
+        let act = |action| Operation::Service { name: name.clone(), action };
+        let target = format!("service {name}");
+        if !unit.enabled {
+            step.reason(format!("{name} would not start at boot"));
+            step.change(Action::Update, &target, Detail::Notes(vec!["enable".into()]));
+            step.operations.push(act(ServiceAction::Enable));
+        }
+
+        let since = if service.reload { unit.loaded } else { unit.started };
+        let written = &self.progress[site.name].written;
+        let is_stale = |input: &&String| {
+            written.contains(*input) || since.is_some_and(|since| site.state.is_newer(input, since))
+        };
+        let stale: Vec<_> = service.inputs.iter().filter(is_stale).collect();
+        let (action, reason) = match stale.first() {
+            _ if !unit.active => (Action::Start, format!("{name} is not running")),
+            Some(input) => (
+                if service.reload { Action::Reload } else { Action::Restart },
+                format!("{name} runs with an older {input}"),
+            ),
+            None if unit.failing => (Action::Restart, format!("{name} fails its check")),
+            None if name == "kubelet" && self.is_unregistered(site) => {
+                (Action::Restart, "the node is not registered".into())
+            }
+            None => return Vec::new(),
+        };
+        step.reason(reason);
+        step.change(action, target, Detail::None);
+        step.operations.extend(service.validate.clone().map(Operation::Run));
+        if !unit.enabled
+            || unit.definition_changed
+            || stale.iter().any(|input| input.starts_with(&self.cluster.paths.unit_dir))
+        {
+            step.operations.push(Operation::ReloadSystemd);
+        }
+        let operations = vec![
+            act(if action == Action::Reload {
+                ServiceAction::Reload
+            } else {
+                ServiceAction::Restart
+            }),
+            Operation::AwaitService {
+                name: name.clone(),
+                check: service.check.clone(),
+                settle: unit.active,
+            },
+        ];
+        step.operations.extend(operations.clone());
+        operations
+    }
+
+    /// kubelet registers only when it starts, so a deleted Node object needs a restart.
+    fn is_unregistered(&self, site: Site<'_>) -> bool {
+        self.observed.api.as_ref().is_some_and(|api| !api.nodes.contains_key(site.name))
+    }
+}
+
+fn ensure_block(
+    step: &mut Step,
+    site: Site<'_>,
+    path: &str,
+    block: &str,
+) -> Result<(), Diagnostic> {
+    let found = site.state.files.get(path);
+    let current = found.and_then(|file| file.content.as_ref());
+    if current.is_some_and(|current| current.digest != Digest::of(&current.text)) {
+        let message =
+            format!("{path} on {} is not UTF-8, so editing it could damage it", site.name);
+        return Err(Diagnostic::error(message).hint("convert the file with iconv"));
+    }
+    let text = current.map_or("", |current| &current.text);
+    let wanted = files::with_block(text, block);
+    if wanted != text {
+        step.ensure_file(
+            site.state,
+            &File::new(path, found.map_or(Mode::PUBLIC, |file| file.metadata.mode), wanted),
+        );
+    }
+    Ok(())
+}
+
+fn ensure_sysctl(step: &mut Step, site: Site<'_>, key: &str, value: &str) {
+    let normal = |value: &str| value.split_whitespace().collect::<Vec<_>>().join(" ");
+    let current = site.state.sysctls.get(key).map(|current| normal(current));
+    if current != Some(normal(value)) {
+        let note = format!("{} -> {value}", current.as_deref().unwrap_or("unset"));
+        step.reason("a kernel setting differs");
+        step.change(Action::Update, format!("sysctl {key}"), Detail::Notes(vec![note]));
+        step.operations.push(Operation::SetSysctl { key: key.into(), value: value.into() });
+    }
+}

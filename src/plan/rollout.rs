@@ -1,0 +1,66 @@
+//! Spreads disruptive steps over time, as edges.
+
+use super::planner::{Planner, Site};
+use super::{Edge, Step, StepId};
+
+/// A node's step, before it has a place in the plan.
+pub(super) struct Turn<'a> {
+    pub site: Site<'a>,
+    pub step: Step,
+    pub after: Vec<(StepId, Edge)>,
+}
+
+impl Turn<'_> {
+    pub fn is_repair(&self) -> bool {
+        self.step.disruption.as_ref().is_none_or(|disruption| disruption.repair)
+    }
+
+    pub fn wait_for(&mut self, steps: impl IntoIterator<Item = StepId>, edge: Edge) {
+        self.after.extend(steps.into_iter().map(|step| (step, edge)));
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pace {
+    OneByOne,
+    /// One node, then the inventory's share of them at a time.
+    Batches,
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn add_turn(&mut self, turn: Turn<'_>) -> StepId {
+        let id = self.add(turn.step, []);
+        for edge in [Edge::Needs, Edge::After] {
+            self.link(
+                turn.after.iter().filter(|(_, kind)| *kind == edge).map(|(step, _)| *step),
+                id,
+                edge,
+            );
+        }
+        id
+    }
+
+    /// Adds the turns in their order, after every earlier rollout. Each step ends with its own
+    /// health check, so an edge is all that "the next waits for health" takes.
+    pub(super) fn roll(&mut self, turns: Vec<Turn<'a>>, pace: Pace) -> Vec<(Site<'a>, StepId)> {
+        let share = (turns.len() * usize::from(self.cluster.batch_percent) / 100).max(1);
+        let mut turns = turns.into_iter().peekable();
+        let (mut added, mut size) = (Vec::new(), 1);
+        while turns.peek().is_some() {
+            let batch: Vec<_> =
+                turns.by_ref().take(size).map(|turn| (turn.site, self.add_turn(turn))).collect();
+            for &(_, id) in &batch {
+                self.link(self.lane, id, Edge::After);
+            }
+            self.lane = self.join(batch.iter().map(|(_, id)| *id), Edge::After);
+            added.extend(batch);
+            size = if pace == Pace::Batches { share } else { 1 };
+        }
+        added
+    }
+
+    /// Makes later rollouts wait for these steps too.
+    pub(super) fn extend_lane(&mut self, steps: impl IntoIterator<Item = StepId>) {
+        self.lane = self.join(steps.into_iter().chain(self.lane), Edge::After);
+    }
+}

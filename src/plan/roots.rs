@@ -1,0 +1,123 @@
+//! Finds the cluster's authorities and service account key on the nodes, or creates them.
+
+use std::collections::BTreeMap;
+
+use super::planner::{Planner, Site, unseen};
+use super::{Content, Detail, Kind, Operation, Step, StepId};
+use crate::desired::{Mode, Root, RootCopy};
+use crate::diagnostic::Diagnostic;
+use crate::digest::Digest;
+use crate::pki::{self, Certificate};
+
+/// A root as the rest of the plan can rely on it.
+pub(super) struct Source<'a> {
+    /// Outputs the root; `None` if no node that answers has its key.
+    pub step: Option<StepId>,
+    /// `None` if the plan creates it.
+    pub existing: Option<Existing<'a>>,
+    /// The node on which the plan creates it.
+    pub created_on: Option<&'a str>,
+}
+
+pub(super) struct Existing<'a> {
+    pub public: &'a str,
+    pub public_key: Digest,
+    pub certificate: Option<Certificate>,
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn source(&mut self, root: Root) -> Result<Source<'a>, Diagnostic> {
+        let copy_of =
+            |site: Site<'a>| Some((site, site.setup.roots.iter().find(|copy| copy.root == root)?));
+        let copies: Vec<_> = self.sites(|_| true).into_iter().filter_map(copy_of).collect();
+        let Some(existing) = agreed(root, &copies)? else {
+            return self.create(root, &copies);
+        };
+        let holder = copies.iter().find_map(|&(site, copy)| {
+            let key = copy.key.as_ref().filter(|key| existing.has_key(site.state.text(key)))?;
+            (site.state.text(&copy.public) == Some(existing.public)).then_some((site, copy, key))
+        });
+        let step = holder.map(|(site, copy, key)| {
+            let load = Operation::LoadRoot { root, public: copy.public.clone(), key: key.clone() };
+            let step = Step::through(site.name, "pki", format!("read {root}")).kind(Kind::Support);
+            self.add(step.because("certificates are issued on the operator's side").doing(load), [])
+        });
+        Ok(Source { step, existing: Some(existing), created_on: None })
+    }
+
+    /// The root is stored on one node before anything uses it, so a killed run cannot leave
+    /// certificates whose authority is gone.
+    fn create(
+        &mut self,
+        root: Root,
+        copies: &[(Site<'a>, &RootCopy)],
+    ) -> Result<Source<'a>, Diagnostic> {
+        let hidden = unseen(self.cluster, self.observed, |roles| roles.control_plane || roles.etcd);
+        let holder = copies.iter().find_map(|&(site, copy)| Some((site, copy, copy.key.as_ref()?)));
+        let Some((site, copy, key)) =
+            holder.filter(|_| hidden.is_empty() && !self.observed.has_served())
+        else {
+            let message = format!(
+                "{root} is on none of the nodes that answer, and a running cluster cannot get a new one"
+            );
+            return Err(Diagnostic::error(message)
+                .hint("put its files back from a backup, or bring back a node that has them"));
+        };
+        let mut step =
+            Step::on(site.name, "pki", format!("create {root}")).doing(Operation::CreateRoot(root));
+        step.write(site.state, key, Mode::PRIVATE, Content::RootKey(root), Detail::KnownAfterApply);
+        step.write(
+            site.state,
+            &copy.public,
+            Mode::PUBLIC,
+            Content::RootPublic(root),
+            Detail::KnownAfterApply,
+        );
+        step.reasons = vec!["the cluster is new".into()];
+        Ok(Source { step: Some(self.add(step, [])), existing: None, created_on: Some(site.name) })
+    }
+}
+
+impl Existing<'_> {
+    pub fn has_key(&self, key: Option<&str>) -> bool {
+        key.is_some_and(|key| {
+            pki::public_key_digest(key).is_ok_and(|digest| digest == self.public_key)
+        })
+    }
+}
+
+/// The version of the root that most nodes have. A damaged copy is drift; one with another key
+/// belongs to another cluster.
+fn agreed<'a>(
+    root: Root,
+    copies: &[(Site<'a>, &RootCopy)],
+) -> Result<Option<Existing<'a>>, Diagnostic> {
+    let mut holders: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for (site, copy) in copies {
+        if let Some(text) = site.state.text(&copy.public) {
+            holders.entry(text).or_default().push(site.name);
+        }
+    }
+    let mut versions: Vec<_> =
+        holders.into_iter().filter_map(|(text, nodes)| Some((read(root, text)?, nodes))).collect();
+    versions.sort_by_key(|(version, nodes)| (std::cmp::Reverse(nodes.len()), version.public.len()));
+    let mut versions = versions.into_iter();
+    let Some((usual, nodes)) = versions.next() else { return Ok(None) };
+    match versions.find(|(other, _)| other.public_key != usual.public_key) {
+        None => Ok(Some(usual)),
+        Some((_, others)) => Err(Diagnostic::error(format!("{root} on {} is not the one on {}", others[0], nodes[0]))
+            .hint("these nodes belong to two different clusters; take one out of the inventory, or wipe it")),
+    }
+}
+
+fn read(root: Root, public: &str) -> Option<Existing<'_>> {
+    if root.authority().is_none() {
+        return Some(Existing {
+            public,
+            public_key: pki::public_key_digest(public).ok()?,
+            certificate: None,
+        });
+    }
+    let certificate = Certificate::parse(public).ok().filter(|certificate| certificate.is_ca)?;
+    Some(Existing { public, public_key: certificate.public_key, certificate: Some(certificate) })
+}

@@ -1,0 +1,141 @@
+//! `--limit` and `--tags`: the whole plan is made first, and then narrowed.
+
+use std::collections::BTreeSet;
+
+use petgraph::Direction;
+use petgraph::algo::toposort;
+use petgraph::visit::EdgeRef;
+
+use super::{Edge, Kind, Plan, Step, StepId};
+use crate::desired::Desired;
+use crate::diagnostic::Diagnostic;
+use crate::spec::Cluster;
+
+/// Topics beyond the roles and bundles.
+const TOPICS: [&str; 6] = ["cleanup", "control-plane", "download", "etcd", "node-label", "pki"];
+
+/// kubespray's tags, and the topics that they stand for.
+const ALIASES: [(&str, &[&str]); 8] = [
+    ("apps", &["coredns", "kube-proxy"]),
+    ("container-engine", &["containerd"]),
+    ("control-plane", &["kubeadm"]),
+    ("etcd", &["etcdctl"]),
+    ("haproxy", &["load-balancer", "local-balancer"]),
+    ("master", &["control-plane", "kubeadm"]),
+    ("node", &["kubelet", "local-balancer"]),
+    ("node-taint", &["node-label"]),
+];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Scope {
+    pub nodes: Option<BTreeSet<String>>,
+    pub tags: Option<BTreeSet<String>>,
+}
+
+impl Scope {
+    pub(super) fn check(&self, desired: &Desired) -> Result<(), Diagnostic> {
+        let mut known: BTreeSet<_> =
+            TOPICS.into_iter().chain(ALIASES.map(|(tag, _)| tag)).chain(["all"]).collect();
+        known.extend(
+            desired
+                .role_order
+                .iter()
+                .map(String::as_str)
+                .chain(desired.bundles.iter().map(|bundle| bundle.name)),
+        );
+        match self.tags.iter().flatten().find(|tag| !known.contains(tag.as_str())) {
+            Some(tag) => Err(Diagnostic::error(format!("there is no tag `{tag}`"))
+                .hint(format!("the tags are {}", Vec::from_iter(known).join(", ")))),
+            None => Ok(()),
+        }
+    }
+
+    /// Steps that are left out become barriers, so the others keep their order.
+    pub(super) fn narrow(
+        &self,
+        (mut plan, mut dropped): (Plan, BTreeSet<StepId>),
+        cluster: &Cluster,
+    ) -> Plan {
+        let order = toposort(&plan.graph, None).expect("no step waits for itself");
+        let needs =
+            |plan: &Plan, id, direction| -> Vec<StepId> {
+                let edges = plan
+                    .graph
+                    .edges_directed(id, direction)
+                    .filter(|edge| *edge.weight() == Edge::Needs);
+                edges
+                    .map(|edge| {
+                        if direction == Direction::Incoming { edge.source() } else { edge.target() }
+                    })
+                    .collect()
+            };
+        let mut blocked = Vec::new();
+        for &id in &order {
+            let step = &plan.graph[id];
+            if !self.selects(step, cluster) {
+                dropped.insert(id);
+            } else if needs(&plan, id, Direction::Incoming)
+                .iter()
+                .any(|need| dropped.contains(need))
+                && dropped.insert(id)
+            {
+                blocked.extend((step.kind == Kind::Change).then(|| step.label()));
+            }
+        }
+        let mut unused = BTreeSet::new();
+        for &id in order.iter().rev() {
+            let step = &plan.graph[id];
+            let wanted = step.topic == "download"
+                && self.tags.as_ref().is_some_and(|tags| tags.contains("download"));
+            let is_used = |user: &StepId| !dropped.contains(user) && !unused.contains(user);
+            if matches!(step.kind, Kind::Support | Kind::Barrier)
+                && !wanted
+                && !needs(&plan, id, Direction::Outgoing).iter().any(is_used)
+            {
+                unused.insert(id);
+            }
+        }
+        for id in dropped.union(&unused) {
+            plan.graph[*id] = Step::barrier();
+        }
+        if let Some(first) = blocked.first() {
+            let others = if blocked.len() > 1 {
+                format!(" and {} more", blocked.len() - 1)
+            } else {
+                String::new()
+            };
+            plan.notices.push(format!(
+                "Left out `{first}`{others}: a step that comes first is not in this plan."
+            ));
+        }
+        plan
+    }
+
+    fn selects(&self, step: &Step, cluster: &Cluster) -> bool {
+        let on_node = self.nodes.as_ref().is_none_or(|nodes| match &step.subject {
+            Some(subject) => nodes.contains(subject),
+            None => cluster.control_plane_nodes().any(|node| nodes.contains(&node.name)),
+        });
+        let covers = |tag: &String| {
+            let aliased = ALIASES
+                .iter()
+                .any(|(alias, topics)| alias == tag && topics.contains(&step.topic.as_str()));
+            tag == "all" || *tag == step.topic || aliased
+        };
+        match step.kind {
+            Kind::Support | Kind::Barrier => true,
+            // A record that only says what is owned is needed by steps elsewhere too.
+            Kind::Record => {
+                on_node
+                    || (step.topic == "records"
+                        && step
+                            .subject
+                            .as_ref()
+                            .is_some_and(|name| cluster.nodes[name].roles.control_plane))
+            }
+            Kind::Change | Kind::Wait => {
+                on_node && self.tags.as_ref().is_none_or(|tags| tags.iter().any(covers))
+            }
+        }
+    }
+}

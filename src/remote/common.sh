@@ -1,0 +1,84 @@
+# shellcheck shell=sh disable=SC2154
+# Functions that probes and operations share. Their variables come from `Script::for_node`.
+
+scratch=$(mktemp -d /run/bootstrap-scratch.XXXXXX) || exit
+trap 'rm -rf "$scratch"' EXIT
+trap 'exit 143' HUP INT TERM
+
+# One line of an answer.
+say() { (IFS='	' && printf '%s\n' "$*"); }
+encode() { base64 -w0 "$@"; }
+
+# Changes whenever a file's bytes may have, without reading them.
+fingerprint() { stat -c '%i.%s.%.9Z' "$1"; }
+digest() { sha256sum <"$1" | cut -c1-64; }
+
+# This node's own API server, with rights that do not depend on any RBAC object.
+kube() {
+  "$bin_dir/kubectl" --kubeconfig "$config_dir/super-admin.conf" --server "$api_url" \
+    --cache-dir "$scratch/kubectl" "$@"
+}
+
+# shellcheck disable=SC2034
+server_side_apply='apply --server-side --force-conflicts --field-manager bootstrap --validate=false'
+
+etcd_ctl() {
+  "$bin_dir/etcdctl" --cacert "$etcd_cert_dir/ca.crt" --cert "$etcd_cert_dir/healthcheck-client.crt" \
+    --key "$etcd_cert_dir/healthcheck-client.key" --dial-timeout 3s "$@"
+}
+local_etcd() { etcd_ctl --endpoints https://127.0.0.1:2379 "$@"; }
+
+containerd_ctl() {
+  [ -S "$containerd_socket" ] &&
+    "$bin_dir/ctr" --address "$containerd_socket" --namespace k8s.io --connect-timeout 3s "$@"
+}
+
+listening() { ss -Hltn "sport = :$1" | grep -q .; }
+
+# unit_listens UNIT PORT: another program on the port does not count.
+unit_listens() {
+  ss -Hltnp "sport = :$2" | grep -qF "pid=$(systemctl show --value --property MainPID "$1"),"
+}
+
+# Prints the pid file of a static pod's container, if it runs. The file is as old as the container.
+pod_pid_file() {
+  grep -lsF "\"io.kubernetes.cri.container-name\":\"$1\"" \
+    "$containerd_state_dir"/io.containerd.runtime.v2.task/k8s.io/*/config.json |
+    {
+      while read -r spec; do
+        grep -qsF "\"io.kubernetes.cri.sandbox-name\":\"$1-$node_name\"" "$spec" || continue
+        pid=$(cat "${spec%/*}/init.pid" 2>/dev/null) && [ -d "/proc/${pid:-none}" ] || continue
+        echo "${spec%/*}/init.pid"
+        return 0
+      done
+      return 1
+    }
+}
+
+api_ready() { kube --server "$1" --request-timeout 5s get --raw /readyz; }
+
+# The cheap test comes first: a starting control plane has no CPU to spare.
+is_healthy() {
+  case $1 in
+    etcd) listening 2379 && local_etcd --command-timeout 3s endpoint health ;;
+    kube-apiserver) listening "$api_port" && api_ready "$api_url" ;;
+    *) pid_file=$(pod_pid_file "$1") && ss -Hltnp | grep -qF "pid=$(cat "$pid_file")," ;;
+  esac
+}
+
+render_input() { mkdir -p "$scratch/render/patches" && cat >"$scratch/render/$1"; }
+
+# Leaves the manifests in $scratch/manifests. kubeadm would copy proxy variables into them.
+render_manifests() (
+  mkdir -p "$scratch/manifests" && cd "$scratch/render" || exit
+  phase() {
+    env -i PATH="$PATH" KUBEADM_INIT_DRYRUN_DIR="$scratch/manifests" \
+      "$bin_dir/kubeadm" init phase "$@" --config config.yaml --dry-run >/dev/null
+  }
+  phase control-plane all || exit
+  if [ "$etcd_stacked" = true ]; then phase etcd local; fi
+)
+
+say_manifests() {
+  for manifest in "$1"/*.yaml; do say manifest "$(basename "$manifest" .yaml)" "$(encode "$manifest")"; done
+}

@@ -1,0 +1,86 @@
+//! What should be, beside what is: the input of every planner.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use secrecy::SecretString;
+
+use crate::desired::{Desired, urls};
+use crate::fleet::Fleet;
+use crate::inventory::Inventory;
+use crate::kubeconfig::Kubeconfig;
+use crate::observe::{self, Observed};
+use crate::pki::Certificate;
+use crate::spec::{self, Balancer};
+
+pub struct Survey {
+    pub desired: Desired,
+    pub observed: Observed,
+}
+
+impl Survey {
+    pub async fn take(inventory: &Arc<Inventory>, fleet: &Fleet) -> Result<Self> {
+        let facts = observe::facts(fleet).await?;
+        tracing::debug!("{} nodes gave their facts", facts.nodes.len());
+        let desired = Desired::new(spec::cluster(inventory, &facts.nodes)?)?;
+        let observed = observe::observe(fleet, &desired, &facts).await?;
+        tracing::debug!("{} nodes gave their state", observed.nodes.len());
+        Ok(Self { desired, observed })
+    }
+
+    /// Whether this inventory is the one that was last applied in full.
+    pub fn is_last_applied(&self) -> bool {
+        let cluster = &self.desired.cluster;
+        let states =
+            cluster.control_plane_nodes().filter_map(|node| self.observed.nodes.get(&node.name));
+        let digests: Vec<_> =
+            states.filter_map(|state| Some(state.record.as_ref()?.inventory)).collect();
+        !digests.is_empty() && digests.iter().all(|digest| *digest == Some(cluster.digest))
+    }
+
+    /// With a server address that the operator can reach without the nodes' /etc/hosts.
+    pub fn admin_kubeconfig(&self) -> Result<SecretString> {
+        let cluster = &self.desired.cluster;
+        let path = format!("{}/admin.conf", cluster.paths.config_dir);
+        let (node, mut kubeconfig) = cluster
+            .control_plane_nodes()
+            .find_map(|node| {
+                Some((node, Kubeconfig::parse(self.observed.nodes.get(&node.name)?.text(&path)?)?))
+            })
+            .with_context(|| {
+                format!(
+                    "no control-plane node that answers has {path}; run `bootstrap apply` first"
+                )
+            })?;
+        kubeconfig.server = match (cluster.endpoint.address(), &cluster.endpoint.balancer) {
+            (Some(address), _) => urls::https(address, cluster.endpoint.port),
+            (None, Balancer::Local) => {
+                urls::https(node.access_address(), cluster.control_plane.api_port)
+            }
+            (None, _) => cluster.endpoint.url(),
+        };
+        Ok(kubeconfig.render(&cluster.name, &format!("kubernetes-admin-{}", cluster.name)).into())
+    }
+
+    /// Every certificate on the nodes, with its node and path.
+    pub fn certificates(&self) -> Vec<(String, String, Certificate)> {
+        let mut all = Vec::new();
+        for (name, state) in &self.observed.nodes {
+            let setup = &self.desired.setups[name];
+            let roots = setup.roots.iter().map(|copy| copy.public.as_str());
+            for path in
+                roots.chain(setup.credentials.iter().map(|credential| credential.store.path()))
+            {
+                let text = state.text(path).unwrap_or_default();
+                let pem = Kubeconfig::parse(text)
+                    .map_or(text.to_owned(), |kubeconfig| kubeconfig.client.certificate);
+                all.extend(
+                    Certificate::parse(&pem)
+                        .ok()
+                        .map(|certificate| (name.clone(), path.to_owned(), certificate)),
+                );
+            }
+        }
+        all
+    }
+}
