@@ -1,4 +1,100 @@
-//! The command line: one file a command.
+//! The command line: one file a command. See `docs/commands.md`.
+//!
+//! A command that connects makes an `access` from its options, loads a `project` and opens a
+//! `session`. Plans are shown by `review`, and all text leaves through `output`.
 
-pub mod inventory;
-pub mod source;
+mod access;
+mod apply;
+mod execution;
+mod exit;
+mod graph;
+mod interrupt;
+mod inventory;
+mod kubeconfig;
+mod output;
+mod plan;
+mod progress;
+mod project;
+mod review;
+mod scope;
+mod session;
+mod source;
+mod status;
+#[cfg(test)]
+mod tests;
+mod watch;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{ArgAction, Parser, Subcommand};
+
+use exit::Exit;
+
+#[derive(Parser)]
+#[command(name = "bootstrap", version, about, max_term_width = 100, after_help = exit::HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Say what is going on; -vv adds what commands print
+    #[arg(short, long, action = ArgAction::Count, global = true, help_heading = "Output")]
+    verbose: u8,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show what apply would change
+    Plan(plan::Args),
+    /// Make the cluster what the inventory says
+    Apply(apply::Args),
+    /// Show the health of the nodes, etcd and the certificates, and any drift
+    Status(status::Args),
+    /// Keep looking for drift, and report or repair it
+    Watch(watch::Args),
+    /// Print an admin kubeconfig
+    Kubeconfig(kubeconfig::Args),
+    /// Print the plan's steps and their order as a graph
+    Graph(graph::Args),
+    /// Print the inventory as ansible-inventory does
+    Inventory(inventory::Args),
+}
+
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            // clap's own code, 2, would read as "changes pending".
+            return if error.use_stderr() { Exit::Error } else { Exit::Success }.into();
+        }
+    };
+    output::trace(cli.verbose);
+    let exit = cli.command.run().unwrap_or_else(|error| {
+        output::say(&output::Page::of_error(&error));
+        if error.is::<session::NobodyAnswers>() { Exit::Unreachable } else { Exit::Error }
+    });
+    exit.into()
+}
+
+impl Command {
+    fn run(self) -> Result<Exit> {
+        match self {
+            Self::Inventory(args) => inventory::run(args).map(|()| Exit::Success),
+            Self::Plan(args) => block_on(plan::run(args)),
+            Self::Apply(args) => block_on(apply::run(args)),
+            Self::Status(args) => block_on(status::run(args)),
+            Self::Watch(args) => block_on(watch::run(args)),
+            Self::Kubeconfig(args) => block_on(kubeconfig::run(args)),
+            Self::Graph(args) => block_on(graph::run(args)),
+        }
+    }
+}
+
+fn block_on(command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    let runtime = tokio::runtime::Runtime::new().context("cannot start threads")?;
+    let result = runtime.block_on(command);
+    // A question that nobody answered, or a name lookup, may still be blocking a thread.
+    runtime.shutdown_background();
+    result
+}

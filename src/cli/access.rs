@@ -1,0 +1,125 @@
+//! The options that say how to log in to the nodes, as Ansible spells them.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use secrecy::SecretString;
+
+use super::output::{self, redact};
+use crate::spec::Login;
+use crate::ssh;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Connection")]
+pub struct AccessArgs {
+    /// Log in as this user where the inventory names none
+    #[arg(short, long, value_name = "NAME")]
+    user: Option<String>,
+
+    /// Log in with this key where the inventory names none
+    #[arg(long, alias = "key-file", value_name = "PATH")]
+    private_key: Option<PathBuf>,
+
+    /// Ask for the SSH password
+    #[arg(short = 'k', long)]
+    ask_pass: bool,
+
+    /// A file that holds the SSH password
+    #[arg(long, alias = "conn-pass-file", conflicts_with = "ask_pass", value_name = "PATH")]
+    connection_password_file: Option<PathBuf>,
+
+    /// Accepted for Ansible's sake: sudo is always used when the user is not root
+    #[arg(short = 'b', long = "become")]
+    _become: bool,
+
+    /// Ask for sudo's password
+    #[arg(short = 'K', long)]
+    ask_become_pass: bool,
+
+    /// A file that holds sudo's password
+    #[arg(long, alias = "become-pass-file", conflicts_with = "ask_become_pass")]
+    #[arg(value_name = "PATH")]
+    become_password_file: Option<PathBuf>,
+
+    /// How long to wait for a connection
+    #[arg(short = 'T', long, value_name = "SECONDS")]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    timeout: Option<u64>,
+
+    /// Options of ssh, for hosts to which the inventory gives none
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
+    #[arg(value_parser = ssh::Arguments::parse)]
+    ssh_common_args: Option<ssh::Arguments>,
+
+    /// Trust and record the keys of hosts that are not known yet; a changed key is still refused
+    #[arg(long)]
+    accept_new_host_keys: bool,
+}
+
+/// The options, with the passwords read.
+pub struct Access {
+    pub login: Login,
+    pub options: ssh::Options,
+    pub arguments: ssh::Arguments,
+}
+
+impl AccessArgs {
+    pub fn resolve(&self) -> Result<Access> {
+        let password = read_password("SSH", self.ask_pass, &self.connection_password_file)?;
+        let mut sudo = read_password("sudo", self.ask_become_pass, &self.become_password_file)?;
+        if self.ask_become_pass {
+            // In Ansible an empty answer means "the same".
+            sudo = sudo.or_else(|| password.clone());
+        }
+        redact::learn(password.iter().chain(&sudo).cloned());
+        let unchecked = env::var("ANSIBLE_HOST_KEY_CHECKING").is_ok_and(|flag| {
+            ["false", "no", "off", "0", "n", "f"].contains(&flag.trim().to_lowercase().as_str())
+        });
+        Ok(Access {
+            login: Login {
+                user: self.user.clone(),
+                private_key: self.private_key.clone(),
+                password,
+                sudo_password: sudo,
+            },
+            options: ssh::Options {
+                accept_new_host_keys: self.accept_new_host_keys || unchecked,
+                interactive: output::is_attended(),
+                connect_timeout: self.timeout.map(Duration::from_secs),
+            },
+            arguments: self.ssh_common_args.clone().unwrap_or_default(),
+        })
+    }
+}
+
+fn read_password(kind: &str, asks: bool, file: &Option<PathBuf>) -> Result<Option<SecretString>> {
+    let password = match file {
+        Some(path) => from_file(path)
+            .with_context(|| format!("cannot read the {kind} password from {}", path.display()))?,
+        None if asks => ask(kind).with_context(|| format!("cannot ask for the {kind} password"))?,
+        None => return Ok(None),
+    };
+    Ok((!password.is_empty()).then(|| password.into()))
+}
+
+fn from_file(path: &Path) -> Result<String> {
+    let text = fs::read_to_string(path)?;
+    let password = text.trim_start_matches('\u{feff}').lines().next().unwrap_or_default();
+    ensure!(!password.is_empty(), "its first line is empty");
+    Ok(password.to_owned())
+}
+
+fn ask(kind: &str) -> Result<String> {
+    if !io::stdin().is_terminal() {
+        let line = io::stdin().lines().next();
+        return Ok(line.context("there is no terminal, and standard input is at its end")??);
+    }
+    let terminals = [console::Term::stderr(), console::Term::stdout()];
+    let terminal = terminals.into_iter().find(console::Term::is_term);
+    let terminal = terminal.context("no output goes to the terminal; use a password file")?;
+    terminal.write_str(&format!("{kind} password: "))?;
+    Ok(terminal.read_secure_line()?)
+}

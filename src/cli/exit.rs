@@ -1,0 +1,37 @@
+//! How a command ends.
+
+use std::process::ExitCode;
+
+pub const HELP: &str = "Exit codes: 0 success, 1 error, 2 changes pending (only with \
+                        --detailed-exitcode), 4 some hosts unreachable.";
+
+/// Of two that apply, the greater wins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    #[default]
+    Success,
+    Pending,
+    Unreachable,
+    Error,
+}
+
+impl Exit {
+    pub fn when(self, condition: bool) -> Self {
+        if condition { self } else { Self::Success }
+    }
+
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Success => 0,
+            Self::Error => 1,
+            Self::Pending => 2,
+            Self::Unreachable => 4,
+        }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        exit.code().into()
+    }
+}

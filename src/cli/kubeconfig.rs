@@ -1,0 +1,43 @@
+//! `bootstrap kubeconfig`: an admin's credentials. The one output that is not redacted.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use secrecy::ExposeSecret;
+
+use super::access::AccessArgs;
+use super::exit::Exit;
+use super::output::{self, Page, Tone};
+use super::project::Project;
+use super::session::{self, Session};
+use super::source::SourceArgs;
+use crate::survey::Survey;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Replace this file, with mode 0600, instead of printing
+    #[arg(short, long, value_name = "FILE")]
+    out: Option<PathBuf>,
+
+    #[command(flatten)]
+    source: SourceArgs,
+    #[command(flatten)]
+    access: AccessArgs,
+}
+
+pub async fn run(args: Args) -> Result<Exit> {
+    let session = Session::open("kubeconfig", Project::open(&args.source)?, &args.access).await?;
+    let survey = session.survey().await?;
+    match &args.out {
+        Some(path) => save(&survey, path)?,
+        None => output::print(survey.admin_kubeconfig()?.expose_secret())?,
+    }
+    Ok(session::reach(&survey))
+}
+
+pub fn save(survey: &Survey, path: &Path) -> Result<()> {
+    if output::write_private(path, survey.admin_kubeconfig()?.expose_secret())? {
+        output::say(&Page::of(Tone::Plain, format!("Wrote a kubeconfig to {}.", path.display())));
+    }
+    Ok(())
+}

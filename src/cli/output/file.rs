@@ -1,0 +1,38 @@
+//! Files on the operator's machine that only the operator may read.
+
+use std::fs;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+const PRIVATE: u32 = 0o600;
+
+/// Replaces the file atomically, unless it is right already. Says whether it did.
+pub fn write_private(path: &Path, content: &str) -> Result<bool> {
+    write(path, content.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn write(path: &Path, content: &[u8]) -> io::Result<bool> {
+    if let Ok(metadata) = fs::metadata(path) {
+        if !metadata.is_file() {
+            // A pipe or a device is written to, never replaced.
+            return fs::write(path, content).map(|()| true);
+        }
+        let is_private = metadata.permissions().mode() & 0o777 == PRIVATE;
+        if is_private && fs::read(path).is_ok_and(|old| old == content) {
+            return Ok(false);
+        }
+    }
+    // A symbolic link stays one.
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    fs::create_dir_all(folder)?;
+    let permissions = fs::Permissions::from_mode(PRIVATE);
+    let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+    file.write_all(content)?;
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    Ok(true)
+}

@@ -1,0 +1,121 @@
+//! Keeps secrets out of everything that is printed, logged or saved.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::{LazyLock, PoisonError, RwLock};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+use regex::Regex;
+use secrecy::{ExposeSecret, SecretString};
+
+pub const MASK: &str = "(redacted)";
+
+/// Hiding anything shorter would garble the text, and the gaps would give it away.
+const SHORTEST: usize = 4;
+/// Anything shorter is hidden only as a whole word, so that `kube` spares `kubelet`.
+const DISTINCTIVE: usize = 8;
+
+/// What is secret by its shape. The first group is hidden.
+static SHAPES: LazyLock<[Regex; 8]> = LazyLock::new(|| {
+    const NAME: &str = "(?i-u:client-key-data|secret|passw(?:or)?d|token|identitytoken\
+                        |certificate-?key|authorization|auth)";
+    const QUOTED: &str = r#"\[[^\]\n]+\]|"(?:[^"\\\n]|\\.)+"|'[^'\n]+'"#;
+    const FLAG: &str = "(?i-u:secret|passw(?:or)?d|token|certificate-key)";
+    let key = format!(r"{NAME}|[A-Za-z0-9_-]+[_-]{FLAG}|tls\.key");
+    [
+        // To the end of the text if the block is cut short.
+        r"(?s)(-----BEGIN [A-Z0-9 ]*PRIVATE KEY-----.*?(?:-----END [A-Z0-9 ]*PRIVATE KEY-----|\z))",
+        // The secret half of a bootstrap token.
+        r"(?-u)\b[a-z0-9]{6}\.([a-z0-9]{16})\b",
+        r"client-key-data: +(\S+)",
+        r#"[a-z]://([^\s/"]+)@"#,
+        // A line of YAML, TOML, a header or keepalived's configuration.
+        &format!(r"(?m)^[ \t+>-]*(?:(?:{key})(?::|[ \t]+=)|auth_pass)[ \t]+([^\s{{|>].*)"),
+        // JSON.
+        &format!(r#""{NAME}": ?({QUOTED})"#),
+        // A flag or an environment variable.
+        &format!(r"(?:(?-u:\b)|_){FLAG}=({QUOTED}|\S+)"),
+        r"--(?:token|certificate-key) +([^\s-]\S*)",
+    ]
+    .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
+});
+
+/// One for the process, because a secret can turn up in any message.
+static REDACTOR: RwLock<Redactor> = RwLock::new(Redactor { known: BTreeSet::new() });
+
+pub fn learn(secrets: impl IntoIterator<Item = SecretString>) {
+    let mut redactor = REDACTOR.write().unwrap_or_else(PoisonError::into_inner);
+    secrets.into_iter().for_each(|secret| redactor.learn(secret.expose_secret()));
+}
+
+pub fn redact(text: &str) -> String {
+    REDACTOR.read().unwrap_or_else(PoisonError::into_inner).redact(text)
+}
+
+/// Redacts the two sides of a diff. Nothing knows a secret that is being replaced, so an old line
+/// that goes away is also hidden from where a secret starts in a new one.
+pub fn redact_versions(before: &str, after: &str) -> (String, String) {
+    let (before, after) = (redact(before), redact(after));
+    let leads: BTreeSet<_> = after
+        .lines()
+        .filter_map(|line| Some(line.split_once(MASK)?.0))
+        .filter(|lead| lead.contains(char::is_alphanumeric))
+        .collect();
+    let kept: BTreeSet<_> = after.lines().map(str::trim_end).collect();
+    let hide = |line: &str| match leads.iter().find(|lead| line.starts_with(**lead)) {
+        Some(lead) if !kept.contains(line.trim_end()) => format!("{lead}{MASK}\n"),
+        _ => line.to_owned(),
+    };
+    (before.split_inclusive('\n').map(hide).collect(), after)
+}
+
+#[derive(Default)]
+pub struct Redactor {
+    known: BTreeSet<String>,
+}
+
+impl Redactor {
+    /// Also learns the forms that a secret takes in files: quoted, encoded, indented line by line.
+    pub fn learn(&mut self, secret: &str) {
+        let secret = secret.trim();
+        if secret.len() < SHORTEST {
+            return;
+        }
+        let quoted = serde_json::Value::from(secret).to_string();
+        let lines = secret.lines().map(str::trim).filter(|line| line.len() >= DISTINCTIVE);
+        // The armour of a PEM block is the same in all of them.
+        self.known.extend(lines.filter(|line| !line.starts_with("-----")).map(String::from));
+        self.known.extend([
+            secret.to_owned(),
+            quoted[1..quoted.len() - 1].to_owned(),
+            secret.replace('\'', "''"),
+            secret.replace('\'', r"'\''"),
+            STANDARD_NO_PAD.encode(secret),
+        ]);
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        let shaped = SHAPES.iter().flat_map(|shape| shape.captures_iter(text));
+        let mut spans: Vec<_> = shaped.filter_map(|found| Some(found.get(1)?.range())).collect();
+        for secret in &self.known {
+            let found = text.match_indices(secret).map(|(start, _)| start..start + secret.len());
+            spans.extend(found.filter(|span| span.len() >= DISTINCTIVE || is_word(text, span)));
+        }
+        spans.sort_by_key(|span| span.start);
+
+        let (mut redacted, mut done) = (String::with_capacity(text.len()), 0);
+        for span in spans {
+            if span.start >= done {
+                redacted.extend([&text[done..span.start], MASK]);
+            }
+            done = done.max(span.end);
+        }
+        redacted + &text[done..]
+    }
+}
+
+fn is_word(text: &str, span: &Range<usize>) -> bool {
+    !text[..span.start].ends_with(char::is_alphanumeric)
+        && !text[span.end..].starts_with(char::is_alphanumeric)
+}

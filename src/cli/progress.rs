@@ -1,0 +1,151 @@
+//! What a run shows while it goes: a live line a node on a terminal, a line a step otherwise.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::output::words::duration;
+use super::output::{self, BARS, Page, Tone, clean, log};
+use crate::execute::{Event, Outcome};
+use crate::plan::{Plan, StepId};
+
+/// With more nodes than this, only busy ones have a line.
+const MOST_LINES: usize = 20;
+const TICK: Duration = Duration::from_millis(120);
+
+pub struct Progress<'a> {
+    plan: &'a Plan,
+    board: Option<Board<'a>>,
+}
+
+impl<'a> Progress<'a> {
+    pub fn new(plan: &'a Plan) -> Self {
+        Self { plan, board: (!BARS.is_hidden()).then(|| Board::new(plan)) }
+    }
+
+    pub fn observe(&mut self, event: &Event) {
+        match event {
+            Event::Started(id) => tracing::info!("started {}", self.plan.graph[*id].label()),
+            Event::Finished { step, outcome } => {
+                let label = self.plan.graph[*step].label();
+                match (outcome, &self.board) {
+                    (Outcome::Done { .. }, Some(_)) => log::write(&describe(&label, outcome)),
+                    _ => output::say(&describe(&label, outcome)),
+                }
+                if let Outcome::Done { output, .. } = outcome
+                    && !output.trim().is_empty()
+                {
+                    tracing::debug!("output of {label}\n{}", output.trim_end());
+                }
+            }
+        }
+        if let Some(board) = &mut self.board {
+            board.observe(self.plan, event);
+        }
+    }
+}
+
+fn describe(label: &str, outcome: &Outcome) -> Page {
+    match outcome {
+        Outcome::Done { took, .. } => {
+            Page::of(Tone::Plain, format!("done    {label} ({})", duration(*took)))
+        }
+        Outcome::Failed { took, cause, .. } => {
+            let mut page = Page::of(Tone::Bad, format!("FAILED  {label} ({})", duration(*took)));
+            page.add(8, Tone::Plain, cause.replace("\r\n", "\n"));
+            page
+        }
+    }
+}
+
+struct Board<'a> {
+    total: ProgressBar,
+    rows: BTreeMap<Option<&'a str>, Row>,
+    style: ProgressStyle,
+}
+
+#[derive(Default)]
+struct Row {
+    steps: u64,
+    finished: u64,
+    failed: bool,
+    running: BTreeSet<StepId>,
+    bar: Option<ProgressBar>,
+}
+
+impl<'a> Board<'a> {
+    fn new(plan: &'a Plan) -> Self {
+        let mut rows = BTreeMap::<_, Row>::new();
+        for (_, step) in plan.steps() {
+            rows.entry(step.subject.as_deref()).or_default().steps += 1;
+        }
+        let width = rows.keys().map(|node| name(*node).len()).max().unwrap_or_default();
+        let style = |text: &str| ProgressStyle::with_template(text).expect("the template is valid");
+        let total = BARS.add(ProgressBar::new(plan.steps().count() as u64));
+        total.set_style(style("{spinner} {pos} of {len} steps, {elapsed}"));
+        total.enable_steady_tick(TICK);
+        let style = style(&format!("  {{prefix:{width}.bold}} {{pos:>3}}/{{len:3}} {{wide_msg}}"));
+        let mut board = Self { total, rows, style };
+        if board.rows.len() <= MOST_LINES {
+            for (node, row) in &mut board.rows {
+                row.draw(plan, *node, &board.style);
+            }
+        }
+        board
+    }
+
+    fn observe(&mut self, plan: &'a Plan, event: &Event) {
+        let (Event::Started(id) | Event::Finished { step: id, .. }) = event;
+        let node = plan.graph[*id].subject.as_deref();
+        let is_crowded = self.rows.len() > MOST_LINES;
+        let Some(row) = self.rows.get_mut(&node) else { return };
+        if let Event::Finished { outcome, .. } = event {
+            row.running.remove(id);
+            row.finished += 1;
+            row.failed |= matches!(outcome, Outcome::Failed { .. });
+            self.total.inc(1);
+        } else {
+            row.running.insert(*id);
+        }
+        if is_crowded && row.running.is_empty() {
+            row.bar.take().iter().for_each(erase);
+        } else {
+            row.draw(plan, node, &self.style);
+        }
+    }
+}
+
+impl Drop for Board<'_> {
+    fn drop(&mut self) {
+        self.rows.values().filter_map(|row| row.bar.as_ref()).chain([&self.total]).for_each(erase);
+        let _ = BARS.clear();
+    }
+}
+
+impl Row {
+    fn draw(&mut self, plan: &Plan, node: Option<&str>, style: &ProgressStyle) {
+        let titles: Vec<_> = self.running.iter().map(|id| plan.graph[*id].title.as_str()).collect();
+        let message = match titles.as_slice() {
+            [] if self.failed => "failed".to_owned(),
+            [] if self.finished == self.steps => "done".to_owned(),
+            [] => "waiting".to_owned(),
+            titles => clean(&titles.join("; ")).replace(['\n', '\t'], " "),
+        };
+        let bar = self.bar.get_or_insert_with(|| {
+            let bar = BARS.add(ProgressBar::new(self.steps));
+            bar.with_style(style.clone()).with_prefix(name(node))
+        });
+        bar.set_position(self.finished);
+        bar.set_message(message);
+    }
+}
+
+fn name(node: Option<&str>) -> String {
+    clean(node.unwrap_or("cluster"))
+}
+
+fn erase(bar: &ProgressBar) {
+    bar.finish_and_clear();
+    BARS.remove(bar);
+}

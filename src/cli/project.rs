@@ -1,0 +1,61 @@
+//! An inventory that is fit to be planned: everything that is checked before connecting.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::access::Access;
+use super::output::{self, Page, redact};
+use super::source::SourceArgs;
+use crate::diagnostic::Diagnostics;
+use crate::inventory::Inventory;
+use crate::spec;
+use crate::ssh::{Arguments, Target};
+
+pub struct Project {
+    pub paths: Vec<PathBuf>,
+    pub inventory: Arc<Inventory>,
+    pub warnings: Page,
+}
+
+impl Project {
+    /// Loads the inventory and says its warnings.
+    pub fn open(source: &SourceArgs) -> Result<Self> {
+        let project = Self::load(source)?;
+        output::say(&project.warnings);
+        Ok(project)
+    }
+
+    pub fn load(source: &SourceArgs) -> Result<Self> {
+        let sources = source.sources()?;
+        let inventory = Inventory::load(&sources)?;
+        redact::learn(inventory.secrets());
+        let inventory = spec::prepare(inventory)?;
+        let report = spec::validate(&inventory);
+        learn_secrets(&inventory);
+
+        let mut problems: Diagnostics = inventory.warnings().clone();
+        problems.extend(report.diagnostics);
+        problems.extend(report.unbuilt);
+        if problems.has_errors() {
+            return Err(problems.into());
+        }
+        let warnings = Page::of_diagnostics(problems.iter());
+        Ok(Self { paths: sources.paths, inventory, warnings })
+    }
+
+    pub fn targets(&self, access: &Access) -> Result<Vec<Target>> {
+        let mut targets = spec::targets(&self.inventory, &access.login)?;
+        for target in targets.iter_mut().filter(|target| target.arguments == Arguments::default()) {
+            target.arguments = access.arguments.clone();
+        }
+        Ok(targets)
+    }
+}
+
+/// Values are evaluated on demand, so each stage may bring new secrets to light.
+pub fn learn_secrets(inventory: &Arc<Inventory>) {
+    redact::learn(spec::secrets(inventory));
+    redact::learn(inventory.secrets());
+}

@@ -1,0 +1,111 @@
+//! A saved plan: the review, and what it takes to tell whether planning again gives the same.
+//! Nothing in the file is ever executed.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{Review, VERSION};
+use crate::cli::output;
+use crate::diagnostic::Diagnostic;
+use crate::digest::Digest;
+use crate::plan::{Plan, Scope};
+
+const LARGEST_MIB: u64 = 512;
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Saved {
+    plan_digest: Digest,
+    inventory_digest: Digest,
+    pub inventory: Vec<PathBuf>,
+    nodes: Option<BTreeSet<String>>,
+    tags: Option<BTreeSet<String>>,
+}
+
+#[derive(Serialize)]
+struct Written<'a> {
+    #[serde(flatten)]
+    review: &'a Review,
+    saved: &'a Saved,
+}
+
+#[derive(Deserialize)]
+struct Envelope {
+    version: u32,
+    saved: Option<serde_json::Value>,
+}
+
+impl Saved {
+    pub fn new(plan: &Plan, digest: Digest, paths: &[PathBuf], scope: &Scope) -> Result<Self> {
+        let mut inventory = Vec::new();
+        for path in paths {
+            // What is not a file is a list of hosts.
+            let path = if path.exists() { std::path::absolute(path)? } else { path.clone() };
+            ensure!(path.to_str().is_some(), "cannot save the path {path:?}: it is not UTF-8");
+            inventory.push(path);
+        }
+        Ok(Self {
+            plan_digest: plan.digest(),
+            inventory_digest: digest,
+            inventory,
+            nodes: scope.nodes.clone(),
+            tags: scope.tags.clone(),
+        })
+    }
+
+    pub fn write(&self, review: &Review, path: &Path) -> Result<()> {
+        output::write_private(path, &output::json(&Written { review, saved: self })).map(drop)
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let read = || {
+            let mut bytes = Vec::new();
+            File::open(path)?.take(LARGEST_MIB << 20).read_to_end(&mut bytes)?;
+            ensure!((bytes.len() as u64) < LARGEST_MIB << 20, "it has {LARGEST_MIB} MiB or more");
+            Self::parse(&bytes)
+        };
+        read().with_context(|| format!("cannot use the saved plan {}", path.display()))
+    }
+
+    fn parse(bytes: &[u8]) -> Result<Self> {
+        let damaged = |error| {
+            anyhow::anyhow!("it is damaged, or no plan ({error}); save one with `plan --out`")
+        };
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        let Envelope { version, saved } = serde_json::from_slice(bytes).map_err(damaged)?;
+        ensure!(
+            version == VERSION,
+            "its format has version {version}, and this bootstrap reads {VERSION}; \
+             plan and apply with the same bootstrap"
+        );
+        let Some(saved) = saved else {
+            bail!("it lacks the digests, as the output of `plan --json` does; use `plan --out`");
+        };
+        serde_json::from_value(saved).map_err(damaged)
+    }
+
+    pub fn scope(&self) -> Scope {
+        Scope { nodes: self.nodes.clone(), tags: self.tags.clone() }
+    }
+
+    pub fn check_inventory(&self, digest: Digest) -> Result<(), Diagnostic> {
+        if digest == self.inventory_digest {
+            return Ok(());
+        }
+        Err(Diagnostic::error("the inventory has changed since the plan was saved")
+            .hint("plan again; if the plan was made with -e, give the same values here"))
+    }
+
+    pub fn check_plan(&self, plan: &Plan) -> Result<(), Diagnostic> {
+        if plan.digest() == self.plan_digest {
+            return Ok(());
+        }
+        Err(Diagnostic::error("the nodes have changed since the plan was saved").hint(
+            "plan again; a plan also goes stale once it is applied, or under another bootstrap",
+        ))
+    }
+}

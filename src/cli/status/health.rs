@@ -1,0 +1,189 @@
+//! What `status` reports. These types are the JSON format of `docs/commands.md`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+
+use serde::Serialize;
+use time::{OffsetDateTime, SignedDuration};
+
+use crate::cli::output::Page;
+use crate::cli::output::redact::redact;
+use crate::cli::session::Proposal;
+use crate::desired::{Component, urls};
+use crate::observe::Observed;
+use crate::spec::{Balancer, Cluster, Roles};
+use crate::survey::Survey;
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize)]
+pub struct Health {
+    version: u32,
+    pub cluster: String,
+    pub endpoint: String,
+    pub api_answers: bool,
+    pub nodes: Vec<Node>,
+    /// `None` unless a member with quorum answers.
+    pub etcd: Option<Vec<Member>>,
+    pub virtual_address: Option<VirtualAddress>,
+    /// The first to expire comes first.
+    pub certificates: Vec<Certificate>,
+    pub drift: Drift,
+}
+
+#[derive(Serialize)]
+pub struct Node {
+    pub name: String,
+    pub roles: Vec<&'static str>,
+    pub address: Option<IpAddr>,
+    pub unreachable: Option<String>,
+    /// `None` if the API does not know the node.
+    pub ready: Option<bool>,
+    pub kubelet_version: Option<String>,
+    /// What the node's record says was installed.
+    pub versions: BTreeMap<String, String>,
+    pub unhealthy: Vec<&'static str>,
+}
+
+#[derive(Serialize)]
+pub struct Member {
+    pub id: String,
+    pub name: String,
+    pub node: Option<String>,
+    pub peer_url: String,
+    pub leader: bool,
+    pub learner: bool,
+    /// `None` if its node cannot be asked.
+    pub healthy: Option<bool>,
+}
+
+#[derive(Serialize)]
+pub struct VirtualAddress {
+    pub address: IpAddr,
+    /// More than one means that the load balancers cannot hear each other.
+    pub holders: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Certificate {
+    pub node: String,
+    pub path: String,
+    pub authority: bool,
+    pub expires: String,
+    /// Rounded down, so negative from the moment of expiry.
+    pub days_left: i64,
+}
+
+#[derive(Default, Serialize)]
+pub struct Drift {
+    /// `None` if planning is refused.
+    pub changes: Option<usize>,
+    pub nodes: BTreeSet<String>,
+    pub held_back: bool,
+    pub refusal: Option<String>,
+    pub inventory_is_last_applied: bool,
+}
+
+impl Health {
+    pub fn new(survey: &Survey, proposal: anyhow::Result<Proposal>) -> Self {
+        let (cluster, observed) = (&survey.desired.cluster, &survey.observed);
+        let drift = match proposal {
+            Ok(Proposal { review, .. }) => Drift {
+                changes: Some(review.summary.changes),
+                nodes: review.summary.nodes,
+                held_back: review.summary.held_back,
+                ..Drift::default()
+            },
+            Err(error) => {
+                let refusal = Page::of_error(&error).render(false).trim_end().to_owned();
+                Drift { refusal: Some(refusal), ..Drift::default() }
+            }
+        };
+        Self {
+            version: VERSION,
+            cluster: redact(&cluster.name),
+            endpoint: cluster.endpoint.url(),
+            api_answers: observed.api.is_some(),
+            nodes: nodes(cluster, observed),
+            etcd: members(cluster, observed),
+            virtual_address: virtual_address(cluster, observed),
+            certificates: certificates(survey),
+            drift: Drift { inventory_is_last_applied: survey.is_last_applied(), ..drift },
+        }
+    }
+}
+
+fn nodes(cluster: &Cluster, observed: &Observed) -> Vec<Node> {
+    let describe = |name: &String, roles: Roles| {
+        let (node, state) = (cluster.nodes.get(name), observed.nodes.get(name));
+        let object = observed.api.as_ref().and_then(|api| api.nodes.get(name));
+        let versions = state.and_then(|state| state.record.as_ref()).into_iter();
+        let versions = versions.flat_map(|record| &record.versions);
+        let unhealthy = node.zip(state).into_iter().flat_map(|(node, state)| {
+            Component::on(cluster, node).filter(|component| !state.healthy.contains(component))
+        });
+        let roles = [
+            (roles.control_plane, "control-plane"),
+            (roles.etcd, "etcd"),
+            (roles.load_balancer, "load-balancer"),
+            (roles.worker, "worker"),
+        ];
+        Node {
+            name: name.clone(),
+            roles: roles.into_iter().filter_map(|(has, role)| has.then_some(role)).collect(),
+            address: node.map(|node| node.address()),
+            unreachable: observed.unreachable.get(name).map(|cause| redact(cause)),
+            ready: object.map(|object| object.ready),
+            kubelet_version: object.map(|object| object.kubelet_version.clone()),
+            versions: versions.map(|(name, version)| (name.clone(), version.to_string())).collect(),
+            unhealthy: unhealthy.map(Component::name).collect(),
+        }
+    };
+    let placed = cluster.nodes.iter().map(|(name, node)| describe(name, node.roles));
+    placed.chain(cluster.unplaced.iter().map(|(name, roles)| describe(name, *roles))).collect()
+}
+
+fn members(cluster: &Cluster, observed: &Observed) -> Option<Vec<Member>> {
+    let membership = observed.membership()?;
+    let members = membership.members.iter().map(|member| {
+        let node = cluster.etcd_nodes().find(|node| urls::etcd_peer(node) == member.peer_url);
+        let state = node.and_then(|node| observed.nodes.get(&node.name));
+        Member {
+            id: format!("{:x}", member.id),
+            name: member.name.clone(),
+            node: node.map(|node| node.name.clone()),
+            peer_url: member.peer_url.clone(),
+            leader: member.id == membership.leader,
+            learner: member.learner,
+            healthy: state.map(|state| state.healthy.contains(&Component::Etcd)),
+        }
+    });
+    let mut members: Vec<_> = members.collect();
+    members.sort_by(|one, other| one.name.cmp(&other.name));
+    Some(members)
+}
+
+fn virtual_address(cluster: &Cluster, observed: &Observed) -> Option<VirtualAddress> {
+    let Balancer::Virtual { address, .. } = cluster.endpoint.balancer else { return None };
+    let holders = observed.nodes.iter().filter(|(_, state)| state.addresses.contains(&address));
+    Some(VirtualAddress { address, holders: holders.map(|(name, _)| name.clone()).collect() })
+}
+
+fn certificates(survey: &Survey) -> Vec<Certificate> {
+    let now = OffsetDateTime::from(survey.observed.now).unix_timestamp();
+    let mut found = survey.certificates();
+    found.sort_by_key(|(_, _, certificate)| certificate.not_after);
+    let describe = |(node, path, certificate): (String, String, crate::pki::Certificate)| {
+        let end = OffsetDateTime::UNIX_EPOCH
+            .saturating_add(SignedDuration::seconds(certificate.not_after));
+        let (hour, minute, second) = end.to_hms();
+        Certificate {
+            node,
+            path,
+            authority: certificate.is_ca,
+            expires: format!("{}T{hour:02}:{minute:02}:{second:02}Z", end.date()),
+            days_left: (certificate.not_after - now).div_euclid(86_400),
+        }
+    };
+    found.into_iter().map(describe).collect()
+}

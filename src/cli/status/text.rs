@@ -1,0 +1,138 @@
+//! `status` for people.
+
+use super::health::{Certificate, Health, Member, Node, VirtualAddress};
+use crate::cli::output::words::{self, count};
+use crate::cli::output::{Page, Tone};
+
+const EXPIRY_WARNING_DAYS: i64 = 30;
+
+type Row = (Tone, Vec<String>);
+
+impl Health {
+    pub fn page(&self) -> Page {
+        let mut page = Page::of(Tone::Strong, format!("{} at {}", self.cluster, self.endpoint));
+        if !self.api_answers {
+            page.add(0, Tone::Bad, "No API server answers.");
+        }
+        if let Some(address) = &self.virtual_address {
+            page.append(holders(address));
+        }
+        let nodes = self.nodes.iter().map(|node| node_row(node, self.api_answers));
+        table(&mut page, &["NODE", "ROLES", "ADDRESS", "VERSIONS", "STATE"], nodes);
+        if let Some(members) = &self.etcd {
+            table(
+                &mut page,
+                &["ETCD MEMBER", "PEER", "ROLE", "STATE"],
+                members.iter().map(member_row),
+            );
+        } else {
+            page.gap();
+            page.add(0, Tone::Bad, "No etcd member answers with quorum.");
+        }
+        let first = |authority| self.certificates.iter().find(|found| found.authority == authority);
+        let firsts = [false, true].into_iter().filter_map(first).map(certificate_row);
+        table(&mut page, &["FIRST TO EXPIRE", "NODE", "PATH", "EXPIRES"], firsts);
+        page.gap();
+        self.add_drift(&mut page);
+        page
+    }
+
+    fn add_drift(&self, page: &mut Page) {
+        let drift = &self.drift;
+        match drift.changes {
+            None => page.add(0, Tone::Bad, "Drift is unknown, because planning is refused:"),
+            Some(0) if drift.held_back => {}
+            Some(0) => page.add(0, Tone::Good, "No drift."),
+            Some(changes) => {
+                let nodes = words::some_nodes(drift.nodes.iter().map(String::as_str));
+                let place = if nodes.is_empty() { nodes } else { format!(" on {nodes}") };
+                let line =
+                    format!("Drift: {}{place}; see `bootstrap plan`.", count(changes, "change"));
+                page.add(0, Tone::Caution, line);
+            }
+        }
+        page.add(2, Tone::Plain, drift.refusal.as_deref().unwrap_or_default());
+        if drift.held_back {
+            page.add(0, Tone::Caution, "A safety rule holds changes back; see `bootstrap plan`.");
+        }
+        if !drift.inventory_is_last_applied {
+            page.add(0, Tone::Caution, "This inventory is not the one last applied in full.");
+        }
+    }
+}
+
+fn holders(VirtualAddress { address, holders }: &VirtualAddress) -> Page {
+    let (tone, text) = match holders.as_slice() {
+        [] => (Tone::Bad, "No node that answers holds".to_owned()),
+        [holder] => (Tone::Plain, format!("{holder} holds")),
+        several => (Tone::Bad, format!("Several nodes ({}) hold", several.join(", "))),
+    };
+    Page::of(tone, format!("{text} the virtual address {address}."))
+}
+
+fn node_row(node: &Node, api_answers: bool) -> Row {
+    let is_kubernetes = node.roles.iter().any(|role| ["control-plane", "worker"].contains(role));
+    let (mut tone, state) = match node.ready {
+        Some(true) => (Tone::Plain, "Ready"),
+        Some(false) => (Tone::Bad, "NotReady"),
+        None if !is_kubernetes => (Tone::Plain, "outside Kubernetes"),
+        None if api_answers => (Tone::Caution, "not joined"),
+        None => (Tone::Caution, "unknown"),
+    };
+    let mut state = state.to_owned();
+    if node.unreachable.is_some() {
+        (tone, state) = (Tone::Bad, format!("{state}, unreachable"));
+    } else if !node.unhealthy.is_empty() {
+        (tone, state) = (Tone::Bad, format!("{state}, unhealthy: {}", node.unhealthy.join(", ")));
+    }
+    let kubelet = node.kubelet_version.iter().map(|version| version.trim_start_matches('v'));
+    let etcd = node.versions.get("etcd").filter(|_| node.roles.contains(&"etcd"));
+    let versions = kubelet.map(|version| format!("kubelet {version}"));
+    let versions: Vec<_> = versions.chain(etcd.map(|version| format!("etcd {version}"))).collect();
+    let address = node.address.map(|address| address.to_string()).unwrap_or_default();
+    (tone, vec![node.name.clone(), node.roles.join(","), address, versions.join(", "), state])
+}
+
+fn member_row(member: &Member) -> Row {
+    let role = match (member.leader, member.learner) {
+        (true, _) => "leader",
+        (false, true) => "learner",
+        (false, false) => "follower",
+    };
+    let (tone, state) = match (member.healthy, &member.node) {
+        (Some(true), _) => (Tone::Plain, "healthy"),
+        (Some(false), _) => (Tone::Bad, "unhealthy"),
+        (None, Some(_)) => (Tone::Caution, "unknown"),
+        (None, None) => (Tone::Caution, "not in the inventory"),
+    };
+    let name = if member.name.is_empty() { &member.id } else { &member.name };
+    (tone, vec![name.clone(), member.peer_url.clone(), role.into(), state.into()])
+}
+
+fn certificate_row(certificate: &Certificate) -> Row {
+    let Certificate { node, path, authority, expires, days_left } = certificate;
+    let left = format!("in {}", count(days_left.unsigned_abs() as usize, "day"));
+    let (tone, left) = match *days_left {
+        ..0 => (Tone::Bad, "expired".to_owned()),
+        0..EXPIRY_WARNING_DAYS => (Tone::Caution, left),
+        _ => (Tone::Plain, left),
+    };
+    let kind = if *authority { "authority" } else { "certificate" };
+    let date = expires.split('T').next().unwrap_or_default();
+    (tone, vec![kind.into(), node.clone(), path.clone(), format!("{date} ({left})")])
+}
+
+fn table(page: &mut Page, heading: &[&str], rows: impl Iterator<Item = Row>) {
+    let heading = (Tone::Faint, heading.iter().map(|&name| name.to_owned()).collect::<Vec<_>>());
+    let rows: Vec<Row> = [heading].into_iter().chain(rows).collect();
+    if rows.len() == 1 {
+        return;
+    }
+    let widest = |column| rows.iter().map(|(_, cells)| &cells[column]).map(String::len).max();
+    let widths: Vec<_> = (0..rows[0].1.len()).filter_map(widest).collect();
+    page.gap();
+    for (tone, cells) in &rows {
+        let cells = cells.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  "));
+        page.add(0, *tone, cells.collect::<String>().trim_end());
+    }
+}

@@ -1,0 +1,35 @@
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::plans::{rollout, small};
+use crate::cli::review::{Review, Saved};
+use crate::digest::Digest;
+use crate::plan::Scope;
+
+#[test]
+fn a_saved_plan_accepts_only_the_same_inventory_and_plan() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("plan.json");
+    let (plan, digest) = (small(), Digest::of("inventory"));
+    let scope = Scope { nodes: Some(["cp1".to_owned()].into()), tags: None };
+    let saved = Saved::new(&plan, digest, &["Cargo.toml".into(), "a,b".into()], &scope).unwrap();
+    saved.write(&Review::new(&plan, &BTreeMap::new()), &path).unwrap();
+
+    let read = Saved::read(&path).unwrap();
+    assert_eq!(read, saved);
+    assert!(read.inventory[0].is_absolute() && read.inventory[1] == Path::new("a,b"));
+    assert_eq!((read.check_inventory(digest), read.check_plan(&plan)), (Ok(()), Ok(())));
+    let edited = read.check_inventory(Digest::of("edited")).unwrap_err();
+    assert!(edited.message.starts_with("the inventory has changed"));
+    assert!(read.check_plan(&rollout()).unwrap_err().message.starts_with("the nodes have changed"));
+}
+
+#[test]
+fn a_plan_of_version_1_opens() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/fixtures/saved-plan-v1.json");
+    let saved = Saved::read(&path).unwrap();
+    assert_eq!(saved.inventory, [Path::new("/srv/cluster/inventory.yaml")]);
+    assert_eq!(saved.scope().nodes, Some(["cp1".to_owned()].into()));
+    assert_eq!(saved.scope().tags, Some(["control-plane".to_owned()].into()));
+    assert_eq!(saved.check_inventory(Digest::of("inventory")), Ok(()));
+}

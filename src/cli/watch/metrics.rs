@@ -1,0 +1,115 @@
+//! What `watch` has seen and done, in Prometheus's text format.
+
+use std::time::{Duration, SystemTime};
+
+use crate::cli::review::Review;
+use crate::fleet::Fleet;
+use crate::survey::Survey;
+
+/// What one look found, as far as it got. What it could not learn is left out, never kept stale.
+#[derive(Default)]
+pub struct Sight {
+    pub inventory_is_valid: bool,
+    unreachable: Option<usize>,
+    is_last_applied: Option<bool>,
+    first_expiry: Option<i64>,
+    changes: Option<usize>,
+    held_back: Option<bool>,
+}
+
+impl Sight {
+    pub fn reached(&mut self, fleet: &Fleet) {
+        self.unreachable = Some(fleet.unreachable.len());
+    }
+
+    pub fn surveyed(&mut self, survey: &Survey) {
+        self.unreachable = Some(survey.observed.unreachable.len());
+        self.is_last_applied = Some(survey.is_last_applied());
+        self.first_expiry = survey.certificates().iter().map(|(_, _, found)| found.not_after).min();
+    }
+
+    pub fn planned(&mut self, review: &Review) {
+        self.changes = Some(review.summary.changes);
+        self.held_back = Some(review.summary.held_back);
+    }
+}
+
+#[derive(Default)]
+pub struct Metrics {
+    looks: Results,
+    repairs: Results,
+    last: Option<(Sight, Duration, SystemTime)>,
+}
+
+#[derive(Default)]
+struct Results {
+    successes: u64,
+    failures: u64,
+}
+
+impl Results {
+    fn count(&mut self, succeeded: bool) {
+        *(if succeeded { &mut self.successes } else { &mut self.failures }) += 1;
+    }
+}
+
+impl Metrics {
+    pub fn looked(&mut self, sight: Sight, took: Duration) {
+        self.looks.count(sight.changes.is_some());
+        self.last = Some((sight, took, SystemTime::now()));
+    }
+
+    pub fn repaired(&mut self, succeeded: bool) {
+        self.repairs.count(succeeded);
+    }
+
+    pub fn text(&self) -> String {
+        let header = |name, kind, help| {
+            format!("# HELP bootstrap_{name} {help}\n# TYPE bootstrap_{name} {kind}\n")
+        };
+        let mut text = String::new();
+        for (name, help, results) in [
+            ("looks_total", "Looks at the cluster; a success ends with a plan.", &self.looks),
+            ("repairs_total", "Repairs that were run.", &self.repairs),
+        ] {
+            text += &header(name, "counter", help);
+            text += &format!("bootstrap_{name}{{result=\"success\"}} {}\n", results.successes);
+            text += &format!("bootstrap_{name}{{result=\"failure\"}} {}\n", results.failures);
+        }
+        for (name, help, value) in self.gauges() {
+            if let Some(value) = value {
+                text += &header(name, "gauge", help);
+                text += &format!("bootstrap_{name} {value}\n");
+            }
+        }
+        text
+    }
+
+    fn gauges(&self) -> Vec<(&'static str, &'static str, Option<f64>)> {
+        let Some((sight, took, end)) = &self.last else { return Vec::new() };
+        let number = |count: Option<usize>| count.map(|count| count as f64);
+        let end = end.duration_since(SystemTime::UNIX_EPOCH).ok().map(|time| time.as_secs() as f64);
+        vec![
+            ("last_look_timestamp_seconds", "When the last look ended.", end),
+            ("last_look_duration_seconds", "How long it took.", Some(took.as_secs_f64())),
+            (
+                "inventory_valid",
+                "1 if the inventory is valid.",
+                Some(sight.inventory_is_valid.into()),
+            ),
+            (
+                "inventory_last_applied",
+                "1 if the inventory is the one last applied.",
+                sight.is_last_applied.map(f64::from),
+            ),
+            ("unreachable_nodes", "Nodes that did not answer.", number(sight.unreachable)),
+            ("pending_changes", "Changes that an apply would make.", number(sight.changes)),
+            ("held_back", "1 if a safety rule holds changes back.", sight.held_back.map(f64::from)),
+            (
+                "certificate_expiry_timestamp_seconds",
+                "When the first certificate expires.",
+                sight.first_expiry.map(|time| time as f64),
+            ),
+        ]
+    }
+}
