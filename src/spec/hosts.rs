@@ -93,14 +93,14 @@ pub fn named(reader: &Reader) -> Vec<Host> {
 
 fn node_name<'a>(reader: &Reader<'a>, host: &'a Host) -> String {
     let (settings, variable) = (reader.host(host), &var::kube_override_hostname);
-    if !settings.is_set(variable) && is_node_name(&host.node) {
-        return host.node.clone();
-    }
-    let problem = match settings.get::<String>(variable).map(|name| name.to_lowercase()) {
-        Some(name) if is_node_name(&name) => return name,
-        Some(name) => format!("{name:?} cannot be a node's name"),
-        None if settings.waits(variable) => "a node's name cannot depend on its facts".into(),
-        None => return host.node.clone(),
+    let name =
+        settings.get::<String>(variable).map_or(host.node.clone(), |name| name.to_lowercase());
+    let problem = if settings.waits(variable) {
+        "a node's name cannot depend on its facts".into()
+    } else if is_node_name(&name) {
+        return name;
+    } else {
+        format!("{name:?} cannot be a node's name")
     };
     reader.report(
         Diagnostic::error(problem)

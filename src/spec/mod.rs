@@ -6,8 +6,10 @@ mod control_plane;
 mod hosts;
 mod node;
 mod reader;
+mod reference;
 mod report;
 mod resolve;
+mod schema;
 mod secrets;
 mod variables;
 
@@ -19,7 +21,9 @@ pub use connection::{Login, targets};
 pub use control_plane::*;
 pub use hosts::prepare;
 pub use node::*;
+pub use reference::reference;
 pub use report::Report;
+pub use schema::{inventory_schema, variables_schema};
 pub use secrets::secrets;
 
 use crate::diagnostic::Diagnostics;
@@ -39,4 +43,12 @@ pub fn cluster(
     let (report, digest) = resolve::without_facts(inventory);
     report.refusal()?;
     resolve::with_facts(inventory, facts, digest)
+}
+
+/// What lies below every inventory, for the values that refer to it.
+fn defaults() -> serde_json::Map<String, serde_json::Value> {
+    let honoured = variables::all().filter_map(|variable| Some((variable.name, variable.default?)));
+    let others = variables::others::all().filter_map(|other| Some((other.name, other.default()?)));
+    let all = honoured.chain(others).chain(variables::DERIVED.iter().copied());
+    all.map(|(name, text)| (name.into(), variables::literal(text))).collect()
 }

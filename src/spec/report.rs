@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::Roles;
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
 
 #[derive(Clone, Debug, Default)]
@@ -13,14 +14,16 @@ pub struct Report {
     pub waiting: BTreeSet<&'static str>,
     /// The variables that the inventory sets and that take effect.
     pub honoured: BTreeSet<&'static str>,
-    /// kubespray's variables that the inventory sets and that have no effect.
+    /// The variables that ask for something that is not done.
+    pub not_honoured: BTreeSet<&'static str>,
+    /// kubespray's variables that the inventory sets and that change nothing by themselves.
     pub without_effect: BTreeSet<String>,
     /// The variables that are neither kubespray's nor ours.
     pub unknown: BTreeSet<String>,
     /// What kubespray would do by default, and is left undone.
-    pub left_undone: Vec<&'static str>,
+    pub left_undone: BTreeSet<&'static str>,
     /// The roles of the cluster's hosts.
-    pub roles: Vec<super::Roles>,
+    pub roles: Vec<Roles>,
 }
 
 impl Report {
@@ -30,5 +33,49 @@ impl Report {
         let mut errors = Diagnostics::default();
         errors.extend(self.diagnostics.iter().chain(self.unbuilt.iter()).filter(is_error).cloned());
         if errors.is_empty() { Ok(()) } else { Err(errors) }
+    }
+
+    /// A few lines on what the inventory describes and what becomes of it. `names` adds the
+    /// variables of each class.
+    pub fn account(&self, names: bool) -> String {
+        let count = |has: fn(&Roles) -> bool| self.roles.iter().filter(|roles| has(roles)).count();
+        let mut lines = vec![format!(
+            "Hosts: {} (control plane {}, etcd {}, workers {}, load balancers {})",
+            self.roles.len(),
+            count(|roles| roles.control_plane),
+            count(|roles| roles.etcd),
+            count(|roles| roles.worker),
+            count(|roles| roles.load_balancer),
+        )];
+
+        let classes: [(_, Vec<&str>); 4] = [
+            ("honoured", self.honoured.iter().copied().collect()),
+            ("not honoured", self.not_honoured.iter().copied().collect()),
+            ("without effect", self.without_effect.iter().map(String::as_str).collect()),
+            ("unknown", self.unknown.iter().map(String::as_str).collect()),
+        ];
+        let classes = classes.iter().filter(|(_, members)| !members.is_empty());
+        let counts: Vec<_> =
+            classes.clone().map(|(class, members)| format!("{} {class}", members.len())).collect();
+        lines.push(format!("Variables: {}", counts.join(", ")));
+        if names {
+            lines.extend(
+                classes.map(|(class, members)| format!("  {class}: {}", members.join(" "))),
+            );
+        }
+
+        for (title, items) in
+            [("Waits for the nodes' facts", &self.waiting), ("Left undone", &self.left_undone)]
+        {
+            if !items.is_empty() {
+                lines
+                    .push(format!("{title}: {}", Vec::from_iter(items.iter().copied()).join(", ")));
+            }
+        }
+        lines.extend(self.unbuilt.iter().map(|Diagnostic { origin, message, hint, .. }| {
+            let origin = origin.as_ref().map(|origin| format!(" ({origin})")).unwrap_or_default();
+            format!("Stops `plan`: {message}{origin}; {}", hint.as_deref().unwrap_or_default())
+        }));
+        lines.join("\n") + "\n"
     }
 }

@@ -23,11 +23,10 @@ static URL_CREDENTIALS: LazyLock<Regex> =
 /// Passwords, credentials in URLs, the values of flags and environment variables whose names say
 /// that they are secret, and all that Ansible Vault holds.
 pub fn secrets(inventory: &Arc<Inventory>) -> Vec<SecretString> {
-    let variables = Variables::new(inventory, var::defaults(), Default::default());
+    let variables = Variables::new(inventory, super::defaults(), Default::default());
     let defined: BTreeSet<&str> =
         inventory.definitions().map(|definition| definition.name).collect();
-    let mut found: BTreeSet<String> =
-        inventory.secrets().iter().map(|secret| secret.expose_secret().into()).collect();
+    let mut found = BTreeSet::<String>::new();
 
     let mut hosts = hosts::members(inventory);
     hosts.extend(connection::bastion(inventory));
@@ -44,6 +43,8 @@ pub fn secrets(inventory: &Arc<Inventory>) -> Vec<SecretString> {
             }
         }
     }
+    // Last, as it includes what lookups have read by now.
+    found.extend(inventory.secrets().iter().map(|secret| secret.expose_secret().into()));
     found.into_iter().filter(|secret| !secret.is_empty()).map(SecretString::from).collect()
 }
 

@@ -1,4 +1,13 @@
 //! Inventories and facts in, a cluster or its problems out.
 
+mod classes;
+mod connection;
+mod control_plane;
 mod examples;
+mod machines;
+mod nodes;
+mod properties;
+mod running;
+mod samples;
+mod scenarios;
 mod support;

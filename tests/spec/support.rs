@@ -20,14 +20,15 @@ pub fn inventory(text: &str) -> Arc<Inventory> {
     spec::prepare(Inventory::from_yaml(text).unwrap()).unwrap()
 }
 
-/// Adds a group of all hosts with these variables, which outranks `all`.
+/// Adds a group of all hosts with these variables, which outranks `all` and those added before.
 pub fn with(base: &str, variables: &str) -> String {
     with_for(base, "kube_control_plane: , kube_node: , etcd: ", variables)
 }
 
 pub fn with_for(base: &str, groups: &str, variables: &str) -> String {
     let variables: String = variables.lines().map(|line| format!("    {line}\n")).collect();
-    format!("{base}group{}:\n  children: {{{groups}}}\n  vars:\n{variables}", base.len())
+    let number = base.matches("\ngroup").count();
+    format!("{base}group{number}:\n  children: {{{groups}}}\n  vars:\n{variables}")
 }
 
 /// `base` with one piece of text replaced.

@@ -1,6 +1,8 @@
 //! Reads variables as typed values, and collects what is wrong with them.
 
+mod agreement;
 mod settings;
+mod value;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -15,7 +17,7 @@ use super::hosts::Host;
 use super::variables::{self as var, Kind, Scope, Variable};
 use crate::diagnostic::{Diagnostic, Origin};
 use crate::digest::{Digest, Hasher};
-use crate::inventory::{EvalError, Inventory, Resolved, Variables};
+use crate::inventory::{Inventory, Variables};
 
 /// What Jinja sees beside the inventory.
 #[derive(Default)]
@@ -30,7 +32,8 @@ pub struct Reader<'a> {
     pub inventory: &'a Inventory,
     pub hosts: &'a [Host],
     pub variables: Variables,
-    asked_nodes: bool,
+    /// The hosts that have facts; `None` if no node has been asked.
+    answered: Option<HashSet<String>>,
     /// The names that the inventory sets anywhere. No other needs a look at every host.
     defined: HashSet<&'a str>,
     /// The readings that hold for all hosts.
@@ -55,12 +58,12 @@ struct Reading {
 
 impl<'a> Reader<'a> {
     pub fn new(inventory: &'a Arc<Inventory>, hosts: &'a [Host], context: Context) -> Self {
-        let mut defaults = var::defaults();
+        let mut defaults = super::defaults();
         defaults.extend(context.defaults);
         Self {
             inventory,
             hosts,
-            asked_nodes: context.facts.is_some(),
+            answered: context.facts.as_ref().map(|facts| facts.keys().cloned().collect()),
             variables: Variables::new(inventory, defaults, context.facts.unwrap_or_default()),
             defined: inventory.definitions().map(|definition| definition.name).collect(),
             common: RefCell::default(),
@@ -129,14 +132,14 @@ impl<'a> Reader<'a> {
     }
 
     fn read(&self, host: Option<&'a Host>, variable: &'static Variable) -> Rc<Reading> {
-        let varies = variable.default_is_template() || self.defines(variable.name);
+        let varies = self.defines(variable.name);
         if let Some(host) = host.filter(|_| varies && variable.scope == Scope::Host) {
             return Rc::new(self.note(variable, &host.node, self.evaluate(host, variable)));
         }
         if let Some(reading) = self.common.borrow().get(variable.name) {
             return reading.clone();
         }
-        let reading = if varies { self.agree(variable) } else { default(variable) };
+        let reading = if varies { self.agree(variable) } else { self.default(variable) };
         let reading = Rc::new(self.note(variable, "", reading));
         self.common.borrow_mut().insert(variable.name, reading.clone());
         reading
@@ -147,7 +150,7 @@ impl<'a> Reader<'a> {
             self.amend(|report| _ = report.waiting.insert(variable.name));
             // The records stand in for the addresses of a node that does not answer.
             let recorded = matches!(variable.kind, Kind::Address4 | Kind::Address6);
-            if self.asked_nodes && !recorded {
+            if self.answered.is_some() && !recorded {
                 self.report(
                     need.clone().hint("the host does not answer, so its facts are unknown"),
                 );
@@ -179,123 +182,6 @@ impl<'a> Reader<'a> {
         });
         by_origin.get(origin).cloned().unwrap_or_default()
     }
-
-    /// The one value of the hosts that the variable matters to.
-    fn agree(&self, variable: &'static Variable) -> Reading {
-        let mut agreed: Option<(&Host, Reading)> = None;
-        let mut waiting = None;
-        for host in self.audience(variable) {
-            let reading = self.evaluate(host, variable);
-            match &agreed {
-                _ if reading.waits.is_some() => waiting = Some(reading),
-                None => agreed = Some((host, reading)),
-                Some((first, expected)) if differ(expected, &reading) => {
-                    self.report(disagreement(variable, [(first, expected), (host, &reading)]));
-                    return Reading { value: None, origin: reading.origin, waits: None };
-                }
-                Some((_, expected)) if expected.origin.is_none() && reading.origin.is_some() => {
-                    agreed = Some((host, reading));
-                }
-                Some(_) => {}
-            }
-            // A default differs between hosts only where what it is made of does, which is reported.
-            if !self.defines(variable.name) {
-                break;
-            }
-        }
-        agreed.map(|(_, reading)| reading).or(waiting).unwrap_or_else(|| default(variable))
-    }
-
-    fn audience(&self, variable: &Variable) -> Vec<&'a Host> {
-        let sets = |host: &Host| self.variables.origin(&host.name, variable.name).is_some();
-        let those =
-            |test: &dyn Fn(&Host) -> bool| self.hosts.iter().filter(|host| test(host)).collect();
-        let control_plane = |host: &Host| host.roles.control_plane;
-        match variable.scope {
-            Scope::Kubernetes => those(&|host| host.roles.kubernetes()),
-            Scope::Everywhere => those(&|host| host.roles.kubernetes() || sets(host)),
-            Scope::Host | Scope::ControlPlane => those(&control_plane),
-            Scope::Balancers => those(&|host| host.roles.load_balancer),
-            Scope::Etcd => {
-                let set_on = |test: &dyn Fn(&Host) -> bool| {
-                    self.hosts.iter().any(|host| test(host) && sets(host))
-                };
-                let member = |host: &Host| host.roles.etcd;
-                let stand_in = !set_on(&member) && set_on(&control_plane);
-                if stand_in { those(&control_plane) } else { those(&member) }
-            }
-        }
-    }
-
-    fn evaluate(&self, host: &Host, variable: &'static Variable) -> Reading {
-        let origin = || self.variables.origin(&host.name, variable.name);
-        match self.variables.get(&host.name, variable.name) {
-            Ok(Some(resolved)) if resolved.origin.is_some() || variable.default_is_template() => {
-                self.normalise(variable, resolved)
-            }
-            Ok(_) => default(variable),
-            Err(EvalError::NeedsFacts(need)) => {
-                Reading { value: None, origin: origin(), waits: Some(need) }
-            }
-            Err(EvalError::Invalid(diagnostic)) => {
-                self.report(diagnostic);
-                Reading { origin: origin(), ..Reading::default() }
-            }
-        }
-    }
-
-    fn normalise(&self, variable: &'static Variable, resolved: Resolved) -> Reading {
-        let Resolved { value, origin, written } = resolved;
-        let blank = value.is_null() || value == "";
-        if blank && !variable.default_is_template() {
-            return default(variable);
-        }
-        let value = written.filter(|_| variable.kind.is_textual()).map_or(value, Value::from);
-        let value = variable.kind.normalise(&value).map_err(|mismatch| {
-            let Variable { name, kind, .. } = variable;
-            let hint = match (kind, variable.default) {
-                (Kind::Version, _) => format!("name the patch release too, as in `{name}: X.Y.Z`"),
-                (_, Some(default)) => {
-                    format!("correct it, or remove it for the default, {default}")
-                }
-                (_, None) => "correct it or remove it".into(),
-            };
-            let message = format!("`{name}{}` {}", mismatch.path, mismatch.problem);
-            self.report(Diagnostic::error(message).at(origin.clone()).hint(hint));
-        });
-        Reading { value: value.ok(), origin, waits: None }
-    }
-}
-
-fn default(variable: &Variable) -> Reading {
-    let literal = variable.default_value().filter(|_| !variable.default_is_template());
-    let value = literal.and_then(|value| variable.kind.normalise(&value).ok());
-    Reading { value, ..Reading::default() }
-}
-
-/// An invalid value has been reported already, and disagrees with nothing.
-fn differ(a: &Reading, b: &Reading) -> bool {
-    let invalid = |reading: &Reading| reading.value.is_none() && reading.origin.is_some();
-    !invalid(a) && !invalid(b) && a.value != b.value
-}
-
-fn disagreement(variable: &Variable, sides: [(&Host, &Reading); 2]) -> Diagnostic {
-    let [one, other] = sides.map(|(host, reading)| {
-        let shown = reading.value.as_ref().filter(|value| variable.kind.may_show(value));
-        match (shown, &reading.origin) {
-            (Some(value), Some(origin)) => format!("{} has {value} ({origin})", host.name),
-            (None, Some(origin)) => format!("{} has the value at {origin}", host.name),
-            (Some(value), None) => format!("{} has the default, {value}", host.name),
-            (None, None) => format!("{} does not set it", host.name),
-        }
-    });
-    let audience = variable.scope.audience();
-    Diagnostic::error(format!(
-        "`{}` must be the same on {audience}: {one}, and {other}",
-        variable.name
-    ))
-    .at(sides[1].1.origin.clone().or_else(|| sides[0].1.origin.clone()))
-    .hint("set it once, for a group that holds them all")
 }
 
 /// Whether a variable tells of the operator's computer, as opposed to the cluster.

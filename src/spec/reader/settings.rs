@@ -79,7 +79,8 @@ impl Settings<'_, '_> {
         hint: impl Into<String>,
     ) {
         let error = Diagnostic::error(format!("`{}` {}", variable.name, problem.as_ref()));
-        self.reader.report(error.at(self.origin(variable)).hint(hint));
+        let followed = || self.origin(variable.default_source()?.0);
+        self.reader.report(error.at(self.origin(variable).or_else(followed)).hint(hint));
     }
 
     pub fn warn(

@@ -28,6 +28,15 @@ struct Mirror {
     options: BTreeMap<String, Value>,
 }
 
+pub fn check_manager(settings: Settings) {
+    if let Some(other) =
+        settings.get::<String>(&var::container_manager).filter(|name| name != "containerd")
+    {
+        let problem = format!("is {other:?}, which is not supported");
+        settings.refuse(&var::container_manager, problem, "write `container_manager: containerd`");
+    }
+}
+
 pub fn read(settings: Settings, version: Version) -> Containerd {
     if !matches!((version.major, version.minor), (1, 7) | (2, _)) {
         let problem = format!("is {version}, and only 1.7 and 2.x are supported");

@@ -28,7 +28,7 @@ pub fn read(settings: Settings, ranges: &Ranges, versions: &Versions) -> Dns {
     Dns {
         domain: settings.text(&var::dns_domain).to_lowercase(),
         service_address: address.unwrap_or(Ipv4Addr::UNSPECIFIED.into()),
-        version: versions.coredns.clone(),
+        version: settings.get(&var::coredns_version).unwrap_or_else(|| versions.coredns.clone()),
         replicas: replicas.unwrap_or(if nodes > 1 { 2 } else { 1 }),
         upstreams: settings.value(&var::upstream_dns_servers),
     }

@@ -22,8 +22,8 @@ mod kubelet;
 mod live;
 mod network;
 mod nodes;
+mod others;
 mod paths;
-mod unbuilt;
 mod versions;
 
 use std::collections::BTreeMap;
@@ -44,7 +44,7 @@ use crate::observe::Facts;
 pub fn without_facts(inventory: &Arc<Inventory>) -> (Report, Digest) {
     // There is no cluster to keep, so its digest is never seen.
     let (_, report, digest) = resolve(inventory, None, Digest::of([]));
-    (report, digest)
+    (others::classify(inventory, report), digest)
 }
 
 pub fn with_facts(
@@ -83,13 +83,16 @@ fn resolve(
     }
     let cluster = cluster(&reader, &live, &versions, digest);
     let digest = reader.digest();
-    unbuilt::check(&reader);
+    if facts.is_none() {
+        others::check(&reader);
+    }
     (cluster, reader.finish(), digest)
 }
 
 fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) -> Option<Cluster> {
     let settings = reader.cluster();
     versions.check(settings, live);
+    containerd::check_manager(settings);
     let etcd = etcd::read(settings, versions);
     groups::check(reader, etcd.stacked);
     let paths = paths::read(settings, etcd.stacked);

@@ -91,8 +91,6 @@ impl Versions {
                 );
             }
         }
-        // Read for the digest.
-        settings.is_set(&var::coredns_version);
     }
 
     /// A part's version on a host for which the inventory sets none.

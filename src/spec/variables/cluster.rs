@@ -10,7 +10,7 @@ topic! { CLUSTER, "Cluster", Kubernetes;
     /// The name in kubeconfigs.
     cluster_name: Name(&WORD), "cluster.local";
     /// Only `containerd` is supported.
-    container_manager: Line, "containerd";
+    container_manager: Name(&WORD), "containerd";
     /// The share of nodes that a rollout restarts at once, after the first.
     rollout_batch_percent: Int(1, 100), "20";
 }
@@ -26,7 +26,7 @@ topic! { OPERATOR, "The operator's side", ControlPlane;
 
 topic! { NETWORK, "Networks", Kubernetes;
     /// `bridge` is built. `calico`, `cilium`, `flannel`, `cni` and `none` are planned.
-    kube_network_plugin: Line, "calico";
+    kube_network_plugin: Name(&WORD), "calico";
     /// `direct` routes between nodes, which must share a subnet. `vxlan` is planned.
     bridge_backend: Choice(&["direct", "vxlan"]), "direct";
     /// Whether nodes, pods and services have IPv4 addresses. IPv4 is then the primary family.
@@ -87,7 +87,7 @@ topic! { BALANCERS, "The virtual address", Balancers;
 
 topic! { ETCD, "etcd", Etcd;
     /// `host` is a systemd service on the group `etcd`; `kubeadm` is static pods on the control plane.
-    etcd_deployment_type: Line, "host";
+    etcd_deployment_type: Name(&WORD), "host";
     /// The older way to write `etcd_deployment_type: kubeadm`.
     etcd_kubeadm_enabled: Bool, "false";
     /// If unset, what the cluster runs, or the one that suits `kube_version`.

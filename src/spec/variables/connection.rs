@@ -49,8 +49,8 @@ topic! { CONNECTION, "SSH", Host;
 }
 
 topic! { IDENTITY, "Names, addresses, labels and taints", Host;
-    /// The node's name, which is put in lower case.
-    kube_override_hostname: Line, "{{ inventory_hostname }}";
+    /// The node's name, which is put in lower case. The host's name if unset.
+    kube_override_hostname: Line;
     /// The etcd member's name. The node's name if unset.
     etcd_member_name: Name(&WORD);
     /// What services bind to. If unset, the address that the node was set up with, or else that

@@ -86,7 +86,7 @@ topic! { API_SERVER, "API server", ControlPlane;
     /// How.
     kube_encryption_algorithm: Choice(&["secretbox", "aescbc", "aesgcm"]), "secretbox";
     /// Which resources.
-    kube_encryption_resources: WORDS, r#"["secrets"]"#;
+    kube_encryption_resources: Words(&Name(&RESOURCE)), r#"["secrets"]"#;
     kube_api_anonymous_auth: Bool, "true" => ApiServer.when_set("anonymous-auth");
     authorization_modes: Words(&Choice(&["Node", "RBAC", "Webhook", "ABAC", "AlwaysAllow"])),
         r#"["Node", "RBAC"]"# => ApiServer.when_set("authorization-mode");

@@ -70,6 +70,8 @@ pub static LIMIT: Form =
 pub static SYSCTL: Form = Form::new("a sysctl's name", r"[a-z0-9_]+([./][-a-zA-Z0-9_]+)+", 255);
 pub static PORT_RANGE: Form =
     Form::new("a range of ports, such as `30000-32767`", "[0-9]{1,5}-[0-9]{1,5}", 11);
+pub static RESOURCE: Form =
+    Form::new("a resource, such as `secrets` or `*.apps`", "[a-z*][-a-z0-9.*]*", 253);
 pub static SSH_HOST: Form =
     Form::new("a host name or address", "[a-zA-Z0-9_:][-a-zA-Z0-9_.:%]*", 253);
 

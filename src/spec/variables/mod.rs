@@ -37,8 +37,9 @@ mod control_plane;
 mod forms;
 mod kind;
 mod node;
+pub mod others;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 pub use cluster::*;
 pub use connection::*;
@@ -82,19 +83,34 @@ pub struct Variable {
     pub name: &'static str,
     pub kind: Kind,
     pub scope: Scope,
-    /// JSON, or else text, which may hold Jinja.
+    /// JSON, or else text, which may start with another variable: `{{ name }}`.
     pub default: Option<&'static str>,
     pub route: Option<Route>,
     pub doc: &'static str,
 }
 
 impl Variable {
-    pub fn default_value(&self) -> Option<Value> {
-        self.default.map(literal)
+    pub fn meaning(&self) -> String {
+        let Some(Route { sink, key, always }) = self.route else { return self.doc.trim().into() };
+        let target = match sink {
+            Sink::ApiServer | Sink::AuditLog | Sink::Oidc => format!("the API server's `--{key}`"),
+            Sink::ControllerManager => format!("the controller manager's `--{key}`"),
+            Sink::Scheduler => format!("the scheduler's `--{key}`"),
+            Sink::Etcd => format!("etcd's `--{key}`"),
+            Sink::Kubelet => format!("the kubelet's `{key}`"),
+            Sink::KubeProxy => match key.strip_prefix("MODE.") {
+                Some(key) => format!("`{key}` of kube-proxy's mode"),
+                None => format!("kube-proxy's `{key}`"),
+            },
+            Sink::ContainerdUnit => format!("the unit's `{key}`"),
+        };
+        format!("Sets {target}{}.{}", if always { ", *always*" } else { "" }, self.doc)
     }
 
-    pub fn default_is_template(&self) -> bool {
-        self.default.is_some_and(|default| default.contains("{{"))
+    /// The variable that the default follows, and what it appends to that one's value.
+    pub fn default_source(&self) -> Option<(&'static Variable, &'static str)> {
+        let (name, suffix) = self.default?.strip_prefix("{{ ")?.split_once(" }}")?;
+        Some((find(name)?, suffix))
     }
 }
 
@@ -165,6 +181,10 @@ pub fn all() -> impl Iterator<Item = &'static Variable> {
     TOPICS.iter().flat_map(|topic| topic.variables).copied()
 }
 
+pub fn find(name: &str) -> Option<&'static Variable> {
+    all().find(|variable| variable.name == name)
+}
+
 /// Values that kubespray derives, and that inventories refer to.
 pub const DERIVED: &[(&str, &str)] = &[
     (
@@ -181,14 +201,6 @@ pub const DERIVED: &[(&str, &str)] = &[
     ("host_architecture", "{{ 'arm64' if ansible_architecture == 'aarch64' else 'amd64' }}"),
     ("image_arch", "{{ host_architecture }}"),
     ("host_os", "linux"),
+    ("kube_override_hostname", "{{ inventory_hostname | lower }}"),
     ("credentials_dir", "{{ inventory_dir }}/credentials"),
 ];
-
-/// What lies below every inventory.
-pub fn defaults() -> Map<String, Value> {
-    let declared = all().filter_map(|variable| Some((variable.name, variable.default?)));
-    declared
-        .chain(DERIVED.iter().copied())
-        .map(|(name, text)| (name.into(), literal(text)))
-        .collect()
-}

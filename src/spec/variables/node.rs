@@ -100,6 +100,7 @@ topic! { KUBE_PROXY, "kube-proxy", Host;
     kube_proxy_bind_address: Address => KubeProxy.when_set("bindAddress");
     kube_proxy_healthz_bind_address: Resolver => KubeProxy.when_set("healthzBindAddress");
     kube_proxy_metrics_bind_address: Resolver => KubeProxy.when_set("metricsBindAddress");
+    kube_proxy_nodeport_addresses_cidr: Words(&Line) => KubeProxy.when_set("nodePortAddresses");
     kube_proxy_nodeport_addresses: Words(&Line), "[]" => KubeProxy.when_set("nodePortAddresses");
     kube_proxy_conntrack_max_per_core: COUNT, "32768" => KubeProxy.when_set("conntrack.maxPerCore");
     kube_proxy_conntrack_min: COUNT, "131072" => KubeProxy.when_set("conntrack.min");

@@ -1,0 +1,90 @@
+//! One host's value of one variable.
+
+use serde_json::Value;
+
+use super::{Reader, Reading};
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::inventory::{EvalError, Resolved};
+use crate::spec::hosts::Host;
+use crate::spec::variables::{self as var, Kind, Variable};
+
+impl Reader<'_> {
+    pub(super) fn evaluate(&self, host: &Host, variable: &'static Variable) -> Reading {
+        let origin = || self.variables.origin(&host.name, variable.name);
+        let answered = self.answered.as_ref().is_some_and(|hosts| hosts.contains(&host.name));
+        let problem = match self.variables.get(&host.name, variable.name) {
+            Ok(Some(resolved))
+                if resolved.origin.is_some() && !is_blank(variable, &resolved.value) =>
+            {
+                return self.normalise(variable, resolved);
+            }
+            Ok(_) => return self.default(variable),
+            Err(EvalError::NeedsFacts(need)) if !answered => {
+                return Reading { value: None, origin: origin(), waits: Some(need) };
+            }
+            Err(EvalError::NeedsFacts(need)) => need
+                .hint(format!("{} has no such fact; docs/kubespray.md lists the facts", host.name)),
+            Err(EvalError::Invalid(problem)) => problem,
+        };
+        self.report(problem);
+        Reading { origin: origin(), ..Reading::default() }
+    }
+
+    fn normalise(&self, variable: &'static Variable, resolved: Resolved) -> Reading {
+        let Resolved { value, origin, written } = resolved;
+        let Variable { name, kind, default, .. } = variable;
+        let hint = || match (kind, default) {
+            (Kind::Version, _) => format!("write the whole release, in the form `{name}: X.Y.Z`"),
+            _ if is_folder_of_patches(variable, &value) => {
+                "list the patches themselves, each with `target`, `type` and `patch`".into()
+            }
+            (_, Some(default)) => format!("correct it, or remove it for the default, {default}"),
+            (_, None) => "correct it or remove it".into(),
+        };
+        let written = written.filter(|_| kind.is_textual()).map(Value::from);
+        let value = self.check(variable, written.as_ref().unwrap_or(&value), &origin, hint);
+        Reading { value, origin, waits: None }
+    }
+
+    pub(super) fn default(&self, variable: &'static Variable) -> Reading {
+        let value = match variable.default_source() {
+            None => {
+                variable.default.and_then(|text| variable.kind.normalise(&var::literal(text)).ok())
+            }
+            Some((source, suffix)) => {
+                let reading = self.read(None, source);
+                let hint = || format!("it follows `{}`, unless you set it", source.name);
+                reading.value.as_ref().and_then(|value| {
+                    let joined = value.as_str().map(|text| format!("{text}{suffix}").into());
+                    self.check(variable, joined.as_ref().unwrap_or(value), &reading.origin, hint)
+                })
+            }
+        };
+        Reading { value, ..Reading::default() }
+    }
+
+    fn check(
+        &self,
+        variable: &Variable,
+        value: &Value,
+        origin: &Option<Origin>,
+        hint: impl Fn() -> String,
+    ) -> Option<Value> {
+        let checked = variable.kind.normalise(value).map_err(|mismatch| {
+            let message = format!("`{}{}` {}", variable.name, mismatch.path, mismatch.problem);
+            self.report(Diagnostic::error(message).at(origin.clone()).hint(hint()));
+        });
+        checked.ok()
+    }
+}
+
+fn is_blank(variable: &Variable, value: &Value) -> bool {
+    value.is_null()
+        || value == ""
+        || is_folder_of_patches(variable, value) && value["enabled"] == false
+}
+
+/// The form that `kubeadm_patches` had in older releases of kubespray.
+fn is_folder_of_patches(variable: &Variable, value: &Value) -> bool {
+    variable.name == var::kubeadm_patches.name && value.get("enabled").is_some()
+}

@@ -1,0 +1,146 @@
+//! What becomes of the variables that are not honoured.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use serde_json::Value;
+
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::inventory::Inventory;
+use crate::spec::Report;
+use crate::spec::hosts::Host;
+use crate::spec::reader::Reader;
+use crate::spec::variables as var;
+use crate::spec::variables::others::{self, Class, Other};
+
+/// Reports each setting that asks for something that is not done.
+pub fn check(reader: &Reader) {
+    for other in others::all().filter(|other| other.feature.class != Class::Silent) {
+        if !reader.defines(other.name) && !other.is_on_by_default() {
+            continue;
+        }
+        // A default speaks only for Kubernetes nodes: other hosts do not see `k8s_cluster`.
+        let mut places = BTreeMap::new();
+        for host in reader.hosts {
+            let origin = reader.variables.origin(&host.name, other.name);
+            if origin.is_some() || other.is_on_by_default() && host.roles.kubernetes() {
+                places.extend(request(reader, host, other).map(|is_default| (origin, is_default)));
+            }
+        }
+        places
+            .into_iter()
+            .for_each(|(origin, is_default)| report(reader, other, origin, is_default));
+    }
+}
+
+/// `Some` if the host asks for the feature: true if it does so with the default value.
+fn request(reader: &Reader, host: &Host, other: Other) -> Option<bool> {
+    // A value that cannot be worked out was still written for a reason.
+    let Ok(resolved) = reader.variables.get(&host.name, other.name) else { return Some(false) };
+    let value = resolved?.value;
+    let is_unset = (value.is_null() || value == "") && !other.is_on_by_default();
+    let asks = !is_unset && !other.harmless().any(|harmless| means(&value, harmless));
+    asks.then(|| other.default().is_some_and(|default| means(&value, default)))
+}
+
+fn means(value: &Value, expected: &str) -> bool {
+    let text = match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.split_whitespace().collect(),
+        other => other.to_string(),
+    };
+    let off = matches!(text.as_str(), "" | "[]" | "{}") || var::boolean(&text) == Some(false);
+    match expected {
+        "" | "false" => off,
+        "true" => var::boolean(&text) == Some(true),
+        _ => text == expected,
+    }
+}
+
+fn report(reader: &Reader, other: Other, origin: Option<Origin>, is_default: bool) {
+    let (name, what) = (other.name, other.feature.what);
+    let remedy = match other.harmless().next() {
+        Some("") | None => format!("remove `{name}`"),
+        Some(value) => format!("write `{name}: {value}`"),
+    };
+    let subject = match origin {
+        Some(_) => format!("`{name}`"),
+        None => format!("`{name}`, by default,"),
+    };
+    let is_set = origin.is_some();
+    let refusal = |fate| {
+        let message = format!("{subject} asks for {what}, which is {fate}");
+        Diagnostic::error(message).at(origin.clone()).hint(format!("to go on without it, {remedy}"))
+    };
+    match other.feature.class {
+        Class::Planned => reader.unbuilt(refusal("not built yet")),
+        Class::Unsupported => reader.report(refusal("not supported")),
+        Class::Undone if is_default => reader.amend(|report| _ = report.left_undone.insert(what)),
+        Class::Undone => reader.report(
+            Diagnostic::warning(format!("`{name}` has a value that is ignored"))
+                .at(origin)
+                .hint(remedy),
+        ),
+        Class::Ignored => {
+            let warning = Diagnostic::warning(format!("`{name}` is ignored: {what}"));
+            reader.report(warning.at(origin).hint(remedy));
+        }
+        Class::Silent => {}
+    }
+    reader.amend(|report| report.not_honoured.extend(is_set.then_some(name)));
+}
+
+/// Sorts the names that have not been accounted for, and warns of those that look misspelt.
+pub fn classify(inventory: &Inventory, mut report: Report) -> Report {
+    let mut origins = BTreeMap::new();
+    let mut referred_to = HashSet::new();
+    for definition in inventory.definitions() {
+        origins.entry(definition.name).or_insert(definition.origin);
+        let text = definition.raw.to_json().to_string();
+        if text.contains("{{") || text.contains("{%") {
+            let words = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+            referred_to.extend(words.map(String::from));
+        }
+    }
+
+    let (families, named): (Vec<_>, Vec<_>) =
+        others::all().partition(|other| other.name.ends_with('*'));
+    // By name, whether a slip in it would change the cluster.
+    let known: HashMap<&str, bool> = (var::all().map(|variable| (variable.name, true)))
+        .chain(named.iter().map(|other| (other.name, other.feature.class != Class::Silent)))
+        .collect();
+    for (name, origin) in origins {
+        if report.honoured.contains(name) || report.not_honoured.contains(name) {
+            continue;
+        }
+        let is_known = known.contains_key(name);
+        let meant =
+            (!is_known && !referred_to.contains(name)).then(|| near_miss(name, &known)).flatten();
+        if let Some(meant) = meant {
+            let warning = Diagnostic::warning(format!("`{name}` is not a known variable"));
+            report
+                .diagnostics
+                .push(warning.at(origin.clone()).hint(format!("did you mean `{meant}`?")));
+        }
+        if is_known || meant.is_none() && families.iter().any(|family| family.covers(name)) {
+            report.without_effect.insert(name.into());
+        } else {
+            report.unknown.insert(name.into());
+        }
+    }
+    report
+}
+
+fn near_miss<'a>(name: &str, known: &HashMap<&'a str, bool>) -> Option<&'a str> {
+    let tolerance = match name.len() {
+        ..6 => return None,
+        6..16 => 1,
+        _ => 2,
+    };
+    let name = name.to_lowercase().replace('-', "_");
+    let candidates = known
+        .iter()
+        .filter(|(known, matters)| **matters && known.len().abs_diff(name.len()) <= tolerance);
+    let (distance, meant) =
+        candidates.map(|(known, _)| (strsim::osa_distance(&name, known), *known)).min()?;
+    (distance <= tolerance).then_some(meant)
+}

@@ -1,0 +1,212 @@
+//! kubespray's variables that are not honoured, and what happens when one is set.
+//!
+//! An entry is `name`, or `name=default`, and then perhaps `|value` for other values that ask for
+//! nothing. Where the default itself asks for the feature, `!` stands for the first `|`. Values are compared without their spaces.
+//!
+//! `prefix*` stands for all names that start so and have no entry of their own.
+
+use Class::{Ignored, Planned, Silent, Undone, Unsupported};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// Passes `validate`, and `plan` refuses it.
+    Planned,
+    /// An error: going on would build another cluster than the one asked for.
+    Unsupported,
+    /// A warning.
+    Ignored,
+    /// On by default and minor: `validate` says that it is left undone.
+    Undone,
+    /// Changes nothing here, or belongs to a feature whose own switch speaks for it.
+    Silent,
+}
+
+pub struct Feature {
+    pub class: Class,
+    pub what: &'static str,
+    pub entries: &'static str,
+}
+
+const fn feature(class: Class, what: &'static str, entries: &'static str) -> Feature {
+    Feature { class, what, entries }
+}
+
+#[rustfmt::skip]
+pub static FEATURES: &[Feature] = &[
+    feature(Planned, "NodeLocal DNSCache", "enable_nodelocaldns=true!false"),
+    feature(Planned, "kube-vip", "kube_vip_enabled=false"),
+    feature(Planned, "node readiness rules", "node_readiness_rules"),
+    feature(Planned, "an add-on", "metrics_server_enabled=false ingress_nginx_enabled=false
+        gateway_api_enabled=false metallb_enabled=false cert_manager_enabled=false
+        local_path_provisioner_enabled=false node_problem_detector_enabled=false"),
+    feature(Planned, "further tools", "helm_enabled=false kubectl_alias"),
+    feature(Planned, "an HTTP proxy", "http_proxy https_proxy https_proxy_cert_file"),
+    feature(Planned, "time synchronisation", "ntp_enabled=false ntp_timezone"),
+    feature(Planned, "registry credentials", "containerd_registry_auth"),
+    feature(Planned, "renewing certificates on a timer", "auto_renew_certificates=false"),
+    feature(Planned, "kubelet serving certificates from the cluster's CA",
+        "kubelet_rotate_server_certificates=false kubelet_csr_approver_enabled"),
+    feature(Planned, "a cloud provider", "cloud_provider"),
+    feature(Planned, "managing the nodes' resolv.conf", "nameservers searchdomains cloud_resolver
+        remove_default_searchdomains=false disable_host_nameservers=false disable_ipv6_dns=false"),
+    feature(Planned, "further CoreDNS settings", "coredns_external_zones coredns_additional_configs
+        coredns_additional_error_config coredns_rewrite_block coredns_kubernetes_extra_domains
+        coredns_kubernetes_extra_opts dns_upstream_forward_extra_opts dns_etchosts old_dns_domains
+        enable_coredns_k8s_external=false enable_coredns_k8s_endpoint_pod_names=false
+        enable_coredns_reverse_dns_lookups=true coredns_pod_disruption_budget=false
+        dns_extra_tolerations"),
+    feature(Planned, "further container runtimes", "containerd_additional_runtimes
+        containerd_default_runtime=runc containerd_runc_runtime containerd_base_runtime_specs
+        containerd_default_base_runtime_spec_patch"),
+    feature(Planned, "further containerd settings", "containerd_disable_apparmor=false
+        containerd_enable_selinux=false containerd_enable_unprivileged_icmp=false
+        containerd_enable_unprivileged_ports=false containerd_metrics_address
+        containerd_tracing_enabled=false enable_cdi=false nri_enabled"),
+
+    feature(Unsupported, "another DNS set-up than one CoreDNS", "dns_mode=coredns deploy_coredns=true"),
+    feature(Unsupported, "Multus", "kube_network_plugin_multus=false"),
+    feature(Unsupported, "a second network plugin", "cilium_deploy_additionally=false"),
+    feature(Unsupported, "a sandboxed or alternative runtime", "kata_containers_enabled=false
+        gvisor_enabled=false crun_enabled=false youki_enabled=false"),
+    feature(Unsupported, "another cgroup driver than systemd",
+        "kubelet_cgroup_driver=systemd containerd_use_systemd_cgroup=true"),
+    feature(Unsupported, "cgroups for reserved resources", "kube_reserved=false system_reserved=false"),
+    feature(Unsupported, "another runtime socket", "cri_socket=unix:///var/run/containerd/containerd.sock|unix:///run/containerd/containerd.sock"),
+    feature(Unsupported, "a second etcd for events",
+        "etcd_events_cluster_enabled=false etcd_events_cluster_setup=false"),
+    feature(Unsupported, "an etcd that others manage", "etcd_cluster_setup=true etcd_access_addresses"),
+    feature(Unsupported, "etcd without client certificates", "etcd_secure_client=true etcd_peer_client_auth=true"),
+    feature(Unsupported, "certificates from elsewhere", "kube_external_ca_mode=false cert_management=script"),
+    feature(Unsupported, "a shortcut for extra arguments, volumes or patches", "kube_token_auth=false
+        kube_webhook_token_auth=false kube_webhook_authorization=false kubernetes_audit_webhook=false
+        kube_apiserver_use_authentication_config_file=false
+        kube_apiserver_use_authorization_config_file=false kube_apiserver_tracing=false
+        kubelet_tracing=false kube_scheduler_client_conn_extra_opts
+        kube_scheduler_leader_elect_extra_opts"),
+    feature(Unsupported, "hardening beyond kubeadm's",
+        "remove_anonymous_access=false kubelet_systemd_hardening=false"),
+    feature(Unsupported, "a feature that Kubernetes has removed", "podsecuritypolicy_enabled=false
+        kube_basic_auth=false dynamic_kubelet_configuration=false"),
+    feature(Unsupported, "leaving out kubeadm's phases", "kubeadm_init_phases_skip kubeadm_join_phases_skip"),
+    feature(Unsupported, "the scheduler plugins", "scheduler_plugins_enabled=false"),
+    feature(Unsupported, "a cloud controller manager", "external_cloud_provider=|manual"),
+    feature(Unsupported, "pods without NAT", "nat_outgoing=true"),
+    feature(Unsupported, "an endpoint of kubeadm's own", "kubeadm_config_api_fqdn"),
+
+    feature(Ignored, "an add-on that is not offered", "argocd_enabled=false registry_enabled=false
+        dashboard_enabled=false ingress_alb_enabled=false ingress_ambassador_enabled=false
+        local_volume_provisioner_enabled=false cephfs_provisioner_enabled=false
+        rbd_provisioner_enabled=false persistent_volumes_enabled=false deploy_netchecker=false
+        node_feature_discovery_enabled=false krew_enabled=false nvidia_accelerator_enabled=false
+        prometheus_operator_crds_enabled=false csi_snapshot_controller_enabled=false
+        aws_ebs_csi_enabled=false azure_csi_enabled=false cinder_csi_enabled=false
+        gcp_pd_csi_enabled=false upcloud_csi_enabled=false vsphere_csi_enabled=false"),
+    feature(Ignored, "kubectl on the operator's machine", "kubectl_localhost=false kubeconfig_localhost_ansible_host=false"),
+    feature(Ignored, "a key of your own for encryption at rest", "kube_encrypt_token"),
+    feature(Ignored, "upgrading the operating system", "system_upgrade=false
+        ubuntu_kernel_unattended_upgrades_disabled=false ubuntu_stop_unattended_upgrades=false"),
+    feature(Ignored, "leaving the runtime or the downloads to others", "deploy_container_engine=true
+        skip_downloads=false download_validate_certs=true"),
+    feature(Ignored, "an older form of `containerd_registries_mirrors`",
+        "containerd_registries containerd_insecure_registries containerd_config"),
+    feature(Ignored, "an older form of `kubelet_config_extra_args`", "kubelet_node_config_extra_args
+        kubelet_node_custom_flags eviction_hard_control_plane kube_master_cpu_reserved
+        kube_master_memory_reserved system_master_cpu_reserved system_master_memory_reserved"),
+    feature(Ignored, "finer tuning of containerd", "containerd_max_container_log_line_size=16384
+        containerd_base_runtime_spec_rlimit_nofile=65535 containerd_image_pull_progress_timeout=5m
+        containerd_grpc_max_recv_message_size=16777216 containerd_grpc_max_send_message_size=16777216
+        containerd_discard_unpacked_layers=true|false containerd_debug_address containerd_debug_format
+        containerd_disable_hugetlb_controller=true containerd_tolerate_missing_hugetlb_controller=true
+        containerd_bin_dir=/usr/local/bin runc_bin_dir=/usr/local/bin"),
+    feature(Ignored, "finer tuning of etcd", "etcd_listen_metrics_urls etcd_metrics_service_labels
+        etcd_experimental_enable_distributed_tracing=false etcd_experimental_initial_corrupt_check=true
+        etcd_experimental_watch_progress_notify_interval=5s"),
+    feature(Ignored, "finer tuning of CoreDNS", "dns_cpu_requests=100m dns_cpu_limit
+        dns_memory_requests=70Mi dns_memory_limit=300Mi coredns_affinity coredns_default_zone_cache_block=|cache30"),
+    feature(Ignored, "finer tuning of kubeadm and the kubelet", "kubeadm_ignore_preflight_errors
+        k8s_image_pull_policy=IfNotPresent kube_controller_manager_allocate_node_cidrs=true
+        kubelet_systemd_wants_dependencies kubelet_address kube_apiserver_address
+        kube_proxy_port_range certificates_key_size=2048 certificates_duration=36500"),
+    feature(Ignored, "other mounts for the audit log",
+        "audit_log_mountpath audit_policy_hostpath audit_policy_mountpath"),
+    feature(Ignored, "Ansible's own ssh and sudo commands", "ansible_ssh_args ansible_ssh_executable
+        ansible_become_exe ansible_become_flags ansible_private_key"),
+    feature(Ignored, "turning off the check of host keys",
+        "ansible_host_key_checking=true ansible_ssh_host_key_checking=true"),
+
+    feature(Undone, "cluster DNS in the nodes' resolv.conf", "resolvconf_mode=host_resolvconf!none"),
+    feature(Undone, "the DNS autoscaler", "enable_dns_autoscaler=true!false"),
+
+    feature(Silent, "registries of images that are not used", "docker_image_repo=docker.io
+        gcr_image_repo=gcr.io github_image_repo=ghcr.io"),
+    feature(Silent, "how Ansible and kubespray go about their work", "ansible_* _host_* adduser* allow_*
+        bootstrap_os control_plane_* credentials_dir delete_node_* discovery_timeout download*
+        drain_* first_kube_* flush_iptables force_etcd_cert_refresh host_* ignore_assert_errors image_*
+        is_fedora_coreos k8s_namespace kubeadm_* kubectl leave_etc_backup_files
+        local_release_dir=/tmp/releases minimal_* ping_access_ip pkg_install_* reset_* retry_stagger skip_*
+        ssh_bastion_* supported_os_distributions sysctl_* system_upgrade_* unsafe_show_logs upgrade_*
+        container_manager_on_localhost cri_* secrets_encryption_query rbac_enabled get_helm_url
+        storage_googleapis_url files_repo registry_host"),
+    feature(Silent, "files, owners and values that are laid out or worked out differently", "kube_owner
+        kube_cert_* kube_script_dir kube_token_dir kube_users* kube_api_pwd kube_apiserver_* kube_dns_servers
+        kube_etcd_* kube_node_addresses kube_version_min_required kube_service_cgroups kube_reserved_*
+        kube_proxy_client_* kube_proxy_ipvs_modules kube_proxy_nodeselector
+        etcd_access_address system_reserved_* kubelet_config_dir kubelet_config_extra_args_cgroupfs
+        kubelet_kubelet_cgroups* kubelet_runtime_cgroups* kubelet_secure_addresses
+        default_kubelet_config_dir kubernetes_user_manifests_path cni_bin_owner containerd_* etcd_* runc_*
+        audit_* loadbalancer_apiserver_* haproxy_* nginx_* ssl_ca_dirs skydns_server_secondary"),
+    feature(Silent, "settings of features that are off, or refused by their own switch", "calico* typha_*
+        global_as_num peer_with_* nat_outgoing_ipv6 enable_network_policy cilium* flannel_* canal_* weave_*
+        kube_ovn_* kube_router_* macvlan_* enable_nat_default_gateway multus_* custom_cni_* kube_vip_*
+        nodelocaldns_* enable_nodelocaldns_secondary coredns_* dns_* dnsautoscaler_* ndots manual_dns_server
+        resolveconf_* systemd_resolved_* no_proxy* additional_no_proxy* proxy_* ntp_* auto_renew_certificates_* kube_webhook_*
+        kubelet_csr_approver_* kubelet_tracing_* dynamic_kubelet_* podsecuritypolicy_* scheduler_plugins_*
+        crio_download_url crun_download_url crun_binary_checksum
+        docker_* crio_* crictl_* crun_* gvisor_* kata_* youki_* podman_* nerdctl_* skopeo_* yq_* helm_* krew_*
+        argocd_* cert_manager_* dashboard_* gateway_api_* ingress_* alb_ingress_* local_path_provisioner_*
+        local_volume_provisioner_* cephfs_provisioner_* rbd_provisioner_* metallb_* metrics_server_*
+        node_feature_discovery_* nvidia_* prometheus_operator_* registry_* aws_* azure_* cinder_* gcp_*
+        oci_* openstack_* upcloud_* vsphere_* external_* csi_* snapshot_* storage_* expand_persistent_volumes
+        restrict_az_provisioning volume_cross_zone_attachment"),
+    feature(Silent, "other operating systems", "centos_* coreos_* epel_enabled fedora_* openeuler_* redhat_*
+        rh_* rhel_* yum_* use_oracle_public_repo disable_fapolicyd preinstall_selinux_state"),
+];
+
+#[derive(Clone, Copy)]
+pub struct Other {
+    pub name: &'static str,
+    pub feature: &'static Feature,
+    values: &'static str,
+}
+
+impl Other {
+    pub fn default(&self) -> Option<&'static str> {
+        self.values.split(['|', '!']).next().filter(|default| !default.is_empty())
+    }
+
+    pub fn is_on_by_default(&self) -> bool {
+        self.values.contains('!')
+    }
+
+    /// The values that ask for nothing; the empty one stands for any that is empty or false.
+    pub fn harmless(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.values.split_once('!').map_or(self.values, |(_, rest)| rest).split('|')
+    }
+
+    pub fn covers(&self, name: &str) -> bool {
+        self.name.strip_suffix('*').is_some_and(|prefix| name.starts_with(prefix))
+    }
+}
+
+impl Feature {
+    pub fn variables(&'static self) -> impl Iterator<Item = Other> {
+        self.entries.split_whitespace().map(move |entry| {
+            let (name, values) = entry.split_once('=').unwrap_or((entry, ""));
+            Other { name, feature: self, values }
+        })
+    }
+}
+
+pub fn all() -> impl Iterator<Item = Other> {
+    FEATURES.iter().flat_map(Feature::variables)
+}
