@@ -133,11 +133,14 @@ impl Apply {
 
     async fn save_kubeconfig(&self, survey: &Survey, plan: &Plan) -> Result<()> {
         let Some(path) = &survey.desired.cluster.local_kubeconfig else { return Ok(()) };
-        if !plan.has_changes() {
-            return kubeconfig::save(survey, path);
+        // After a change, the credentials may be newer than the survey.
+        let survey = if plan.has_changes() { &self.session.survey().await? } else { survey };
+        match survey.admin_kubeconfig() {
+            Ok(config) => kubeconfig::save(&config, path)?,
+            // --limit or --tags may have left the control plane out.
+            Err(error) => tracing::warn!("{} was not written: {error}", path.display()),
         }
-        // The credentials may be newer than the survey.
-        kubeconfig::save(&self.session.survey().await?, path)
+        Ok(())
     }
 }
 

@@ -2,6 +2,10 @@
 
 use std::process::ExitCode;
 
+use super::session::NobodyAnswers;
+use crate::lock::LockError;
+use crate::ssh;
+
 pub const HELP: &str = "Exit codes: 0 success, 1 error, 2 changes pending (only with \
                         --detailed-exitcode), 4 some hosts unreachable.";
 
@@ -16,6 +20,14 @@ pub enum Exit {
 }
 
 impl Exit {
+    pub fn of_error(error: &anyhow::Error) -> Self {
+        let is_unreachable = match error.downcast_ref() {
+            Some(LockError::Ssh(error)) => error.is_unreachable(),
+            _ => error.downcast_ref().is_some_and(ssh::Error::is_unreachable),
+        };
+        if is_unreachable || error.is::<NobodyAnswers>() { Self::Unreachable } else { Self::Error }
+    }
+
     pub fn when(self, condition: bool) -> Self {
         if condition { self } else { Self::Success }
     }

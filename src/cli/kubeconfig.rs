@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 
 use super::access::AccessArgs;
 use super::exit::Exit;
@@ -11,7 +11,6 @@ use super::output::{self, Page, Tone};
 use super::project::Project;
 use super::session::{self, Session};
 use super::source::SourceArgs;
-use crate::survey::Survey;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,15 +27,16 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<Exit> {
     let session = Session::open("kubeconfig", Project::open(&args.source)?, &args.access).await?;
     let survey = session.survey().await?;
+    let config = survey.admin_kubeconfig()?;
     match &args.out {
-        Some(path) => save(&survey, path)?,
-        None => output::print(survey.admin_kubeconfig()?.expose_secret())?,
+        Some(path) => save(&config, path)?,
+        None => output::print(config.expose_secret())?,
     }
     Ok(session::reach(&survey))
 }
 
-pub fn save(survey: &Survey, path: &Path) -> Result<()> {
-    if output::write_private(path, survey.admin_kubeconfig()?.expose_secret())? {
+pub fn save(config: &SecretString, path: &Path) -> Result<()> {
+    if output::write_private(path, config.expose_secret())? {
         output::say(&Page::of(Tone::Plain, format!("Wrote a kubeconfig to {}.", path.display())));
     }
     Ok(())

@@ -16,12 +16,14 @@ mod plan;
 mod progress;
 mod project;
 mod review;
+mod schema;
 mod scope;
 mod session;
 mod source;
 mod status;
 #[cfg(test)]
 mod tests;
+mod validate;
 mod watch;
 
 use std::process::ExitCode;
@@ -44,6 +46,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Check the inventory without connecting
+    Validate(validate::Args),
     /// Show what apply would change
     Plan(plan::Args),
     /// Make the cluster what the inventory says
@@ -58,6 +62,8 @@ enum Command {
     Graph(graph::Args),
     /// Print the inventory as ansible-inventory does
     Inventory(inventory::Args),
+    /// Print the JSON Schema of the inventory
+    Schema(schema::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -72,7 +78,7 @@ pub fn main() -> ExitCode {
     output::trace(cli.verbose);
     let exit = cli.command.run().unwrap_or_else(|error| {
         output::say(&output::Page::of_error(&error));
-        if error.is::<session::NobodyAnswers>() { Exit::Unreachable } else { Exit::Error }
+        Exit::of_error(&error)
     });
     exit.into()
 }
@@ -80,7 +86,9 @@ pub fn main() -> ExitCode {
 impl Command {
     fn run(self) -> Result<Exit> {
         match self {
+            Self::Validate(args) => validate::run(args).map(|()| Exit::Success),
             Self::Inventory(args) => inventory::run(args).map(|()| Exit::Success),
+            Self::Schema(args) => schema::run(args).map(|()| Exit::Success),
             Self::Plan(args) => block_on(plan::run(args)),
             Self::Apply(args) => block_on(apply::run(args)),
             Self::Status(args) => block_on(status::run(args)),

@@ -20,7 +20,6 @@ pub struct Session {
     pub fleet: Fleet,
 }
 
-/// The one error that ends a command with [`Exit::Unreachable`].
 #[derive(Debug, thiserror::Error)]
 #[error("no host can be reached")]
 pub struct NobodyAnswers;

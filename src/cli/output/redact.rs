@@ -17,7 +17,7 @@ const SHORTEST: usize = 4;
 const DISTINCTIVE: usize = 8;
 
 /// What is secret by its shape. The first group is hidden.
-static SHAPES: LazyLock<[Regex; 8]> = LazyLock::new(|| {
+static SHAPES: LazyLock<[Regex; 9]> = LazyLock::new(|| {
     const NAME: &str = "(?i-u:client-key-data|secret|passw(?:or)?d|token|identitytoken\
                         |certificate-?key|authorization|auth)";
     const QUOTED: &str = r#"\[[^\]\n]+\]|"(?:[^"\\\n]|\\.)+"|'[^'\n]+'"#;
@@ -32,6 +32,8 @@ static SHAPES: LazyLock<[Regex; 8]> = LazyLock::new(|| {
         r#"[a-z]://([^\s/"]+)@"#,
         // A line of YAML, TOML, a header or keepalived's configuration.
         &format!(r"(?m)^[ \t+>-]*(?:(?:{key})(?::|[ \t]+=)|auth_pass)[ \t]+([^\s{{|>].*)"),
+        // An item of a container's `env`, or of kubeadm's `extraArgs`.
+        &format!(r"name: [A-Za-z0-9_-]*{FLAG}\n[ \t+-]*value: +(\S.*)"),
         // JSON.
         &format!(r#""{NAME}": ?({QUOTED})"#),
         // A flag or an environment variable.

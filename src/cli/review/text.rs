@@ -141,7 +141,7 @@ impl Writer {
             self.page.add(4, Tone::Faint, line);
         }
         // Changes are alike if the lines that they add and remove are, whatever stands around them.
-        let changes = folded.share(
+        let mut changes = folded.share(
             |step| &step.changes,
             |change| {
                 let edits = self.shown_diff(change).filter(|line| line.starts_with(['+', '-']));
@@ -149,6 +149,9 @@ impl Writer {
                 (change.action, &change.target, details)
             },
         );
+        // The variants of one file stand together.
+        let targets: IndexSet<_> = changes.iter().map(|shared| &shared.items[0].target).collect();
+        changes.sort_by_key(|shared| targets.get_index_of(&shared.items[0].target));
         for change in changes {
             self.change(&change, folded);
         }

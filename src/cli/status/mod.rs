@@ -12,7 +12,7 @@ use super::project::Project;
 use super::session::{self, Proposal, Session};
 use super::source::SourceArgs;
 use crate::plan::Scope;
-use health::Health;
+pub use health::Health;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,6 +4,7 @@ mod redaction;
 mod reviews;
 mod runs;
 mod saved;
+mod surveys;
 
 #[test]
 fn the_options_are_consistent() {

@@ -16,6 +16,7 @@ fn shapes_are_hidden_without_being_known() {
         ("Authorization = [\"Basic bWU6cHc=\"]", "Authorization = *"),
         ("Authorization: Bearer abc", "Authorization: *"),
         ("- --oidc-client-secret=abc --v=2", "- --oidc-client-secret=* --v=2"),
+        ("- name: API_TOKEN\n  value: abc", "- name: API_TOKEN\n  value: *"),
         ("DB_PASSWORD=abc", "DB_PASSWORD=*"),
         ("kubeadm join --certificate-key 00ff", "kubeadm join --certificate-key *"),
         ("    auth_pass abc", "    auth_pass *"),
