@@ -16,9 +16,15 @@ pub fn read(
     text: &str,
     origin: &dyn Fn(u32) -> Origin,
     graph: &mut Graph,
+    warnings: &mut Diagnostics,
 ) -> Result<(), Diagnostics> {
-    let mut reader =
-        Reader { graph, group: UNGROUPED, section: Section::Hosts, undeclared: IndexMap::new() };
+    let mut reader = Reader {
+        graph,
+        warnings,
+        group: UNGROUPED,
+        section: Section::Hosts,
+        undeclared: IndexMap::new(),
+    };
     let lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !is_blank(line));
     let failures = lines.filter_map(|(number, line)| {
         let origin = origin(number);
@@ -45,7 +51,7 @@ pub fn resembles(text: &str) -> bool {
         .take_while(|line| header(line).is_none());
     before_sections.all(|line| {
         let word = line.split_whitespace().next().unwrap_or_default();
-        !word.starts_with(['-', '{', '%']) && (!word.ends_with(':') || word.contains('='))
+        !word.starts_with(['-', '{', '%', '`', '/']) && (!word.ends_with(':') || word.contains('='))
     })
 }
 
@@ -62,6 +68,7 @@ enum Section {
 
 struct Reader<'a> {
     graph: &'a mut Graph,
+    warnings: &'a mut Diagnostics,
     group: GroupId,
     section: Section,
     undeclared: IndexMap<&'a str, Mention>,
@@ -85,17 +92,28 @@ impl<'a> Reader<'a> {
         match self.section {
             Section::Hosts => self.host(line, origin),
             Section::Children => self.child(line, origin),
-            Section::Vars => {
-                let (name, value) =
-                    line.split_once('=').ok_or_else(|| Diagnostic::error("expected NAME=VALUE"))?;
-                self.graph.set_group_var(
-                    self.group,
-                    name.trim().into(),
-                    origin.clone(),
-                    typed(value.trim()),
-                )
-            }
+            Section::Vars => self.var(line, origin),
         }
+    }
+
+    fn var(&mut self, line: &str, origin: &Origin) -> Result<(), Diagnostic> {
+        let (name, text) =
+            line.split_once('=').ok_or_else(|| Diagnostic::error("expected NAME=VALUE"))?;
+        let (name, text) = (name.trim(), text.trim());
+        let value = typed(text);
+        if matches!(&value, Raw::Text(kept) if **kept == *text)
+            && [" #", "\t#"].iter().any(|mark| text.contains(mark))
+        {
+            let warning = Diagnostic::warning(format!(
+                "the # and what follows are part of the value of `{name}`"
+            ));
+            self.warnings.push(
+                warning
+                    .at(origin.clone())
+                    .hint("put the value in quotes, or the comment on its own line"),
+            );
+        }
+        self.graph.set_group_var(self.group, name.into(), origin.clone(), value)
     }
 
     fn start_section(

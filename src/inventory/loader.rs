@@ -117,7 +117,7 @@ impl Loader {
         graph: &mut Graph,
     ) -> Result<(), Diagnostics> {
         let origin = lines_of(path);
-        if has_yaml_name(path) {
+        if has_yaml_name(path.as_os_str().to_ascii_lowercase().as_ref()) {
             match self.yaml(text, &origin, false) {
                 Ok(root) if matches!(root, Raw::Map(_)) || !ini::resembles(text) => {
                     return Ok(tree::Reader {
@@ -131,7 +131,7 @@ impl Loader {
                 _ => {}
             }
         }
-        ini::read(text, &origin, graph)
+        ini::read(text, &origin, graph, &mut self.warnings)
     }
 
     pub fn vars_file(&mut self, path: &Path, layer: &mut Layer) -> Result<(), Diagnostic> {

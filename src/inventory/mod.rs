@@ -88,6 +88,9 @@ impl Inventory {
     fn finish(mut self) -> Result<Self, Diagnostics> {
         self.settle()?;
         self.warn_of_groups_listed_as_hosts();
+        if self.graph.hosts.is_empty() {
+            self.loader.warnings.push(Diagnostic::warning("the inventory has no hosts"));
+        }
         Ok(self)
     }
 

@@ -16,6 +16,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
         ("hosts.yml", INI),
         ("hosts.yml", YAML),
         ("hosts", YAML),
+        ("HOSTS.YML", YAML),
     ] {
         let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         for bytes in [
@@ -117,17 +118,21 @@ fn a_group_made_later_brings_its_variables() {
 #[test]
 fn slips_that_ansible_lets_pass_are_warned_of() {
     let folder = Folder::with(&[
-        ("hosts", "[masters]\nm1\n[etcd]\nmasters\n[bastion]\nbastion\n"),
+        (
+            "hosts",
+            "[masters]\nm1\n[etcd]\nmasters\n[bastion]\nbastion\n[all:vars]\na=b\t# c\nd=1 # e",
+        ),
         ("group_vars/all/a.yml", "x: 1\nx: 2"),
         ("group_vars/all.yml", "y: 1"),
     ]);
     let inventory = folder.load("hosts").unwrap();
-    assert_eq!(inventory.warnings().iter().count(), 3);
+    assert_eq!(inventory.warnings().iter().count(), 4);
     assert_mentions(
         inventory.warnings(),
         &[
             "`masters` is a group",
             "hosts:4",
+            "part of the value of `a`",
             "`x` is set again",
             "a.yml:2",
             "is not read",

@@ -27,6 +27,7 @@ fn mistakes_are_named_with_their_line() {
         ("a.yml", "all:\n  vars:\n    a: {{ b }}/c", 3, "must be in quotes"),
         ("a.yml", "all:\n---\nall:", 2, "second YAML document"),
         ("a.yml", "all: &a\n  children: *a", 2, "contains it"),
+        ("a.yml", "all:\n  vars:\n    a: 1\n    b:\u{a0}2\n", 4, "no-break space"),
         ("a.yml", "plugin: aws_ec2", 1, "plugins are not supported"),
     ] {
         assert_mentions(refusal(name, content), &[&format!("{name}:{line}"), cause]);

@@ -132,6 +132,10 @@ impl<'a> Reader<'a> {
             .at((self.origin)(number as u32));
         if line.trim_start_matches(' ').starts_with('\t') {
             invalid.hint("this line is indented with a tab; YAML needs spaces")
+        } else if self.text.lines().take(number).any(|line| {
+            line.contains(":\u{a0}") || line.trim_start_matches(' ').starts_with('\u{a0}')
+        }) {
+            invalid.hint("there is a no-break space on or above this line; YAML needs plain spaces")
         } else if line.contains(": {{") || line.contains("- {{") {
             invalid.hint(QUOTE_JINJA)
         } else {
