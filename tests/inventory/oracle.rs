@@ -11,12 +11,9 @@ use crate::support::{Folder, listing};
 
 /// Straight to standard error, since the test harness hides what a passing test prints.
 fn skip(reason: &str) {
-    writeln!(
-        std::io::stderr(),
-        "SKIPPED {}: {reason}",
-        std::thread::current().name().unwrap_or_default()
-    )
-    .unwrap();
+    let notice =
+        format!("SKIPPED {}: {reason}\n", std::thread::current().name().unwrap_or_default());
+    std::io::stderr().write_all(notice.as_bytes()).unwrap();
 }
 
 /// What an Ansible program prints, or `None` if it is not installed.

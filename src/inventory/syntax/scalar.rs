@@ -54,7 +54,7 @@ fn fraction(text: &str) -> Option<Number> {
     let (negative, body) = split_sign(text);
     let (whole, rest) = body.split_once('.')?;
     let (decimals, exponent) = rest.split_at(rest.find(['e', 'E']).unwrap_or(rest.len()));
-    let starts_well = if whole.is_empty() { text[1..].as_bytes() } else { whole.as_bytes() };
+    let starts_well = if whole.is_empty() { &text.as_bytes()[1..] } else { whole.as_bytes() };
     let signed_exponent = exponent.is_empty() || exponent[1..].starts_with(['+', '-']);
     if !starts_well.first()?.is_ascii_digit() || !digits(decimals, 10) || !signed_exponent {
         return None;
