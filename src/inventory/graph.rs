@@ -179,6 +179,11 @@ impl Graph {
         for host in 0..self.hosts.len() {
             if self.hosts[host].groups.iter().any(|&group| group > UNGROUPED) {
                 self.hosts[host].groups.retain(|&group| group != UNGROUPED);
+            } else if !self.hosts[host].groups.contains(&UNGROUPED)
+                && let Some(namesake) = self.groups.get_index_of(self.host_name(host))
+            {
+                // Here too Ansible takes the group for the host of the same name.
+                self.add_child(UNGROUPED, namesake);
             } else {
                 self.join(UNGROUPED, host);
             }

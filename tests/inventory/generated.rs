@@ -51,7 +51,9 @@ impl Generator {
 
     /// Something that is nearly a number, a boolean or a list.
     fn scalar(&mut self) -> String {
-        (0..=self.dice.below(4)).map(|_| self.dice.pick(&PIECES)).collect()
+        let text: String = (0..=self.dice.below(4)).map(|_| self.dice.pick(&PIECES)).collect();
+        // For `1e700` Ansible prints `Infinity`, which is not JSON.
+        if text.parse().is_ok_and(f64::is_infinite) { "1e30".to_owned() } else { text }
     }
 
     fn child_of(&mut self, group: usize) -> Option<usize> {
