@@ -1,0 +1,60 @@
+//! Three control-plane nodes behind the virtual address, and two workers.
+//!
+//! A scenario may leave its settings in the inventory, which saves rolling them back.
+
+mod commands;
+mod drift;
+mod failures;
+mod install;
+mod rollouts;
+mod secrets;
+mod settings;
+
+use crate::checks;
+use crate::harness::State::{Bare, Built};
+use crate::harness::{Lab, Scenario, Shape};
+
+pub fn scenarios() -> Vec<Scenario> {
+    let on = |needs, name: &str, body: fn(&mut Lab)| {
+        Scenario::new(format!("ha::{name}"), Shape::Ha, needs, body)
+    };
+    let mut scenarios = vec![
+        on(Bare, "f6_plan_on_bare_nodes", install::plan_on_bare_nodes),
+        on(Bare, "fresh_apply", install::fresh_apply),
+        on(Built, "pod_reaches_service", |lab| checks::pod_reaches_service(lab, "w1", "w2")),
+        on(Built, "f2_etcd_members", |lab| checks::etcd_is_healthy(lab)),
+        on(Built, "f3_nodes_resolve_each_other", install::nodes_resolve_each_other),
+        on(Built, "certificates", checks::certificates_are_right),
+        on(Built, "r1_second_apply", install::second_apply),
+        on(Built, "r2_another_operator", install::another_operator),
+        on(Built, "kubeconfig", commands::kubeconfig),
+        on(Built, "status", commands::status),
+        on(Built, "saved_plans", commands::saved_plans),
+        on(Built, "check_limit_and_tags", commands::check_limit_and_tags),
+    ];
+    scenarios.extend(drift::scenarios());
+    scenarios.extend([
+        on(Built, "watch", commands::watch),
+        on(Built, "r6_labels_and_taints_leave", settings::labels_and_taints_leave),
+        on(Built, "group_settings", settings::group_settings),
+        on(Built, "i12_text_stays_text", settings::text_stays_text),
+        on(Built, "r8_missed_restart", failures::missed_restart),
+        on(Built, "r9_two_applies", failures::two_applies),
+        on(Built, "r11_broken_containerd", failures::broken_containerd),
+        on(Built, "l6_crashing_api_server", failures::crashing_api_server),
+        on(Built, "r3_r5_control_plane_rolls", rollouts::control_plane_rolls),
+        on(Built, "r7_r10_encryption", secrets::encryption),
+        on(Built, "no_secret_leaks", secrets::none_leaks),
+        on(Built, "holder_of_the_address_dies", failures::holder_of_the_address_dies),
+    ]);
+    scenarios
+}
+
+/// The one node that has the virtual address.
+fn holder(lab: &Lab) -> String {
+    let wanted = format!(" {}/", crate::harness::address("vip"));
+    let mut holders = lab.on_all("ip -o address");
+    holders.retain(|_, addresses| addresses.contains(&wanted));
+    assert_eq!(holders.len(), 1, "the holders of the virtual address: {:?}", holders.keys());
+    holders.into_keys().next().unwrap()
+}

@@ -1,0 +1,245 @@
+//! A running lab: its nodes, its inventory, and `bootstrap` on the operator's side.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, thread};
+
+use serde_json::{Value, json};
+
+use super::inventory::Inventory;
+use super::{Outcome, Running, bastion, eventually};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Shape {
+    Single,
+    Ha,
+    External,
+}
+
+impl Shape {
+    fn name_and_machines(self) -> (&'static str, &'static [&'static str]) {
+        match self {
+            Self::Single => ("single", &["cp1"]),
+            Self::Ha => ("ha", &["cp1", "cp2", "cp3", "w1", "w2"]),
+            Self::External => ("external", &["cp1", "cp2", "etcd1", "etcd2", "etcd3", "w1"]),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum State {
+    Bare,
+    /// No apply has run to its end.
+    Unfinished,
+    /// The cluster is what the inventory says.
+    Built,
+    /// It may need an apply.
+    Doubtful,
+    /// Of no use to another scenario.
+    Spent,
+}
+
+pub struct Lab {
+    pub shape: Shape,
+    pub state: State,
+    pub inventory: Inventory,
+    /// Scratch space.
+    pub folder: PathBuf,
+    pub home: PathBuf,
+    pub cache: PathBuf,
+    /// Pieces of the nodes' keys and tokens, and where each was read.
+    pub secrets: BTreeMap<String, String>,
+    runs: usize,
+}
+
+pub fn lab_command() -> Command {
+    Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/lab/lab"))
+}
+
+pub fn address(node: &str) -> String {
+    Outcome::of(lab_command().args(["address", node])).exits(0).stdout.trim().into()
+}
+
+impl Lab {
+    pub fn up(shape: Shape, suite: &Path, number: usize) -> Self {
+        Outcome::of(lab_command().args(["up", shape.name_and_machines().0])).exits(0);
+        Self::open(shape, State::Bare, suite, number)
+    }
+
+    /// Takes over a lab that is running already, if it has this shape.
+    pub fn adopt(shape: Shape, suite: &Path, number: usize) -> Option<Self> {
+        let folders = fs::read_dir(Self::files().join("nodes")).ok()?;
+        let mut found: BTreeSet<_> =
+            folders.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        found.remove("bastion");
+        let starts = |node| Outcome::of(lab_command().args(["start", node])).status.success();
+        let machines = shape.name_and_machines().1;
+        (found.iter().eq(machines) && machines.iter().copied().all(starts))
+            .then(|| Self::open(shape, State::Doubtful, suite, number))
+    }
+
+    fn open(shape: Shape, state: State, suite: &Path, number: usize) -> Self {
+        let folder = suite.join(format!("{number}-{}", shape.name_and_machines().0));
+        let (home, cache) = (folder.join("home"), suite.join("cache"));
+        fs::create_dir_all(&home).unwrap();
+        let inventory = Inventory::read(&Self::files().join("inventory.yml"));
+        let secrets = BTreeMap::new();
+        let mut lab = Self { shape, state, inventory, folder, home, cache, secrets, runs: 0 };
+        match shape {
+            Shape::Single => {}
+            Shape::Ha => lab.inventory.set(
+                "w1",
+                json!({
+                    "node_labels": { "lab.test/tier": "web" },
+                    "node_taints": ["lab.test/soft=yes:PreferNoSchedule"],
+                }),
+            ),
+            Shape::External => bastion::set_up(&mut lab),
+        }
+        lab
+    }
+
+    /// What `lab/lab up` made.
+    pub fn files() -> PathBuf {
+        Path::new(&env::var("LAB_STATE").unwrap_or("/var/lib/bootstrap-lab".into())).join("run")
+    }
+
+    pub(super) fn can_become(&mut self, wanted: State) -> bool {
+        match (self.state, wanted) {
+            (State::Doubtful, State::Built) => {
+                let repair = self.run(&["apply", "--yes"]);
+                if repair.status.success() {
+                    self.state = State::Built;
+                } else {
+                    println!("Starting a new lab, as this one is beyond repair:\n{repair}");
+                }
+                repair.status.success()
+            }
+            (State::Bare, _) | (State::Unfinished, State::Built) => true,
+            (state, wanted) => state == wanted,
+        }
+    }
+
+    pub fn nodes(&self) -> Vec<String> {
+        self.inventory.members_of_any(&["kube_control_plane", "kube_node", "etcd"])
+    }
+
+    pub fn control_plane(&self) -> Vec<String> {
+        self.inventory.members("kube_control_plane")
+    }
+
+    /// A folder for each run of `bootstrap`, with its output and log, and saved plans.
+    pub fn outputs(&self) -> PathBuf {
+        self.folder.join("outputs")
+    }
+
+    pub fn write_inventory(&self) -> PathBuf {
+        match self.shape {
+            Shape::External => self.inventory.write_ini(&self.folder.join("inventory")),
+            _ => self.inventory.write_json(&self.folder),
+        }
+    }
+
+    /// Starts `bootstrap` with the inventory as it is now.
+    pub fn start(&mut self, arguments: &[&str]) -> Running {
+        if arguments[0] == "apply" && !arguments.contains(&"--check") && self.state == State::Bare {
+            self.state = State::Unfinished;
+        }
+        self.runs += 1;
+        let folder = self.outputs().join(format!("{:03}-{}", self.runs, arguments[0]));
+        let binary = env::var_os("BOOTSTRAP_BINARY");
+        let mut command = lab_command();
+        command
+            .env_clear()
+            .envs(env::vars().filter(|(name, _)| name == "PATH" || name.starts_with("LAB_")))
+            .env("HOME", &self.home)
+            .env("BOOTSTRAP_CACHE_DIR", &self.cache)
+            .env("BOOTSTRAP_LOG_DIR", &folder)
+            .arg("exec")
+            .arg(binary.unwrap_or(env!("CARGO_BIN_EXE_bootstrap").into()))
+            .args(arguments)
+            .arg("-i")
+            .arg(self.write_inventory());
+        Running::start(&mut command, &folder)
+    }
+
+    #[track_caller]
+    pub fn run(&mut self, arguments: &[&str]) -> Outcome {
+        self.start(arguments).wait()
+    }
+
+    /// An apply that must fail, with variables that hold for it alone.
+    #[track_caller]
+    pub fn fail_with(&mut self, variables: Value) -> Outcome {
+        let path = self.folder.join("extra.json");
+        fs::write(&path, variables.to_string()).unwrap();
+        self.run(&["apply", "--yes", "-e", &format!("@{}", path.display())]).exits(1)
+    }
+
+    /// An apply that must succeed and leave nothing to do.
+    #[track_caller]
+    pub fn apply(&mut self) -> Outcome {
+        let outcome = self.run(&["apply", "--yes"]).exits(0);
+        let plan = self.run(&["plan", "--detailed-exitcode"]);
+        assert!(plan.status.success(), "the plan is not empty\n{plan}\nafter\n{outcome}");
+        outcome
+    }
+
+    /// Builds what is left of the cluster.
+    #[track_caller]
+    pub fn finish(&mut self) -> Outcome {
+        let outcome = self.apply();
+        self.state = State::Built;
+        crate::checks::nodes_are_ready(self);
+        outcome
+    }
+
+    #[track_caller]
+    pub fn plan_is_empty(&mut self) {
+        self.run(&["plan", "--detailed-exitcode"]).exits(0);
+    }
+
+    /// `kill`, `start` or `add`.
+    #[track_caller]
+    pub fn machine(&self, verb: &str, node: &str) {
+        Outcome::of(lab_command().args([verb, node])).exits(0);
+    }
+
+    pub fn try_on(&self, node: &str, script: &str) -> Outcome {
+        Outcome::of(lab_command().args(["ssh", node, &format!("set -eu; {script}")]))
+    }
+
+    /// Runs a script that must succeed, and returns its trimmed output.
+    #[track_caller]
+    pub fn on(&self, node: &str, script: &str) -> String {
+        self.try_on(node, script).exits(0).stdout.trim().into()
+    }
+
+    #[track_caller]
+    pub fn on_all(&self, script: &str) -> BTreeMap<String, String> {
+        let outcomes: Vec<_> = thread::scope(|scope| {
+            let ask = |node: String| scope.spawn(move || (self.try_on(&node, script), node));
+            let jobs: Vec<_> = self.nodes().into_iter().map(ask).collect();
+            jobs.into_iter().map(|job| job.join().unwrap()).collect()
+        });
+        let mut answers = BTreeMap::new();
+        for (outcome, node) in outcomes {
+            answers.insert(node, outcome.exits(0).stdout.trim().into());
+        }
+        answers
+    }
+
+    /// Runs a script until it succeeds.
+    #[track_caller]
+    pub fn await_on(&self, node: &str, script: &str) -> String {
+        eventually("a script succeeds", 120, || self.try_on(node, script).result())
+    }
+
+    /// The arguments or the environment of a node's oldest process of that name.
+    #[track_caller]
+    pub fn process(&self, node: &str, name: &str, file: &str) -> Vec<String> {
+        let text = self.on(node, &format!("pid=$(pgrep -ox {name}); cat /proc/$pid/{file}"));
+        text.split_terminator('\0').map(String::from).collect()
+    }
+}
