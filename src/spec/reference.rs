@@ -66,7 +66,10 @@ fn brief(kind: Kind) -> String {
         Kind::Path => "a path".into(),
         Kind::Url => "a URL".into(),
         Kind::Duration => "a duration".into(),
-        Kind::Name(form) => form.what.split([',', '(']).next().unwrap_or_default().trim().into(),
+        Kind::Name(form) => {
+            let details = [", such as", " of letters", " ("].map(|start| form.what.find(start));
+            form.what[..details.into_iter().flatten().min().unwrap_or(form.what.len())].into()
+        }
         Kind::List(item) | Kind::Words(item) => format!("a list, each {}", brief(*item)),
         other => other.describe(),
     }

@@ -26,6 +26,9 @@ pub fn check(reader: &Reader) {
                 places.extend(request(reader, host, other).map(|is_default| (origin, is_default)));
             }
         }
+        if places.is_empty() && other.is_on_by_default() && reader.defines(other.name) {
+            reader.amend(|report| _ = report.honoured.insert(other.name));
+        }
         places
             .into_iter()
             .for_each(|(origin, is_default)| report(reader, other, origin, is_default));

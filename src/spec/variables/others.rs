@@ -1,9 +1,9 @@
 //! kubespray's variables that are not honoured, and what happens when one is set.
 //!
 //! An entry is `name`, or `name=default`, and then perhaps `|value` for other values that ask for
-//! nothing. Where the default itself asks for the feature, `!` stands for the first `|`. Values are compared without their spaces.
-//!
-//! `prefix*` stands for all names that start so and have no entry of their own.
+//! nothing. Where the default itself asks for the feature, `!` stands for the first `|`. Values
+//! are compared without their spaces. `prefix*` stands for all names that start so and have no
+//! entry of their own.
 
 use Class::{Ignored, Planned, Silent, Undone, Unsupported};
 
