@@ -7,6 +7,7 @@ mod encryption;
 mod etcd;
 mod files;
 mod graph;
+mod lint;
 mod nodes;
 mod objects;
 mod operation;
@@ -21,6 +22,7 @@ mod scope;
 mod step;
 
 pub use graph::{Edge, Plan, StepId};
+pub use lint::lint;
 pub use operation::*;
 pub use scope::Scope;
 pub use step::*;
@@ -51,5 +53,7 @@ pub fn plan(desired: &Desired, observed: &Observed, scope: &Scope) -> Result<Pla
     planner.objects(&api, &control_plane_ready);
     planner.settle_records();
 
-    Ok(scope.narrow(planner.finish(), &desired.cluster))
+    let plan = scope.narrow(planner.finish(), &desired.cluster);
+    lint(&plan, desired, observed)?;
+    Ok(plan)
 }

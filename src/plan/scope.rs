@@ -56,7 +56,8 @@ impl Scope {
         (mut plan, mut dropped): (Plan, BTreeSet<StepId>),
         cluster: &Cluster,
     ) -> Plan {
-        let order = toposort(&plan.graph, None).expect("no step waits for itself");
+        // The linter names the cycle.
+        let Ok(order) = toposort(&plan.graph, None) else { return plan };
         let needs =
             |plan: &Plan, id, direction| -> Vec<StepId> {
                 let edges = plan

@@ -1,0 +1,63 @@
+//! Rules 2 and 5: nothing is founded or created while it may exist already.
+
+use std::collections::BTreeSet;
+
+use super::{Act, Review, breach};
+use crate::diagnostic::Diagnostics;
+use crate::plan::planner::unseen;
+use crate::plan::{Content, FlagEdits, Operation};
+
+const STATE_FLAG: &str = "initial-cluster-state";
+
+impl Review<'_> {
+    pub(super) fn founding(&self, findings: &mut Diagnostics) {
+        let observed = self.observed;
+        let hidden = unseen(self.cluster, observed, |roles| roles.control_plane || roles.etcd);
+        let hidden_server = unseen(self.cluster, observed, |roles| roles.control_plane);
+        let unknown = |names: &[&str]| names.first().map(|name| format!("{name} does not answer"));
+        let served = observed.has_served().then(|| "the nodes have served a cluster".to_owned());
+        let running = observed.membership().map(|_| "etcd is running".to_owned());
+
+        for act in self.acts() {
+            let (what, obstacle) = match act.operation {
+                Operation::CreateRoot(root) => {
+                    (format!("creates {root}"), unknown(&hidden).or(served.clone()))
+                }
+                Operation::CreateKey(_) => {
+                    ("creates an encryption key".into(), unknown(&hidden_server))
+                }
+                _ if self.founds_etcd(act) => (
+                    "starts etcd as a new cluster".into(),
+                    unknown(&hidden).or(served.clone()).or(running.clone()),
+                ),
+                _ => continue,
+            };
+            findings.extend(obstacle.map(|why| breach(act.step, format!("{what}, though {why}"))));
+        }
+
+        let views = observed.nodes.values().filter_map(|state| state.membership.as_ref());
+        let clusters: BTreeSet<_> = views.map(|view| view.cluster_id).collect();
+        if let Some(act) = self.acts().next().filter(|_| clusters.len() > 1) {
+            findings.push(breach(act.step, "is planned over two different etcd clusters"));
+        }
+    }
+
+    /// A member with data ignores the flag, and may keep the one that it was founded with.
+    fn founds_etcd(&self, act: Act<'_>) -> bool {
+        let Operation::WriteFile { path, content, .. } = act.operation else { return false };
+        let state = &self.observed.nodes[act.host];
+        let says_new = |text: &str| {
+            FlagEdits::value(text, STATE_FLAG) == Some("new")
+                || text.lines().any(|line| line == "ETCD_INITIAL_CLUSTER_STATE=new")
+        };
+        let is_new = match content {
+            Content::Text(text) => self.cluster.nodes[act.host].roles.etcd && says_new(text),
+            // Without the flag, etcd founds a cluster too.
+            Content::Manifest { flags, .. } => {
+                flags.0.get(STATE_FLAG).is_some_and(|value| value.as_deref() != Some("existing"))
+            }
+            _ => false,
+        };
+        is_new && !(state.etcd_data && state.text(path).is_some_and(says_new))
+    }
+}

@@ -1,0 +1,39 @@
+//! Rules 10 and 11: a key is for root alone, and an authority's goes only to nodes that sign.
+
+use super::{Review, breach};
+use crate::desired::{Root, Store, kubeadm};
+use crate::diagnostic::Diagnostics;
+use crate::plan::{Content, Operation};
+
+impl Review<'_> {
+    pub(super) fn keys(&self, findings: &mut Diagnostics) {
+        for act in self.acts() {
+            let (path, mode, content) = match act.operation {
+                Operation::WriteFile { path, mode, content, .. } => (path, mode, Some(content)),
+                Operation::SetMode { path, mode } => (path, mode, None),
+                _ => continue,
+            };
+            let is_secret = matches!(content, Some(Content::RootKey(_) | Content::Encryption(_)));
+            if mode.0 & 0o077 != 0 && (is_secret || self.holds_key(act.host, path)) {
+                findings.push(breach(act.step, format!("gives {path}, a key, the mode {mode}")));
+            }
+            if let Some(Content::RootKey(root)) = content {
+                let roles = self.cluster.nodes[act.host].roles;
+                if !(if *root == Root::Etcd { roles.etcd } else { roles.control_plane }) {
+                    let fault = format!("puts the key of {root} on a node that never signs");
+                    findings.push(breach(act.step, fault));
+                }
+            }
+        }
+    }
+
+    fn holds_key(&self, host: &str, path: &str) -> bool {
+        let setup = &self.desired.setups[host];
+        let of_roots = setup.roots.iter().filter_map(|copy| copy.key.as_deref());
+        let own = setup.credentials.iter().map(|credential| match &credential.store {
+            Store::Pair { key, .. } => key,
+            other => other.path(),
+        });
+        of_roots.chain(own).any(|key| key == path) || path == kubeadm::encryption_path(self.cluster)
+    }
+}

@@ -1,0 +1,94 @@
+//! Checks a plan against the safety rules before it runs. It judges the operations and the
+//! observed state, and takes no step's word for what the step disrupts.
+
+mod availability;
+mod encryption;
+mod founding;
+mod keys;
+mod membership;
+mod order;
+mod references;
+mod rollouts;
+
+use order::Order;
+
+use super::{Operation, Plan, Step, StepId};
+use crate::desired::Desired;
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::observe::Observed;
+use crate::spec::Cluster;
+
+pub fn lint(plan: &Plan, desired: &Desired, observed: &Observed) -> Result<(), Diagnostics> {
+    let order = Order::of(plan).map_err(|step| breach(step, "waits for itself"))?;
+    let review = Review { plan, desired, cluster: &desired.cluster, observed, order };
+    let mut findings = Diagnostics::default();
+    review.hosts(&mut findings);
+    // The other rules look up the state of each step's node.
+    if findings.is_empty() {
+        review.references(&mut findings);
+        review.founding(&mut findings);
+        review.keys(&mut findings);
+        review.membership(&mut findings);
+        review.availability(&mut findings);
+        review.rollouts(&mut findings);
+        review.encryption(&mut findings);
+    }
+    if findings.is_empty() { Ok(()) } else { Err(findings) }
+}
+
+struct Review<'a> {
+    plan: &'a Plan,
+    desired: &'a Desired,
+    cluster: &'a Cluster,
+    observed: &'a Observed,
+    order: Order<'a>,
+}
+
+/// One operation, and where it stands in the plan.
+#[derive(Clone, Copy)]
+struct Act<'a> {
+    id: StepId,
+    step: &'a Step,
+    position: usize,
+    /// Empty for the operator's machine.
+    host: &'a str,
+    operation: &'a Operation,
+}
+
+impl<'a> Act<'a> {
+    fn earlier_in_step(&self) -> &'a [Operation] {
+        &self.step.operations[..self.position]
+    }
+
+    fn later_in_step(&self) -> &'a [Operation] {
+        &self.step.operations[self.position + 1..]
+    }
+}
+
+impl<'a> Review<'a> {
+    /// Every operation, in an order in which the plan could run.
+    fn acts(&self) -> impl Iterator<Item = Act<'a>> {
+        let plan = self.plan;
+        self.order.steps().flat_map(move |id| {
+            let step = &plan.graph[id];
+            let host = step.host.as_deref().unwrap_or_default();
+            let act = move |(position, operation)| Act { id, step, position, host, operation };
+            step.operations.iter().enumerate().map(act)
+        })
+    }
+
+    /// Whether `earlier` has succeeded whenever `later` starts.
+    fn precedes(&self, earlier: Act<'_>, later: Act<'_>) -> bool {
+        if earlier.id == later.id {
+            earlier.position < later.position
+        } else {
+            self.order.precedes(earlier.id, later.id)
+        }
+    }
+}
+
+/// A fault that no inventory, state or option excuses.
+fn breach(step: &Step, fault: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(format!("the plan is not safe: `{}` {fault}", step.label()))
+        .hint("nothing was changed; this is a bug in bootstrap, please report it")
+}

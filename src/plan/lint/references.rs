@@ -1,0 +1,102 @@
+//! Every step has a node that answers, and every reference an earlier operation that outputs it.
+
+use std::collections::BTreeMap;
+
+use super::{Act, Review, breach};
+use crate::desired::Root;
+use crate::diagnostic::Diagnostics;
+use crate::digest::Digest;
+use crate::encryption::{Form, Key};
+use crate::plan::{Content, Operation};
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Output<'a> {
+    Root(Root),
+    Key(Key),
+    Download(Digest),
+    Upload { host: &'a str, name: &'a str },
+    Manifests { host: &'a str },
+}
+
+impl std::fmt::Display for Output<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Root(root) => root.fmt(f),
+            Self::Key(key) => write!(f, "the encryption key {}", key.name),
+            Self::Download(digest) => write!(f, "the download sha256:{}", digest.short()),
+            Self::Upload { name, .. } => write!(f, "the upload of {name}"),
+            Self::Manifests { .. } => f.write_str("kubeadm's manifests"),
+        }
+    }
+}
+
+impl<'a> Review<'a> {
+    pub(super) fn hosts(&self, findings: &mut Diagnostics) {
+        for act in self.acts() {
+            let is_local = matches!(
+                act.operation,
+                Operation::Download(_) | Operation::CreateRoot(_) | Operation::CreateKey(_)
+            );
+            if !is_local && act.step.host.is_none() {
+                findings.push(breach(act.step, "has no node to run on"));
+            }
+            for name in act.step.host.iter().chain(&act.step.subject) {
+                if !self.observed.nodes.contains_key(name) {
+                    findings.push(breach(act.step, format!("needs {name}, which does not answer")));
+                }
+            }
+        }
+    }
+
+    pub(super) fn references(&self, findings: &mut Diagnostics) {
+        let mut producers: BTreeMap<Output<'a>, Vec<Act<'a>>> = BTreeMap::new();
+        for act in self.acts() {
+            for input in inputs(act) {
+                let mut known = producers.get(&input).into_iter().flatten();
+                if !known.any(|producer| self.precedes(*producer, act)) {
+                    let fault = format!("uses {input}, which no earlier step provides");
+                    findings.push(breach(act.step, fault));
+                }
+            }
+            for output in self.outputs(act) {
+                producers.entry(output).or_default().push(act);
+            }
+        }
+    }
+
+    fn outputs(&self, Act { host, operation, .. }: Act<'a>) -> Vec<Output<'a>> {
+        match operation {
+            Operation::CreateRoot(root) | Operation::LoadRoot { root, .. } => {
+                vec![Output::Root(*root)]
+            }
+            Operation::CreateKey(key) => vec![Output::Key(key.clone())],
+            Operation::LoadKeys { path } => {
+                let file = self.observed.nodes[host].text(path).map(Form::parse);
+                let forms = file.into_iter().flatten();
+                forms.flat_map(|(form, _)| form.readers).map(Output::Key).collect()
+            }
+            Operation::Download(artifact) => vec![Output::Download(artifact.digest)],
+            Operation::Upload { binaries, .. } => {
+                vec![Output::Upload { host, name: &binaries.name }]
+            }
+            Operation::RenderManifests(_) => vec![Output::Manifests { host }],
+            _ => Vec::new(),
+        }
+    }
+}
+
+fn inputs(Act { host, operation, .. }: Act<'_>) -> Vec<Output<'_>> {
+    match operation {
+        Operation::Upload { binaries, .. } => vec![Output::Download(binaries.artifact.digest)],
+        Operation::ImportImages(archive) => vec![Output::Download(archive.digest)],
+        Operation::Install { binaries, .. } => vec![Output::Upload { host, name: &binaries.name }],
+        Operation::Issue(credential) => vec![Output::Root(credential.issuer)],
+        Operation::WriteFile { content, .. } => match content {
+            Content::Text(_) => Vec::new(),
+            Content::RootPublic(root) | Content::RootKey(root) => vec![Output::Root(*root)],
+            Content::Encryption(form) => form.readers.iter().cloned().map(Output::Key).collect(),
+            Content::Manifest { .. } => vec![Output::Manifests { host }],
+        },
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,85 @@
+//! Rules 4 and 13: services restart on one node first and then in batches, load balancers one at
+//! a time with the holder of the address last, and each restart is validated and waited for.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{Act, Review, breach};
+use crate::desired::{Resource, Role, Rollout, Service};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::plan::{Operation, ServiceAction, StepId};
+
+/// The steps that restart one role's running services.
+#[derive(Default)]
+struct Restarts {
+    steps: HashSet<StepId>,
+    /// Those of them whose service passes its check.
+    working: HashSet<StepId>,
+    balancers: bool,
+}
+
+impl<'a> Review<'a> {
+    pub(super) fn rollouts(&self, findings: &mut Diagnostics) {
+        let mut roles: BTreeMap<&str, Restarts> = BTreeMap::new();
+        for act in self.acts() {
+            let Some((role, service)) = self.restarted(act) else { continue };
+            let name = &service.name;
+            let validate = service.validate.clone().map(Operation::Run);
+            if validate.is_some_and(|validate| !act.earlier_in_step().contains(&validate)) {
+                findings
+                    .push(breach(act.step, format!("does not validate {name}'s configuration")));
+            }
+            let unit = self.observed.nodes[act.host].units.get(name).filter(|unit| unit.active);
+            // Quorum paces etcd, and a service that does not run cannot be disrupted.
+            let Some(unit) = unit.filter(|_| role.rollout != Rollout::Etcd) else { continue };
+            let is_wait = |operation: &Operation| matches!(operation, Operation::AwaitService { name: awaited, .. } if awaited == name);
+            if !act.later_in_step().iter().any(is_wait) {
+                findings.push(breach(act.step, format!("does not wait until {name} is up again")));
+            }
+            let restarts = roles.entry(&role.name).or_default();
+            restarts.steps.insert(act.id);
+            restarts.working.extend((!unit.failing).then_some(act.id));
+            restarts.balancers = role.rollout == Rollout::LoadBalancer;
+        }
+        findings.extend(roles.iter().filter_map(|(role, restarts)| self.pace(role, restarts)));
+    }
+
+    fn pace(&self, role: &str, restarts: &Restarts) -> Option<Diagnostic> {
+        let refuse = |id: StepId, fault: &str| Some(breach(&self.plan.graph[id], fault));
+        let batches = match self.order.batches(&restarts.steps) {
+            Ok(batches) => batches,
+            Err(id) => return refuse(id, "does not wait for the whole batch before it"),
+        };
+        let nodes = self.desired.setups.values().filter(|setup| setup.role(role).is_some()).count();
+        let share = (nodes * usize::from(self.cluster.batch_percent) / 100).max(1);
+        for (position, batch) in batches.iter().enumerate() {
+            let limit = if position == 0 || restarts.balancers { 1 } else { share };
+            if batch.len() > limit {
+                let fault = format!("is one of {} at once, where {limit} may run", batch.len());
+                return refuse(batch[0], &fault);
+            }
+        }
+
+        let address = self.cluster.endpoint.address().filter(|_| restarts.balancers)?;
+        let holds_address = |id: &StepId| {
+            let host = self.plan.graph[*id].host.as_ref();
+            host.is_some_and(|host| self.observed.nodes[host].addresses.contains(&address))
+        };
+        let working = batches.into_iter().flatten().filter(|id| restarts.working.contains(id));
+        let overdue = working.skip_while(|id| !holds_address(id)).find(|id| !holds_address(id))?;
+        refuse(overdue, "comes after the holder of the virtual address")
+    }
+
+    fn restarted(&self, act: Act<'a>) -> Option<(&'a Role, &'a Service)> {
+        let Operation::Service { name, action: ServiceAction::Restart | ServiceAction::Reload } =
+            act.operation
+        else {
+            return None;
+        };
+        self.desired.setups[act.host].roles.iter().find_map(|role| {
+            role.resources.iter().find_map(|resource| match resource {
+                Resource::Service(service) if service.name == *name => Some((role, service)),
+                _ => None,
+            })
+        })
+    }
+}
