@@ -19,14 +19,23 @@ resources:
     each: "['ipset', 'ipvsadm']"
     package: "{{ item }}"
 
-  - when: kubernetes and machine.disable_swap
-    command: turn swap off
-    unless: "! grep -q ^/ /proc/swaps"
-    run: swapoff -a
-  - when: kubernetes and machine.disable_swap
+  # An empty unit is a masked one. Through this target, systemd starts the swap of /etc/fstab, of
+  # the partition table and of zram-generator.
+  - when: machine.disable_swap
+    file: "{{ paths.unit_dir }}/swap.target"
+    content: ""
+  - when: machine.disable_swap
     command: comment out swap in /etc/fstab
     unless: "! grep -qsE '^\\s*[^#[:space:]]\\S*\\s+\\S+\\s+swap(\\s|$)' /etc/fstab"
-    run: sed -i -E '/^\s*[^#[:space:]]\S*\s+\S+\s+swap(\s|$)/ s/^/# /' /etc/fstab
+    run: sed -i --follow-symlinks -E '/^\s*[^#[:space:]]\S*\s+\S+\s+swap(\s|$)/ s/^/# /' /etc/fstab
+  - when: machine.disable_swap
+    command: disable the units that turn swap on
+    unless: each_swap_link false
+    run: each_swap_link rm
+  - when: machine.disable_swap
+    command: turn swap off
+    unless: "! grep -qs ^/ /proc/swaps"
+    run: swapoff -a
 
   # A feature that is built into the kernel has no entry under /sys/module.
   - when: kubernetes
@@ -47,6 +56,13 @@ resources:
     each: "['net.ipv6.conf.all.forwarding', 'net.bridge.bridge-nf-call-ip6tables']"
     sysctl: "{{ item }}"
     value: "1"
+  # With this setting, kubelet refuses to start instead of setting them itself.
+  - when: kubernetes and machine.kubelet.config.protectKernelDefaults | default(false)
+    each: >-
+      {'kernel.keys.root_maxbytes': 25000000, 'kernel.keys.root_maxkeys': 1000000, 'kernel.panic': 10,
+      'kernel.panic_on_oops': 1, 'vm.overcommit_memory': 1, 'vm.panic_on_oom': 0} | items
+    sysctl: "{{ item[0] }}"
+    value: "{{ item[1] }}"
   - each: machine.extra_sysctls | items
     sysctl: "{{ item[0] }}"
     value: "{{ item[1] }}"

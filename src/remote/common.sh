@@ -40,6 +40,16 @@ unit_listens() {
   ss -Hltnp "sport = :$2" | grep -qF "pid=$(systemctl show --value --property MainPID "$1"),"
 }
 
+# Calls its argument with each link that turns swap on at boot, until that fails.
+each_swap_link() {
+  for link in /etc/systemd/system/*.wants/* /etc/systemd/system/*.requires/*; do
+    case ${link##*/} in
+      *.swap | zramswap.service | *zram-config.service | zram-swap.service | dphys-swapfile.service | \
+        systemd-swap.service | swapspace.service) "$1" "$link" || return ;;
+    esac
+  done
+}
+
 # Prints the pid file of a static pod's container, if it runs. The file is as old as the container.
 pod_pid_file() {
   grep -lsF "\"io.kubernetes.cri.container-name\":\"$1\"" \
