@@ -7,8 +7,13 @@ resources:
   - artifact: etcd
     into: "{{ paths.bin_dir }}"
     only: [etcd, etcdctl, etcdutl]
+  - user: "{{ machine.accounts.etcd }}"
   - directory: "{{ paths.etcd_data_dir }}"
     mode: "0700"
+    owner: "{{ machine.accounts.etcd }}"
+  - each: "['server', 'peer']"
+    give: "{{ paths.etcd_cert_dir }}/{{ item }}.key"
+    to: "{{ machine.accounts.etcd }}"
   - file: /etc/etcd.env
     template: etcd.env.j2
     mode: "0600"

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use secrecy::SecretString;
 
-use crate::desired::{Desired, urls};
+use crate::desired::{Desired, Library, urls};
 use crate::fleet::Fleet;
 use crate::inventory::Inventory;
 use crate::kubeconfig::Kubeconfig;
@@ -19,10 +19,14 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub async fn take(inventory: &Arc<Inventory>, fleet: &Fleet) -> Result<Self> {
+    pub async fn take(inventory: &Arc<Inventory>, roles: &Library, fleet: &Fleet) -> Result<Self> {
         let facts = observe::facts(fleet).await?;
         tracing::debug!("{} nodes gave their facts", facts.nodes.len());
-        let desired = Desired::new(spec::cluster(inventory, &facts.nodes)?)?;
+        let mut cluster = spec::cluster(inventory, &facts.nodes)?;
+        if let Some(digest) = roles.digest() {
+            spec::add_role_variables(&mut cluster, inventory, &facts.nodes, roles.variables(), digest)?;
+        }
+        let desired = Desired::with_roles(cluster, roles)?;
         let observed = observe::observe(fleet, &desired, &facts).await?;
         tracing::debug!("{} nodes gave their state", observed.nodes.len());
         Ok(Self { desired, observed })

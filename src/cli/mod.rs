@@ -17,6 +17,7 @@ mod progress;
 mod project;
 mod review;
 mod schema;
+mod roles;
 mod scope;
 mod session;
 mod source;

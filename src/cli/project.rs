@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::access::Access;
 use super::output::{self, Page, redact};
 use super::source::SourceArgs;
+use crate::desired::Library;
 use crate::diagnostic::Diagnostics;
 use crate::inventory::Inventory;
 use crate::spec;
@@ -16,6 +17,7 @@ use crate::ssh::{Arguments, Target};
 pub struct Project {
     pub paths: Vec<PathBuf>,
     pub inventory: Arc<Inventory>,
+    pub roles: Library,
     pub warnings: Page,
 }
 
@@ -38,11 +40,10 @@ impl Project {
         let mut problems: Diagnostics = inventory.warnings().clone();
         problems.extend(report.diagnostics);
         problems.extend(report.unbuilt);
-        if problems.has_errors() {
-            return Err(problems.into());
-        }
+        let roles = super::roles::load(&inventory).map_err(|found| problems.extend(found));
+        let Some(roles) = roles.ok().filter(|_| !problems.has_errors()) else { return Err(problems.into()) };
         let warnings = Page::of_diagnostics(problems.iter());
-        Ok(Self { paths: sources.paths, inventory, warnings })
+        Ok(Self { paths: sources.paths, inventory, roles, warnings })
     }
 
     pub fn targets(&self, access: &Access) -> Result<Vec<Target>> {

@@ -57,7 +57,7 @@ impl Session {
             return Err(NobodyAnswers.into());
         }
         let start = Instant::now();
-        let survey = Survey::take(&self.project.inventory, &self.fleet).await;
+        let survey = Survey::take(&self.project.inventory, &self.project.roles, &self.fleet).await;
         project::learn_secrets(&self.project.inventory);
         tracing::info!("looked at the nodes in {}", duration(start.elapsed()));
         let survey = survey?;

@@ -19,7 +19,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let inventory = spec::prepare(Inventory::load(&args.source.sources()?)?)?;
-    let report = spec::validate(&inventory);
+    let mut report = spec::validate(&inventory);
+    report.diagnostics.extend(super::roles::load(&inventory).err().into_iter().flatten());
     redact::learn(spec::secrets(&inventory));
     if report.diagnostics.has_errors() {
         return Err(report.diagnostics.into());

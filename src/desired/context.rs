@@ -46,6 +46,7 @@ pub(super) fn of_node(shared: &Value, cluster: &Cluster, node: &Node, machine: &
     let documents = context! {
         kubelet_config => yaml::to_string(&machine.kubelet.config),
         kubelet_kubeconfig => kubelet_kubeconfig(cluster, node),
+        kube_vip => Serde(machine.kube_vip.as_ref().map(|settings| yaml::to_string(&super::kube_vip::manifest(cluster, machine, settings)))),
         bridge_network => bridge_network(node, machine),
         etcd_environment => Serde(etcd_environment(cluster, node)),
     };
@@ -54,6 +55,8 @@ pub(super) fn of_node(shared: &Value, cluster: &Cluster, node: &Node, machine: &
         machine => Serde(machine),
         kubernetes => node.roles.kubernetes(),
         taints => Serde(node.taints.iter().map(ToString::to_string).collect::<Vec<_>>()),
+        vars => Serde(&machine.variables),
+        groups => Serde(machine.variables.get("group_names").cloned().unwrap_or(json!([]))),
         documents => documents,
         ..shared.clone()
     }

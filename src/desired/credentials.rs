@@ -204,7 +204,7 @@ fn api_server(cluster: &Cluster, node: &Node) -> [Credential; 4] {
     ]
 }
 
-fn kubeconfigs(cluster: &Cluster, node: &Node) -> [Credential; 5] {
+fn kubeconfigs(cluster: &Cluster, node: &Node) -> Vec<Credential> {
     let kubeconfig = |path: String, server: &str, profile| Credential {
         issuer: Root::Kubernetes,
         profile,
@@ -213,9 +213,11 @@ fn kubeconfigs(cluster: &Cluster, node: &Node) -> [Credential; 5] {
     let path = |name: &str| format!("{}/{name}.conf", cluster.paths.config_dir);
     let (shared, own) = (cluster.endpoint.url(), urls::api_server(cluster, node));
     let admin = || client("kubernetes-admin", Some("kubeadm:cluster-admins"));
-    [
+    let user = node.machine.as_ref().and_then(|machine| machine.accounts.admin.as_ref());
+    let homes = ["/root"].into_iter().chain(user.map(|user| user.home.as_str()));
+    let personal = homes.map(|home| kubeconfig(format!("{home}/.kube/config"), &shared, admin()));
+    let standard = [
         kubeconfig(path("admin"), &shared, admin()),
-        kubeconfig("/root/.kube/config".into(), &shared, admin()),
         kubeconfig(
             path("super-admin"),
             &shared,
@@ -227,7 +229,8 @@ fn kubeconfigs(cluster: &Cluster, node: &Node) -> [Credential; 5] {
             client("system:kube-controller-manager", None),
         ),
         kubeconfig(path("scheduler"), &own, client("system:kube-scheduler", None)),
-    ]
+    ];
+    standard.into_iter().chain(personal).collect()
 }
 
 /// The names that every API server's certificate has, beyond kubeadm's own.

@@ -200,7 +200,7 @@ fn pairs(args: &Args) -> Value {
 }
 
 /// kubelet expands `$(NAME)` and `$$` in a container's arguments and environment.
-fn literal(text: &str) -> String {
+pub(super) fn literal(text: &str) -> String {
     if text.contains("$(") || text.contains("$$") { text.replace('$', "$$") } else { text.into() }
 }
 

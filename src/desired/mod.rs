@@ -4,6 +4,7 @@
 mod component;
 mod context;
 mod credentials;
+mod kube_vip;
 pub mod kubeadm;
 pub mod objects;
 mod resource;
@@ -16,6 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use component::Component;
 pub use credentials::{Credential, Root, RootCopy, Store};
 pub use resource::*;
+pub use roles::{Library, RoleSources};
 
 use crate::diagnostic::Diagnostic;
 use crate::spec::{Cluster, Machine, Node};
@@ -51,8 +53,12 @@ pub struct StaticPod {
 }
 
 impl Desired {
+    /// With the built-in roles alone.
     pub fn new(cluster: Cluster) -> Result<Self, Diagnostic> {
-        let library = roles::Library::built_in()?;
+        Self::with_roles(cluster, &Library::built_in())
+    }
+
+    pub fn with_roles(cluster: Cluster, library: &Library) -> Result<Self, Diagnostic> {
         let shared = context::shared(&cluster);
         let mut setups = BTreeMap::new();
         for node in cluster.nodes.values() {
@@ -103,6 +109,10 @@ impl Setup {
             )?);
             setup.kubeadm_files = kubeadm::files(cluster, node)?.into_iter().map(private).collect();
         }
+        let mut seen = BTreeSet::new();
+        if let Some(file) = setup.files().find(|file| !seen.insert(file.path.clone())) {
+            return Err(format!("{} is written twice on {}; only one role can own a file", file.path, node.name));
+        }
         Ok(setup)
     }
 
@@ -134,7 +144,7 @@ impl Setup {
     pub fn paths(&self, cluster: &Cluster) -> BTreeSet<String> {
         let mut paths: BTreeSet<_> = self.files().map(|file| file.path.clone()).collect();
         paths.extend(self.resources().filter_map(|resource| match resource {
-            Resource::Directory { path, .. } | Resource::Block { path, .. } => Some(path.clone()),
+            Resource::Directory { path, .. } | Resource::Block { path, .. } | Resource::Owner { path, .. } => Some(path.clone()),
             _ => None,
         }));
         paths.extend(

@@ -12,6 +12,8 @@ pub struct Role {
     pub name: String,
     /// Roles that come first on a node that has them.
     pub after: Vec<String>,
+    /// Whether it waits until the nodes are Ready and DNS answers.
+    pub late: bool,
     pub rollout: Rollout,
     pub resources: Vec<Resource>,
 }
@@ -50,6 +52,25 @@ pub enum Resource {
     },
     Command(Command),
     Service(Service),
+    Pod(Pod),
+    /// Gives a file or folder that bootstrap writes to another user than root.
+    Owner { path: String, user: String },
+}
+
+impl Resource {
+    pub fn owner(&self) -> Option<(&str, &str)> {
+        let Self::Owner { path, user } = self else { return None };
+        Some((path, user))
+    }
+}
+
+/// A static pod with one container of the same name. Its manifest is one of the role's files.
+#[derive(Clone, Debug)]
+pub struct Pod {
+    pub name: String,
+    pub manifest: String,
+    /// Succeeds while the pod does its job.
+    pub check: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -67,7 +88,7 @@ impl File {
     }
 }
 
-/// Permission bits. Everything that bootstrap writes belongs to root.
+/// Permission bits. What bootstrap writes belongs to root, unless a role gives it away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Mode(pub u32);
 

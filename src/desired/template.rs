@@ -1,6 +1,8 @@
 //! The template engine of `roles/` and `templates/`, with a filter for each syntax that users'
 //! text can end up in.
 
+use std::collections::BTreeMap;
+
 use include_dir::{Dir, include_dir};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
@@ -8,25 +10,26 @@ use minijinja::{AutoEscape, Environment, Error, UndefinedBehavior, Value};
 
 static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
 
-pub(super) fn environment() -> Result<Environment<'static>, Error> {
+/// Built-in templates win over the user's, which cannot change a built-in role by accident.
+pub(super) fn environment(user: BTreeMap<String, String>) -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
-    environment.set_syntax(
-        SyntaxConfig::builder()
-            .trim_blocks(true)
-            .lstrip_blocks(true)
-            .keep_trailing_newline(true)
-            .build()?,
-    );
-    environment.set_loader(|name| {
-        Ok(TEMPLATES.get_file(name).and_then(|file| file.contents_utf8()).map(String::from))
+    let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build();
+    environment.set_syntax(syntax.expect("the default delimiters are valid"));
+    environment.set_loader(move |name| {
+        let built_in = TEMPLATES.get_file(name).and_then(|file| file.contents_utf8());
+        Ok(built_in.map(String::from).or_else(|| user.get(name).cloned()))
     });
     environment.add_filter("sh", |value: Value| crate::shell::quote(&value.to_string()));
     environment.add_filter("unit_word", |value: Value| unit_word(&value.to_string()));
     environment.add_filter("env_value", |value: Value| env_value(&value.to_string()));
     environment.add_filter("toml", |value: Value| toml(&value));
-    Ok(environment)
+    environment
+}
+
+pub(super) fn check_syntax(text: &str) -> Result<(), Error> {
+    Environment::empty().template_from_str(text).map(drop)
 }
 
 /// One argument of a unit's `ExecStart=`, safe from specifiers and variables.

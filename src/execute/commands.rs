@@ -113,6 +113,9 @@ impl Writer<'_> {
                 script.pipe(content.expose_secret()).call("write_file", [path, &mode.to_string()])
             }
             Operation::SetMode { path, mode } => script.call("set_mode", [path, &mode.to_string()]),
+            Operation::SetOwner { path, user } => script.call("set_owner", [path, user]),
+            Operation::StopRolePod { name } => script.call("stop_pod", [name]),
+            Operation::AwaitRolePod { name, check } => script.call("await_pod", [name, check.as_deref().unwrap_or("true")]),
             Operation::Remove { path } => script.call("rm -f", [path]),
             Operation::KeepOriginals(paths) => script.call("keep_originals", paths),
             Operation::Issue(_) => script,

@@ -20,6 +20,7 @@ pub fn paths(
     facts: &Facts,
 ) -> std::collections::BTreeSet<String> {
     let mut paths = setup.paths(cluster);
+    paths.extend(setup.services().flat_map(|service| &service.inputs).filter(|input| !input.starts_with(&cluster.paths.bin_dir)).cloned());
     paths.extend([SERVED_PATH, REWRITTEN_PATH].map(String::from));
     paths.extend(facts.record.iter().flat_map(|record| record.owned.files.iter().cloned()));
     paths
@@ -48,7 +49,8 @@ pub(super) fn script(cluster: &Cluster, node: &Node, setup: &Setup, facts: &Fact
                     script.call("aside probe_check", [&service.name, check]);
                 }
             }
-            Resource::Directory { .. } | Resource::File(_) | Resource::Block { .. } => {}
+            Resource::Owner { path, user } => _ = script.call("probe_account", [path, user]),
+Resource::Directory { .. } | Resource::File(_) | Resource::Block { .. } | Resource::Pod(_) => {}
         }
     }
     if !packages.is_empty() {
@@ -124,15 +126,18 @@ impl NodeState {
             ["sysctl", key, value] => {
                 _ = self.sysctls.insert(key.into(), remote::decode_text(value)?)
             }
+            ["account", path, user, group] => _ = self.accounts.insert(path.into(), user.parse().ok().zip(group.parse().ok())),
             ["satisfied", name] => _ = self.satisfied.insert(name.into()),
             ["failing", name] => self.units.entry(name.into()).or_default().failing = true,
             ["unit", name, property, value] => {
                 let unit = self.units.entry(name.into()).or_default();
                 match property {
                     "ActiveState" => unit.active = matches!(value, "active" | "reloading"),
-                    "UnitFileState" => unit.enabled = value == "enabled",
+                    "UnitFileState" => unit.enabled = matches!(value, "enabled" | "static" | "indirect" | "generated" | "alias"),
                     "NeedDaemonReload" => unit.definition_changed = value == "yes",
-                    "ExecMainStartTimestamp" => unit.started = time(value).ok(),
+                    "ExecMainStartTimestamp" => unit.started = time(value).ok().or(unit.started),
+// Timers, sockets and mounts have no process.
+"ActiveEnterTimestamp" => unit.started = unit.started.or(time(value).ok()),
                     "StateChangeTimestamp" => unit.loaded = time(value).ok(),
                     _ => {}
                 }

@@ -57,13 +57,15 @@ probe_packages() {
 
 probe_sysctl() { [ ! -r "/proc/sys/$2" ] || say sysctl "$1" "$(encode "/proc/sys/$2")"; }
 
+probe_account() { say account "$1" "$(id -u "$2" 2>/dev/null)" "$(id -g "$2" 2>/dev/null)"; }
+
 probe_guard() { if (eval "$2") >/dev/null 2>&1; then say satisfied "$1"; fi; }
 
 probe_check() { (eval "$2") >/dev/null 2>&1 || say failing "$1"; }
 
 probe_unit() {
   systemctl show --timestamp us+utc "$1" --property \
-    ActiveState,UnitFileState,NeedDaemonReload,ExecMainStartTimestamp,StateChangeTimestamp |
+    ActiveState,UnitFileState,NeedDaemonReload,ExecMainStartTimestamp,ActiveEnterTimestamp,StateChangeTimestamp |
     while IFS='=' read -r property value; do
       case $property in *Timestamp) [ -z "$value" ] || value=$(date -d "$value" +%s.%6N) ;; esac
       say unit "$1" "$property" "$value"

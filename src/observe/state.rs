@@ -48,6 +48,8 @@ pub struct NodeState {
     pub receipts: BTreeMap<String, Receipt>,
     /// The digests of the archives whose images are all there.
     pub images: BTreeSet<Digest>,
+    /// By path that a role gives away: the user and group that it goes to, if they exist.
+    pub accounts: BTreeMap<String, Option<(u32, u32)>>,
     pub packages: BTreeSet<String>,
     pub sysctls: BTreeMap<String, String>,
     /// The names of the guarded commands that have nothing to do.
@@ -73,6 +75,7 @@ impl NodeState {
             files: BTreeMap::new(),
             receipts: BTreeMap::new(),
             images: BTreeSet::new(),
+            accounts: BTreeMap::new(),
             packages: BTreeSet::new(),
             sysctls: BTreeMap::new(),
             satisfied: BTreeSet::new(),

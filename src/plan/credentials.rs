@@ -38,6 +38,7 @@ impl Planner<'_> {
                         .then_some(credential.issuer),
                 );
             }
+            step.keep_owners(site);
             // On the node that creates a root, other steps rely on this one to cover that too.
             used.extend(
                 sources

@@ -11,6 +11,7 @@ mod lint;
 mod nodes;
 mod objects;
 mod operation;
+mod owners;
 mod planner;
 mod pods;
 mod programs;
@@ -51,6 +52,7 @@ pub fn plan(desired: &Desired, observed: &Observed, scope: &Scope) -> Result<Pla
     let api = planner.api(&api_servers);
     let control_plane_ready = planner.nodes(&api);
     planner.objects(&api, &control_plane_ready);
+    planner.late_roles()?;
     planner.settle_records();
 
     let plan = scope.narrow(planner.finish(), &desired.cluster);

@@ -37,6 +37,9 @@ impl<'a> Planner<'a> {
         for balancer in self.sites(|node| node.roles.load_balancer) {
             earlier.extend(self.after_roles(balancer, &["load-balancer"]));
         }
+        for site in self.control_plane() {
+            earlier.extend(self.after_roles(site, &["kube-vip"]));
+        }
         let mut up = self.join(earlier, Edge::After);
         if self.observed.api.is_none() {
             let step = Step::through(host, pods::TOPIC, "wait for the API at its endpoint")

@@ -61,6 +61,7 @@ pub enum Operation {
         path: String,
         mode: Mode,
     },
+    SetOwner { path: String, user: String },
     Remove {
         path: String,
     },
@@ -85,6 +86,10 @@ pub enum Operation {
         check: Option<String>,
         settle: bool,
     },
+
+    /// A role's static pod: takes its manifest away and waits until it has ended.
+    StopRolePod { name: String },
+    AwaitRolePod { name: String, check: Option<String> },
 
     /// Outputs this node's manifests, and keeps them for later plans.
     RenderManifests(RenderInput),
@@ -139,6 +144,7 @@ impl Operation {
                 | Self::CreateKey(_)
                 | Self::LoadKeys { .. }
                 | Self::AwaitService { .. }
+                | Self::AwaitRolePod { .. }
                 | Self::AwaitHealthy(_)
                 | Self::RequireOthers { .. }
                 | Self::AwaitEndpoint

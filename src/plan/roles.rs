@@ -8,21 +8,34 @@ use super::rollout::{Pace, Turn};
 use super::{
     Action, Class, Detail, Disruption, Edge, Operation, ServiceAction, Step, StepId, Undo, files,
 };
-use crate::desired::{File, Mode, Resource, Role, Rollout, Service};
+use crate::desired::{File, Mode, Pod, Resource, Role, Rollout, Service};
 use crate::diagnostic::Diagnostic;
 use crate::digest::Digest;
 
 impl<'a> Planner<'a> {
     pub(super) fn roles(&mut self) -> Result<(), Diagnostic> {
-        let sites = self.sites(|_| true);
-        for &site in &sites {
+        for site in self.sites(|_| true) {
             self.packages(site);
         }
+        // The etcd planner asks for its role's steps when it knows the membership.
+        self.roles_where(|role| !role.late && role.rollout != Rollout::Etcd)
+    }
+
+    /// The roles that come after the point `cluster`: all that is planned so far.
+    pub(super) fn late_roles(&mut self) -> Result<(), Diagnostic> {
+        let is_part = |step: &Step| matches!(step.kind, super::Kind::Change | super::Kind::Wait);
+        let so_far: Vec<_> = self.plan.steps().filter(|(_, step)| is_part(step)).map(|(id, _)| id).collect();
+        let cluster = self.join(so_far, if self.plan.first_install { Edge::Needs } else { Edge::After });
+        for progress in self.progress.values_mut() {
+            progress.roles.insert("cluster".into(), Vec::from_iter(cluster));
+        }
+        self.roles_where(|role| role.late)
+    }
+
+    fn roles_where(&mut self, wanted: impl Fn(&Role) -> bool) -> Result<(), Diagnostic> {
+        let sites = self.sites(|_| true);
         for name in &self.desired.role_order {
-            // The etcd planner asks for its role's steps when it knows the membership.
-            let with_role = |site: &Site<'a>| {
-                Some((*site, site.setup.role(name).filter(|role| role.rollout != Rollout::Etcd)?))
-            };
+            let with_role = |site: &Site<'a>| Some((*site, site.setup.role(name).filter(|role| wanted(role))?));
             let members: Vec<_> = sites.iter().filter_map(with_role).collect();
             self.role(&members)?;
         }
@@ -100,8 +113,13 @@ impl<'a> Planner<'a> {
                     step.operations.push(Operation::Run(command.run.clone()));
                 }
                 Resource::Service(service) => services.push(service),
-                Resource::Command(_) | Resource::Package(_) | Resource::Images(_) => {}
+                Resource::Command(_) | Resource::Package(_) | Resource::Images(_) | Resource::Owner { .. } | Resource::Pod(_) => {}
             }
+        }
+        let mut gives = false;
+        for (path, user) in role.resources.iter().filter_map(Resource::owner) {
+            step.ensure_owner(site, path, user);
+            gives = true;
         }
         let gets_packages =
             role.resources.iter().any(|resource| missing_package(site, resource).is_some());
@@ -124,6 +142,13 @@ impl<'a> Planner<'a> {
                 undo.after.extend(operations);
             }
         }
+        for resource in &role.resources {
+            if let Resource::Pod(pod) = resource
+                && restart_pod(&mut step, &mut undo, site, pod)
+            {
+                (running, working) = (true, true);
+            }
+        }
         if running {
             let class = if role.rollout == Rollout::LoadBalancer {
                 Class::LoadBalancer
@@ -140,7 +165,7 @@ impl<'a> Planner<'a> {
         earlier.extend(
             progress
                 .credentials
-                .filter(|_| role.name == "kubelet" || role.rollout == Rollout::Etcd),
+                .filter(|_| role.name == "kubelet" || role.rollout == Rollout::Etcd || gives),
         );
         needs.extend(progress.packages.filter(|_| gets_packages));
         // A service that runs already has all that it cannot do without.
@@ -221,6 +246,21 @@ impl<'a> Planner<'a> {
     fn is_unregistered(&self, site: Site<'_>) -> bool {
         self.observed.api.as_ref().is_some_and(|api| !api.nodes.contains_key(site.name))
     }
+}
+
+/// Says whether the step replaces the manifest of a pod that kubelet is running.
+fn restart_pod(step: &mut Step, undo: &mut Undo, site: Site<'_>, pod: &Pod) -> bool {
+    let is_write = |operation: &Operation| matches!(operation, Operation::WriteFile { path, .. } if *path == pod.manifest);
+    let is_running = site.state.files.contains_key(&pod.manifest) && site.state.is_active("kubelet");
+    let Some(write) = step.operations.iter().position(is_write).filter(|_| is_running) else { return false };
+    let stop = Operation::StopRolePod { name: pod.name.clone() };
+    let wait = Operation::AwaitRolePod { name: pod.name.clone(), check: pod.check.clone() };
+    step.change(Action::Restart, format!("pod {}", pod.name), Detail::None);
+    step.operations.insert(write, stop.clone());
+    step.operations.push(wait.clone());
+    undo.before.push(stop);
+    undo.after.push(wait);
+    true
 }
 
 fn ensure_block(

@@ -25,6 +25,8 @@ pub struct Cluster {
     pub certificates: Certificates,
     pub images: Images,
     pub paths: Paths,
+    /// Whether a cloud controller manager initialises the nodes.
+    pub cloud_controller: bool,
     /// The share of nodes that a rollout restarts at once, after the first.
     pub batch_percent: u8,
     /// How long a service, pod or node may take to become healthy.

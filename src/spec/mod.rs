@@ -9,6 +9,7 @@ mod reader;
 mod reference;
 mod report;
 mod resolve;
+mod runtime;
 mod schema;
 mod secrets;
 mod variables;
@@ -23,6 +24,8 @@ pub use hosts::prepare;
 pub use node::*;
 pub use reference::reference;
 pub use report::Report;
+pub use resolve::add_role_variables;
+pub use runtime::*;
 pub use schema::{inventory_schema, variables_schema};
 pub use secrets::secrets;
 

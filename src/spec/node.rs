@@ -68,7 +68,13 @@ pub struct Machine {
     pub disable_swap: bool,
     pub extra_sysctls: BTreeMap<String, String>,
     pub containerd: Containerd,
+    pub runtimes: super::Runtimes,
     pub kubelet: Kubelet,
+    pub kube_vip: Option<super::KubeVip>,
+    pub accounts: super::Accounts,
+    /// The inventory's variables that users' roles read.
+    #[serde(skip)]
+    pub variables: Map<String, Value>,
     /// Those that the node's roles need, by name: `kubeadm`, `kubelet`, `containerd`, `runc` and
     /// `cni` on Kubernetes nodes, `kubectl` on the control plane, `etcd` on members.
     pub artifacts: BTreeMap<String, Versioned>,

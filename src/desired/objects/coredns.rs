@@ -96,7 +96,7 @@ fn deployment(cluster: &Cluster, corefile: Digest) -> Value {
         "weight": 100,
         "podAffinityTerm": { "labelSelector": { "matchLabels": labels() }, "topologyKey": "kubernetes.io/hostname" },
     });
-    let pod = json!({
+    let mut pod = json!({
         "serviceAccountName": "coredns",
         "priorityClassName": "system-cluster-critical",
         "dnsPolicy": "Default",
@@ -109,6 +109,10 @@ fn deployment(cluster: &Cluster, corefile: Digest) -> Value {
         "containers": [container],
         "volumes": [{ "name": "config", "configMap": { "name": "coredns" } }],
     });
+    // The cloud's controller, which lifts this taint, may well need DNS to do so.
+    if let Some(tolerations) = pod["tolerations"].as_array_mut().filter(|_| cluster.cloud_controller) {
+        tolerations.push(json!({ "key": "node.cloudprovider.kubernetes.io/uninitialized", "operator": "Exists" }));
+    }
     let body = json!({
         "metadata": { "labels": labels() },
         "spec": {

@@ -35,6 +35,10 @@ write_link() {
 # The five digits also clear a folder's set-group-ID bit.
 set_mode() { chown 0:0 "$1" && chmod "0$2" "$1"; }
 
+set_owner() { chown --no-dereference "$2:" "$1"; }
+
+add_system_user() { useradd --system --user-group --no-create-home --home-dir / --shell /usr/sbin/nologin "$1"; }
+
 make_directory() { mkdir -p "$1" && set_mode "$@"; }
 
 keep_originals() {

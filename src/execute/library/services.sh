@@ -91,6 +91,14 @@ await_healthy() {
   fi
 }
 
+# await_pod NAME CHECK
+await_pod() {
+  touch "$scratch/began"
+  pod=$1 check=$2
+  # shellcheck disable=SC2016
+  await "$pod does not come up" 'stays "pod_pid_file $pod" "$check"' "pod_is_hopeless $pod" "explain_pod $pod"
+}
+
 # keep_manifests INPUT-DIGEST: the digest goes in last, so that it never vouches for a half.
 keep_manifests() {
   render_manifests

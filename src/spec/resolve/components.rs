@@ -69,13 +69,21 @@ pub fn read(settings: Settings, paths: &Paths, versions: &Versions) -> ControlPl
         extra_names: settings.value(&var::supplementary_addresses_in_ssl_keys),
         anonymous_auth: anonymous.and_then(|value| var::boolean(value)).unwrap_or(true),
         api_server,
-        controller_manager: complete(Component::default(), settings, &CONTROLLER_MANAGER),
+        controller_manager: complete(controller_manager(settings), settings, &CONTROLLER_MANAGER),
         scheduler: complete(scheduler(settings, paths), settings, &SCHEDULER),
         encryption: encryption(settings),
         kubeadm_feature_gates: settings.value(&var::kubeadm_feature_gates),
         patches: patches(settings),
         config_patches: config_patches.into_iter().map(|(_, patch)| patch).collect(),
     }
+}
+
+fn controller_manager(settings: Settings) -> Component {
+    let mut component = Component::default();
+    if super::runtime::has_cloud_controller(settings) {
+        component.set("cloud-provider", "external");
+    }
+    component
 }
 
 impl Component {

@@ -42,8 +42,8 @@ pub fn read(settings: Settings, version: Version) -> Containerd {
         let problem = format!("is {version}, and only 1.7 and 2.x are supported");
         settings.refuse(&var::containerd_version, problem, "remove it to get the default");
     }
-    let extra_runtime_args: Map<String, Value> =
-        settings.value(&var::containerd_extra_runtime_args);
+    let mut extra_runtime_args = super::runtime::switches(settings);
+    extra_runtime_args.extend(settings.value::<Map<_, _>>(&var::containerd_extra_runtime_args));
     if let Some((key, _)) = extra_runtime_args.iter().find(|(_, value)| value.is_null()) {
         settings.refuse(
             &var::containerd_extra_runtime_args,

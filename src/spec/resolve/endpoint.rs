@@ -20,7 +20,9 @@ struct Declared {
 }
 
 pub fn read(settings: Settings, ranges: &Ranges) -> Endpoint {
-    let endpoint = match settings.get(&var::loadbalancer_apiserver) {
+    let kube_vip = super::kube_vip::api_address(settings).map(|address| Declared { address: Some(address.to_string()), port: None });
+    let declared = settings.is_set(&var::loadbalancer_apiserver) || kube_vip.is_some();
+    let endpoint = match settings.get(&var::loadbalancer_apiserver).or(kube_vip) {
         Some(declared) => balanced(settings, declared),
         None => local(settings),
     };
@@ -41,7 +43,6 @@ pub fn read(settings: Settings, ranges: &Ranges) -> Endpoint {
     }
 
     let is_local = endpoint.balancer == Balancer::Local;
-    let declared = settings.is_set(&var::loadbalancer_apiserver);
     if settings.get(&var::loadbalancer_apiserver_localhost) == Some(declared) {
         let route = if is_local { "a haproxy of their own" } else { "`loadbalancer_apiserver`" };
         let problem = format!("has no effect: nodes reach the API through {route}");

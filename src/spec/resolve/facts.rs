@@ -30,7 +30,7 @@ pub fn context(live: &Live, hosts: &[Host], versions: Option<(&Versions, &Reader
     }
 }
 
-fn ansible_facts(facts: &Facts) -> Map<String, Value> {
+pub fn ansible_facts(facts: &Facts) -> Map<String, Value> {
     let mut known = Map::new();
     let mut add = |name: &str, value| known.insert(name.into(), value);
     for (interface, mtu) in &facts.mtus {

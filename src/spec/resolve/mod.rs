@@ -18,12 +18,15 @@ mod etcd;
 mod facts;
 mod groups;
 mod images;
+mod kube_vip;
 mod kubelet;
 mod live;
 mod network;
 mod nodes;
 mod others;
 mod paths;
+mod role_variables;
+mod runtime;
 mod versions;
 
 use std::collections::BTreeMap;
@@ -31,6 +34,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use self::live::Live;
+pub use self::role_variables::add_role_variables;
 use self::versions::Versions;
 use super::reader::{Context, Reader, Settings};
 use super::{
@@ -121,6 +125,7 @@ fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) ->
         certificates,
         images,
         paths,
+        cloud_controller: runtime::has_cloud_controller(settings),
         batch_percent,
         health_timeout,
         local_kubeconfig,

@@ -147,6 +147,9 @@ fn machine(
     let set_hostname = settings.is_on(&var::override_system_hostname);
     let sysctls = settings.value::<Vec<Sysctl>>(&var::additional_sysctl);
 
+    let (runtimes, accounts) = (super::runtime::runtimes(settings), super::runtime::accounts(settings));
+    let kube_vip = super::kube_vip::read(settings, host);
+
     let (interface, _) = facts::holder(facts?, address?)?;
     Some(Machine {
         os_family: OsFamily::Debian,
@@ -157,7 +160,11 @@ fn machine(
             && kubelet.config.get("failSwapOn").is_none_or(|fail| fail != false),
         extra_sysctls: sysctls.into_iter().map(|Sysctl { name, value }| (name, value)).collect(),
         containerd,
+        runtimes,
         kubelet,
+        kube_vip,
+        accounts,
+        variables: Default::default(),
         artifacts,
         image_archives,
     })

@@ -36,8 +36,10 @@ mod connection;
 mod control_plane;
 mod forms;
 mod kind;
+mod kube_vip;
 mod node;
 pub mod others;
+mod runtime;
 
 use serde_json::Value;
 
@@ -46,7 +48,9 @@ pub use connection::*;
 pub use control_plane::*;
 pub use forms::{DNS_NAME, FLAG};
 pub use kind::{Kind, boolean};
+pub use kube_vip::*;
 pub use node::*;
+pub use runtime::*;
 
 pub static TOPICS: &[&Topic] = &[
     &CONNECTION,
@@ -57,6 +61,8 @@ pub static TOPICS: &[&Topic] = &[
     &DNS,
     &ENDPOINT,
     &BALANCERS,
+    &KUBE_VIP_ENDPOINT,
+    &KUBE_VIP,
     &ETCD,
     &COMPONENTS,
     &API_SERVER,
@@ -68,6 +74,9 @@ pub static TOPICS: &[&Topic] = &[
     &KUBELET,
     &KUBE_PROXY,
     &CONTAINERD,
+    &RUNTIMES,
+    &ACCOUNTS,
+    &CLOUD,
     &DOWNLOADS,
     &IMAGES,
     &PATHS,
@@ -102,6 +111,7 @@ impl Variable {
                 Some(key) => format!("`{key}` of kube-proxy's mode"),
                 None => format!("kube-proxy's `{key}`"),
             },
+            Sink::KubeVip => format!("kube-vip's `{key}`"),
             Sink::ContainerdUnit => format!("the unit's `{key}`"),
         };
         format!("Sets {target}{}.{}", if always { ", *always*" } else { "" }, self.doc)
@@ -165,6 +175,7 @@ pub enum Sink {
     Kubelet,
     KubeProxy,
     ContainerdUnit,
+    KubeVip,
 }
 
 impl Sink {

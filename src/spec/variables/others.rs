@@ -34,19 +34,16 @@ const fn feature(class: Class, what: &'static str, entries: &'static str) -> Fea
 #[rustfmt::skip]
 pub static FEATURES: &[Feature] = &[
     feature(Planned, "NodeLocal DNSCache", "enable_nodelocaldns=true!false"),
-    feature(Planned, "kube-vip", "kube_vip_enabled=false"),
     feature(Planned, "node readiness rules", "node_readiness_rules"),
     feature(Planned, "an add-on", "metrics_server_enabled=false ingress_nginx_enabled=false
         gateway_api_enabled=false metallb_enabled=false cert_manager_enabled=false
         local_path_provisioner_enabled=false node_problem_detector_enabled=false"),
-    feature(Planned, "further tools", "helm_enabled=false kubectl_alias"),
+    feature(Planned, "further tools", "helm_enabled=false"),
     feature(Planned, "an HTTP proxy", "http_proxy https_proxy https_proxy_cert_file"),
     feature(Planned, "time synchronisation", "ntp_enabled=false ntp_timezone"),
-    feature(Planned, "registry credentials", "containerd_registry_auth"),
     feature(Planned, "renewing certificates on a timer", "auto_renew_certificates=false"),
     feature(Planned, "kubelet serving certificates from the cluster's CA",
         "kubelet_rotate_server_certificates=false kubelet_csr_approver_enabled"),
-    feature(Planned, "a cloud provider", "cloud_provider"),
     feature(Planned, "managing the nodes' resolv.conf", "nameservers searchdomains cloud_resolver
         remove_default_searchdomains=false disable_host_nameservers=false disable_ipv6_dns=false"),
     feature(Planned, "further CoreDNS settings", "coredns_external_zones coredns_additional_configs
@@ -55,13 +52,8 @@ pub static FEATURES: &[Feature] = &[
         enable_coredns_k8s_external=false enable_coredns_k8s_endpoint_pod_names=false
         enable_coredns_reverse_dns_lookups=true coredns_pod_disruption_budget=false
         dns_extra_tolerations"),
-    feature(Planned, "further container runtimes", "containerd_additional_runtimes
-        containerd_default_runtime=runc containerd_runc_runtime containerd_base_runtime_specs
-        containerd_default_base_runtime_spec_patch"),
-    feature(Planned, "further containerd settings", "containerd_disable_apparmor=false
-        containerd_enable_selinux=false containerd_enable_unprivileged_icmp=false
-        containerd_enable_unprivileged_ports=false containerd_metrics_address
-        containerd_tracing_enabled=false enable_cdi=false nri_enabled"),
+    feature(Planned, "further containerd settings", "containerd_runc_runtime containerd_base_runtime_specs
+        containerd_default_base_runtime_spec_patch containerd_tracing_enabled=false nri_enabled"),
 
     feature(Unsupported, "another DNS set-up than one CoreDNS", "dns_mode=coredns deploy_coredns=true"),
     feature(Unsupported, "Multus", "kube_network_plugin_multus=false"),

@@ -1,0 +1,98 @@
+//! A role as it is written. `docs/roles.md` describes it.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use serde_saphyr::Spanned;
+
+use crate::desired::Rollout;
+
+pub const VERSION: u32 = 1;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RoleFile {
+    pub version: Option<u32>,
+    pub when: Option<String>,
+    #[serde(default)]
+    pub before: Vec<String>,
+    #[serde(default)]
+    pub after: Vec<String>,
+    #[serde(default)]
+    pub rollout: Rollout,
+    /// The inventory's variables that the role reads, with their defaults.
+    #[serde(default)]
+    pub vars: Map<String, Value>,
+    pub resources: Vec<Spanned<Entry>>,
+}
+
+#[derive(Deserialize)]
+pub struct Entry {
+    pub when: Option<String>,
+    /// An expression; the entry stands once for each `item` of its value.
+    pub each: Option<String>,
+    /// Parsed before any template is filled in, so that a value can never add a key.
+    #[serde(flatten)]
+    pub fields: Map<String, Value>,
+}
+
+/// Each kind is named by its first field.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Declaration {
+    Package { package: String },
+    User { user: String },
+    Directory { directory: String, mode: Option<String>, owner: Option<String> },
+    File {
+        file: String,
+        mode: Option<String>,
+        owner: Option<String>,
+        content: Option<String>,
+        template: Option<String>,
+        keep: Option<bool>,
+    },
+    Block { block: String, content: String },
+    Give { give: String, to: String },
+    Artifact { artifact: String, path: Option<String>, into: Option<String>, only: Option<BTreeSet<String>> },
+    Images { images: String },
+    Module { module: String, provides: Option<String> },
+    Sysctl { sysctl: String, value: String },
+    Command { command: String, run: String, unless: String },
+    Service {
+        service: String,
+        inputs: Option<Vec<String>>,
+        reload: Option<bool>,
+        validate: Option<String>,
+        check: Option<String>,
+    },
+    Pod { pod: String, content: String, check: Option<String> },
+}
+
+const KINDS: [&str; 13] = [
+    "package", "user", "directory", "file", "block", "give", "artifact", "images", "module", "sysctl", "command",
+    "service", "pod",
+];
+
+impl Declaration {
+    pub fn parse(mut fields: Map<String, Value>) -> Result<Self> {
+        let kind = KINDS.into_iter().find(|kind| fields.contains_key(*kind));
+        let kind = kind.with_context(|| format!("a resource must be one of {}", KINDS.join(", ")))?;
+        // YAML reads 0644 as 644 or as 420, depending on its version.
+        ensure!(fields.get("mode").is_none_or(Value::is_string), "a mode must be in quotes, such as \"0644\"");
+        if let Some(value) = fields.get_mut("value").filter(|value| value.is_number()) {
+            *value = value.to_string().into();
+        }
+        Ok(serde_json::from_value(json!({ kind: fields }))?)
+    }
+}
+
+/// Every string in a value, each of which is a template.
+pub fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,37 @@
+//! Files that belong to another user than root. Every write makes a file root's, so each is
+//! followed at once by handing it over again.
+
+use super::planner::Site;
+use super::{Action, Detail, Operation, Step};
+use crate::desired::Resource;
+
+impl Step {
+    /// Keeps the owners of the files that this step writes, where those users exist already.
+    pub(super) fn keep_owners(&mut self, site: Site<'_>) {
+        for (path, user) in site.setup.resources().filter_map(Resource::owner) {
+            if site.state.accounts.get(path).is_some_and(Option::is_some) {
+                self.give_after_write(path, user);
+            }
+        }
+    }
+
+    /// Gives the file to the user, unless it is theirs and stays so.
+    pub(super) fn ensure_owner(&mut self, site: Site<'_>, path: &str, user: &str) {
+        let owner = site.state.files.get(path).map(|file| file.metadata.owner);
+        if self.give_after_write(path, user) || (owner.is_some() && site.state.accounts.get(path) == Some(&owner)) {
+            return;
+        }
+        self.reason("a file has another mode or owner");
+        self.change(Action::Update, path, Detail::Notes(vec![format!("owner {user}")]));
+        self.operations.push(Operation::SetOwner { path: path.into(), user: user.into() });
+    }
+
+    fn give_after_write(&mut self, file: &str, user: &str) -> bool {
+        let last = self.operations.iter().rposition(|operation| match operation {
+            Operation::WriteFile { path, .. } | Operation::SetMode { path, .. } | Operation::MakeDirectory { path, .. } => path == file,
+            Operation::Issue(credential) => credential.store.paths().contains(&file),
+            _ => false,
+        });
+        last.inspect(|last| self.operations.insert(last + 1, Operation::SetOwner { path: file.into(), user: user.into() })).is_some()
+    }
+}
