@@ -24,7 +24,13 @@ impl Survey {
         tracing::debug!("{} nodes gave their facts", facts.nodes.len());
         let mut cluster = spec::cluster(inventory, &facts.nodes)?;
         if let Some(digest) = roles.digest() {
-            spec::add_role_variables(&mut cluster, inventory, &facts.nodes, roles.variables(), digest)?;
+            spec::add_role_variables(
+                &mut cluster,
+                inventory,
+                &facts.nodes,
+                roles.variables(),
+                digest,
+            )?;
         }
         let desired = Desired::with_roles(cluster, roles)?;
         let observed = observe::observe(fleet, &desired, &facts).await?;

@@ -41,7 +41,9 @@ impl Project {
         problems.extend(report.diagnostics);
         problems.extend(report.unbuilt);
         let roles = super::roles::load(&inventory).map_err(|found| problems.extend(found));
-        let Some(roles) = roles.ok().filter(|_| !problems.has_errors()) else { return Err(problems.into()) };
+        let Some(roles) = roles.ok().filter(|_| !problems.has_errors()) else {
+            return Err(problems.into());
+        };
         let warnings = Page::of_diagnostics(problems.iter());
         Ok(Self { paths: sources.paths, inventory, roles, warnings })
     }

@@ -11,7 +11,9 @@ const LARGEST_FILE: u64 = 1 << 20;
 
 pub fn load(inventory: &Inventory) -> Result<Library, Diagnostics> {
     let mut sources = RoleSources::default();
-    for folder in inventory.hosts().filter_map(|host| inventory.directory(host)).collect::<BTreeSet<_>>() {
+    for folder in
+        inventory.hosts().filter_map(|host| inventory.directory(host)).collect::<BTreeSet<_>>()
+    {
         // Ansible's roles are folders, and its list of them is no role: both may live here too.
         let is_role = |path: &PathBuf| {
             path.extension().is_some_and(|ending| ending == "yaml" || ending == "yml")
@@ -26,7 +28,8 @@ pub fn load(inventory: &Inventory) -> Result<Library, Diagnostics> {
             sources.roles.push((path.into(), text));
         }
         for path in files(folder, "templates/**/*.j2") {
-            let name = path.strip_prefix(folder.join("templates")).unwrap_or(&path).display().to_string();
+            let name =
+                path.strip_prefix(folder.join("templates")).unwrap_or(&path).display().to_string();
             sources.templates.insert(name, read(&path)?);
         }
     }
@@ -35,16 +38,21 @@ pub fn load(inventory: &Inventory) -> Result<Library, Diagnostics> {
 
 fn files(folder: &Path, pattern: &str) -> impl Iterator<Item = PathBuf> + use<> {
     let pattern = format!("{}/{pattern}", glob::Pattern::escape(&folder.to_string_lossy()));
-    let visible = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let visible =
+        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
     glob::glob_with(&pattern, visible).into_iter().flatten().flatten().filter(|path| path.is_file())
 }
 
 /// A byte-order mark and Windows' line ends would end up in files on the nodes.
 fn read(path: &Path) -> Result<String, Diagnostic> {
-    let problem = |cause: String| Diagnostic::error(cause).at(Origin::File { path: path.into(), line: 0 });
+    let problem =
+        |cause: String| Diagnostic::error(cause).at(Origin::File { path: path.into(), line: 0 });
     if path.metadata().is_ok_and(|file| file.len() > LARGEST_FILE) {
-        return Err(problem("the file is larger than 1 MiB".into()).hint("roles are for configuration; ship large files as packages"));
+        return Err(problem("the file is larger than 1 MiB".into())
+            .hint("roles are for configuration; ship large files as packages"));
     }
-    let text = std::fs::read_to_string(path).map_err(|error| problem(format!("the file cannot be read: {error}")).hint("it must be UTF-8 text"))?;
+    let text = std::fs::read_to_string(path).map_err(|error| {
+        problem(format!("the file cannot be read: {error}")).hint("it must be UTF-8 text")
+    })?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }

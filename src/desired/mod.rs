@@ -111,7 +111,10 @@ impl Setup {
         }
         let mut seen = BTreeSet::new();
         if let Some(file) = setup.files().find(|file| !seen.insert(file.path.clone())) {
-            return Err(format!("{} is written twice on {}; only one role can own a file", file.path, node.name));
+            return Err(format!(
+                "{} is written twice on {}; only one role can own a file",
+                file.path, node.name
+            ));
         }
         Ok(setup)
     }
@@ -144,7 +147,9 @@ impl Setup {
     pub fn paths(&self, cluster: &Cluster) -> BTreeSet<String> {
         let mut paths: BTreeSet<_> = self.files().map(|file| file.path.clone()).collect();
         paths.extend(self.resources().filter_map(|resource| match resource {
-            Resource::Directory { path, .. } | Resource::Block { path, .. } | Resource::Owner { path, .. } => Some(path.clone()),
+            Resource::Directory { path, .. }
+            | Resource::Block { path, .. }
+            | Resource::Owner { path, .. } => Some(path.clone()),
             _ => None,
         }));
         paths.extend(

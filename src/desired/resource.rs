@@ -54,7 +54,10 @@ pub enum Resource {
     Service(Service),
     Pod(Pod),
     /// Gives a file or folder that bootstrap writes to another user than root.
-    Owner { path: String, user: String },
+    Owner {
+        path: String,
+        user: String,
+    },
 }
 
 impl Resource {

@@ -115,7 +115,9 @@ impl Writer<'_> {
             Operation::SetMode { path, mode } => script.call("set_mode", [path, &mode.to_string()]),
             Operation::SetOwner { path, user } => script.call("set_owner", [path, user]),
             Operation::StopRolePod { name } => script.call("stop_pod", [name]),
-            Operation::AwaitRolePod { name, check } => script.call("await_pod", [name, check.as_deref().unwrap_or("true")]),
+            Operation::AwaitRolePod { name, check } => {
+                script.call("await_pod", [name, check.as_deref().unwrap_or("true")])
+            }
             Operation::Remove { path } => script.call("rm -f", [path]),
             Operation::KeepOriginals(paths) => script.call("keep_originals", paths),
             Operation::Issue(_) => script,

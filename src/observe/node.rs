@@ -20,7 +20,13 @@ pub fn paths(
     facts: &Facts,
 ) -> std::collections::BTreeSet<String> {
     let mut paths = setup.paths(cluster);
-    paths.extend(setup.services().flat_map(|service| &service.inputs).filter(|input| !input.starts_with(&cluster.paths.bin_dir)).cloned());
+    paths.extend(
+        setup
+            .services()
+            .flat_map(|service| &service.inputs)
+            .filter(|input| !input.starts_with(&cluster.paths.bin_dir))
+            .cloned(),
+    );
     paths.extend([SERVED_PATH, REWRITTEN_PATH].map(String::from));
     paths.extend(facts.record.iter().flat_map(|record| record.owned.files.iter().cloned()));
     paths
@@ -50,7 +56,10 @@ pub(super) fn script(cluster: &Cluster, node: &Node, setup: &Setup, facts: &Fact
                 }
             }
             Resource::Owner { path, user } => _ = script.call("probe_account", [path, user]),
-Resource::Directory { .. } | Resource::File(_) | Resource::Block { .. } | Resource::Pod(_) => {}
+            Resource::Directory { .. }
+            | Resource::File(_)
+            | Resource::Block { .. }
+            | Resource::Pod(_) => {}
         }
     }
     if !packages.is_empty() {
@@ -106,6 +115,13 @@ impl NodeState {
                 let content = Some(Contents::new(&remote::decode(content)?));
                 self.files.insert(path.into(), FileState { metadata: metadata(meta)?, content });
             }
+            ["large", path, meta, digest] => {
+                let content = Some(Contents {
+                    digest: digest.parse()?,
+                    text: "(too large to show)\n".into(),
+                });
+                self.files.insert(path.into(), FileState { metadata: metadata(meta)?, content });
+            }
             // A damaged receipt proves nothing, so its programs are installed again.
             ["receipt", name, source] => {
                 let receipt = source
@@ -126,18 +142,25 @@ impl NodeState {
             ["sysctl", key, value] => {
                 _ = self.sysctls.insert(key.into(), remote::decode_text(value)?)
             }
-            ["account", path, user, group] => _ = self.accounts.insert(path.into(), user.parse().ok().zip(group.parse().ok())),
+            ["account", path, user, group] => {
+                _ = self.accounts.insert(path.into(), user.parse().ok().zip(group.parse().ok()))
+            }
             ["satisfied", name] => _ = self.satisfied.insert(name.into()),
             ["failing", name] => self.units.entry(name.into()).or_default().failing = true,
             ["unit", name, property, value] => {
                 let unit = self.units.entry(name.into()).or_default();
                 match property {
                     "ActiveState" => unit.active = matches!(value, "active" | "reloading"),
-                    "UnitFileState" => unit.enabled = matches!(value, "enabled" | "static" | "indirect" | "generated" | "alias"),
+                    "UnitFileState" => {
+                        unit.enabled = matches!(
+                            value,
+                            "enabled" | "static" | "indirect" | "generated" | "alias"
+                        )
+                    }
                     "NeedDaemonReload" => unit.definition_changed = value == "yes",
                     "ExecMainStartTimestamp" => unit.started = time(value).ok().or(unit.started),
-// Timers, sockets and mounts have no process.
-"ActiveEnterTimestamp" => unit.started = unit.started.or(time(value).ok()),
+                    // Timers, sockets and mounts have no process.
+                    "ActiveEnterTimestamp" => unit.started = unit.started.or(time(value).ok()),
                     "StateChangeTimestamp" => unit.loaded = time(value).ok(),
                     _ => {}
                 }

@@ -16,9 +16,11 @@ finish() {
 metadata_format='%a %u %g %.6Y'
 
 probe_files() {
-  stat -L --printf "$metadata_format %n\n" "$@" 2>/dev/null | while read -r mode user group modified path; do
+  stat -L --printf "$metadata_format %s %n\n" "$@" 2>/dev/null | while read -r mode user group modified size path; do
     if [ -d "$path" ]; then
       say directory "$path" "$mode $user $group $modified"
+    elif [ -f "$path" ] && [ "$size" -gt 4194304 ]; then
+      say large "$path" "$mode $user $group $modified" "$(digest "$path")"
     elif [ -f "$path" ]; then
       say file "$path" "$mode $user $group $modified" "$(encode "$path")"
     fi

@@ -57,7 +57,8 @@ impl Step {
     pub(super) fn ensure_mode(&mut self, state: &NodeState, path: &str, mode: Mode) {
         if let Some(file) = state.files.get(path) {
             // A file that a role gives away has its owner checked by that role.
-            let owner = if state.accounts.contains_key(path) { (0, 0) } else { file.metadata.owner };
+            let owner =
+                if state.accounts.contains_key(path) { (0, 0) } else { file.metadata.owner };
             self.ensure_metadata(&Metadata { owner, ..file.metadata }, path, mode);
         }
     }

@@ -61,7 +61,10 @@ pub enum Operation {
         path: String,
         mode: Mode,
     },
-    SetOwner { path: String, user: String },
+    SetOwner {
+        path: String,
+        user: String,
+    },
     Remove {
         path: String,
     },
@@ -88,8 +91,13 @@ pub enum Operation {
     },
 
     /// A role's static pod: takes its manifest away and waits until it has ended.
-    StopRolePod { name: String },
-    AwaitRolePod { name: String, check: Option<String> },
+    StopRolePod {
+        name: String,
+    },
+    AwaitRolePod {
+        name: String,
+        check: Option<String>,
+    },
 
     /// Outputs this node's manifests, and keeps them for later plans.
     RenderManifests(RenderInput),

@@ -18,7 +18,9 @@ impl Step {
     /// Gives the file to the user, unless it is theirs and stays so.
     pub(super) fn ensure_owner(&mut self, site: Site<'_>, path: &str, user: &str) {
         let owner = site.state.files.get(path).map(|file| file.metadata.owner);
-        if self.give_after_write(path, user) || (owner.is_some() && site.state.accounts.get(path) == Some(&owner)) {
+        if self.give_after_write(path, user)
+            || (owner.is_some() && site.state.accounts.get(path) == Some(&owner))
+        {
             return;
         }
         self.reason("a file has another mode or owner");
@@ -28,10 +30,16 @@ impl Step {
 
     fn give_after_write(&mut self, file: &str, user: &str) -> bool {
         let last = self.operations.iter().rposition(|operation| match operation {
-            Operation::WriteFile { path, .. } | Operation::SetMode { path, .. } | Operation::MakeDirectory { path, .. } => path == file,
+            Operation::WriteFile { path, .. }
+            | Operation::SetMode { path, .. }
+            | Operation::MakeDirectory { path, .. } => path == file,
             Operation::Issue(credential) => credential.store.paths().contains(&file),
             _ => false,
         });
-        last.inspect(|last| self.operations.insert(last + 1, Operation::SetOwner { path: file.into(), user: user.into() })).is_some()
+        last.inspect(|last| {
+            self.operations
+                .insert(last + 1, Operation::SetOwner { path: file.into(), user: user.into() })
+        })
+        .is_some()
     }
 }

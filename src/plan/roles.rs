@@ -24,8 +24,10 @@ impl<'a> Planner<'a> {
     /// The roles that come after the point `cluster`: all that is planned so far.
     pub(super) fn late_roles(&mut self) -> Result<(), Diagnostic> {
         let is_part = |step: &Step| matches!(step.kind, super::Kind::Change | super::Kind::Wait);
-        let so_far: Vec<_> = self.plan.steps().filter(|(_, step)| is_part(step)).map(|(id, _)| id).collect();
-        let cluster = self.join(so_far, if self.plan.first_install { Edge::Needs } else { Edge::After });
+        let so_far: Vec<_> =
+            self.plan.steps().filter(|(_, step)| is_part(step)).map(|(id, _)| id).collect();
+        let cluster =
+            self.join(so_far, if self.plan.first_install { Edge::Needs } else { Edge::After });
         for progress in self.progress.values_mut() {
             progress.roles.insert("cluster".into(), Vec::from_iter(cluster));
         }
@@ -35,7 +37,8 @@ impl<'a> Planner<'a> {
     fn roles_where(&mut self, wanted: impl Fn(&Role) -> bool) -> Result<(), Diagnostic> {
         let sites = self.sites(|_| true);
         for name in &self.desired.role_order {
-            let with_role = |site: &Site<'a>| Some((*site, site.setup.role(name).filter(|role| wanted(role))?));
+            let with_role =
+                |site: &Site<'a>| Some((*site, site.setup.role(name).filter(|role| wanted(role))?));
             let members: Vec<_> = sites.iter().filter_map(with_role).collect();
             self.role(&members)?;
         }
@@ -113,7 +116,11 @@ impl<'a> Planner<'a> {
                     step.operations.push(Operation::Run(command.run.clone()));
                 }
                 Resource::Service(service) => services.push(service),
-                Resource::Command(_) | Resource::Package(_) | Resource::Images(_) | Resource::Owner { .. } | Resource::Pod(_) => {}
+                Resource::Command(_)
+                | Resource::Package(_)
+                | Resource::Images(_)
+                | Resource::Owner { .. }
+                | Resource::Pod(_) => {}
             }
         }
         let mut gives = false;
@@ -251,8 +258,11 @@ impl<'a> Planner<'a> {
 /// Says whether the step replaces the manifest of a pod that kubelet is running.
 fn restart_pod(step: &mut Step, undo: &mut Undo, site: Site<'_>, pod: &Pod) -> bool {
     let is_write = |operation: &Operation| matches!(operation, Operation::WriteFile { path, .. } if *path == pod.manifest);
-    let is_running = site.state.files.contains_key(&pod.manifest) && site.state.is_active("kubelet");
-    let Some(write) = step.operations.iter().position(is_write).filter(|_| is_running) else { return false };
+    let is_running =
+        site.state.files.contains_key(&pod.manifest) && site.state.is_active("kubelet");
+    let Some(write) = step.operations.iter().position(is_write).filter(|_| is_running) else {
+        return false;
+    };
     let stop = Operation::StopRolePod { name: pod.name.clone() };
     let wait = Operation::AwaitRolePod { name: pod.name.clone(), check: pod.check.clone() };
     step.change(Action::Restart, format!("pod {}", pod.name), Detail::None);
@@ -272,9 +282,11 @@ fn ensure_block(
     let found = site.state.files.get(path);
     let current = found.and_then(|file| file.content.as_ref());
     if current.is_some_and(|current| current.digest != Digest::of(&current.text)) {
-        let message =
-            format!("{path} on {} is not UTF-8, so editing it could damage it", site.name);
-        return Err(Diagnostic::error(message).hint("convert the file with iconv"));
+        let message = format!(
+            "{path} on {} is too large or not UTF-8, so editing it could damage it",
+            site.name
+        );
+        return Err(Diagnostic::error(message).hint("shorten the file, or convert it with iconv"));
     }
     let text = current.map_or("", |current| &current.text);
     let wanted = files::with_block(text, block);

@@ -57,7 +57,8 @@ pod_pid_file() {
     {
       while read -r spec; do
         grep -qsF "\"io.kubernetes.cri.sandbox-name\":\"$1-$node_name\"" "$spec" || continue
-        pid=$(cat "${spec%/*}/init.pid" 2>/dev/null) && [ -d "/proc/${pid:-none}" ] || continue
+        pid=$(cat "${spec%/*}/init.pid" 2>/dev/null) || continue
+        [ -d "/proc/${pid:-none}" ] || continue
         echo "${spec%/*}/init.pid"
         return 0
       done

@@ -11,7 +11,8 @@ use super::{connection, hosts, variables as var};
 use crate::inventory::{Inventory, Variables};
 
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("(?i)secret|passw(or)?d|(_|peer)pass$|token|^auth(orization)?$").expect("a valid pattern")
+    Regex::new("(?i)secret|passw(or)?d|(_|peer)pass$|token|^auth(orization)?$")
+        .expect("a valid pattern")
 });
 /// Names such as `token-auth-file`, whose values only tell of a secret.
 static ABOUT_A_SECRET: LazyLock<Regex> = LazyLock::new(|| {

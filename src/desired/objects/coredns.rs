@@ -110,7 +110,9 @@ fn deployment(cluster: &Cluster, corefile: Digest) -> Value {
         "volumes": [{ "name": "config", "configMap": { "name": "coredns" } }],
     });
     // The cloud's controller, which lifts this taint, may well need DNS to do so.
-    if let Some(tolerations) = pod["tolerations"].as_array_mut().filter(|_| cluster.cloud_controller) {
+    if let Some(tolerations) =
+        pod["tolerations"].as_array_mut().filter(|_| cluster.cloud_controller)
+    {
         tolerations.push(json!({ "key": "node.cloudprovider.kubernetes.io/uninitialized", "operator": "Exists" }));
     }
     let body = json!({

@@ -18,22 +18,41 @@ pub(super) fn expand(
     context: &Value,
     machine: &Machine,
 ) -> Result<Option<Role>, Diagnostic> {
-    let mut expansion = Expansion { environment, machine, resources: Vec::new(), modules: String::new(), sysctls: String::new() };
+    let mut expansion = Expansion {
+        environment,
+        machine,
+        resources: Vec::new(),
+        modules: String::new(),
+        sysctls: String::new(),
+    };
     let problem = |line, error: anyhow::Error| role.problem(line, format!("{error:#}"));
     if !expansion.holds(role.file.when.as_deref(), context).map_err(|error| problem(0, error))? {
         return Ok(None);
     }
     for entry in &role.file.resources {
-        expansion.entry(&entry.value, context).map_err(|error| problem(entry.referenced.line(), error))?;
+        expansion
+            .entry(&entry.value, context)
+            .map_err(|error| problem(entry.referenced.line(), error))?;
     }
     let Expansion { mut resources, modules, sysctls, .. } = expansion;
     // The sysctl file sorts after the 99-sysctl.conf of distributions, so that it wins.
-    let at_boot = [("/etc/modules-load.d/bootstrap", modules), ("/etc/sysctl.d/99-zz-bootstrap", sysctls)];
+    let at_boot =
+        [("/etc/modules-load.d/bootstrap", modules), ("/etc/sysctl.d/99-zz-bootstrap", sysctls)];
     for (stem, lines) in at_boot.into_iter().filter(|(_, lines)| !lines.is_empty()) {
-        resources.push(Resource::File(File::new(format!("{stem}-{}.conf", role.name), Mode::PUBLIC, lines)));
+        resources.push(Resource::File(File::new(
+            format!("{stem}-{}.conf", role.name),
+            Mode::PUBLIC,
+            lines,
+        )));
     }
     let Definition { name, file, late, .. } = role;
-    Ok(Some(Role { name: name.clone(), after: file.after.clone(), late: *late, rollout: file.rollout, resources }))
+    Ok(Some(Role {
+        name: name.clone(),
+        after: file.after.clone(),
+        late: *late,
+        rollout: file.rollout,
+        resources,
+    }))
 }
 
 struct Expansion<'a> {
@@ -52,10 +71,17 @@ impl Expansion<'_> {
         }
         let contexts = match &entry.each {
             None => vec![context.clone()],
-            Some(items) => self.evaluate(items, context)?.try_iter()?.map(|item| context! { item, ..context.clone() }).collect(),
+            Some(items) => self
+                .evaluate(items, context)?
+                .try_iter()?
+                .map(|item| context! { item, ..context.clone() })
+                .collect(),
         };
         for context in contexts {
-            let fields = entry.fields.iter().map(|(key, value)| Ok((key.clone(), self.fill(value, &context)?)));
+            let fields = entry
+                .fields
+                .iter()
+                .map(|(key, value)| Ok((key.clone(), self.fill(value, &context)?)));
             let declaration = Declaration::parse(fields.collect::<Result<_>>()?)?;
             self.declare(declaration, &context)?;
         }
@@ -68,20 +94,34 @@ impl Expansion<'_> {
             Declaration::User { user } => {
                 let user = name(user)?;
                 let run = format!("add_system_user {user}");
-                Resource::Command(Command { name: format!("add the user {user}"), run, unless: format!("id {user}") })
+                Resource::Command(Command {
+                    name: format!("add the user {user}"),
+                    run,
+                    unless: format!("id {user}"),
+                })
             }
             Declaration::Directory { directory, mode, owner } => {
                 self.give(&directory, owner)?;
-                Resource::Directory { path: path(directory)?, mode: parse_mode(mode, Mode::EXECUTABLE)? }
+                Resource::Directory {
+                    path: path(directory)?,
+                    mode: parse_mode(mode, Mode::EXECUTABLE)?,
+                }
             }
             Declaration::File { file, mode, owner, content, template, keep } => {
                 let content = match template {
-                    Some(template) => self.environment.get_template(&template)?.render(context.clone())?,
+                    Some(template) => {
+                        self.environment.get_template(&template)?.render(context.clone())?
+                    }
                     None => content.unwrap_or_default(),
                 };
                 ensure!(!content.contains('\0'), "{file} would hold a NUL byte");
                 self.give(&file, owner)?;
-                Resource::File(File { path: path(file)?, mode: parse_mode(mode, Mode::PUBLIC)?, content, keep: keep == Some(true) })
+                Resource::File(File {
+                    path: path(file)?,
+                    mode: parse_mode(mode, Mode::PUBLIC)?,
+                    content,
+                    keep: keep == Some(true),
+                })
             }
             Declaration::Block { block, content } => {
                 let newline = if content.is_empty() || content.ends_with('\n') { "" } else { "\n" };
@@ -91,25 +131,52 @@ impl Expansion<'_> {
             Declaration::Artifact { artifact, path: file, into, only } => {
                 let placement = match (file, into) {
                     (Some(file), None) => Placement::File(path(file)?),
-                    (None, Some(folder)) => Placement::Unpack { folder: path(folder)?, only: only.unwrap_or_default() },
+                    (None, Some(folder)) => {
+                        Placement::Unpack { folder: path(folder)?, only: only.unwrap_or_default() }
+                    }
                     _ => bail!("an artifact needs either `path` or `into`"),
                 };
-                let found = self.machine.artifacts.get(&artifact).with_context(|| format!("the node has no artifact {artifact}"))?;
-                Resource::Binaries(Binaries { artifact: found.artifact.clone(), name: artifact, placement })
+                let found = self
+                    .machine
+                    .artifacts
+                    .get(&artifact)
+                    .with_context(|| format!("the node has no artifact {artifact}"))?;
+                Resource::Binaries(Binaries {
+                    artifact: found.artifact.clone(),
+                    name: artifact,
+                    placement,
+                })
             }
             Declaration::Images { images } => {
-                let archive = self.machine.image_archives.iter().find(|archive| archive.digest.to_string() == images);
-                Resource::Images(archive.with_context(|| format!("no image archive has the digest {images}"))?.clone())
+                let archive = self
+                    .machine
+                    .image_archives
+                    .iter()
+                    .find(|archive| archive.digest.to_string() == images);
+                Resource::Images(
+                    archive
+                        .with_context(|| format!("no image archive has the digest {images}"))?
+                        .clone(),
+                )
             }
             Declaration::Module { module, provides } => {
                 let module = name(module)?;
                 self.modules += &format!("{module}\n");
-                let unless = provides.unwrap_or_else(|| format!("test -d /sys/module/{}", quote(&module.replace('-', "_"))));
-                Resource::Command(Command { name: format!("load the module {module}"), run: format!("modprobe {module}"), unless })
+                let unless = provides.unwrap_or_else(|| {
+                    format!("test -d /sys/module/{}", quote(&module.replace('-', "_")))
+                });
+                Resource::Command(Command {
+                    name: format!("load the module {module}"),
+                    run: format!("modprobe {module}"),
+                    unless,
+                })
             }
             Declaration::Sysctl { sysctl, value } => {
                 let key = name(sysctl.replace('/', ".")).map(|_| sysctl)?;
-                ensure!(!value.contains(char::is_control) && !key.contains(".."), "sysctl {key} is not one line with a key");
+                ensure!(
+                    !value.contains(char::is_control) && !key.contains(".."),
+                    "sysctl {key} is not one line with a key"
+                );
                 self.sysctls += &format!("{key} = {value}\n");
                 // A later entry for a key replaces the earlier one, as it does in the file.
                 self.resources.retain(|other| !matches!(other, Resource::Sysctl { key: earlier, .. } if *earlier == key));
@@ -121,7 +188,13 @@ impl Expansion<'_> {
             }
             Declaration::Service { service, inputs, reload, validate, check } => {
                 let inputs = inputs.into_iter().flatten().map(path).collect::<Result<_>>()?;
-                Resource::Service(Service { name: name(service)?, inputs, reload: reload == Some(true), validate, check })
+                Resource::Service(Service {
+                    name: name(service)?,
+                    inputs,
+                    reload: reload == Some(true),
+                    validate,
+                    check,
+                })
             }
             Declaration::Pod { pod, content, check } => {
                 let folder = context.get_attr("paths")?.get_attr("manifest_dir")?;
@@ -144,8 +217,12 @@ impl Expansion<'_> {
 
     fn fill(&self, value: &Json, context: &Value) -> Result<Json> {
         Ok(match value {
-            Json::String(text) if text.contains('{') => self.environment.render_str(text, context.clone())?.into(),
-            Json::Array(items) => items.iter().map(|item| self.fill(item, context)).collect::<Result<_>>()?,
+            Json::String(text) if text.contains('{') => {
+                self.environment.render_str(text, context.clone())?.into()
+            }
+            Json::Array(items) => {
+                items.iter().map(|item| self.fill(item, context)).collect::<Result<_>>()?
+            }
             other => other.clone(),
         })
     }
@@ -155,7 +232,10 @@ impl Expansion<'_> {
     }
 
     fn evaluate(&self, expression: &str, context: &Value) -> Result<Value> {
-        let value = self.environment.compile_expression_owned(expression.to_owned())?.eval(context.clone())?;
+        let value = self
+            .environment
+            .compile_expression_owned(expression.to_owned())?
+            .eval(context.clone())?;
         ensure!(!value.is_undefined(), "`{expression}` is undefined");
         Ok(value)
     }
@@ -164,7 +244,9 @@ impl Expansion<'_> {
 /// Such a name is one plain word to a shell, and no program takes it for an option.
 pub(super) fn is_name(text: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '_')
-        && text.chars().all(|character| character.is_ascii_alphanumeric() || "._-+@:".contains(character))
+        && text
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || "._-+@:".contains(character))
 }
 
 fn name(text: String) -> Result<String> {
@@ -174,7 +256,9 @@ fn name(text: String) -> Result<String> {
 
 fn path(text: String) -> Result<String> {
     let path = text.trim_end_matches('/');
-    let is_plain = !path.contains(char::is_control) && path.trim() == path && !path.split('/').any(|part| part == "..");
+    let is_plain = !path.contains(char::is_control)
+        && path.trim() == path
+        && !path.split('/').any(|part| part == "..");
     ensure!(path.starts_with('/') && is_plain, "{text:?} is not a plain, absolute path");
     Ok(path.into())
 }

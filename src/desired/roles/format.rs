@@ -42,9 +42,17 @@ pub struct Entry {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Declaration {
-    Package { package: String },
-    User { user: String },
-    Directory { directory: String, mode: Option<String>, owner: Option<String> },
+    Package {
+        package: String,
+    },
+    User {
+        user: String,
+    },
+    Directory {
+        directory: String,
+        mode: Option<String>,
+        owner: Option<String>,
+    },
     File {
         file: String,
         mode: Option<String>,
@@ -53,13 +61,36 @@ pub enum Declaration {
         template: Option<String>,
         keep: Option<bool>,
     },
-    Block { block: String, content: String },
-    Give { give: String, to: String },
-    Artifact { artifact: String, path: Option<String>, into: Option<String>, only: Option<BTreeSet<String>> },
-    Images { images: String },
-    Module { module: String, provides: Option<String> },
-    Sysctl { sysctl: String, value: String },
-    Command { command: String, run: String, unless: String },
+    Block {
+        block: String,
+        content: String,
+    },
+    Give {
+        give: String,
+        to: String,
+    },
+    Artifact {
+        artifact: String,
+        path: Option<String>,
+        into: Option<String>,
+        only: Option<BTreeSet<String>>,
+    },
+    Images {
+        images: String,
+    },
+    Module {
+        module: String,
+        provides: Option<String>,
+    },
+    Sysctl {
+        sysctl: String,
+        value: String,
+    },
+    Command {
+        command: String,
+        run: String,
+        unless: String,
+    },
     Service {
         service: String,
         inputs: Option<Vec<String>>,
@@ -67,20 +98,39 @@ pub enum Declaration {
         validate: Option<String>,
         check: Option<String>,
     },
-    Pod { pod: String, content: String, check: Option<String> },
+    Pod {
+        pod: String,
+        content: String,
+        check: Option<String>,
+    },
 }
 
 const KINDS: [&str; 13] = [
-    "package", "user", "directory", "file", "block", "give", "artifact", "images", "module", "sysctl", "command",
-    "service", "pod",
+    "package",
+    "user",
+    "directory",
+    "file",
+    "block",
+    "give",
+    "artifact",
+    "images",
+    "module",
+    "sysctl",
+    "command",
+    "service",
+    "pod",
 ];
 
 impl Declaration {
     pub fn parse(mut fields: Map<String, Value>) -> Result<Self> {
         let kind = KINDS.into_iter().find(|kind| fields.contains_key(*kind));
-        let kind = kind.with_context(|| format!("a resource must be one of {}", KINDS.join(", ")))?;
+        let kind =
+            kind.with_context(|| format!("a resource must be one of {}", KINDS.join(", ")))?;
         // YAML reads 0644 as 644 or as 420, depending on its version.
-        ensure!(fields.get("mode").is_none_or(Value::is_string), "a mode must be in quotes, such as \"0644\"");
+        ensure!(
+            fields.get("mode").is_none_or(Value::is_string),
+            "a mode must be in quotes, such as \"0644\""
+        );
         if let Some(value) = fields.get_mut("value").filter(|value| value.is_number()) {
             *value = value.to_string().into();
         }

@@ -51,12 +51,22 @@ struct Definition {
 impl Library {
     pub fn new(user: &RoleSources) -> Result<Self, Diagnostics> {
         let environment = template::environment(user.templates.clone());
-        let built_in = BUILT_IN.files().map(|file| (Arc::from(Path::new("roles").join(file.path())), file.contents_utf8().unwrap_or_default()));
+        let built_in = BUILT_IN.files().map(|file| {
+            (
+                Arc::from(Path::new("roles").join(file.path())),
+                file.contents_utf8().unwrap_or_default(),
+            )
+        });
         let (mut roles, mut problems) = (BTreeMap::new(), Diagnostics::default());
-        for (path, text) in built_in.chain(user.roles.iter().map(|(path, text)| (path.clone(), text.as_str()))) {
+        for (path, text) in
+            built_in.chain(user.roles.iter().map(|(path, text)| (path.clone(), text.as_str())))
+        {
             match Definition::read(path, text) {
                 Ok(role) if role.name == CLUSTER || roles.contains_key(&role.name) => {
-                    problems.push(role.problem(0, format!("the name `{}` is taken", role.name)).hint("rename the file"));
+                    problems.push(
+                        role.problem(0, format!("the name `{}` is taken", role.name))
+                            .hint("rename the file"),
+                    );
                 }
                 Ok(role) => {
                     problems.extend(role.check(&environment));
@@ -68,8 +78,13 @@ impl Library {
         if problems.has_errors() {
             return Err(problems);
         }
-        let texts: BTreeMap<_, _> = user.roles.iter().map(|(path, text)| (path.file_name().and_then(|name| name.to_str()), text)).collect();
-        let digest = (!texts.is_empty()).then(|| Digest::of_data(&(Vec::from_iter(texts), &user.templates)));
+        let texts: BTreeMap<_, _> = user
+            .roles
+            .iter()
+            .map(|(path, text)| (path.file_name().and_then(|name| name.to_str()), text))
+            .collect();
+        let digest =
+            (!texts.is_empty()).then(|| Digest::of_data(&(Vec::from_iter(texts), &user.templates)));
         Ok(Self { environment, roles: in_order(roles)?, digest })
     }
 
@@ -91,8 +106,13 @@ impl Library {
     }
 
     /// The roles that apply to the node which `context` describes.
-    pub(super) fn expand(&self, context: &Value, machine: &Machine) -> Result<Vec<Role>, Diagnostic> {
-        let expand = |role: &Definition| expansion::expand(&self.environment, role, context, machine);
+    pub(super) fn expand(
+        &self,
+        context: &Value,
+        machine: &Machine,
+    ) -> Result<Vec<Role>, Diagnostic> {
+        let expand =
+            |role: &Definition| expansion::expand(&self.environment, role, context, machine);
         self.roles.iter().map(expand).filter_map(Result::transpose).collect()
     }
 }
@@ -102,40 +122,65 @@ impl Definition {
         let at = |line| Origin::File { path: path.clone(), line };
         let file: RoleFile = serde_saphyr::from_str(text).map_err(|error| {
             let line = error.location().map_or(0, |location| location.line() as u32);
-            Diagnostic::error(format!("this is no role: {}", error.without_snippet())).at(at(line)).hint("docs/roles.md has the format")
+            Diagnostic::error(format!("this is no role: {}", error.without_snippet()))
+                .at(at(line))
+                .hint("docs/roles.md has the format")
         })?;
         if let Some(version) = file.version.filter(|version| *version != format::VERSION) {
-            return Err(Diagnostic::error(format!("the role has version {version}")).at(at(0)).hint("use a newer bootstrap"));
+            return Err(Diagnostic::error(format!("the role has version {version}"))
+                .at(at(0))
+                .hint("use a newer bootstrap"));
         }
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         if !expansion::is_name(&name) {
-            return Err(Diagnostic::error("a role's name is made of letters, digits and `._-`").at(at(0)).hint("rename the file"));
+            return Err(Diagnostic::error("a role's name is made of letters, digits and `._-`")
+                .at(at(0))
+                .hint("rename the file"));
         }
         Ok(Self { name, path, file, late: false })
     }
 
     /// Finds what is wrong on every node, without looking at any.
     fn check(&self, environment: &Environment<'static>) -> Vec<Diagnostic> {
-        let expression = |text: Option<&String>| text.map(|text| environment.compile_expression_owned(text.clone()).map(drop)).transpose();
+        let expression = |text: Option<&String>| {
+            text.map(|text| environment.compile_expression_owned(text.clone()).map(drop))
+                .transpose()
+        };
         let check = |entry: &Entry| -> Result<()> {
             expression(entry.when.as_ref())?;
             expression(entry.each.as_ref())?;
             for text in entry.fields.values().flat_map(format::strings) {
                 template::check_syntax(text)?;
             }
-            if let Declaration::File { content, template, .. } = Declaration::parse(entry.fields.clone())? {
-                ensure!(content.is_some() != template.is_some(), "a file needs either `content` or `template`");
-                template.filter(|name| !name.contains('{')).map(|name| environment.get_template(&name)).transpose()?;
+            if let Declaration::File { content, template, .. } =
+                Declaration::parse(entry.fields.clone())?
+            {
+                ensure!(
+                    content.is_some() != template.is_some(),
+                    "a file needs either `content` or `template`"
+                );
+                template
+                    .filter(|name| !name.contains('{'))
+                    .map(|name| environment.get_template(&name))
+                    .transpose()?;
             }
             Ok(())
         };
-        let entries = self.file.resources.iter().filter_map(|entry| Some((entry.referenced.line(), check(&entry.value).err()?)));
+        let entries = self
+            .file
+            .resources
+            .iter()
+            .filter_map(|entry| Some((entry.referenced.line(), check(&entry.value).err()?)));
         let own = expression(self.file.when.as_ref()).err().map(|error| (0, error.into()));
-        own.into_iter().chain(entries).map(|(line, error)| self.problem(line, format!("{error:#}"))).collect()
+        own.into_iter()
+            .chain(entries)
+            .map(|(line, error)| self.problem(line, format!("{error:#}")))
+            .collect()
     }
 
     fn problem(&self, line: u64, message: String) -> Diagnostic {
-        Diagnostic::error(format!("role {}: {message}", self.name)).at(Origin::File { path: self.path.clone(), line: line as u32 })
+        Diagnostic::error(format!("role {}: {message}", self.name))
+            .at(Origin::File { path: self.path.clone(), line: line as u32 })
     }
 }
 
@@ -143,11 +188,16 @@ impl Definition {
 fn in_order(mut roles: BTreeMap<String, Definition>) -> Result<Vec<Definition>, Diagnostic> {
     let mut graph = Graph::new();
     let names = roles.keys().map(String::as_str).chain([CLUSTER]);
-    let index: BTreeMap<_, _> = names.map(|name| (name.to_owned(), graph.add_node(name.to_owned()))).collect();
+    let index: BTreeMap<_, _> =
+        names.map(|name| (name.to_owned(), graph.add_node(name.to_owned()))).collect();
     for (name, role) in &roles {
         let point = |other: &String| {
-            let known = || format!("the points are {}", index.keys().cloned().collect::<Vec<_>>().join(", "));
-            index.get(other).copied().ok_or_else(|| role.problem(0, format!("there is no point `{other}`")).hint(known()))
+            let known = || {
+                format!("the points are {}", index.keys().cloned().collect::<Vec<_>>().join(", "))
+            };
+            index.get(other).copied().ok_or_else(|| {
+                role.problem(0, format!("there is no point `{other}`")).hint(known())
+            })
         };
         for earlier in &role.file.after {
             graph.add_edge(point(earlier)?, index[name], ());
@@ -161,15 +211,21 @@ fn in_order(mut roles: BTreeMap<String, Definition>) -> Result<Vec<Definition>, 
         graph.add_edge(index[part], index[CLUSTER], ());
     }
     let order = petgraph::algo::toposort(&graph, None).map_err(|cycle| {
-        let message = format!("roles wait for each other in a circle, through `{}`", graph[cycle.node_id()]);
+        let message =
+            format!("roles wait for each other in a circle, through `{}`", graph[cycle.node_id()]);
         Diagnostic::error(message).hint("check `before` and `after` in your roles")
     })?;
 
     let mut sorted: Vec<Definition> = Vec::new();
     for node in order {
         let Some(mut role) = roles.remove(&graph[node]) else { continue };
-        role.file.after = graph.neighbors_directed(node, petgraph::Incoming).map(|earlier| graph[earlier].clone()).collect();
-        let is_late = |name: &String| name == CLUSTER || sorted.iter().any(|other| other.name == *name && other.late);
+        role.file.after = graph
+            .neighbors_directed(node, petgraph::Incoming)
+            .map(|earlier| graph[earlier].clone())
+            .collect();
+        let is_late = |name: &String| {
+            name == CLUSTER || sorted.iter().any(|other| other.name == *name && other.late)
+        };
         role.late = role.file.after.iter().any(is_late);
         sorted.push(role);
     }

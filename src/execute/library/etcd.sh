@@ -1,4 +1,5 @@
-# shellcheck shell=sh disable=SC2154
+# `await` evaluates quoted commands later, which shellcheck cannot follow.
+# shellcheck shell=sh disable=SC2154,SC2016,SC2034
 # etcd's membership and leadership, through this node's member.
 
 # Each line: ID, status, name, peer URL, client URL and whether it is a learner.
@@ -6,10 +7,9 @@ members() { local_etcd member list | sed 's/, /,/g'; }
 member_id() { members | grep -F ",$1," | cut -d, -f1; }
 
 # A member that has just come back needs a moment, so this is no single look.
-require_members() (
-  health_timeout=20
-  await "another etcd member is down, so this one is left running" "local_etcd endpoint health --cluster" false :
-)
+require_members() {
+  await_for 20 "another etcd member is down, so this one is left running" "local_etcd endpoint health --cluster" false :
+}
 
 hand_over_leadership() {
   [ "$(local_etcd endpoint status | cut -d, -f2- | tr -d ' ' | tr , '\n' | grep -m1 -xE 'true|false')" = true ] || return 0
@@ -30,21 +30,18 @@ snapshot_etcd() {
 # until the learner has caught up. An answer may be lost too, so each try looks first.
 remove_member() {
   id=$1
-  # shellcheck disable=SC2016
   await "etcd does not remove the member" \
     'list=$(local_etcd member list) && { ! echo "$list" | grep -q "^0*$id," || local_etcd member remove "$id"; }' false :
 }
 
 add_learner() {
   name=$1 url=$2
-  # shellcheck disable=SC2016
   await "etcd does not add the learner" \
     '[ -n "$(member_id "$url")" ] || local_etcd member add "$name" --learner --peer-urls "$url"' false :
 }
 
 promote_learner() {
   url=$1
-  # shellcheck disable=SC2016
   await "etcd does not promote the learner at $url" \
     'members | grep -F ",$url," | grep -q ",false$" || local_etcd member promote "$(member_id "$url")"' false members
 }

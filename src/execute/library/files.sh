@@ -43,8 +43,8 @@ make_directory() { mkdir -p "$1" && set_mode "$@"; }
 
 keep_originals() {
   for path; do
-    [ -f "$path" ] && [ ! -e "$state_dir/originals$path" ] || continue
-    write_file "$state_dir/originals$path" 600 <"$path"
+    original=$state_dir/originals$path
+    if [ -f "$path" ] && [ ! -e "$original" ]; then write_file "$original" 600 <"$path"; fi
   done
 }
 

@@ -1,12 +1,12 @@
-# shellcheck shell=sh disable=SC2154
+# `await` evaluates quoted commands later, which shellcheck cannot follow.
+# shellcheck shell=sh disable=SC2154,SC2016,SC2034
 # Objects and nodes, through this node's API server.
 
-require_api_servers() (
-  health_timeout=20
+require_api_servers() {
   for url; do
-    await "the API server at $url is down, so this one is left running" "api_ready \"\$url\"" false :
+    await_for 20 "the API server at $url is down, so this one is left running" "api_ready \"\$url\"" false :
   done
-)
+}
 
 await_endpoint() {
   await "the API does not answer at $endpoint_url" "api_ready \"\$endpoint_url\"" false \
@@ -47,7 +47,6 @@ rewrite_objects() {
 # A kubelet registers moments after it starts.
 patch_node() {
   node=$1 patch=$2
-  # shellcheck disable=SC2016
   await "$node does not register; see the journal of its kubelet" \
     'kube --request-timeout 30s patch node "$node" --type merge --patch "$patch" || { sleep 0.5 && false; }' \
     '! grep -qE "NotFound|refused|imeout|ServiceUnavailable" "$scratch/check"' :
@@ -63,7 +62,6 @@ remove_taint() { edit_taints -- "$1" "$2-"; }
 
 await_ready() {
   node=$1
-  # shellcheck disable=SC2016
   await "$node does not become Ready" \
     'kube wait --for condition=Ready --timeout 5s "node/$node" || { sleep 0.5 && false; }' false \
     'kube get node "$node" --output "jsonpath={range .status.conditions[*]}{.type}={.status}: {.message}{\"\n\"}{end}"'

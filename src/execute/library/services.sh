@@ -1,15 +1,20 @@
-# shellcheck shell=sh disable=SC2154
+# `await` evaluates quoted commands later, which shellcheck cannot follow.
+# shellcheck shell=sh disable=SC2154,SC2016,SC2034
 # Units and static pods: restarts, and waits that end with the cause.
 
 # await WHAT CHECK HOPELESS EXPLAIN: the last three are commands. Polls CHECK until it succeeds,
 # HOPELESS does, or the time is up.
-await() {
-  deadline=$(($(date +%s) + health_timeout))
+await() { await_for "$health_timeout" "$@"; }
+
+await_for() {
+  seconds=$1
+  shift
+  deadline=$(($(date +%s) + seconds))
   until (eval "$2") >"$scratch/check" 2>&1; do
     if (eval "$3") >/dev/null 2>&1; then
       echo "$1: it keeps failing" >&2
     elif [ "$(date +%s)" -ge "$deadline" ]; then
-      echo "$1: not within $health_timeout s" >&2
+      echo "$1: not within $seconds s" >&2
     else
       sleep 0.25
       continue
@@ -52,7 +57,6 @@ stays() {
 await_service() {
   unit=$1 check="systemctl --quiet is-active \"\$unit\" && { $2
 }"
-  # shellcheck disable=SC2016
   if "$3"; then test='stays "unit_value $unit InvocationID" "$check"'; else test=$check; fi
   await "$unit does not come up" "$test" "unit_is_hopeless $unit $(unit_value "$unit" NRestarts)" "journal $unit"
 }
@@ -95,7 +99,6 @@ await_healthy() {
 await_pod() {
   touch "$scratch/began"
   pod=$1 check=$2
-  # shellcheck disable=SC2016
   await "$pod does not come up" 'stays "pod_pid_file $pod" "$check"' "pod_is_hopeless $pod" "explain_pod $pod"
 }
 

@@ -20,7 +20,8 @@ struct Declared {
 }
 
 pub fn read(settings: Settings, ranges: &Ranges) -> Endpoint {
-    let kube_vip = super::kube_vip::api_address(settings).map(|address| Declared { address: Some(address.to_string()), port: None });
+    let kube_vip = super::kube_vip::api_address(settings)
+        .map(|address| Declared { address: Some(address.to_string()), port: None });
     let declared = settings.is_set(&var::loadbalancer_apiserver) || kube_vip.is_some();
     let endpoint = match settings.get(&var::loadbalancer_apiserver).or(kube_vip) {
         Some(declared) => balanced(settings, declared),

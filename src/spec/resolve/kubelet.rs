@@ -88,8 +88,13 @@ fn flags(settings: Settings) -> Vec<String> {
         }
         value.map_or(name.into(), |value| format!("{name}={}", value.trim_start()))
     };
-    let cloud = super::runtime::has_cloud_controller(settings).then(|| "--cloud-provider=external".into());
-    level.into_iter().chain(cloud).chain(settings.value::<Vec<String>>(variable).into_iter().map(word)).collect()
+    let cloud =
+        super::runtime::has_cloud_controller(settings).then(|| "--cloud-provider=external".into());
+    level
+        .into_iter()
+        .chain(cloud)
+        .chain(settings.value::<Vec<String>>(variable).into_iter().map(word))
+        .collect()
 }
 
 pub fn kube_proxy(settings: Settings) -> Option<Map<String, Value>> {

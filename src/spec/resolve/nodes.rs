@@ -147,7 +147,8 @@ fn machine(
     let set_hostname = settings.is_on(&var::override_system_hostname);
     let sysctls = settings.value::<Vec<Sysctl>>(&var::additional_sysctl);
 
-    let (runtimes, accounts) = (super::runtime::runtimes(settings), super::runtime::accounts(settings));
+    let (runtimes, accounts) =
+        (super::runtime::runtimes(settings), super::runtime::accounts(settings));
     let kube_vip = super::kube_vip::read(settings, host);
 
     let (interface, _) = facts::holder(facts?, address?)?;

@@ -24,7 +24,10 @@ pub fn add_role_variables(
     let names: Vec<_> = defaults.keys().cloned().chain(["group_names".into()]).collect();
     let mut below = crate::spec::defaults();
     defaults.into_iter().for_each(|(name, value)| _ = below.entry(name).or_insert(value));
-    let by_host = cluster.nodes.values().filter_map(|node| Some((node.host.clone(), ansible_facts(facts.get(&node.name)?))));
+    let by_host = cluster
+        .nodes
+        .values()
+        .filter_map(|node| Some((node.host.clone(), ansible_facts(facts.get(&node.name)?))));
     let variables = Variables::new(inventory, below.clone(), by_host.collect());
     // The digest must not depend on which nodes answer.
     let without_facts = Variables::new(inventory, below, BTreeMap::new());
@@ -32,10 +35,16 @@ pub fn add_role_variables(
     let mut written = Vec::new();
     for node in cluster.nodes.values_mut() {
         for name in &names {
-            written.push(without_facts.get(&node.host, name).ok().flatten().map(|resolved| resolved.value));
+            written.push(
+                without_facts.get(&node.host, name).ok().flatten().map(|resolved| resolved.value),
+            );
             let Some(machine) = &mut node.machine else { continue };
-            let resolved = variables.get(&node.host, name).map_err(|(EvalError::NeedsFacts(error) | EvalError::Invalid(error))| error)?;
-            machine.variables.insert(name.clone(), resolved.map_or(json!(null), |resolved| resolved.value));
+            let resolved = variables
+                .get(&node.host, name)
+                .map_err(|(EvalError::NeedsFacts(error) | EvalError::Invalid(error))| error)?;
+            machine
+                .variables
+                .insert(name.clone(), resolved.map_or(json!(null), |resolved| resolved.value));
         }
     }
     cluster.digest = Digest::of_data(&(cluster.digest, roles, written));

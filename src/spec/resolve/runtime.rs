@@ -20,31 +20,54 @@ struct Declared {
 
 pub fn runtimes(settings: Settings) -> Runtimes {
     let mut extra = BTreeMap::new();
-    for Declared { name, kind, options } in settings.value::<Vec<Declared>>(&var::containerd_additional_runtimes) {
+    for Declared { name, kind, options } in
+        settings.value::<Vec<Declared>>(&var::containerd_additional_runtimes)
+    {
         // kubespray pastes values into TOML, so people write `"true"`, and strings with their quotes.
-        let unpasted = |value: Value| value.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value);
+        let unpasted = |value: Value| {
+            value.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value)
+        };
         let options = options.into_iter().map(|(key, value)| (key, unpasted(value))).collect();
         let runtime = Runtime { kind: kind.unwrap_or("io.containerd.runc.v2".into()), options };
         if name == "runc" || extra.insert(name.clone(), runtime).is_some() {
-            settings.refuse(&var::containerd_additional_runtimes, format!("names a second runtime {name}"), "rename it");
+            settings.refuse(
+                &var::containerd_additional_runtimes,
+                format!("names a second runtime {name}"),
+                "rename it",
+            );
         }
     }
     let default = settings.text(&var::containerd_default_runtime);
     if !["runc", ""].contains(&default.as_str()) && !extra.contains_key(&default) {
         let hint = "add it to `containerd_additional_runtimes`";
-        settings.refuse(&var::containerd_default_runtime, format!("is {default}, which is no runtime"), hint);
+        settings.refuse(
+            &var::containerd_default_runtime,
+            format!("is {default}, which is no runtime"),
+            hint,
+        );
     }
-    Runtimes { default, extra, credentials: credentials(settings), metrics_address: settings.get(&var::containerd_metrics_address) }
+    Runtimes {
+        default,
+        extra,
+        credentials: credentials(settings),
+        metrics_address: settings.get(&var::containerd_metrics_address),
+    }
 }
 
 fn credentials(settings: Settings) -> BTreeMap<String, BTreeMap<String, String>> {
     let mut all = BTreeMap::new();
-    for mut fields in settings.value::<Vec<BTreeMap<String, String>>>(&var::containerd_registry_auth) {
+    for mut fields in
+        settings.value::<Vec<BTreeMap<String, String>>>(&var::containerd_registry_auth)
+    {
         let registry = fields.remove("registry").unwrap_or_default();
         let keys: Vec<_> = fields.keys().map(String::as_str).collect();
         if !matches!(keys[..], ["auth"] | ["password", "username"]) {
             let hint = "give `username` and `password`, or `auth`";
-            settings.refuse(&var::containerd_registry_auth, format!("has no usable credentials for {registry}"), hint);
+            settings.refuse(
+                &var::containerd_registry_auth,
+                format!("has no usable credentials for {registry}"),
+                hint,
+            );
         }
         all.insert(registry, fields);
     }
@@ -61,23 +84,36 @@ pub fn switches(settings: Settings) -> Map<String, Value> {
         &var::enable_cdi,
     ];
     let switch = |variable: &'static var::Variable| {
-        Some((variable.name.trim_start_matches("containerd_").to_owned(), json!(settings.get::<bool>(variable)?)))
+        Some((
+            variable.name.trim_start_matches("containerd_").to_owned(),
+            json!(settings.get::<bool>(variable)?),
+        ))
     };
     variables.into_iter().filter_map(switch).collect()
 }
 
 pub fn accounts(settings: Settings) -> Accounts {
-    let admin = settings.get::<String>(&var::kube_admin_user).filter(|user| user != "root").map(|user| Admin {
-        home: settings.get(&var::kube_admin_home).unwrap_or_else(|| format!("/home/{user}")),
-        user,
-    });
-    Accounts { etcd: settings.text(&var::etcd_owner), admin, kubectl_alias: settings.get(&var::kubectl_alias) }
+    let admin =
+        settings.get::<String>(&var::kube_admin_user).filter(|user| user != "root").map(|user| {
+            Admin {
+                home: settings
+                    .get(&var::kube_admin_home)
+                    .unwrap_or_else(|| format!("/home/{user}")),
+                user,
+            }
+        });
+    Accounts {
+        etcd: settings.text(&var::etcd_owner),
+        admin,
+        kubectl_alias: settings.get(&var::kubectl_alias),
+    }
 }
 
 pub fn has_cloud_controller(settings: Settings) -> bool {
     let provider = settings.text(&var::cloud_provider);
     if !["", "external"].contains(&provider.as_str()) {
-        let problem = format!("is {provider:?}, but Kubernetes no longer has cloud providers built in");
+        let problem =
+            format!("is {provider:?}, but Kubernetes no longer has cloud providers built in");
         settings.refuse(&var::cloud_provider, problem, "write `cloud_provider: external`");
     }
     provider == "external"
