@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
+use indicatif::ProgressDrawTarget;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
 use super::exit::Exit;
-use super::output::{self, Page, Tone};
+use super::output::{self, BARS, Page, Tone};
 
 pub struct Interrupt {
     flag: Arc<AtomicBool>,
@@ -31,6 +32,8 @@ impl Interrupt {
                 if flag.swap(true, Ordering::SeqCst) {
                     let text = "Stopped. Commands may still be running on the nodes; \
                                 the next apply waits for them and finishes the job.";
+                    let _ = BARS.clear();
+                    BARS.set_draw_target(ProgressDrawTarget::hidden());
                     output::say(&Page::of(Tone::Bad, text));
                     std::process::exit(Exit::Error.code().into());
                 }

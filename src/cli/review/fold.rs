@@ -37,12 +37,14 @@ pub fn steps(steps: &[Step]) -> Vec<Folded<'_>> {
     folded.into_values().map(Folded::new).collect()
 }
 
-/// The steps under the set of nodes that they are for.
+/// The steps under the set of nodes that they are for. What most nodes share comes first,
+/// which is roughly the order of a run, and the cluster comes last.
 pub fn sections<'a, 'b>(steps: &'b [Folded<'a>]) -> IndexMap<&'b Nodes<'a>, Vec<&'b Folded<'a>>> {
     let mut sections = IndexMap::<_, Vec<_>>::new();
     for step in steps {
         sections.entry(&step.nodes).or_default().push(step);
     }
+    sections.sort_by(|one, _, other, _| other.len().cmp(&one.len()).then(one.cmp(other)));
     sections
 }
 
