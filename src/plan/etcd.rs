@@ -1,4 +1,4 @@
-//! etcd in both topologies: founding, repairs, joins and restarts, without risking quorum.
+//! etcd in both topologies: founding, repairs and restarts, without risking quorum.
 
 use super::planner::{Planner, Site, unseen};
 use super::pods::Ready;
@@ -13,19 +13,30 @@ use crate::diagnostic::Diagnostic;
 use crate::observe::{Member, Membership};
 use crate::record::SERVED_PATH;
 
-const TOPIC: &str = "etcd";
+pub(super) const TOPIC: &str = "etcd";
 const INITIAL_ENV: &str = "/etc/etcd-initial.env";
 const CLUSTER_FLAG: &str = "initial-cluster";
 const STATE_FLAG: &str = "initial-cluster-state";
 
 /// How a member without data finds its cluster.
-struct Initial {
+pub(super) struct Initial {
     /// Names and peer URLs.
-    members: Vec<(String, String)>,
-    founding: bool,
+    pub members: Vec<(String, String)>,
+    pub founding: bool,
 }
 
 impl Initial {
+    /// With these, a member that has lost its data neither founds a cluster nor finds one.
+    fn dead_end(site: Site<'_>) -> Self {
+        let itself = (site.node.etcd_name.clone(), urls::etcd_peer(site.node));
+        Self { members: vec![itself], founding: false }
+    }
+
+    fn environment(&self) -> String {
+        let (cluster, state) = self.values();
+        format!("ETCD_INITIAL_CLUSTER={cluster}\nETCD_INITIAL_CLUSTER_STATE={state}\n")
+    }
+
     fn values(&self) -> (String, &'static str) {
         let members: Vec<_> =
             self.members.iter().map(|(name, url)| format!("{name}={url}")).collect();
@@ -47,8 +58,12 @@ impl<'a> Planner<'a> {
                 (None, false) => down
                     .push(self.member_turn(site, Some(self.all_members(self.plan.first_install)))?),
                 (_, true) => match self.member_turn(site, None)? {
-                    turn if !turn.is_repair() => restarts.push(turn),
-                    turn => down.push(turn),
+                    turn if turn.is_repair() => down.push(turn),
+                    turn => {
+                        // One that only looks down proves its health before any member stops.
+                        down.push(Turn { site, step: Step::barrier(), after: Vec::new() });
+                        restarts.push(turn);
+                    }
                 },
             }
         }
@@ -85,99 +100,6 @@ impl<'a> Planner<'a> {
         let ready: Ready<'a> = unhealthy.into_iter().map(wait).collect();
         self.extend_lane(ready.values().copied());
         ready
-    }
-
-    /// One at a time, each as a learner. One that lost its data leaves first, so that it never
-    /// votes with an empty log.
-    fn join_members(
-        &mut self,
-        membership: &Membership,
-        mut joining: Vec<Site<'a>>,
-        ready: &mut Ready<'a>,
-    ) -> Result<(), Diagnostic> {
-        let sites = self.sites(|node| node.roles.etcd);
-        let is_sponsor = |site: &&Site<'_>| site.is_healthy(Etcd) && site.state.etcd_data;
-        let Some(sponsor) = sites.iter().find(is_sponsor) else { return Ok(()) };
-        let site_of = |member: &Member| {
-            sites.iter().find(|site| urls::etcd_peer(site.node) == member.peer_url)
-        };
-        let name_of = |member: &Member| {
-            site_of(member).map_or(member.name.clone(), |site| site.node.etcd_name.clone())
-        };
-        let mut members: Vec<_> = membership
-            .members
-            .iter()
-            .map(|member| (name_of(member), member.peer_url.clone()))
-            .collect();
-        let absent = membership.members.iter().find(|member| site_of(member).is_none());
-
-        // Founders that have yet to start count towards quorum, and etcd allows one learner.
-        joining.sort_by_key(|site| {
-            member_of(membership, *site)
-                .map_or(3, |member| if member.learner { 1 } else { 2 * u8::from(member.started) })
-        });
-        let mut previous = None;
-        for site in joining {
-            let (listed, peer_url) = (member_of(membership, site), urls::etcd_peer(site.node));
-            members
-                .extend(listed.is_none().then(|| (site.node.etcd_name.clone(), peer_url.clone())));
-            members.sort();
-            let initial = Initial { members: members.clone(), founding: false };
-            let mut turn = self.member_turn(site, (!site.state.etcd_data).then_some(initial))?;
-            turn.step.undo = None;
-            turn.step.disruption.iter_mut().for_each(|disruption| disruption.repair = true);
-            let membership_step = |title: &str| Step {
-                disruption: Some(Disruption {
-                    class: Class::EtcdMembership,
-                    repair: listed.is_some(),
-                }),
-                ..Step::through(sponsor.name, TOPIC, title)
-                    .about(site.name)
-                    .doing(Operation::SnapshotEtcd)
-            };
-
-            let lost = listed.filter(|member| member.started && !site.state.etcd_data);
-            let added = lost.is_some() || listed.is_none();
-            if added {
-                let step =
-                    add_learner(membership_step("add the etcd member as a learner"), site, lost);
-                // The node is ready to start its member before the cluster is told of it.
-                let add = self
-                    .roll(vec![Turn { site, step, after: turn.after.clone() }], Pace::OneByOne)[0]
-                    .1;
-                self.link(previous, add, Edge::Needs);
-                if let Some(absent) = absent {
-                    self.hold_back(
-                        add,
-                        &format!(
-                            "the member at {} is not among the nodes that answer",
-                            absent.peer_url
-                        ),
-                    );
-                }
-                turn.wait_for([add], Edge::Needs);
-            }
-            let mut last = (!turn.step.is_empty()).then(|| self.add_turn(turn));
-            self.pod_steps.extend(last);
-            if added || listed.is_some_and(|member| member.learner) {
-                let mut step =
-                    membership_step("promote the etcd learner").because("a learner has no vote");
-                step.change(
-                    Action::Update,
-                    format!("etcd member {}", site.node.etcd_name),
-                    Detail::None,
-                );
-                let after = last.map(|start| (start, Edge::Needs)).into_iter().collect();
-                let promote =
-                    Turn { site, step: step.doing(Operation::PromoteLearner { peer_url }), after };
-                last = Some(self.roll(vec![promote], Pace::OneByOne)[0].1);
-            }
-            let wait = self.await_healthy(site, Etcd, last);
-            self.extend_lane([wait]);
-            ready.insert(site.name, wait);
-            previous = Some(wait);
-        }
-        Ok(())
     }
 
     /// Healthy members, the leader last, so that leadership moves once.
@@ -225,13 +147,17 @@ impl<'a> Planner<'a> {
             } else {
                 founded.or(all)
             };
-            if !site.state.files.contains_key(SERVED_PATH) {
-                let step = Step::on(site.name, TOPIC, "record that the cluster has data")
-                    .kind(Kind::Record);
-                let step = step
-                    .because("an empty cluster must never take its place")
-                    .doing(write_own(SERVED_PATH, "1\n".into()));
-                last = Some(self.add(step, last));
+            let is_unmarked = !site.state.files.contains_key(SERVED_PATH);
+            let mut step = Step::on(site.name, TOPIC, "record that the cluster has data")
+                .kind(Kind::Record)
+                .because("an empty cluster must never take its place");
+            if site.setup.role("etcd").is_some() && (is_unmarked || !site.state.etcd_data) {
+                step.operations.push(write_own(INITIAL_ENV, Initial::dead_end(site).environment()));
+            }
+            step.operations.extend(is_unmarked.then(|| write_own(SERVED_PATH, "1\n".into())));
+            if !step.is_empty() {
+                // With the mark, no root is ever created again.
+                last = Some(self.add(step, last.into_iter().chain(self.created_roots.clone())));
             }
             ready.extend(last.map(|last| (site.name, last)));
         }
@@ -248,7 +174,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The step that makes the member's process current. `initial` is for one without data.
-    fn member_turn(
+    pub(super) fn member_turn(
         &mut self,
         site: Site<'a>,
         initial: Option<Initial>,
@@ -302,8 +228,7 @@ impl<'a> Planner<'a> {
 
 /// Makes the step of a member under systemd (re)start it with these peers.
 fn start_afresh(step: &mut Step, initial: &Initial) {
-    let (cluster, state) = initial.values();
-    let text = format!("ETCD_INITIAL_CLUSTER={cluster}\nETCD_INITIAL_CLUSTER_STATE={state}\n");
+    let text = initial.environment();
     step.reason("etcd has no data");
     step.change(
         Action::Create,
@@ -318,26 +243,7 @@ fn start_afresh(step: &mut Step, initial: &Initial) {
     }
 }
 
-fn add_learner(mut step: Step, site: Site<'_>, lost: Option<&Member>) -> Step {
-    let (name, peer_url) = (site.node.etcd_name.clone(), urls::etcd_peer(site.node));
-    step.reason(if lost.is_some() {
-        "the member has lost its data"
-    } else {
-        "the node is not a member"
-    });
-    if let Some(member) = lost {
-        step.change(Action::Remove, format!("etcd member {name}"), Detail::None);
-        step.operations.push(Operation::RemoveMember { id: member.id });
-    }
-    step.change(
-        Action::Create,
-        format!("etcd member {name}"),
-        Detail::Notes(vec![peer_url.clone()]),
-    );
-    step.doing(Operation::AddLearner { name, peer_url })
-}
-
-fn member_of<'m>(membership: &'m Membership, site: Site<'_>) -> Option<&'m Member> {
+pub(super) fn member_of<'m>(membership: &'m Membership, site: Site<'_>) -> Option<&'m Member> {
     let url = urls::etcd_peer(site.node);
     membership.members.iter().find(|member| member.peer_url == url)
 }

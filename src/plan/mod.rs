@@ -8,6 +8,7 @@ mod etcd;
 mod files;
 mod graph;
 mod lint;
+mod membership;
 mod nodes;
 mod objects;
 mod operation;
@@ -55,7 +56,9 @@ pub fn plan(desired: &Desired, observed: &Observed, scope: &Scope) -> Result<Pla
     planner.late_roles()?;
     planner.settle_records();
 
-    let plan = scope.narrow(planner.finish(), &desired.cluster);
+    let rollouts = std::mem::take(&mut planner.rollouts);
+    let mut plan = scope.narrow(planner.finish(), &desired.cluster);
+    rollout::keep_one_node_first(&mut plan, &rollouts);
     lint(&plan, desired, observed)?;
     Ok(plan)
 }

@@ -54,6 +54,9 @@ pub(super) struct Planner<'a> {
     pub lane: Option<StepId>,
     /// Every step that touches a static pod.
     pub pod_steps: Vec<StepId>,
+    /// The steps of each rollout in batches, in order.
+    pub rollouts: Vec<Vec<StepId>>,
+    pub created_roots: Vec<StepId>,
     held: BTreeSet<StepId>,
 }
 
@@ -74,6 +77,8 @@ impl<'a> Planner<'a> {
             claimed: None,
             lane: None,
             pod_steps: Vec::new(),
+            rollouts: Vec::new(),
+            created_roots: Vec::new(),
             held: BTreeSet::new(),
         }
     }

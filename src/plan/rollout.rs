@@ -1,7 +1,7 @@
 //! Spreads disruptive steps over time, as edges.
 
 use super::planner::{Planner, Site};
-use super::{Edge, Step, StepId};
+use super::{Edge, Plan, Step, StepId};
 
 /// A node's step, before it has a place in the plan.
 pub(super) struct Turn<'a> {
@@ -56,11 +56,24 @@ impl<'a> Planner<'a> {
             added.extend(batch);
             size = if pace == Pace::Batches { share } else { 1 };
         }
+        if pace == Pace::Batches {
+            self.rollouts.push(added.iter().map(|(_, id)| *id).collect());
+        }
         added
     }
 
     /// Makes later rollouts wait for these steps too.
     pub(super) fn extend_lane(&mut self, steps: impl IntoIterator<Item = StepId>) {
         self.lane = self.join(steps.into_iter().chain(self.lane), Edge::After);
+    }
+}
+
+/// Where narrowing has left a rollout's first node out, the next one takes its place.
+pub(super) fn keep_one_node_first(plan: &mut Plan, rollouts: &[Vec<StepId>]) {
+    for rollout in rollouts {
+        let kept: Vec<_> = rollout.iter().filter(|id| !plan.graph[**id].is_empty()).collect();
+        if let Some((first, rest)) = kept.split_first().filter(|(id, _)| ***id != rollout[0]) {
+            rest.iter().for_each(|later| _ = plan.graph.add_edge(**first, **later, Edge::After));
+        }
     }
 }

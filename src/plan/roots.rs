@@ -74,7 +74,9 @@ impl<'a> Planner<'a> {
             Detail::KnownAfterApply,
         );
         step.reasons = vec!["the cluster is new".into()];
-        Ok(Source { step: Some(self.add(step, [])), existing: None, created_on: Some(site.name) })
+        let id = self.add(step, []);
+        self.created_roots.push(id);
+        Ok(Source { step: Some(id), existing: None, created_on: Some(site.name) })
     }
 }
 
