@@ -17,10 +17,26 @@ struct Restarts {
     balancers: bool,
 }
 
+impl Restarts {
+    fn add(&mut self, role: &Role, step: StepId, works: bool) {
+        self.steps.insert(step);
+        self.working.extend(works.then_some(step));
+        self.balancers = role.rollout == Rollout::LoadBalancer;
+    }
+}
+
 impl<'a> Review<'a> {
     pub(super) fn rollouts(&self, findings: &mut Diagnostics) {
         let mut roles: BTreeMap<&str, Restarts> = BTreeMap::new();
         for act in self.acts() {
+            if let Some((role, name)) = self.stopped_pod(act) {
+                let is_wait = |operation: &Operation| matches!(operation, Operation::AwaitRolePod { name: awaited, .. } if awaited == name);
+                if !act.later_in_step().iter().any(is_wait) {
+                    findings
+                        .push(breach(act.step, format!("does not wait until {name} is up again")));
+                }
+                roles.entry(&role.name).or_default().add(role, act.id, true);
+            }
             let Some((role, service)) = self.restarted(act) else { continue };
             let name = &service.name;
             let validate = service.validate.clone().map(Operation::Run);
@@ -35,10 +51,7 @@ impl<'a> Review<'a> {
             if !act.later_in_step().iter().any(is_wait) {
                 findings.push(breach(act.step, format!("does not wait until {name} is up again")));
             }
-            let restarts = roles.entry(&role.name).or_default();
-            restarts.steps.insert(act.id);
-            restarts.working.extend((!unit.failing).then_some(act.id));
-            restarts.balancers = role.rollout == Rollout::LoadBalancer;
+            roles.entry(&role.name).or_default().add(role, act.id, !unit.failing);
         }
         findings.extend(roles.iter().filter_map(|(role, restarts)| self.pace(role, restarts)));
     }
@@ -67,6 +80,14 @@ impl<'a> Review<'a> {
         let working = batches.into_iter().flatten().filter(|id| restarts.working.contains(id));
         let overdue = working.skip_while(|id| !holds_address(id)).find(|id| !holds_address(id))?;
         refuse(overdue, "comes after the holder of the virtual address")
+    }
+
+    fn stopped_pod(&self, act: Act<'a>) -> Option<(&'a Role, &'a String)> {
+        let Operation::StopRolePod { name } = act.operation else { return None };
+        let is_it =
+            |resource: &Resource| matches!(resource, Resource::Pod(pod) if pod.name == *name);
+        let mut roles = self.desired.setups[act.host].roles.iter();
+        roles.find(|role| role.resources.iter().any(is_it)).map(|role| (role, name))
     }
 
     fn restarted(&self, act: Act<'a>) -> Option<(&'a Role, &'a Service)> {
