@@ -1,0 +1,11 @@
+//! The planner, tested against a simulated cluster.
+
+mod blueprint;
+mod changes;
+mod failures;
+mod lint;
+mod properties;
+mod random;
+mod record;
+mod sim;
+mod support;

@@ -1,0 +1,129 @@
+//! What the API servers store, and whether they can read it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+use bootstrap::desired::Component::ApiServer;
+use bootstrap::encryption::{Form, Key};
+use bootstrap::object::ObjectId;
+use bootstrap::observe::NodeObject;
+use bootstrap::plan::NodeUpdate;
+use bootstrap::spec::Taint;
+use serde_json::Value;
+
+use super::{ENCRYPTION, World};
+
+const RESOURCES: [&str; 2] = ["secrets", "configmaps"];
+
+#[derive(Clone, Default)]
+pub struct Store {
+    pub nodes: BTreeMap<String, NodeObject>,
+    pub objects: BTreeMap<ObjectId, Value>,
+    /// By resource: the keys under which some object is stored; `None` is plain text.
+    pub stored: BTreeMap<String, BTreeSet<Option<Key>>>,
+    /// When each kubelet that has registered was started. It does so only once.
+    registered: BTreeMap<String, std::time::SystemTime>,
+}
+
+impl World {
+    fn form(&self, server: &str) -> &Form {
+        &self.machines[server].processes[&ApiServer].form
+    }
+
+    fn writer(&self, server: &str, resource: &str) -> Option<Key> {
+        self.form(server).writers.get(resource).cloned().flatten()
+    }
+
+    /// Clients write through every API server, and kubelets report.
+    pub(super) fn serve(&mut self) {
+        for server in Vec::from_iter(self.healthy(ApiServer).into_iter().map(String::from)) {
+            for resource in RESOURCES {
+                let key = self.writer(&server, resource);
+                self.api.stored.entry(resource.into()).or_default().insert(key);
+            }
+        }
+        for name in Vec::from_iter(self.machines.keys().cloned()) {
+            let machine = &self.machines[&name];
+            let kubelet = machine.units.get("kubelet").filter(|unit| unit.active);
+            let started = kubelet.and_then(|unit| unit.started).filter(|_| self.reaches_api(&name));
+            if let Some(started) = started
+                && self.api.registered.insert(name.clone(), started) != Some(started)
+            {
+                self.api.nodes.entry(name.clone()).or_default();
+            }
+            if let Some(node) = self.api.nodes.get_mut(&name) {
+                node.ready = started.is_some() && machine.is_active("containerd");
+            }
+        }
+    }
+
+    /// Through the endpoint that the node's kubelet is given.
+    pub(super) fn reaches_api(&self, name: &str) -> bool {
+        let machine = &self.machines[name];
+        let any_server = !self.healthy(ApiServer).is_empty();
+        if machine
+            .text("/etc/kubernetes/kubelet.conf")
+            .is_some_and(|it| it.contains("lb-apiserver"))
+        {
+            return self.is_healthy(name, ApiServer)
+                || (machine.is_active("haproxy") && any_server);
+        }
+        let mut balancers =
+            self.machines.values().filter(|it| it.packages.contains("keepalived")).peekable();
+        let is_foreign = balancers.peek().is_none();
+        any_server
+            && (is_foreign
+                || balancers.any(|it| it.is_active("keepalived") && it.is_active("haproxy")))
+    }
+
+    pub(super) fn kubectl(&self, host: &str) -> Result<()> {
+        let machine = &self.machines[host];
+        ensure!(machine.has_program("kubectl"), "kubectl: not found");
+        ensure!(machine.is_usable("/etc/kubernetes/super-admin.conf"), "no usable kubeconfig");
+        ensure!(self.is_healthy(host, ApiServer), "the API server on {host} does not answer");
+        Ok(())
+    }
+
+    pub(super) fn rewrite(&mut self, host: &str, resource: &str) {
+        self.api.stored.insert(resource.into(), [self.writer(host, resource)].into());
+    }
+
+    /// Every API server that serves can read all that is stored, and each key is on some disk.
+    pub(super) fn assert_readable(&self) {
+        for (resource, keys) in &self.api.stored {
+            for key in keys.iter().flatten() {
+                for server in self.healthy(ApiServer) {
+                    let form = self.form(server);
+                    assert!(
+                        form.writers.contains_key(resource) && form.readers.contains(key),
+                        "{server} cannot read the {resource} that are stored under {key:?}"
+                    );
+                }
+                let mut files = self.machines.values().filter_map(|it| it.text(ENCRYPTION));
+                assert!(files.any(|file| file.contains(&key.name)), "{key:?} is on no disk");
+            }
+        }
+    }
+
+    pub(super) fn update_node(&mut self, update: &NodeUpdate) -> Result<()> {
+        let node = self.api.nodes.get_mut(&update.node).context("the node does not register")?;
+        for (key, value) in &update.labels {
+            match value {
+                Some(value) => node.labels.insert(key.clone(), value.clone()),
+                None => node.labels.remove(key),
+            };
+        }
+        if !update.pod_ranges.is_empty() {
+            let is_free = node.pod_ranges.is_empty() || node.pod_ranges == update.pod_ranges;
+            ensure!(is_free, "a node's podCIDR cannot change");
+            node.pod_ranges = update.pod_ranges.clone();
+        }
+        let id = |taint: &Taint| format!("{}:{}", taint.key, taint.effect);
+        node.taints.retain(|taint| {
+            !update.remove_taints.contains(&id(taint))
+                && update.add_taints.iter().all(|added| id(added) != id(taint))
+        });
+        node.taints.extend(update.add_taints.iter().cloned());
+        Ok(())
+    }
+}

@@ -1,0 +1,142 @@
+//! What the probes would find.
+
+use std::collections::BTreeMap;
+
+use bootstrap::desired::{Component, Desired, Resource};
+use bootstrap::diagnostic::Diagnostics;
+use bootstrap::inventory::Inventory;
+use bootstrap::observe::{self, ApiState, Facts, NodeState, Observed, Rendering};
+use bootstrap::plan::{self, Plan, Scope};
+use bootstrap::record::{RECORD_PATH, Record};
+use bootstrap::spec;
+use ipnetwork::IpNetwork;
+
+use super::machine::USER;
+use super::{Machine, PKI, World, kubeadm};
+use crate::blueprint::{VIRTUAL_ADDRESS, address};
+
+pub struct Survey {
+    pub desired: Desired,
+    pub observed: Observed,
+}
+
+impl Survey {
+    pub fn plan(&self, scope: &Scope) -> Result<Plan, Diagnostics> {
+        plan::plan(&self.desired, &self.observed, scope)
+    }
+}
+
+impl World {
+    pub fn survey(&mut self, inventory: &str) -> Result<Survey, Diagnostics> {
+        let inventory = spec::prepare(Inventory::from_yaml(inventory).unwrap()).unwrap();
+        let (mut facts, mut unreachable) = (BTreeMap::new(), BTreeMap::new());
+        for target in spec::targets(&inventory, &spec::Login::default()).unwrap() {
+            if self.machines.entry(target.name.clone()).or_default().off {
+                unreachable.insert(target.name, "no route to host".into());
+            } else {
+                facts.insert(target.name.clone(), self.facts(&target.name));
+            }
+        }
+        let desired = Desired::new(spec::cluster(&inventory, &facts)?)?;
+        for name in facts.keys() {
+            self.machine(name).stacked = desired.cluster.etcd.stacked;
+        }
+        let state = |(name, facts): (&String, _)| (name.clone(), self.state(name, facts, &desired));
+        let nodes = facts.iter().map(state).collect();
+        let observed = Observed { now: self.now(), nodes, unreachable, api: self.api(&desired) };
+        Ok(Survey { desired, observed })
+    }
+
+    fn facts(&self, name: &str) -> Facts {
+        let holder = self.machines.iter().find(|(_, machine)| machine.is_active("keepalived"));
+        let shared = holder.filter(|(it, _)| *it == name).map(|_| VIRTUAL_ADDRESS.parse().unwrap());
+        let on_link = |address| ("eth0".into(), IpNetwork::new(address, 24).unwrap());
+        Facts {
+            hostname: name.into(),
+            os_id: "debian".into(),
+            os_version: "13".into(),
+            machine: "x86_64".into(),
+            addresses: [address(name)].into_iter().chain(shared).map(on_link).collect(),
+            default_addresses: vec![address(name)],
+            mtus: vec![("eth0".into(), 1500)],
+            record: self.machines[name].text(RECORD_PATH).map(|text| Record::parse(text).unwrap()),
+            ..Facts::default()
+        }
+    }
+
+    fn state(&self, name: &str, facts: &Facts, desired: &Desired) -> NodeState {
+        let (machine, setup) = (&self.machines[name], &desired.setups[name]);
+        let mut state = NodeState::bare(self.now());
+        state.record = facts.record.clone();
+        state.addresses = facts.addresses.iter().map(|(_, network)| network.ip()).collect();
+        for path in observe::paths(&desired.cluster, setup, facts) {
+            state.files.extend(machine.files.get(&path).map(|file| (path, file.clone())));
+        }
+        state.receipts = machine.receipts.clone();
+        state.images = machine.images.clone();
+        state.packages = machine.packages.clone();
+        state.sysctls = machine.sysctls.clone();
+        for resource in setup.resources() {
+            match resource {
+                Resource::Command(command) if machine.commands.contains(&command.run) => {
+                    state.satisfied.insert(command.name.clone());
+                }
+                Resource::Service(service) => {
+                    let mut unit = machine.units.get(&service.name).cloned().unwrap_or_default();
+                    unit.active = machine.is_up(&service.name);
+                    unit.failing = service.check.is_some() && !unit.active;
+                    state.units.insert(service.name.clone(), unit);
+                }
+                _ => {}
+            }
+        }
+        for (path, user) in setup.resources().filter_map(Resource::owner) {
+            state.accounts.insert(path.into(), machine.users.contains(user).then_some(USER));
+        }
+        for component in setup.pods.keys() {
+            state.pods.extend(machine.processes.get(component).map(|it| (*component, it.started)));
+        }
+        state.healthy = Component::ALL.into_iter().filter(|it| self.passes(name, *it)).collect();
+        state.etcd_data = machine.etcd_data.is_some();
+        let raft = self.etcd.as_ref().filter(|_| state.healthy.contains(&Component::Etcd));
+        state.membership = raft.map(|raft| raft.membership.clone());
+        state.rendering = match (&setup.render, &machine.rendered) {
+            (Some(input), Some((digest, kept))) if input.digest() == *digest => {
+                Rendering::Kept(kept.clone())
+            }
+            (Some(input), _) if machine.can_render() => Rendering::Fresh(kubeadm::render(input)),
+            _ => Rendering::Unknown,
+        };
+        state
+    }
+
+    /// The health check needs its own tools, so it can fail for a component that works.
+    pub(super) fn passes(&self, name: &str, component: Component) -> bool {
+        let machine = &self.machines[name];
+        let is_usable = |file: &&str| machine.is_usable(&format!("{}/{file}", machine.etcd_pki()));
+        let files = ["ca.crt", "healthcheck-client.crt", "healthcheck-client.key"];
+        self.is_healthy(name, component)
+            && match component {
+                Component::Etcd => machine.has_program("etcdctl") && files.iter().all(is_usable),
+                Component::ApiServer => self.kubectl(name).is_ok(),
+                _ => true,
+            }
+    }
+
+    fn api(&self, desired: &Desired) -> Option<ApiState> {
+        desired.setups.keys().find(|name| self.kubectl(name).is_ok())?;
+        let (nodes, objects) = (self.api.nodes.clone(), self.api.objects.clone());
+        Some(ApiState { nodes, objects, ..ApiState::default() })
+    }
+}
+
+impl Machine {
+    pub(super) fn can_render(&self) -> bool {
+        self.has_program("kubeadm") && self.files.contains_key(&format!("{PKI}/ca.key"))
+    }
+
+    /// An etcd that ends at once shows as restarting, not as active.
+    pub(super) fn is_up(&self, unit: &str) -> bool {
+        self.is_active(unit) && (unit != "etcd" || self.processes.contains_key(&Component::Etcd))
+    }
+}

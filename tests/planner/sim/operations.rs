@@ -1,0 +1,237 @@
+//! What each operation does to the world, and when it fails.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, ensure};
+use bootstrap::desired::{Binaries, Component, Placement, objects, urls};
+use bootstrap::digest::Digest;
+use bootstrap::execute::Outputs;
+use bootstrap::object::ObjectId;
+use bootstrap::observe::{FileState, Program, Receipt};
+use bootstrap::pki::Pair;
+use bootstrap::plan::{Operation, ServiceAction};
+use bootstrap::spec::Cluster;
+use secrecy::ExposeSecret;
+use serde_json::json;
+
+use super::machine::{USER, metadata};
+use super::{World, kubeadm, manifest_path};
+use crate::blueprint::address;
+
+/// What lives on the operator's machine for one run.
+pub struct Operator<'a> {
+    pub cluster: &'a Cluster,
+    pub outputs: Outputs,
+    pub downloads: BTreeSet<Digest>,
+}
+
+/// Whether the operation tries again until its deadline.
+pub fn is_patient(operation: &Operation) -> bool {
+    use Operation::*;
+    matches!(
+        operation,
+        AwaitService { .. }
+            | AwaitHealthy(_)
+            | AwaitEndpoint
+            | AwaitReady { .. }
+            | AwaitRollout(_)
+            | RequireOthers { .. }
+            | StopPod(_)
+            | RemoveMember { .. }
+            | AddLearner { .. }
+            | PromoteLearner { .. }
+            | UpdateNode(_)
+    )
+}
+
+impl World {
+    pub(super) fn perform(
+        &mut self,
+        operator: &mut Operator<'_>,
+        host: &str,
+        operation: &Operation,
+    ) -> Result<()> {
+        let (now, outputs) = (self.tick(), &operator.outputs);
+        let read =
+            |path: &str| self.machines[host].text(path).with_context(|| format!("no {path}"));
+        match operation {
+            Operation::Download(artifact) => _ = operator.downloads.insert(artifact.digest),
+            Operation::CreateRoot(root) => outputs.create_root(*root, self.seconds())?,
+            Operation::LoadRoot { root, public, key } => {
+                let pair = Pair { certificate: read(public)?.into(), key: read(key)?.into() };
+                outputs.add_root(*root, pair)?;
+            }
+            Operation::CreateKey(key) => outputs.create_key(key),
+            Operation::LoadKeys { path } => outputs.add_keys(read(path)?)?,
+
+            Operation::Upload { binaries, .. } => {
+                ensure!(operator.downloads.contains(&binaries.artifact.digest), "not downloaded");
+                self.machine(host).uploads.insert(binaries.source());
+            }
+            Operation::Install { binaries, only } => self.install(host, binaries, only.as_ref())?,
+            Operation::ImportImages(archive) => {
+                ensure!(self.machines[host].is_active("containerd"), "containerd is down");
+                self.machine(host).images.insert(archive.digest);
+            }
+            Operation::InstallPackages(names) => self.machine(host).packages.extend(names.clone()),
+            Operation::MakeDirectory { path, mode } => {
+                let folder = FileState { metadata: metadata(mode.0, now), content: None };
+                self.machine(host).files.insert(path.clone(), folder);
+            }
+            Operation::WriteFile { path, mode, content, .. } => {
+                let text = outputs.resolve(host, content)?;
+                self.machine(host).write(path, mode.0, text.expose_secret(), now);
+            }
+            Operation::SetMode { path, mode } => {
+                let machine = self.machine(host);
+                let mut receipts = machine.receipts.values_mut();
+                let program = receipts.find_map(|it| it.programs.get_mut(path)?.metadata.as_mut());
+                let file = machine.files.get_mut(path).map(|file| &mut file.metadata).or(program);
+                let file = file.with_context(|| format!("no {path}"))?;
+                *file = metadata(mode.0, file.modified);
+            }
+            Operation::SetOwner { path, user } => {
+                let machine = self.machine(host);
+                machine.users.insert(user.clone());
+                let file = machine.files.get_mut(path).with_context(|| format!("no {path}"))?;
+                file.metadata.owner = USER;
+            }
+            Operation::Remove { path } => _ = self.machine(host).files.remove(path),
+            Operation::KeepOriginals(_) | Operation::ReloadSystemd => {}
+            Operation::Issue(_) => unreachable!("a step writes a credential's files one by one"),
+            Operation::SetSysctl { key, value } => {
+                self.machine(host).sysctls.insert(key.clone(), value.clone());
+            }
+            Operation::Run(command) => _ = self.machine(host).commands.insert(command.clone()),
+
+            Operation::Service { name, action } => self.systemctl(host, name, *action)?,
+            Operation::AwaitService { name, .. } => {
+                ensure!(self.machines[host].is_up(name), "{name} does not come up");
+            }
+            Operation::RenderManifests(input) => {
+                ensure!(self.machines[host].can_render(), "kubeadm or the CA's key is missing");
+                let manifests = kubeadm::render(input);
+                outputs.add_manifests(host, manifests.clone());
+                self.machine(host).rendered = Some((input.digest(), manifests));
+            }
+            Operation::StopPod(component) => {
+                self.machine(host).files.remove(&manifest_path(*component));
+                self.react(host);
+                let runs = self.machines[host].processes.contains_key(component);
+                ensure!(!runs, "{component} does not stop");
+            }
+            Operation::AwaitHealthy(component) => {
+                ensure!(self.passes(host, *component), "{component} does not become healthy");
+            }
+
+            Operation::RequireOthers { component: Component::Etcd, .. }
+            | Operation::HandOverLeadership
+            | Operation::SnapshotEtcd
+            | Operation::RemoveMember { .. }
+            | Operation::AddLearner { .. }
+            | Operation::PromoteLearner { .. } => self.etcdctl(host, operation)?,
+
+            Operation::RequireOthers { urls, .. } => {
+                let port = operator.cluster.control_plane.api_port;
+                let healthy = self.healthy(Component::ApiServer);
+                let up: Vec<_> = healthy.iter().map(|it| urls::https(address(it), port)).collect();
+                ensure!(urls.iter().all(|url| up.contains(url)), "another API server is down");
+            }
+            _ => self.ask_api(operator.cluster, host, operation)?,
+        }
+        Ok(())
+    }
+
+    fn install(
+        &mut self,
+        host: &str,
+        binaries: &Binaries,
+        only: Option<&BTreeSet<String>>,
+    ) -> Result<()> {
+        let (now, source) = (self.now(), binaries.source());
+        let machine = self.machine(host);
+        ensure!(machine.uploads.remove(&source), "{} was not uploaded", binaries.name);
+        let paths = match &binaries.placement {
+            Placement::File(path) => vec![path.clone()],
+            Placement::Unpack { folder, only } if only.is_empty() => {
+                vec![format!("{folder}/bridge")]
+            }
+            Placement::Unpack { folder, only } => {
+                only.iter().map(|it| format!("{folder}/{it}")).collect()
+            }
+        };
+        let receipt = Receipt { source, programs: Default::default() };
+        let receipt = machine.receipts.entry(binaries.name.clone()).or_insert(receipt);
+        receipt.source = source;
+        for path in paths.into_iter().filter(|path| only.is_none_or(|only| only.contains(path))) {
+            let program = Program { metadata: Some(metadata(0o755, now)), intact: true };
+            receipt.programs.insert(path, program);
+        }
+        Ok(())
+    }
+
+    fn systemctl(&mut self, host: &str, name: &str, action: ServiceAction) -> Result<()> {
+        let now = self.now();
+        let machine = self.machine(host);
+        ensure!(action == ServiceAction::Retire || machine.has_unit(name), "no unit {name}");
+        let unit = machine.units.entry(name.into()).or_default();
+        match action {
+            ServiceAction::Enable => unit.enabled = true,
+            ServiceAction::Reload if unit.active => unit.loaded = Some(now),
+            ServiceAction::Reload | ServiceAction::Restart => machine.restart(name, now),
+            ServiceAction::Retire => {
+                unit.enabled = false;
+                machine.stop(name);
+            }
+        }
+        Ok(())
+    }
+
+    fn etcdctl(&mut self, host: &str, operation: &Operation) -> Result<()> {
+        ensure!(self.passes(host, Component::Etcd), "etcd on {host} does not answer");
+        match operation {
+            Operation::RequireOthers { .. } => {
+                let is_whole = self.voters().count() == self.members().len();
+                ensure!(is_whole && self.all_voters_are_connected(), "another member is down");
+            }
+            Operation::HandOverLeadership if self.leader() == Some(host) => self.hand_over(),
+            Operation::RemoveMember { id } => self.remove_member(*id)?,
+            Operation::AddLearner { peer_url, .. } => self.add_learner(peer_url)?,
+            Operation::PromoteLearner { peer_url } => self.promote(peer_url)?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn ask_api(&mut self, cluster: &Cluster, host: &str, operation: &Operation) -> Result<()> {
+        self.kubectl(host)?;
+        match operation {
+            Operation::AwaitEndpoint => ensure!(self.reaches_api(host), "the endpoint is down"),
+            Operation::PrepareJoins => {
+                let machine = &self.machines[host];
+                let is_set_up = machine.is_usable("/etc/kubernetes/kubeadm-config.yaml");
+                ensure!(is_set_up && machine.has_program("kubeadm"), "kubeadm cannot run");
+                ensure!(self.reaches_api(host), "the endpoint is down");
+                let kubeconfig = format!("server: {}\n", cluster.endpoint.url());
+                for id in objects::join_objects() {
+                    self.api.objects.insert(id, json!({ "data": { "kubeconfig": kubeconfig } }));
+                }
+            }
+            Operation::ApplyObjects(objects) => {
+                self.api.objects.extend(objects.iter().map(|it| (ObjectId::of(it), it.clone())));
+            }
+            Operation::DeleteObjects(ids) => self.api.objects.retain(|id, _| !ids.contains(id)),
+            Operation::AwaitRollout(id) => {
+                ensure!(self.api.objects.contains_key(id), "there is no {id}");
+                ensure!(self.api.nodes.values().any(|node| node.ready), "no node runs its pods");
+            }
+            Operation::RewriteObjects(all) => all.iter().for_each(|it| self.rewrite(host, it)),
+            Operation::UpdateNode(update) => self.update_node(update)?,
+            Operation::AwaitReady { node } => {
+                ensure!(self.api.nodes.get(node).is_some_and(|it| it.ready), "{node} is not Ready");
+            }
+            other => unimplemented!("the simulation does not know {other:?}"),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,232 @@
+//! Runs a plan in any order that its edges allow, with the operations of concurrent steps
+//! interleaved, and checks after each one what must always hold.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use anyhow::{Result, ensure};
+use bootstrap::desired::Component::{ApiServer, Etcd};
+use bootstrap::digest::Digest;
+use bootstrap::execute::{FileWrite, Outputs};
+use bootstrap::observe::FileState;
+use bootstrap::plan::{Expect, Operation, Plan, Step, StepId};
+use bootstrap::spec::Cluster;
+use secrecy::ExposeSecret;
+
+use super::World;
+use super::operations::{Operator, is_patient};
+use crate::random::Random;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Interruption {
+    /// How many operations succeed first.
+    pub after: usize,
+    pub cut: Cut,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cut {
+    /// The operator's process ends; scripts that have started run on.
+    Operator,
+    /// The scripts end too, between two operations.
+    Scripts,
+    /// The nodes on which a script runs lose power, and boot again.
+    Power,
+}
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub failures: Vec<String>,
+    /// The labels of the steps that began, in order.
+    pub started: Vec<String>,
+    pub fewest_api_servers: usize,
+}
+
+enum Task<'a> {
+    /// Checks the step's files, and saves those that an undo puts back.
+    Begin,
+    Do(&'a Operation),
+    Write(FileWrite),
+    PutBack,
+}
+
+struct Script<'a> {
+    id: StepId,
+    step: &'a Step,
+    tasks: VecDeque<Task<'a>>,
+    saved: Vec<(&'a str, Option<FileState>)>,
+    failed: bool,
+    /// Why its next task cannot succeed as things stand.
+    blocked: Option<String>,
+}
+
+impl<'a> Script<'a> {
+    fn host(&self) -> &'a str {
+        self.step.host.as_deref().unwrap_or_default()
+    }
+
+    fn fail(&mut self, cause: &str, outcome: &mut Outcome) {
+        outcome.failures.push(format!("{}: {cause}", self.step.label()));
+        let is_precondition =
+            matches!(self.tasks[0], Task::Begin | Task::Do(Operation::RequireOthers { .. }));
+        self.tasks.clear();
+        if let Some(undo) = self.step.undo.as_ref().filter(|_| !self.failed && !is_precondition) {
+            self.tasks.extend(undo.before.iter().map(Task::Do));
+            self.tasks.push_back(Task::PutBack);
+            self.tasks.extend(undo.after.iter().map(Task::Do));
+        }
+        (self.failed, self.blocked) = (true, None);
+    }
+}
+
+impl World {
+    pub fn run(
+        &mut self,
+        cluster: &Cluster,
+        plan: &Plan,
+        random: &mut Random,
+        interruption: Option<Interruption>,
+    ) -> Outcome {
+        let mut operator =
+            Operator { cluster, outputs: Outputs::new(cluster), downloads: BTreeSet::new() };
+        let mut outcome =
+            Outcome { fewest_api_servers: self.healthy(ApiServer).len(), ..Outcome::default() };
+        let graph = &plan.graph;
+        let mut waiting: Vec<_> =
+            graph.node_indices().map(|id| plan.predecessors(id).count()).collect();
+        let mut ready: Vec<_> =
+            graph.node_indices().filter(|id| waiting[id.index()] == 0).collect();
+        let mut scripts: Vec<Script<'_>> = Vec::new();
+        // Some runs hurry down one path, and leave the others as late as the edges allow.
+        let (concurrency, hurries) = (random.pick(&[1, 3, 100]), random.one_in(2));
+        let (mut done, mut has_waited) = (0, false);
+
+        loop {
+            let cut = interruption.filter(|it| done >= it.after).map(|it| it.cut);
+            if matches!(cut, Some(Cut::Scripts | Cut::Power)) {
+                break;
+            }
+            let free: Vec<_> =
+                (0..scripts.len()).filter(|it| scripts[*it].blocked.is_none()).collect();
+            if cut.is_none() && !ready.is_empty() && free.len() < concurrency {
+                let last = ready.len() - 1;
+                let id = ready.remove(if hurries && !random.one_in(8) {
+                    last
+                } else {
+                    random.below(last + 1)
+                });
+                let step = &graph[id];
+                let tasks =
+                    [Task::Begin].into_iter().chain(step.operations.iter().map(Task::Do)).collect();
+                outcome.started.extend((!step.is_empty()).then(|| step.label()));
+                scripts.push(Script {
+                    id,
+                    step,
+                    tasks,
+                    saved: Vec::new(),
+                    failed: false,
+                    blocked: None,
+                });
+            } else if scripts.is_empty() {
+                break;
+            } else if free.is_empty() && has_waited {
+                let script = &mut scripts[0];
+                script.fail(&script.blocked.clone().unwrap(), &mut outcome);
+            } else if free.is_empty() || random.one_in(20) {
+                // Twice, because a member that joins needs its peers to be ready first.
+                self.wait();
+                self.wait();
+                self.assert_readable();
+                scripts.iter_mut().for_each(|script| script.blocked = None);
+                has_waited = true;
+            } else {
+                let script = &mut scripts[random.pick(&free)];
+                match self.advance(&mut operator, script) {
+                    Ok(()) => {
+                        if matches!(script.tasks.pop_front(), Some(Task::Do(_))) {
+                            done += 1;
+                        }
+                        has_waited = false;
+                    }
+                    Err(cause) if matches!(script.tasks[0], Task::Do(it) if is_patient(it)) => {
+                        script.blocked = Some(cause.to_string());
+                    }
+                    Err(cause) => script.fail(&cause.to_string(), &mut outcome),
+                }
+                outcome.fewest_api_servers =
+                    outcome.fewest_api_servers.min(self.healthy(ApiServer).len());
+            }
+            for script in scripts.extract_if(.., |script| script.tasks.is_empty()) {
+                for next in graph.neighbors(script.id).filter(|_| !script.failed) {
+                    waiting[next.index()] -= 1;
+                    ready.extend((waiting[next.index()] == 0).then_some(next));
+                }
+            }
+        }
+
+        if interruption.is_some_and(|it| it.cut == Cut::Power) {
+            let hosts: BTreeSet<_> =
+                scripts.iter().filter_map(|it| it.step.host.as_ref()).collect();
+            hosts.iter().for_each(|host| self.power_off(host));
+            hosts.iter().for_each(|host| self.power_on(host));
+        }
+        self.wait();
+        self.wait();
+        self.assert_readable();
+        outcome
+    }
+
+    /// Tries the script's next task.
+    fn advance<'a>(&mut self, operator: &mut Operator<'_>, script: &mut Script<'a>) -> Result<()> {
+        let (host, label) = (script.host(), script.step.label());
+        let (had_quorum, led) = (self.has_quorum(), self.leader() == Some(host));
+        let result = self.attempt(operator, script);
+        if !host.is_empty() {
+            self.react(host);
+        }
+        if had_quorum && self.voters().count() >= 3 {
+            assert!(self.has_quorum(), "`{label}` takes etcd below quorum");
+            // A leader whose health check is broken is restarted as one that is down.
+            let is_known = script.step.disruption.as_ref().is_some_and(|it| !it.repair);
+            assert!(
+                !(led && is_known) || self.is_healthy(host, Etcd),
+                "`{label}` stops the leader"
+            );
+        }
+        self.assert_readable();
+        result
+    }
+
+    fn attempt<'a>(&mut self, operator: &mut Operator<'_>, script: &mut Script<'a>) -> Result<()> {
+        let (host, now) = (script.host(), self.tick());
+        match &script.tasks[0] {
+            Task::Begin => {
+                for operation in &script.step.operations {
+                    let Operation::WriteFile { path, expect, .. } = operation else { continue };
+                    let found = self.machines[host].text(path).map(Digest::of);
+                    let found = found.map_or(Expect::Absent, Expect::Content);
+                    ensure!([found, Expect::Anything].contains(expect), "{path} has changed");
+                }
+                for path in script.step.undo.iter().flat_map(|undo| &undo.paths) {
+                    script.saved.push((path, self.machines[host].files.get(path).cloned()));
+                }
+            }
+            Task::Do(Operation::Issue(credential)) => {
+                let files = operator.outputs.issue(credential, self.seconds())?;
+                files.into_iter().rev().for_each(|file| script.tasks.insert(1, Task::Write(file)));
+            }
+            Task::Do(operation) => self.perform(operator, host, operation)?,
+            Task::Write(file) => {
+                let path = file.link.as_ref().unwrap_or(&file.path);
+                self.machine(host).write(path, file.mode.0, file.content.expose_secret(), now);
+            }
+            Task::PutBack => {
+                let files = &mut self.machine(host).files;
+                for (path, saved) in script.saved.drain(..) {
+                    files.remove(path);
+                    files.extend(saved.map(|file| (path.into(), file)));
+                }
+            }
+        }
+        Ok(())
+    }
+}
