@@ -1,6 +1,6 @@
 # kube-vip, which holds the API's address or those of Services from a static pod.
 when: machine.kube_vip
-after: [kubelet]
+after: [containerd]
 rollout: load_balancer
 resources:
   - pod: kube-vip

@@ -4,6 +4,7 @@ mod admission;
 mod api_server;
 mod credentials;
 mod encryption;
+mod endpoint;
 mod etcd;
 mod files;
 mod graph;

@@ -63,6 +63,7 @@ impl<'a> Planner<'a> {
             }
         }
 
+        self.await_new_endpoint(&mut restarts);
         // What is broken already goes first, and what matters most goes last.
         let virtual_address = self.cluster.endpoint.address();
         restarts.sort_by_key(|turn| {

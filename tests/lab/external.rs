@@ -46,6 +46,8 @@ fn etcd_is_outside(lab: &mut Lab) {
     let members = lab.inventory.members("etcd");
     for node in &members {
         lab.on(node, "systemctl is-active etcd; test ! -e /usr/local/bin/kubelet");
+        assert_eq!(lab.on(node, "ps -o user= -C etcd"), "etcd");
+        lab.try_on(node, "runuser -u etcd cat /etc/ssl/etcd/ssl/ca.key").exits(1);
     }
     for node in lab.control_plane() {
         lab.try_on(&node, "pgrep -x etcd").exits(1);

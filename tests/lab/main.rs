@@ -3,15 +3,23 @@
 //! They run in the order below, one at a time. Neighbours share a cluster, and each can run alone.
 
 mod checks;
+mod endpoint;
 mod external;
 mod ha;
 mod harness;
+mod roles;
 mod single;
 mod slow;
 
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let groups = [single::scenarios(), ha::scenarios(), external::scenarios(), slow::scenarios()];
+    let groups = [
+        single::scenarios(),
+        ha::scenarios(),
+        external::scenarios(),
+        endpoint::scenarios(),
+        slow::scenarios(),
+    ];
     harness::run(groups.into_iter().flatten())
 }

@@ -15,6 +15,8 @@ pub fn scenarios() -> Vec<Scenario> {
         scenario("ctrl_c_lets_steps_end", Bare, ctrl_c_lets_steps_end),
         scenario("f5_a_killed_apply_is_finished", Unfinished, a_killed_apply_is_finished),
         scenario("takes_workloads", Built, |lab| checks::pod_reaches_service(lab, "cp1", "cp1")),
+        scenario("a_users_role", Built, crate::roles::a_users_role),
+        scenario("runtime_and_accounts", Built, crate::roles::runtime_and_accounts),
     ]
 }
 

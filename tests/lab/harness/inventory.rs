@@ -35,6 +35,10 @@ impl Inventory {
         }
     }
 
+    pub fn empty(&mut self, group: &str) {
+        self.all["children"][group]["hosts"] = json!({});
+    }
+
     pub fn members(&self, group: &str) -> Vec<String> {
         entries(&self.all["children"][group]["hosts"]).map(|(name, _)| name.clone()).collect()
     }

@@ -1,0 +1,73 @@
+//! Users' own roles, and the runtime's further settings.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::harness::Lab;
+
+/// The manual's worked example.
+pub fn a_users_role(lab: &mut Lab) {
+    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("inventories/with-role");
+    for file in ["roles/heartbeat.yaml", "templates/heartbeat.service.j2"] {
+        fs::create_dir_all(lab.folder.join(file).parent().unwrap()).unwrap();
+        fs::copy(example.join(file), lab.folder.join(file)).unwrap();
+    }
+    let message = r#"it's "$(text)" `too`"#;
+    lab.inventory.set("all", json!({ "heartbeat_message": message }));
+    lab.apply().prints("heartbeat.service");
+    let said = format!("journalctl -u heartbeat -o cat | grep -Fx {}", shell_words::quote(message));
+    lab.await_on("cp1", &said);
+    let state = "stat -c '%U %a' /etc/heartbeat.env; cat /etc/heartbeat.env";
+    let (before, pid) = (lab.on("cp1", state), "systemctl show -P MainPID heartbeat");
+    assert!(before.starts_with("heartbeat 400\n"), "{before}");
+
+    let edited = lab.on(
+        "cp1",
+        &format!("echo MESSAGE=edited > /etc/heartbeat.env; systemctl restart heartbeat; {pid}"),
+    );
+    lab.run(&["plan", "--detailed-exitcode"])
+        .exits(2)
+        .prints("-MESSAGE=edited")
+        .prints("restart service heartbeat");
+    lab.apply();
+    assert_eq!(lab.on("cp1", state), before);
+    assert_ne!(lab.on("cp1", pid), edited);
+
+    fs::remove_dir_all(lab.folder.join("roles")).unwrap();
+    lab.apply().prints("stop service heartbeat");
+    lab.on("cp1", "test ! -e /etc/heartbeat.env; test ! -e /etc/systemd/system/heartbeat.service");
+    lab.try_on("cp1", "pgrep -u heartbeat").exits(1);
+}
+
+pub fn runtime_and_accounts(lab: &mut Lab) {
+    let password = "pa\"ss $(word) 4711";
+    lab.on("cp1", "useradd --create-home operator1");
+    lab.inventory.set(
+        "all",
+        json!({
+            "containerd_registry_auth": [{ "registry": "registry.lab.test:5000", "username": "puller", "password": password }],
+            "containerd_additional_runtimes": [{
+                "name": "second",
+                "type": "io.containerd.runc.v2",
+                "options": { "SystemdCgroup": "true", "BinaryName": "/usr/local/bin/runc" },
+            }],
+            "kube_admin_user": "operator1",
+            "kubectl_alias": "k",
+        }),
+    );
+    let apply = lab.apply().prints("registry.lab.test:5000");
+    assert!(!apply.to_string().contains("4711"), "{apply}");
+    assert!(lab.on("cp1", "containerd config dump").contains(password));
+
+    let class = json!({ "apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": { "name": "second" }, "handler": "second" });
+    let overrides = json!({ "spec": { "runtimeClassName": "second" } });
+    lab.on("cp1", &format!("echo '{class}' | kubectl apply -f -"));
+    lab.await_on("cp1", &format!("kubectl run second --image lab.test/busybox:1 --overrides '{overrides}' --command -- busybox sleep 600"));
+    lab.await_on("cp1", "kubectl wait --for condition=Ready --timeout 5s pod/second");
+
+    lab.on("cp1", "runuser -l operator1 -c 'kubectl get node cp1'");
+    lab.on("cp1", "etcdctl.sh endpoint health");
+    lab.on("cp1", "bash -c '. /etc/bash_completion.d/kubectl.sh; complete -p k kubectl'");
+}
