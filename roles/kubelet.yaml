@@ -32,6 +32,7 @@ resources:
       - "{{ paths.kubelet_dir }}/config.yaml"
       - "{{ paths.kubelet_dir }}/kubeadm-flags.env"
       - "{{ paths.config_dir }}/kubelet.conf"
+      - "{{ paths.kubelet_dir }}/pki/kubelet-client-issued.pem"
       - "{{ paths.cert_dir }}/ca.crt"
       - "{{ paths.unit_dir }}/kubelet.service"
     check: unit_listens kubelet {{ machine.kubelet.config.port | default(10250) | sh }}

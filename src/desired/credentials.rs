@@ -73,6 +73,7 @@ pub enum Store {
     /// One file behind a link, which kubelet moves on when it renews the certificate itself.
     Rotated {
         link: String,
+        file: String,
     },
 }
 
@@ -82,14 +83,15 @@ impl Store {
         match self {
             Self::Pair { certificate: path, .. }
             | Self::Kubeconfig { path, .. }
-            | Self::Rotated { link: path } => path,
+            | Self::Rotated { link: path, .. } => path,
         }
     }
 
     pub fn paths(&self) -> Vec<&str> {
         match self {
             Self::Pair { certificate, key } => vec![certificate, key],
-            _ => vec![self.path()],
+            Self::Rotated { link, file } => vec![link, file],
+            Self::Kubeconfig { path, .. } => vec![path],
         }
     }
 }
@@ -131,6 +133,7 @@ pub(super) fn credentials(cluster: &Cluster, node: &Node) -> Vec<Credential> {
             profile: client(&format!("system:node:{}", node.name), Some("system:nodes")),
             store: Store::Rotated {
                 link: format!("{}/pki/kubelet-client-current.pem", cluster.paths.kubelet_dir),
+                file: format!("{}/pki/kubelet-client-issued.pem", cluster.paths.kubelet_dir),
             },
         });
     }

@@ -157,11 +157,11 @@ impl Outputs {
                     kubeconfig.render(&self.cluster_name, &credential.profile.common_name).into(),
                 )]
             }
-            Store::Rotated { link } => {
+            Store::Rotated { link, file: issued } => {
                 let both = format!("{}{}", pair.certificate, pair.key.expose_secret());
                 vec![FileWrite {
                     link: Some(link.clone()),
-                    ..file(&link.replace("-current.", "-issued."), Mode::PRIVATE, both.into())
+                    ..file(issued, Mode::PRIVATE, both.into())
                 }]
             }
         })

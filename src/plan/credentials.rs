@@ -224,7 +224,7 @@ fn stored(state: &NodeState, store: &Store) -> Option<Pair> {
     };
     match store {
         Store::Pair { certificate, key } => pair(certificate, key),
-        Store::Rotated { link } => pair(link, link),
+        Store::Rotated { link, .. } => pair(link, link),
         Store::Kubeconfig { .. } => Some(kubeconfig(state, store)?.client),
     }
 }

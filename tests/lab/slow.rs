@@ -14,7 +14,9 @@ const POINTS: usize = 10;
 pub fn scenarios() -> Vec<Scenario> {
     let killed = (1..=POINTS).map(|point| {
         let name = format!("slow::killed_at_point_{point:02}");
-        Scenario::new(name, Ha, Bare, move |lab| killed_at(lab, point))
+        // Five nodes take three times as long as one, so they get the points where they differ.
+        let shape = if [3, 7, 8, 10].contains(&point) { Ha } else { Single };
+        Scenario::new(name, shape, Bare, move |lab| killed_at(lab, point))
     });
     let others = [
         Scenario::new("slow::a_node_comes_back", Ha, Built, a_node_comes_back),
@@ -34,7 +36,8 @@ fn killed_at(lab: &mut Lab, point: usize) {
     checks::kill_midway(&mut apply);
     figure(&format!("finishing after {steps} of {total} steps"), lab.finish().took);
     checks::etcd_is_healthy(lab);
-    checks::pod_reaches_service(lab, "w1", "w2");
+    let workers = lab.inventory.members("kube_node");
+    checks::pod_reaches_service(lab, &workers[0], &workers[workers.len() - 1]);
 }
 
 fn a_node_comes_back(lab: &mut Lab) {
