@@ -1,6 +1,7 @@
 //! Builds and maintains Kubernetes clusters over SSH. See `docs/architecture.md`.
 
 pub mod artifacts;
+pub mod bundle;
 pub mod cli;
 pub mod desired;
 pub mod diagnostic;

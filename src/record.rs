@@ -28,6 +28,9 @@ pub struct Record {
     pub cluster: Identity,
     /// What each component was installed as, so that an unset version stays what it is.
     pub versions: BTreeMap<String, Version>,
+    /// The digests of the installed releases that were looked up upstream.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub published: crate::spec::Published,
     /// This node, and on control-plane and etcd nodes all others too: what is needed to plan
     /// around a node that cannot be asked.
     pub peers: BTreeMap<String, Peer>,

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use secrecy::SecretString;
 
+use crate::artifacts;
+use crate::bundle::Bundle;
 use crate::desired::{Desired, Library, urls};
 use crate::fleet::Fleet;
 use crate::inventory::Inventory;
 use crate::kubeconfig::Kubeconfig;
 use crate::observe::{self, Observed};
 use crate::pki::Certificate;
-use crate::spec::{self, Balancer};
+use crate::spec::{self, Balancer, Cluster};
 
 pub struct Survey {
     pub desired: Desired,
@@ -19,7 +21,12 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub async fn take(inventory: &Arc<Inventory>, roles: &Library, fleet: &Fleet) -> Result<Self> {
+    pub async fn take(
+        inventory: &Arc<Inventory>,
+        roles: &Library,
+        fleet: &Fleet,
+        bundle: Option<&Bundle>,
+    ) -> Result<Self> {
         let facts = observe::facts(fleet).await?;
         tracing::debug!("{} nodes gave their facts", facts.nodes.len());
         let mut cluster = spec::cluster(inventory, &facts.nodes)?;
@@ -31,6 +38,10 @@ impl Survey {
                 roles.variables(),
                 digest,
             )?;
+        }
+        match bundle {
+            Some(bundle) => bundle.supply(&mut cluster)?,
+            None => pin_releases(&mut cluster).await?,
         }
         let desired = Desired::with_roles(cluster, roles)?;
         let observed = observe::observe(fleet, &desired, &facts).await?;
@@ -93,4 +104,14 @@ impl Survey {
         }
         all
     }
+}
+
+/// Asks upstream for the digests that are neither built in nor in a node's record.
+async fn pin_releases(cluster: &mut Cluster) -> Result<()> {
+    let machines = cluster.nodes.values().filter_map(|node| node.machine.as_ref());
+    let published = artifacts::look_up(machines.map(|machine| &machine.supply).collect()).await?;
+    for machine in cluster.nodes.values_mut().filter_map(|node| node.machine.as_mut()) {
+        machine.artifacts.extend(machine.supply.pin(&published));
+    }
+    Ok(())
 }

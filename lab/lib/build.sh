@@ -10,18 +10,24 @@ prepare() {
   # The slow downloads run side by side; the calls below then find them in the cache.
   local jobs=() rootfs conda forky bookworm
   cached rootfs > /dev/null & jobs+=($!)
-  cached conda "$LAB_KUBE_VERSION" > /dev/null & jobs+=($!)
-  cached forky > /dev/null & jobs+=($!)
+  if ! takes_official_artifacts; then
+    cached conda "$LAB_KUBE_VERSION" > /dev/null & jobs+=($!)
+    cached forky > /dev/null & jobs+=($!)
+  fi
   cached bookworm > /dev/null & jobs+=($!)
   wait_for_jobs "${jobs[@]}" || die "a build failed"
 
   rootfs=$(cached rootfs)
-  conda=$(cached conda "$LAB_KUBE_VERSION")
-  forky=$(cached forky)
   bookworm=$(cached bookworm)
   DISK=$(cached disk "$rootfs")
   REPOSITORY=$(cached repository "$rootfs")
   HELPERS=$(cached helpers "$(cat "$LAB_SOURCE"/src/*.c | sha256)")
+  if takes_official_artifacts; then
+    ARTIFACTS=$(cached official "$LAB_KUBE_VERSION" "$bookworm")
+    return
+  fi
+  conda=$(cached conda "$LAB_KUBE_VERSION")
+  forky=$(cached forky)
   ARTIFACTS=$(cached artifacts "$conda" "$forky" "$bookworm" "$HELPERS")
 }
 

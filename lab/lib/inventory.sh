@@ -67,6 +67,8 @@ all:
     enable_nodelocaldns: false
     resolvconf_mode: none
     enable_dns_autoscaler: false
+    crictl_enabled: false
+    nerdctl_enabled: false
     etcd_deployment_type: $etcd_type
 END
   [[ $1 == single ]] || echo "    loadbalancer_apiserver: {address: $(address_of vip), port: 8443}"
@@ -85,7 +87,7 @@ END
     containerd_limit_open_file_num: $(ulimit -Hn)
     kube_proxy_conntrack_max_per_core: 0
 
-    # Built from Debian's and conda-forge's packages.
+    # The lab's own programs and images.
 $(indent 4 < "$RUN/artifacts/versions")
 END
   for name in kubeadm kubelet kubectl runc; do download "${name}_download_url" "${name}_binary_checksum" "$name"; done

@@ -1,66 +1,151 @@
 //! Getting an artifact from its URL into the store.
 
 use std::fs::{self, File};
-use std::net::IpAddr;
-use std::time::Duration;
-use std::{io, iter};
+use std::io;
 
-use reqwest::{Client, StatusCode, Url};
-use tokio::sync::mpsc;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use reqwest::header::{AUTHORIZATION, CONTENT_RANGE, HeaderValue, RANGE};
+use reqwest::{RequestBuilder, Response, StatusCode, Url};
+use tokio::io::AsyncWriteExt;
 
+use super::http::{self, redact};
 use super::store::{Draft, Store};
-use super::{Cached, Error, blocking};
+use super::{Cache, Cached, Error, blocking};
+use crate::digest::Digest;
 use crate::spec::Artifact;
 
-/// How far the network may run ahead of the disk.
-const CHUNKS_IN_FLIGHT: usize = 8;
+const BAR: &str = "  {bar:20} {bytes:>10} of {total_bytes:10} {bytes_per_sec:>12} {wide_msg}";
 
-#[derive(Clone, Copy, Debug)]
-pub struct Patience {
-    pub connect: Duration,
-    /// The longest silence. A slow download may take as long as it needs.
-    pub stall: Duration,
-    pub attempts: u32,
-    /// Doubles after every attempt.
-    pub first_pause: Duration,
-}
-
-impl Patience {
-    pub const DEFAULT: Self = Self {
-        connect: Duration::from_secs(10),
-        stall: Duration::from_secs(30),
-        attempts: 4,
-        first_pause: Duration::from_millis(500),
-    };
-}
-
-pub async fn download(
-    artifact: &Artifact,
-    store: &Store,
-    patience: Patience,
-) -> Result<Cached, Error> {
-    let invalid = |cause: String| {
-        failure(artifact, cause, "give a URL that starts with https://, http:// or file:///")
-    };
-    let url = Url::parse(&artifact.url).map_err(|error| invalid(error.to_string()))?;
-    tracing::debug!("getting {} from {}", artifact.label, redact(&artifact.url));
-    let draft = match url.scheme() {
-        "https" | "http" => from_server(artifact, &url, store, patience).await?,
-        "file" => {
-            let (artifact, store) = (artifact.clone(), store.clone());
-            blocking(move || from_file(&artifact, &url, &store)).await?
+impl Cache {
+    pub(super) async fn download(
+        &self,
+        artifact: &Artifact,
+        authorization: Option<&HeaderValue>,
+    ) -> Result<Cached, Error> {
+        let invalid = |cause: String| {
+            failure(artifact, cause, "give a URL that starts with https://, http:// or file:///")
+        };
+        let url = Url::parse(&artifact.url).map_err(|error| invalid(error.to_string()))?;
+        tracing::debug!("getting {} from {}", artifact.label, redact(&artifact.url));
+        match url.scheme() {
+            "https" | "http" => {}
+            "file" => {
+                let (artifact, store) = (artifact.clone(), self.store.clone());
+                let copy = move || from_file(&artifact, &url, &store)?.commit(check(&artifact));
+                return blocking(copy).await;
+            }
+            _ => return Err(invalid("unknown scheme".into())),
         }
-        _ => return Err(invalid("unknown scheme".into())),
-    };
+        let client = self.patience.client(&url).await.map_err(|error| explain(artifact, error))?;
+        let request = || match authorization {
+            Some(value) => client.get(url.clone()).header(AUTHORIZATION, value),
+            None => client.get(url.clone()),
+        };
+        match self.receive(artifact, request).await? {
+            // The beginning came from another answer, which may have been the wrong one.
+            (Err(Error::Mismatch { .. }), true) => self.receive(artifact, request).await?.0,
+            (result, _) => result,
+        }
+    }
+
+    /// The outcome of checking all that has arrived, and whether it arrived in parts.
+    async fn receive(
+        &self,
+        artifact: &Artifact,
+        request: impl Fn() -> RequestBuilder,
+    ) -> Result<(Result<Cached, Error>, bool), Error> {
+        let partial = self.store.resume(artifact.digest)?;
+        let disk = |cause| self.store.error(cause);
+        let file = partial.writer().map_err(disk)?;
+        let size = file.metadata().await.map_err(disk)?.len();
+        let style = ProgressStyle::with_template(BAR).expect("the template is valid");
+        let bar = self.bars.add(ProgressBar::no_length()).with_style(style);
+        let bar = bar.with_message(artifact.label.clone()).with_finish(ProgressFinish::AndClear);
+        let mut transfer = Transfer { file, size, resumed: false, bar };
+
+        let (mut pauses, mut furthest) = (self.patience.pauses(), size);
+        while let Err(error) = transfer.attempt(&request).await.map_err(disk)? {
+            // A link that keeps breaking gets there too, if each attempt adds to the last.
+            if transfer.resumed && transfer.size > furthest {
+                pauses = self.patience.pauses();
+            }
+            furthest = furthest.max(transfer.size);
+            let pause = pauses.next().filter(|_| http::is_transient(&error));
+            let error = explain(artifact, error);
+            let Some(pause) = pause else {
+                partial.set_aside();
+                return Err(error);
+            };
+            tracing::debug!("trying again in {pause:?}: {error}");
+            tokio::time::sleep(pause).await;
+        }
+        let check = check(artifact);
+        Ok((blocking(move || partial.commit(check)).await, transfer.resumed))
+    }
+}
+
+struct Transfer {
+    file: tokio::fs::File,
+    size: u64,
+    resumed: bool,
+    bar: ProgressBar,
+}
+
+impl Transfer {
+    /// The outer error is the disk's, the inner one the network's.
+    async fn attempt(
+        &mut self,
+        request: &impl Fn() -> RequestBuilder,
+    ) -> io::Result<reqwest::Result<()>> {
+        let mut response = match self.ask(request).await {
+            Ok(response) => response,
+            Err(error) => return Ok(Err(error)),
+        };
+        self.resumed = self.size > 0 && response.status() == StatusCode::PARTIAL_CONTENT;
+        if !self.resumed {
+            self.file.set_len(0).await?;
+            self.size = 0;
+        }
+        if let Some(rest) = response.content_length() {
+            self.bar.set_length(self.size.saturating_add(rest));
+        }
+        let outcome = loop {
+            match response.chunk().await {
+                Ok(Some(chunk)) => {
+                    self.file.write_all(&chunk).await?;
+                    self.size += chunk.len() as u64;
+                    self.bar.set_position(self.size);
+                }
+                end => break end.map(drop),
+            }
+        };
+        self.file.flush().await?;
+        Ok(outcome)
+    }
+
+    /// For the rest of the file, or for all of it if the server cannot send just that.
+    async fn ask(&self, request: &impl Fn() -> RequestBuilder) -> reqwest::Result<Response> {
+        if self.size > 0 {
+            let response = request().header(RANGE, format!("bytes={}-", self.size)).send().await?;
+            let start = format!("bytes {}-", self.size);
+            let range = response.headers().get(CONTENT_RANGE);
+            match response.status() {
+                StatusCode::PARTIAL_CONTENT
+                    if !range.is_some_and(|it| it.as_bytes().starts_with(start.as_bytes())) => {}
+                StatusCode::RANGE_NOT_SATISFIABLE => {}
+                _ => return response.error_for_status(),
+            }
+        }
+        request().send().await?.error_for_status()
+    }
+}
+
+fn check(artifact: &Artifact) -> impl FnOnce(Digest) -> Result<(), Error> + use<> {
     let (label, url, expected) = (artifact.label.clone(), redact(&artifact.url), artifact.digest);
-    let check = move |actual| {
-        if actual == expected {
-            Ok(())
-        } else {
-            Err(Error::Mismatch { label, url, expected, actual })
-        }
-    };
-    blocking(move || draft.commit(check)).await
+    move |actual| match actual == expected {
+        true => Ok(()),
+        false => Err(Error::Mismatch { label, url, expected, actual }),
+    }
 }
 
 fn from_file(artifact: &Artifact, url: &Url, store: &Store) -> Result<Draft, Error> {
@@ -81,109 +166,19 @@ fn from_file(artifact: &Artifact, url: &Url, store: &Store) -> Result<Draft, Err
     Ok(draft)
 }
 
-async fn from_server(
-    artifact: &Artifact,
-    url: &Url,
-    store: &Store,
-    patience: Patience,
-) -> Result<Draft, Error> {
-    let mut builder = Client::builder()
-        .user_agent(concat!("bootstrap/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(patience.connect)
-        .read_timeout(patience.stall);
-    if is_loopback(url) {
-        builder = builder.no_proxy();
-    }
-    // Building reads the system's trusted certificates.
-    let client = blocking(|| builder.build()).await.map_err(|error| explain(artifact, error))?;
-
-    let mut pauses = (1..patience.attempts).map(|n| patience.first_pause * 2u32.pow(n - 1));
-    loop {
-        let error = match attempt(&client, url, store).await? {
-            Ok(draft) => return Ok(draft),
-            Err(error) => error,
-        };
-        let pause = pauses.next().filter(|_| is_transient(&error));
-        let error = explain(artifact, error);
-        let Some(pause) = pause else { return Err(error) };
-        tracing::debug!("trying again in {pause:?}: {error}");
-        tokio::time::sleep(pause).await;
-    }
-}
-
-/// The outer error is the disk's, the inner one the network's.
-async fn attempt(
-    client: &Client,
-    url: &Url,
-    store: &Store,
-) -> Result<reqwest::Result<Draft>, Error> {
-    let (sender, mut chunks) = mpsc::channel(CHUNKS_IN_FLIGHT);
-    let receive = async move {
-        let mut response = client.get(url.clone()).send().await?.error_for_status()?;
-        while let Some(chunk) = response.chunk().await? {
-            if sender.send(chunk).await.is_err() {
-                break;
-            }
-        }
-        Ok(())
-    };
-    let store = store.clone();
-    let write = blocking(move || {
-        let mut draft = store.draft()?;
-        while let Some(chunk) = chunks.blocking_recv() {
-            draft.append(&chunk)?;
-        }
-        Ok(draft)
-    });
-    let (draft, received) = tokio::join!(write, receive);
-    draft.map(|draft| received.map(|()| draft))
-}
-
-/// A proxy's loopback is not ours.
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
-}
-
-fn is_transient(error: &reqwest::Error) -> bool {
-    match error.status() {
-        Some(StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS) => true,
-        Some(status) => status.is_server_error(),
-        None => !error.is_builder() && !error.is_redirect(),
-    }
-}
-
 fn explain(artifact: &Artifact, error: reqwest::Error) -> Error {
-    if let Some(status) = error.status() {
-        let remedy = match status.as_u16() {
-            401 | 403 | 407 => "check the credentials in the URL, and those of any proxy",
-            404 | 410 => "check the version and the URL",
-            _ => "try again later, or use a mirror",
-        };
-        return failure(artifact, format!("the server answered {status}"), remedy);
-    }
-    let error: &dyn std::error::Error = &error.without_url();
-    let root = iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-    let remedy = "check this machine's network, trusted certificates and proxy \
-                  (HTTPS_PROXY, HTTP_PROXY, NO_PROXY), or use a mirror";
-    failure(artifact, root.to_string(), remedy)
+    let remedy = match error.status().map(|status| status.as_u16()) {
+        Some(401 | 403 | 407) => "check the credentials in the URL, and those of any proxy",
+        Some(404 | 410) => "check the version and the URL",
+        Some(_) => "try again later, or use a mirror",
+        None => {
+            "check this machine's network, trusted certificates and proxy \
+             (HTTPS_PROXY, HTTP_PROXY, NO_PROXY), or use a mirror"
+        }
+    };
+    failure(artifact, http::cause(error), remedy)
 }
 
 fn failure(artifact: &Artifact, cause: String, remedy: &'static str) -> Error {
     Error::Download { label: artifact.label.clone(), url: redact(&artifact.url), cause, remedy }
-}
-
-/// Drops the user, password, query and fragment. This works on the text because a password with
-/// an unescaped `/` or `#` makes a parser fail, or take part of it for the path.
-pub fn redact(url: &str) -> String {
-    let (scheme, rest) = match url.split_once("://") {
-        Some(("file", path)) if path.starts_with('/') => return url.to_owned(),
-        Some((scheme, rest)) if scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {
-            url.split_at(url.len() - rest.len())
-        }
-        _ => ("", url),
-    };
-    let start = rest.rfind('@').map_or(0, |at| at + 1);
-    let end = rest.find(['?', '#']).unwrap_or(rest.len());
-    format!("{scheme}{}", rest.get(start..end).unwrap_or("…"))
 }

@@ -21,6 +21,15 @@ pub enum Error {
          check that the URL and the checksum belong to the same version and architecture"
     )]
     Mismatch { label: String, url: String, expected: Digest, actual: Digest },
+    #[error("cannot take {label} from the bundle {path}: {cause}; make or copy it again")]
+    Bundle { label: String, path: PathBuf, cause: String },
+    #[error(
+        "the digest of {release} is not built in, and cannot be read from {url}: {cause}; \
+         check the version, or set `{variable}`"
+    )]
+    Unpublished { release: String, url: String, cause: String, variable: &'static str },
+    #[error("cannot pull {image}: {cause}")]
+    Pull { image: String, cause: String },
     #[error("cannot read {path} as {kind}: {cause}; check that its URL names such a file")]
     Archive { path: PathBuf, kind: &'static str, cause: String },
     #[error("the image archive {path} names no image; save it again by name and tag, not by ID")]

@@ -2,7 +2,11 @@
 
 mod download;
 mod error;
+mod http;
 mod images;
+mod packed;
+mod published;
+mod registry;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -15,13 +19,21 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
+use indicatif::{MultiProgress, ProgressDrawTarget};
+use reqwest::header::HeaderValue;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::digest::Digest;
 use crate::spec::Artifact;
-use download::Patience;
 pub use error::Error;
+use http::Patience;
+pub use http::redact;
+pub use images::normalise;
+pub use packed::{Extent, Packed};
+pub use published::look_up;
+pub use registry::Registries;
 use store::Store;
+pub use store::hash;
 
 /// A file in the cache. It is shared with other runs, so it must only be read.
 #[derive(Clone, Debug)]
@@ -37,6 +49,9 @@ pub struct Cached {
 pub struct Cache {
     store: Store,
     patience: Patience,
+    bars: MultiProgress,
+    /// Takes the network's place.
+    packed: Option<Packed>,
     turns: Mutex<HashMap<Digest, Arc<Mutex<Option<LastFailure>>>>>,
 }
 
@@ -56,11 +71,37 @@ impl Cache {
 
     /// The directory is created when something is first stored.
     pub fn at(directory: PathBuf) -> Self {
-        Self { store: Store::at(directory), patience: Patience::DEFAULT, turns: Mutex::default() }
+        Self {
+            store: Store::at(directory),
+            patience: Patience::DEFAULT,
+            bars: MultiProgress::with_draw_target(ProgressDrawTarget::hidden()),
+            packed: None,
+            turns: Mutex::default(),
+        }
+    }
+
+    /// Shows a bar for each running download.
+    #[must_use]
+    pub fn showing(self, bars: &MultiProgress) -> Self {
+        Self { bars: bars.clone(), ..self }
+    }
+
+    /// With `packed`, files come from there and from nowhere else.
+    #[must_use]
+    pub fn supplied_by(self, packed: Option<Packed>) -> Self {
+        Self { packed, ..self }
     }
 
     /// The artifact's file, which is downloaded unless the cache holds it intact.
     pub async fn fetch(&self, artifact: &Artifact) -> Result<Cached, Error> {
+        self.fetch_as(artifact, None).await
+    }
+
+    async fn fetch_as(
+        &self,
+        artifact: &Artifact,
+        authorization: Option<&HeaderValue>,
+    ) -> Result<Cached, Error> {
         let (asked, digest, url) = (Instant::now(), artifact.digest, Digest::of(&artifact.url));
         let mut last_failure = self.turn(digest).await;
         let store = self.store.clone();
@@ -70,7 +111,11 @@ impl Cache {
         if let Some(failure) = last_failure.as_ref().filter(|f| f.at > asked && f.url == url) {
             return Err(failure.error.clone());
         }
-        download::download(artifact, &self.store, self.patience).await.inspect_err(|error| {
+        if let Some(packed) = self.packed.clone() {
+            let (artifact, store) = (artifact.clone(), self.store.clone());
+            return blocking(move || packed.copy(&artifact, &store)).await;
+        }
+        self.download(artifact, authorization).await.inspect_err(|error| {
             *last_failure = Some(LastFailure { at: Instant::now(), url, error: error.clone() });
         })
     }

@@ -4,27 +4,31 @@
 //! `partial/` whatever is being written. A file gets its name by a rename once it is complete, so
 //! neither a kill nor another run can expose half of one.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 use super::{Cached, Error};
 use crate::digest::{Digest, Hasher};
 
 const BUFFER_SIZE: usize = 128 * 1024;
 const PARTIAL_PREFIX: &str = "bootstrap-";
+const RESUMABLE_PREFIX: &str = "resumable-";
+const RESUMABLE_FOR: Duration = Duration::from_hours(7 * 24);
 
 /// A partial file that nobody has written to for this long was left by a killed run.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60 * 60);
 
-/// The modification time of a file whose digest has been checked. Any write replaces it, so only
-/// files that show another time need hashing again.
+/// The modification time of a file whose digest has been checked. Any write replaces it, so a run
+/// that has hashed a file once knows whether it must do so again.
 fn seal() -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000_000)
 }
@@ -32,11 +36,13 @@ fn seal() -> SystemTime {
 #[derive(Clone, Debug)]
 pub struct Store {
     directory: Arc<Path>,
+    /// The files that this run has hashed. A disk can damage one and leave its time as it is.
+    checked: Arc<Mutex<HashSet<Digest>>>,
 }
 
 impl Store {
     pub fn at(directory: PathBuf) -> Self {
-        Self { directory: directory.into() }
+        Self { directory: directory.into(), checked: Arc::default() }
     }
 
     /// The file with this digest, unless it is missing or damaged.
@@ -44,18 +50,40 @@ impl Store {
         let path = self.file_path(digest);
         let file = File::open(&path).ok()?;
         let metadata = file.metadata().ok()?;
-        if metadata.modified().ok() != Some(seal()) {
+        if !self.checked().contains(&digest) || metadata.modified().ok() != Some(seal()) {
             if hash(&file).ok()? != digest {
                 tracing::warn!("{} is damaged and will be replaced", path.display());
                 return None;
             }
-            apply_seal(&file);
+            self.seal(&file, digest);
         }
         Some(Cached { path, digest, size: metadata.len() })
     }
 
     pub fn draft(&self) -> Result<Draft, Error> {
         Ok(Draft { store: self.clone(), file: self.partial()?, hasher: Hasher::default(), size: 0 })
+    }
+
+    /// What has arrived so far of the file with this digest, in this run or an earlier one.
+    pub fn resume(&self, digest: Digest) -> Result<Partial, Error> {
+        let fresh = self.partial()?;
+        let path = self.directory.join(format!("partial/{RESUMABLE_PREFIX}{digest}"));
+        let take_over = || {
+            let file = File::options().read(true).append(true).create(true).open(&path).ok()?;
+            file.try_lock().ok()?;
+            // The lock's last holder may have moved the file into the store.
+            (file.metadata().ok()?.ino() == fs::metadata(&path).ok()?.ino()).then_some(file)
+        };
+        let mut file = match take_over() {
+            Some(file) => {
+                let path = TempPath::try_from_path(&path).map_err(|cause| self.error(cause))?;
+                NamedTempFile::from_parts(file, path)
+            }
+            // Another run is at it.
+            None => return Ok(Partial { store: self.clone(), file: fresh }),
+        };
+        file.disable_cleanup(true);
+        Ok(Partial { store: self.clone(), file })
     }
 
     /// What was noted about a file, unless the note is missing or damaged.
@@ -70,6 +98,16 @@ impl Store {
         let mut file = self.partial()?;
         file.write_all(text.as_bytes()).map_err(|cause| self.error(cause))?;
         self.publish(file, &self.note_path(topic, about)).map(drop)
+    }
+
+    fn checked(&self) -> MutexGuard<'_, HashSet<Digest>> {
+        self.checked.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn seal(&self, file: &File, digest: Digest) {
+        // Failing, as in a read-only cache, only costs some hashing.
+        let _ = file.set_modified(seal());
+        self.checked().insert(digest);
     }
 
     fn file_path(&self, digest: Digest) -> PathBuf {
@@ -97,8 +135,53 @@ impl Store {
         steps().map_err(|cause| self.error(cause))
     }
 
-    fn error(&self, cause: io::Error) -> Error {
+    pub fn error(&self, cause: io::Error) -> Error {
         Error::Cache { directory: self.directory.to_path_buf(), cause: cause.to_string() }
+    }
+}
+
+/// A download under way. Dropping it keeps what has arrived for the next run.
+pub struct Partial {
+    store: Store,
+    file: NamedTempFile,
+}
+
+impl Partial {
+    /// A handle that writes at the end.
+    pub fn writer(&self) -> io::Result<tokio::fs::File> {
+        File::options().append(true).open(self.file.path()).map(tokio::fs::File::from_std)
+    }
+
+    /// Stores the file if `check` accepts its digest, and otherwise discards it.
+    pub fn commit(
+        mut self,
+        check: impl FnOnce(Digest) -> Result<(), Error>,
+    ) -> Result<Cached, Error> {
+        self.file.disable_cleanup(false);
+        let read = || Ok((hash(self.file.reopen()?)?, self.file.as_file().metadata()?.len()));
+        let (digest, size) = read().map_err(|cause| self.store.error(cause))?;
+        check(digest)?;
+        let path = self.store.file_path(digest);
+        self.store.seal(&self.store.publish(self.file, &path)?, digest);
+        Ok(Cached { path, digest, size })
+    }
+
+    /// Keeps the file only if there is something to resume.
+    pub fn set_aside(mut self) {
+        if self.file.as_file().metadata().is_ok_and(|metadata| metadata.len() == 0) {
+            self.file.disable_cleanup(false);
+        }
+    }
+}
+
+/// For those that write a file piece by piece.
+impl Write for Draft {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.append(bytes).map(|()| bytes.len()).map_err(io::Error::other)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -131,28 +214,27 @@ impl Draft {
         let digest = self.hasher.finish();
         check(digest)?;
         let path = self.store.file_path(digest);
-        apply_seal(&self.store.publish(self.file, &path)?);
+        self.store.seal(&self.store.publish(self.file, &path)?, digest);
         Ok(Cached { path, digest, size: self.size })
     }
-}
-
-/// Failing, as in a read-only cache, only costs the next run some hashing.
-fn apply_seal(file: &File) {
-    let _ = file.set_modified(seal());
 }
 
 /// Failing only costs disk space.
 fn remove_abandoned(directory: &Path) {
     for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
-        let is_ours = entry.file_name().to_string_lossy().starts_with(PARTIAL_PREFIX);
+        let limit = match entry.file_name().to_string_lossy() {
+            name if name.starts_with(PARTIAL_PREFIX) => ABANDONED_AFTER,
+            name if name.starts_with(RESUMABLE_PREFIX) => RESUMABLE_FOR,
+            _ => continue,
+        };
         let written = entry.metadata().and_then(|metadata| metadata.modified());
-        if is_ours && written.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > ABANDONED_AFTER)) {
+        if written.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > limit)) {
             let _ = fs::remove_file(entry.path());
         }
     }
 }
 
-fn hash(file: &File) -> io::Result<Digest> {
+pub fn hash(file: impl Read) -> io::Result<Digest> {
     let mut hasher = Hasher::default();
     for_each_piece(file, std::convert::identity, |piece| {
         hasher.update(piece);

@@ -39,6 +39,10 @@ pub struct Args {
     #[arg(short = 'D', long)]
     diff: bool,
 
+    /// Take every program and image from what `bundle` wrote
+    #[arg(long, value_name = "FILE")]
+    bundle: Option<PathBuf>,
+
     #[command(flatten)]
     execution: ExecutionArgs,
     #[command(flatten)]
@@ -63,7 +67,7 @@ pub async fn run(mut args: Args) -> Result<Exit> {
     if let Some(saved) = saved.as_ref().filter(|_| args.source.inventory.is_empty()) {
         args.source.inventory.clone_from(&saved.inventory);
     }
-    let project = Project::open(&args.source)?;
+    let project = Project::open(&args.source)?.with_bundle(args.bundle.as_deref())?;
     let selection = args.scope.select(&project.inventory)?;
     let command = if args.check { "plan" } else { "apply" };
     let session = Session::open(command, project, &args.access).await?;
@@ -103,8 +107,8 @@ impl Apply {
         interrupt.or_abandon(self.get_consent(&plan)).await??;
         let start = self.start + asked.elapsed();
 
-        let (cluster, fleet) = (&survey.desired.cluster, &self.session.fleet);
-        let report = self.args.execution.run(&plan, cluster, fleet, lock, interrupt).await?;
+        let (cluster, session) = (&survey.desired.cluster, &self.session);
+        let report = self.args.execution.run(&plan, cluster, session, lock, interrupt).await?;
         let tally = Tally::new(&plan, &report);
         let saved =
             if tally.is_complete() { self.save_kubeconfig(&survey, &plan).await } else { Ok(()) };

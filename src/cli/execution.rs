@@ -11,9 +11,10 @@ use super::interrupt::Interrupt;
 use super::output::words::{self, count, duration};
 use super::output::{self, Page, Tone};
 use super::progress::Progress;
+use super::session::Session;
 use crate::artifacts::Cache;
+use crate::bundle::Bundle;
 use crate::execute::{self, Context, Event, Outcome, Report};
-use crate::fleet::Fleet;
 use crate::lock::Lock;
 use crate::plan::{Kind, Plan, Step};
 use crate::spec::Cluster;
@@ -34,11 +35,13 @@ impl ExecutionArgs {
         &self,
         plan: &Plan,
         cluster: &Cluster,
-        fleet: &Fleet,
+        session: &Session,
         lock: &Lock,
         interrupt: &Interrupt,
     ) -> Result<Report> {
-        let cache = &Cache::locate()?;
+        let Session { project, fleet, .. } = session;
+        let packed = project.bundle.as_ref().map(Bundle::packed);
+        let cache = &Cache::locate()?.showing(&output::BARS).supplied_by(packed);
         let (concurrency, interrupted) = (self.forks.into(), interrupt.flag());
         let context = Context { cluster, fleet, lock, cache, concurrency, interrupted };
         let mut progress = Progress::new(plan);

@@ -5,6 +5,7 @@
 
 mod access;
 mod apply;
+mod bundle;
 mod execution;
 mod exit;
 mod graph;
@@ -57,6 +58,8 @@ enum Command {
     Status(status::Args),
     /// Keep looking for drift, and report or repair it
     Watch(watch::Args),
+    /// Write one file with every program and image that the inventory needs
+    Bundle(bundle::Args),
     /// Print an admin kubeconfig
     Kubeconfig(kubeconfig::Args),
     /// Print the plan's steps and their order as a graph
@@ -95,6 +98,7 @@ impl Command {
             Self::Status(args) => block_on(status::run(args)),
             Self::Watch(args) => block_on(watch::run(args)),
             Self::Kubeconfig(args) => block_on(kubeconfig::run(args)),
+            Self::Bundle(args) => block_on(bundle::run(args)),
             Self::Graph(args) => block_on(graph::run(args)),
         }
     }

@@ -31,6 +31,10 @@ pub struct Args {
     #[arg(short = 'D', long)]
     diff: bool,
 
+    /// Take every program and image from what `bundle` wrote
+    #[arg(long, value_name = "FILE")]
+    bundle: Option<PathBuf>,
+
     #[command(flatten)]
     scope: ScopeArgs,
     #[command(flatten)]
@@ -40,7 +44,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let project = Project::open(&args.source)?;
+    let project = Project::open(&args.source)?.with_bundle(args.bundle.as_deref())?;
     let selection = args.scope.select(&project.inventory)?;
     let session = Session::open("plan", project, &args.access).await?;
     let survey = session.survey().await?;
@@ -56,7 +60,9 @@ pub async fn run(args: Args) -> Result<Exit> {
     if let Some(path) = &args.out {
         let saved = Saved::new(&proposal.plan, cluster.digest, &session.project.paths, &scope)?;
         saved.write(&proposal.review, path)?;
-        let file = shell_words::quote(&path.to_string_lossy()).into_owned();
+        let quote = |path: &PathBuf| shell_words::quote(&path.to_string_lossy()).into_owned();
+        let bundle = args.bundle.as_ref().map(|path| format!(" --bundle {}", quote(path)));
+        let file = quote(path) + &bundle.unwrap_or_default();
         output::say(&Page::of(Tone::Plain, format!("Saved. Run `bootstrap apply --plan {file}`.")));
     }
     let pending = Exit::Pending.when(args.detailed_exitcode && proposal.review.is_pending());

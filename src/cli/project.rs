@@ -1,6 +1,6 @@
 //! An inventory that is fit to be planned: everything that is checked before connecting.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::access::Access;
 use super::output::{self, Page, redact};
 use super::source::SourceArgs;
+use crate::bundle::Bundle;
 use crate::desired::Library;
 use crate::diagnostic::Diagnostics;
 use crate::inventory::Inventory;
@@ -19,6 +20,7 @@ pub struct Project {
     pub inventory: Arc<Inventory>,
     pub roles: Library,
     pub warnings: Page,
+    pub bundle: Option<Bundle>,
 }
 
 impl Project {
@@ -45,7 +47,12 @@ impl Project {
             return Err(problems.into());
         };
         let warnings = Page::of_diagnostics(problems.iter());
-        Ok(Self { paths: sources.paths, inventory, roles, warnings })
+        Ok(Self { paths: sources.paths, inventory, roles, warnings, bundle: None })
+    }
+
+    /// Reads the whole bundle, so that a damaged one is refused before any connection.
+    pub fn with_bundle(self, path: Option<&Path>) -> Result<Self> {
+        Ok(Self { bundle: path.map(Bundle::open).transpose()?, ..self })
     }
 
     pub fn targets(&self, access: &Access) -> Result<Vec<Target>> {

@@ -57,7 +57,8 @@ impl Session {
             return Err(NobodyAnswers.into());
         }
         let start = Instant::now();
-        let survey = Survey::take(&self.project.inventory, &self.project.roles, &self.fleet).await;
+        let Project { inventory, roles, bundle, .. } = &self.project;
+        let survey = Survey::take(inventory, roles, &self.fleet, bundle.as_ref()).await;
         project::learn_secrets(&self.project.inventory);
         tracing::info!("looked at the nodes in {}", duration(start.elapsed()));
         let survey = survey?;

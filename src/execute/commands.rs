@@ -89,17 +89,15 @@ impl Writer<'_> {
         let script = &mut self.script;
         match operation {
             Operation::Install { binaries, only } => {
-                let programs = self.runner.transfers.programs(binaries)?;
+                let programs = self.runner.transfers.programs(self.host, binaries)?;
                 script.call(
                     "install_programs",
                     programs
                         .keys()
                         .filter(|path| only.as_ref().is_none_or(|only| only.contains(*path))),
                 );
-                let lines: String = programs
-                    .iter()
-                    .map(|(path, program)| format!("{} {path}\n", program.digest))
-                    .collect();
+                let lines: String =
+                    programs.iter().map(|(path, digest)| format!("{digest} {path}\n")).collect();
                 script
                     .pipe(&lines)
                     .call("write_receipt", [&binaries.name, &binaries.source().to_string()])

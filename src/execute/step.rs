@@ -55,7 +55,7 @@ impl<'a> Runner<'a> {
     /// Runs the operations that the operator's side has a part in; says whether this is one.
     async fn run_directly(&self, host: &str, operation: &Operation) -> Result<bool> {
         match operation {
-            Operation::Download(artifact) => self.download(artifact).await?,
+            Operation::Download(artifact) => self.download(host, artifact).await?,
             Operation::Upload { binaries, only } => {
                 self.upload(host, binaries, only.as_ref()).await?
             }
@@ -110,7 +110,7 @@ impl<'a> Runner<'a> {
         Script::for_node(cluster, &cluster.nodes[host], commands::LIBRARY)
     }
 
-    async fn execute(&self, host: &str, script: &Script) -> Result<Output> {
+    pub async fn execute(&self, host: &str, script: &Script) -> Result<Output> {
         // A step waits a few times at most, its undo included.
         let deadline = WORK_ALLOWANCE + 6 * self.context.cluster.health_timeout;
         let guarded = self.context.lock.guard(script.as_str());

@@ -1,34 +1,54 @@
-//! Moves programs and images from the operator's cache to the nodes, as streams.
+//! Gets programs and images to the nodes: as streams from the operator's cache, or by a node's
+//! own download.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::step::{Runner, WORK_ALLOWANCE, succeeded};
-use crate::artifacts::Cached;
+use crate::artifacts::{Cached, redact};
 use crate::desired::{Binaries, Placement};
 use crate::digest::Digest;
-use crate::remote::Script;
+use crate::remote::{self, Script};
 use crate::spec::Artifact;
 
-/// The programs of each artifact by their path on a node, once an upload has opened it.
+/// Digests by path on a node.
+type Programs = BTreeMap<String, Digest>;
+
 #[derive(Default)]
-pub(super) struct Transfers(Mutex<BTreeMap<Digest, BTreeMap<String, Cached>>>);
+pub(super) struct Transfers(Mutex<Done>);
+
+/// By node, and by download or source.
+#[derive(Default)]
+struct Done {
+    fetched: BTreeSet<(String, Digest)>,
+    staged: BTreeMap<(String, Digest), Programs>,
+}
 
 impl Transfers {
-    pub fn programs(&self, binaries: &Binaries) -> Result<BTreeMap<String, Cached>> {
-        let opened = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        opened
-            .get(&binaries.source())
-            .cloned()
-            .with_context(|| format!("no earlier step uploaded {}", binaries.name))
+    pub fn programs(&self, host: &str, binaries: &Binaries) -> Result<Programs> {
+        let programs = self.done().staged.get(&(host.into(), binaries.source())).cloned();
+        programs.with_context(|| format!("no earlier step uploaded {}", binaries.name))
+    }
+
+    fn done(&self) -> MutexGuard<'_, Done> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Runner<'_> {
-    pub(super) async fn download(&self, artifact: &Artifact) -> Result<()> {
-        self.context.cache.fetch(artifact).await?;
+    /// `host` is empty for the operator's machine.
+    pub(super) async fn download(&self, host: &str, artifact: &Artifact) -> Result<()> {
+        if host.is_empty() {
+            self.context.cache.fetch(artifact).await?;
+            return Ok(());
+        }
+        let mut script = self.script(host);
+        fetch(script.code(include_str!("fetch.sh")), artifact);
+        let place = || format!("cannot get {} from {}", artifact.label, redact(&artifact.url));
+        self.execute(host, &script).await.with_context(place)?;
+        self.transfers.done().fetched.insert((host.into(), artifact.digest));
         Ok(())
     }
 
@@ -38,6 +58,22 @@ impl Runner<'_> {
         binaries: &Binaries,
         only: Option<&BTreeSet<String>>,
     ) -> Result<()> {
+        let is_there =
+            self.transfers.done().fetched.contains(&(host.into(), binaries.artifact.digest));
+        let programs = match is_there {
+            true => self.stage_on_node(host, binaries, only).await?,
+            false => self.stage_from_cache(host, binaries, only).await?,
+        };
+        self.transfers.done().staged.insert((host.into(), binaries.source()), programs);
+        Ok(())
+    }
+
+    async fn stage_from_cache(
+        &self,
+        host: &str,
+        binaries: &Binaries,
+        only: Option<&BTreeSet<String>>,
+    ) -> Result<Programs> {
         let programs = self.open(binaries).await?;
         for (path, program) in
             programs.iter().filter(|(path, _)| only.is_none_or(|only| only.contains(*path)))
@@ -48,12 +84,36 @@ impl Runner<'_> {
                 .call("stage_program", [path, &program.size.to_string()]);
             self.stream(host, &script, program).await?;
         }
-        self.transfers
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(binaries.source(), programs);
-        Ok(())
+        Ok(programs.into_iter().map(|(path, program)| (path, program.digest)).collect())
+    }
+
+    async fn stage_on_node(
+        &self,
+        host: &str,
+        binaries: &Binaries,
+        only: Option<&BTreeSet<String>>,
+    ) -> Result<Programs> {
+        let Binaries { artifact, placement, .. } = binaries;
+        let digest = artifact.digest.to_string();
+        let mut script = self.script(host);
+        script.code(include_str!("fetch.sh")).code("take_turn");
+        script.call("stage_only", only.into_iter().flatten());
+        // Another role may have used the download up.
+        fetch(&mut script, artifact);
+        match placement {
+            Placement::File(path) => script.call("stage_download", [&digest, path]),
+            Placement::Unpack { folder, only } => {
+                script.call("stage_members", [&digest, folder].into_iter().chain(only))
+            }
+        };
+        let answer = String::from_utf8(self.execute(host, &script).await?.stdout)?;
+        let program = |line: Vec<&str>| match line[..] {
+            [digest, path] => Ok((path.into(), digest.parse()?)),
+            _ => Err(anyhow!("the node's answer is garbled")),
+        };
+        let programs = remote::lines(&answer).map(program).collect::<Result<Programs>>()?;
+        ensure!(!programs.is_empty(), "the archive of {} is empty", artifact.label);
+        Ok(programs)
     }
 
     pub(super) async fn import_images(&self, host: &str, archive: &Artifact) -> Result<()> {
@@ -96,4 +156,10 @@ impl Runner<'_> {
         )?;
         Ok(())
     }
+}
+
+/// The URL may hold credentials, so curl reads it from standard input.
+fn fetch(script: &mut Script, artifact: &Artifact) {
+    let url = artifact.url.replace('\\', r"\\").replace('"', r#"\""#);
+    script.pipe(&format!("url = \"{url}\"\n")).call("fetch", [artifact.digest.to_string()]);
 }

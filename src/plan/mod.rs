@@ -60,6 +60,7 @@ pub fn plan(desired: &Desired, observed: &Observed, scope: &Scope) -> Result<Pla
     let rollouts = std::mem::take(&mut planner.rollouts);
     let mut plan = scope.narrow(planner.finish(), &desired.cluster);
     rollout::keep_one_node_first(&mut plan, &rollouts);
+    let plan = programs::downloads_first(plan);
     lint(&plan, desired, observed)?;
     Ok(plan)
 }

@@ -16,7 +16,7 @@ use crate::spec::{Artifact, Taint};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Operation {
-    /// Into the cache on the operator's machine.
+    /// Into the cache of the machine that runs the step. Fails unless the bytes have the digest.
     Download(Artifact),
     /// Outputs the root. Like every secret, it lives only in the executor's memory.
     CreateRoot(Root),

@@ -47,7 +47,7 @@ pub(super) struct Planner<'a> {
     pub observed: &'a Observed,
     pub plan: Plan,
     pub progress: BTreeMap<&'a str, Progress>,
-    pub downloads: BTreeMap<Digest, StepId>,
+    pub downloads: BTreeMap<(Digest, Option<String>), StepId>,
     /// Passes once the control plane's records no longer name another inventory.
     pub claimed: Option<StepId>,
     /// The end of the last rollout. Rollouts take turns, so one failure stops all later ones.

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use petgraph::algo::toposort;
+
 use super::planner::{Planner, Site};
-use super::{Action, Detail, Kind, Operation, Step, StepId};
+use super::{Action, Detail, Edge, Kind, Operation, Plan, Step, StepId};
 use crate::desired::{Binaries, Mode, Placement, Resource};
 use crate::record::STATE_DIR;
 use crate::spec::Artifact;
@@ -100,7 +102,9 @@ impl Planner<'_> {
         let upload = upload
             .because("it is about to be installed")
             .doing(Operation::Upload { binaries: binaries.clone(), only });
-        let download = self.download(&binaries.artifact);
+        let on_node = site.node.machine.as_ref().is_some_and(|machine| machine.supply.on_node)
+            && !binaries.artifact.url.starts_with("file:");
+        let download = self.download(&binaries.artifact, on_node.then_some(site.name));
         Some(Replacement { upload: self.add(upload, [download]), paths })
     }
 
@@ -117,23 +121,53 @@ impl Planner<'_> {
         let mut step = Step::on(site.name, topic, format!("import {}", archive.label))
             .because("an image is missing");
         step.change(Action::Create, &archive.label, Detail::None);
-        let download = self.download(archive);
+        let download = self.download(archive, None);
         Some(self.add(
             step.doing(Operation::ImportImages(archive.clone())),
             runtime.iter().copied().chain([download]),
         ))
     }
 
-    fn download(&mut self, artifact: &Artifact) -> StepId {
-        if let Some(step) = self.downloads.get(&artifact.digest) {
+    /// By a node for itself, or else by the operator for all.
+    fn download(&mut self, artifact: &Artifact, node: Option<&str>) -> StepId {
+        let key = (artifact.digest, node.map(String::from));
+        if let Some(step) = self.downloads.get(&key) {
             return *step;
         }
-        let step = Step::local("download", format!("fetch {}", artifact.label)).kind(Kind::Support);
-        let id = self
-            .add(step.because("a node needs it").doing(Operation::Download(artifact.clone())), []);
-        self.downloads.insert(artifact.digest, id);
+        let title = format!("fetch {}", artifact.label);
+        let step = match node {
+            Some(node) => Step::on(node, "download", title),
+            None => Step::local("download", title),
+        };
+        let step = step.kind(Kind::Support).because("a node needs it");
+        let id = self.add(step.doing(Operation::Download(artifact.clone())), []);
+        self.downloads.insert(key, id);
         id
     }
+}
+
+/// Makes every step that changes anything wait until all downloads have proved to be right.
+pub(super) fn downloads_first(mut plan: Plan) -> Plan {
+    let is_download = |step: &Step| matches!(step.operations[..], [Operation::Download(_)]);
+    let downloads: Vec<_> =
+        plan.steps().filter(|(_, step)| is_download(step)).map(|(id, _)| id).collect();
+    if downloads.is_empty() {
+        return plan;
+    }
+    let order = toposort(&plan.graph, None).expect("no step waits for itself");
+    let gate = plan.graph.add_node(Step::barrier());
+    for download in downloads {
+        plan.graph.add_edge(download, gate, Edge::After);
+    }
+    let mut waits = vec![false; plan.graph.node_count()];
+    for id in order {
+        waits[id.index()] = plan.predecessors(id).any(|earlier| waits[earlier.index()]);
+        if !waits[id.index()] && !plan.graph[id].operations.iter().all(Operation::is_read_only) {
+            plan.graph.add_edge(gate, id, Edge::After);
+            waits[id.index()] = true;
+        }
+    }
+    plan
 }
 
 pub(super) fn missing_package<'r>(site: Site<'_>, resource: &'r Resource) -> Option<&'r String> {

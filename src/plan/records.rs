@@ -131,6 +131,12 @@ impl Planner<'_> {
             node: site.name.into(),
             cluster: cluster.identity(),
             versions,
+            published: site
+                .node
+                .machine
+                .iter()
+                .flat_map(|it| it.supply.published.clone())
+                .collect(),
             peers,
             owned: self.owned(site),
             inventory: roles.control_plane.then_some(cluster.digest),

@@ -12,6 +12,7 @@ mod resolve;
 mod runtime;
 mod schema;
 mod secrets;
+mod supply;
 mod variables;
 
 use std::collections::BTreeMap;
@@ -25,9 +26,11 @@ pub use node::*;
 pub use reference::reference;
 pub use report::Report;
 pub use resolve::add_role_variables;
+pub use resolve::needs;
 pub use runtime::*;
 pub use schema::{inventory_schema, variables_schema};
 pub use secrets::secrets;
+pub use supply::*;
 
 use crate::diagnostic::Diagnostics;
 use crate::inventory::Inventory;

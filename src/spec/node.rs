@@ -76,9 +76,11 @@ pub struct Machine {
     #[serde(skip)]
     pub variables: Map<String, Value>,
     /// Those that the node's roles need, by name: `kubeadm`, `kubelet`, `containerd`, `runc` and
-    /// `cni` on Kubernetes nodes, `kubectl` on the control plane, `etcd` on members.
+    /// `cni` on Kubernetes nodes, `kubectl` on the control plane, `etcd` on members, and the
+    /// tools that are switched on.
     pub artifacts: BTreeMap<String, Versioned>,
     pub image_archives: Vec<Artifact>,
+    pub supply: super::Supply,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

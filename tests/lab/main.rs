@@ -7,6 +7,7 @@ mod endpoint;
 mod external;
 mod ha;
 mod harness;
+mod offline;
 mod roles;
 mod single;
 mod slow;
@@ -20,6 +21,7 @@ fn main() -> ExitCode {
         external::scenarios(),
         endpoint::scenarios(),
         slow::scenarios(),
+        offline::scenarios(),
     ];
     harness::run(groups.into_iter().flatten())
 }

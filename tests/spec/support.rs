@@ -91,6 +91,7 @@ pub fn installed(text: &str) -> Machines {
                 .iter()
                 .map(|(name, it)| (name.clone(), it.version.clone()))
                 .collect(),
+            published: Default::default(),
             peers: peers.collect(),
             owned: Owned::default(),
             inventory: Some(cluster.digest),

@@ -61,7 +61,7 @@ async fn transient_failures_are_retried_and_redirects_followed() {
 }
 
 #[tokio::test]
-async fn failures_are_explained_without_credentials_and_leave_nothing() {
+async fn failures_are_explained_without_credentials_and_leave_only_what_can_be_resumed() {
     for (script, requests, explanation) in [
         (&[Status(404)], 1, "404 Not Found; check the version"),
         (&[Status(401)], 1, "check the credentials"),
@@ -78,7 +78,60 @@ async fn failures_are_explained_without_credentials_and_leave_nothing() {
         assert!(!text.contains("s3cret"), "{text}");
         assert_eq!(server.requests().len(), requests, "{text}");
         assert!(server.requests()[0].contains("Basic dXNlcjpzM2NyZXQ="));
-        assert!(files_in(&home).is_empty());
+        assert_eq!(files_in(&home).len(), usize::from(matches!(script, [Truncated])), "{text}");
+    }
+}
+
+#[tokio::test]
+async fn a_link_that_keeps_breaking_gets_there_in_pieces() {
+    let ((home, cache), server) = (cache(), Server::start(&[Piece(50_000)]).await);
+    let cached = cache.fetch(&artifact(&server.url, BODY)).await.unwrap();
+    assert_eq!(fs::read(&cached.path).unwrap(), BODY);
+    assert_eq!(files_in(&home), [cached.path]);
+    assert_eq!(server.requests().len(), 6);
+}
+
+#[tokio::test]
+async fn the_next_run_resumes_and_starts_again_if_the_beginning_was_wrong() {
+    let script = &[Truncated, Status(404), Piece(usize::MAX)];
+    let too_long = [BODY, b"more"].concat();
+    for (beginning, requests) in [(None, 3), (Some(&b"wrong"[..]), 4), (Some(&too_long), 4)] {
+        let ((home, cache), server) = (cache(), Server::start(script).await);
+        let tool = artifact(&server.url, BODY);
+        cache.fetch(&tool).await.unwrap_err();
+        beginning.inspect(|bytes| fs::write(&files_in(&home)[0], bytes).unwrap());
+        let cached = Cache::at(home.path().join("cache")).fetch(&tool).await.unwrap();
+        assert_eq!(fs::read(cached.path).unwrap(), BODY);
+        let start = beginning.map_or(BODY.len() / 2, <[u8]>::len);
+        assert!(server.requests()[2].contains(&format!("range: bytes={start}-")));
+        assert_eq!(server.requests().len(), requests);
+    }
+}
+
+#[tokio::test]
+async fn each_run_sees_damage_that_left_the_time_alone() {
+    let ((home, cache), server) = (cache(), Server::start(&[Whole]).await);
+    let tool = artifact(&server.url, BODY);
+    let path = cache.fetch(&tool).await.unwrap().path;
+    let time = fs::metadata(&path).unwrap().modified().unwrap();
+    fs::write(&path, vec![0; BODY.len()]).unwrap();
+    File::open(&path).unwrap().set_modified(time).unwrap();
+    let cached = Cache::at(home.path().join("cache")).fetch(&tool).await.unwrap();
+    assert_eq!(fs::read(cached.path).unwrap(), BODY);
+}
+
+#[test]
+fn published_digests_come_alone_or_in_lists() {
+    let (ours, other) = (Digest::of("ours"), Digest::of("other"));
+    for text in [
+        format!("{ours}\r\n"),
+        format!("{other}  runc.amd64.asc\n{ours} *release/runc.amd64\n"),
+        format!("-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\n{ours}  runc.amd64\n"),
+    ] {
+        assert_eq!(published::find(&text, "runc.amd64"), Some(ours), "{text}");
+    }
+    for text in [format!("{other}  runc.arm64"), "<html>".into(), String::new()] {
+        assert_eq!(published::find(&text, "runc.amd64"), None);
     }
 }
 
@@ -144,6 +197,6 @@ fn even_malformed_urls_lose_their_credentials() {
         ("u:pass://word@mirror.test/a", "mirror.test/a"),
         ("file:///home/u@corp/a", "file:///home/u@corp/a"),
     ] {
-        assert_eq!(download::redact(url), shown);
+        assert_eq!(redact(url), shown);
     }
 }

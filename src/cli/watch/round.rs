@@ -121,8 +121,8 @@ impl<'a> Watcher<'a> {
         self.reporter.report(std::mem::take(report));
 
         let Proposal { plan, .. } = &proposal.logged();
-        let (cluster, fleet) = (&survey.desired.cluster, &session.fleet);
-        let outcomes = self.args.execution.run(plan, cluster, fleet, lock, self.interrupt).await;
+        let cluster = &survey.desired.cluster;
+        let outcomes = self.args.execution.run(plan, cluster, session, lock, self.interrupt).await;
         let tally = outcomes.map(|outcomes| Tally::new(plan, &outcomes));
         let succeeded = tally.as_ref().is_ok_and(Tally::is_complete);
         self.metrics().repaired(succeeded);

@@ -52,7 +52,11 @@ impl<'a> Review<'a> {
         let mut producers: BTreeMap<Output<'a>, Vec<Act<'a>>> = BTreeMap::new();
         for act in self.acts() {
             for input in inputs(act) {
-                let mut known = producers.get(&input).into_iter().flatten();
+                // What a node downloads is of no use to the others.
+                let is_in_reach = |producer: &&Act<'_>| {
+                    !matches!(input, Output::Download(_)) || ["", act.host].contains(&producer.host)
+                };
+                let mut known = producers.get(&input).into_iter().flatten().filter(is_in_reach);
                 if !known.any(|producer| self.precedes(*producer, act)) {
                     let fault = format!("uses {input}, which no earlier step provides");
                     findings.push(breach(act.step, fault));

@@ -187,6 +187,7 @@ impl<'a> Reader<'a> {
 /// Whether a variable tells of the operator's computer, as opposed to the cluster.
 fn is_local(name: &str) -> bool {
     let listed = |topic: &var::Topic| topic.variables.iter().any(|variable| variable.name == name);
-    let source = listed(&var::DOWNLOADS) && name.ends_with("_url");
+    let source = listed(&var::DOWNLOADS) && name.ends_with("_url")
+        || [var::files_repo.name, var::download_on_nodes.name].contains(&name);
     source || listed(&var::CONNECTION) || listed(&var::OPERATOR)
 }

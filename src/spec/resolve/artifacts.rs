@@ -1,123 +1,145 @@
 //! What a node downloads: from where, and with which digest.
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
 
 use semver::Version;
 use serde::Deserialize;
 
+use super::live::Live;
+use super::releases::{self, Release};
+use super::versions::{RUNTIME, Versions};
 use crate::digest::Digest;
+pub use crate::spec::Architecture;
+use crate::spec::hosts::Host;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
-use crate::spec::{Artifact, Versioned};
+use crate::spec::{Artifact, Supply, Unpinned, Versioned};
 
-#[derive(Clone, Copy)]
-pub enum Architecture {
-    Amd64,
-    Arm64,
+/// The cluster does not run on them, so any release will do.
+const TOOLS: [&str; 3] = ["crictl", "nerdctl", "helm"];
+
+pub struct Downloads {
+    pub artifacts: BTreeMap<String, Versioned>,
+    pub image_archives: Vec<Artifact>,
+    pub supply: Supply,
 }
 
-/// By artifact and version, one for each architecture.
-static PUBLISHED: LazyLock<HashMap<(&str, Version), [&str; 2]>> = LazyLock::new(|| {
-    let row = |line: &'static str| match line.split(' ').collect::<Vec<_>>()[..] {
-        [name, version, amd64, arm64] => Some(((name, version.parse().ok()?), [amd64, arm64])),
-        _ => None,
+pub fn read(
+    settings: Settings,
+    (live, versions): (&Live, &Versions),
+    host: &Host,
+    architecture: Architecture,
+) -> Downloads {
+    let kubernetes = host.roles.kubernetes();
+    let supply = Supply {
+        architecture,
+        on_node: settings.is_on(&var::download_on_nodes),
+        extra_images: if kubernetes { super::images::extra(settings, host) } else { Vec::new() },
+        unpinned: BTreeMap::new(),
+        published: BTreeMap::new(),
     };
-    include_str!("digests.txt").lines().filter_map(row).collect()
-});
-
-/// The variables of a release, and its official place below `mirror`.
-struct Source {
-    version: &'static Variable,
-    url: &'static Variable,
-    checksum: &'static Variable,
-    mirror: &'static Variable,
-    path: String,
+    let image_archives = if kubernetes { image_archives(settings) } else { Vec::new() };
+    let mut downloads = Downloads { artifacts: BTreeMap::new(), image_archives, supply };
+    for (name, version) in needed(settings, live, versions, host) {
+        downloads.add(settings, name, version);
+    }
+    let releases = downloads.supply.unpinned.values().map(|unpinned| &unpinned.release);
+    let recorded =
+        releases.filter_map(|it| Some((it.clone(), live.published(host, it)?))).collect();
+    downloads.artifacts.extend(downloads.supply.pin(&recorded));
+    downloads
 }
 
-fn source(name: &str, v: &Version, architecture: Architecture) -> Source {
-    let arch = match architecture {
-        Architecture::Amd64 => "amd64",
-        Architecture::Arm64 => "arm64",
-    };
-    let kubernetes = |url, checksum| {
-        let path = format!("release/v{v}/bin/linux/{arch}/{name}");
-        Source { version: &var::kube_version, url, checksum, mirror: &var::dl_k8s_io_url, path }
-    };
-    let github = |repository, file, [version, url, checksum]: [&'static Variable; 3]| {
-        let path = format!("{repository}/releases/download/v{v}/{file}");
-        Source { version, url, checksum, mirror: &var::github_url, path }
-    };
-    let containerd = |checksum| {
-        let variables = [&var::containerd_version, &var::containerd_download_url, checksum];
-        github("containerd/containerd", format!("{name}-{v}-linux-{arch}.tar.gz"), variables)
-    };
-    match name {
-        "kubeadm" => kubernetes(&var::kubeadm_download_url, &var::kubeadm_binary_checksum),
-        "kubelet" => kubernetes(&var::kubelet_download_url, &var::kubelet_binary_checksum),
-        "kubectl" => kubernetes(&var::kubectl_download_url, &var::kubectl_binary_checksum),
-        "containerd" => containerd(&var::containerd_archive_checksum),
-        "containerd-static" => containerd(&var::containerd_static_archive_checksum),
-        "runc" => github(
-            "opencontainers/runc",
-            format!("runc.{arch}"),
-            [&var::runc_version, &var::runc_download_url, &var::runc_binary_checksum],
-        ),
-        "cni" => github(
-            "containernetworking/plugins",
-            format!("cni-plugins-linux-{arch}-v{v}.tgz"),
-            [&var::cni_version, &var::cni_download_url, &var::cni_binary_checksum],
-        ),
-        "etcd" => github(
-            "etcd-io/etcd",
-            format!("etcd-v{v}-linux-{arch}.tar.gz"),
-            [&var::etcd_version, &var::etcd_download_url, &var::etcd_binary_checksum],
-        ),
-        _ => unreachable!("{name} is not one of our artifacts"),
+fn needed(
+    settings: Settings,
+    live: &Live,
+    versions: &Versions,
+    host: &Host,
+) -> Vec<(&'static str, Version)> {
+    let (roles, mut needed) = (host.roles, Vec::new());
+    if roles.kubernetes() {
+        needed.extend(["kubeadm", "kubelet"].map(|name| (name, versions.kube.clone())));
+        let is_wanted = |name| match name {
+            "crictl" => settings.is_on(&var::crictl_enabled),
+            "nerdctl" => settings.is_on(&var::nerdctl_enabled),
+            "helm" => settings.is_on(&var::helm_enabled) && roles.control_plane,
+            _ => true,
+        };
+        let parts = RUNTIME.iter().filter(|part| is_wanted(part.name));
+        needed.extend(parts.map(|part| (part.name, versions.of(part, settings, live, host))));
+    }
+    needed.extend(roles.control_plane.then(|| ("kubectl", versions.kube.clone())));
+    needed.extend(roles.etcd.then(|| ("etcd", versions.etcd.clone())));
+    needed
+}
+
+impl Downloads {
+    fn add(&mut self, settings: Settings, name: &'static str, version: Version) {
+        let is_static = name == "containerd" && settings.is_on(&var::containerd_static_binary);
+        let build = if is_static { "containerd-static" } else { name };
+        let architecture = self.supply.architecture;
+        let release = Release::of(build, &version, architecture);
+        let folder = site(settings, release.site) + &release.folder;
+        let url = settings.get(release.url).unwrap_or_else(|| format!("{folder}/{}", release.file));
+        let label = format!("{name} {version}");
+        let digest = match settings.is_set(release.checksum) {
+            true => settings.get(release.checksum),
+            false => releases::digest(build, &version, architecture),
+        };
+        if let Some(digest) = digest {
+            let artifact = Artifact { label, url, digest };
+            self.artifacts.insert(name.into(), Versioned { version, artifact });
+        } else if settings.is_set(release.checksum) {
+            // It waits for facts, or has been reported.
+        } else if TOOLS.contains(&name) || is_patch_release(build, &version) {
+            let unpinned = Unpinned {
+                release: format!("{build} {version} {architecture}"),
+                version,
+                label,
+                url,
+                digest_url: format!("{folder}/{}", release.digests),
+                file: release.file,
+                checksum_variable: release.checksum.name,
+            };
+            self.supply.unpinned.insert(name.into(), unpinned);
+        } else {
+            unknown_release(settings, build, &version, &release);
+        }
     }
 }
 
-pub fn release(
-    settings: Settings,
-    name: &'static str,
-    version: &Version,
-    architecture: Architecture,
-) -> Option<Versioned> {
-    let is_static = name == "containerd" && settings.is_on(&var::containerd_static_binary);
-    let build = if is_static { "containerd-static" } else { name };
-    let source = source(build, version, architecture);
-    let url = settings.get(source.url).unwrap_or_else(|| {
-        format!("{}/{}", settings.text(source.mirror).trim_end_matches('/'), source.path)
-    });
-    let digest = if settings.is_set(source.checksum) {
-        settings.get(source.checksum)?
-    } else if let Some(digests) = PUBLISHED.get(&(build, version.clone())) {
-        digests[architecture as usize].parse().expect("the table holds digests")
-    } else {
-        unknown_release(settings, build, version, &source);
-        return None;
+/// Below `files_repo`, each site has a folder with its host's name.
+fn site(settings: Settings, variable: &'static Variable) -> String {
+    let official = settings.text(variable);
+    let site = match settings.get::<String>(&var::files_repo) {
+        Some(repository) if !settings.is_set(variable) => {
+            let host = official.trim_start_matches("https://");
+            format!("{}/{host}", repository.trim_end_matches('/'))
+        }
+        _ => official,
     };
-    let artifact = Artifact { label: format!("{name} {version}"), url, digest };
-    Some(Versioned { version: version.clone(), artifact })
+    site.trim_end_matches('/').into()
 }
 
-fn unknown_release(settings: Settings, name: &str, version: &Version, source: &Source) {
-    let known = || PUBLISHED.keys().filter(|(known, _)| *known == name).map(|(_, version)| version);
-    let same_line =
-        known().filter(|other| (other.major, other.minor) == (version.major, version.minor));
-    let nearest =
-        same_line.max().or_else(|| known().max()).expect("the table holds every artifact");
+fn is_patch_release(name: &str, version: &Version) -> bool {
+    version.pre.is_empty()
+        && version.build.is_empty()
+        && releases::newest_patch(name, version).is_some()
+}
+
+fn unknown_release(settings: Settings, name: &str, version: &Version, release: &Release) {
+    let nearest = releases::newest_patch(name, version).unwrap_or_else(|| releases::newest(name));
     let checksums = match name.starts_with("kube") {
         true => {
             "`kubeadm_binary_checksum`, `kubelet_binary_checksum` and `kubectl_binary_checksum`"
                 .into()
         }
-        false => format!("`{}`", source.checksum.name),
+        false => format!("`{}`", release.checksum.name),
     };
     settings.refuse(
-        source.version,
+        release.version,
         format!("is {version}, a release whose digests are not built in"),
-        format!("write `{}: {nearest}`, or set {checksums}", source.version.name),
+        format!("write `{}: {nearest}`, or set {checksums}", release.version.name),
     );
 }
 
@@ -127,7 +149,7 @@ struct Archive {
     checksum: Digest,
 }
 
-pub fn image_archives(settings: Settings) -> Vec<Artifact> {
+fn image_archives(settings: Settings) -> Vec<Artifact> {
     let archive = |Archive { url, checksum }| {
         let place = url.split(['?', '#']).next().unwrap_or_default();
         let file = place.rsplit(['/', '@']).next().unwrap_or_default();

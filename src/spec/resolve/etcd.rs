@@ -25,7 +25,7 @@ pub fn read(settings: Settings, versions: &Versions) -> Etcd {
     }
 }
 
-fn is_stacked(settings: Settings) -> bool {
+pub fn is_stacked(settings: Settings) -> bool {
     if settings.is_on(&var::etcd_kubeadm_enabled) {
         return true;
     }

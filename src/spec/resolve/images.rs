@@ -1,6 +1,12 @@
-//! The images of the cluster's own pods.
+//! The images of the cluster's own pods, and those to pull ahead.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value};
 
 use super::versions::Versions;
+use crate::artifacts::normalise;
+use crate::spec::hosts::Host;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
 use crate::spec::{ImageSource, Images};
@@ -51,4 +57,43 @@ fn parent(
         None => {}
     }
     String::new()
+}
+
+/// `extra_images`, and the images among kubespray's `downloads` that are meant for this host.
+pub fn extra(settings: Settings, host: &Host) -> Vec<String> {
+    let mut images: Vec<String> = settings.value(&var::extra_images);
+    for (name, entry) in settings.value::<Map<String, Value>>(&var::downloads) {
+        let text = |key| match &entry[key] {
+            Value::String(text) => text.clone(),
+            Value::Null => String::new(),
+            other => other.to_string(),
+        };
+        let is_on = |key| var::boolean(&text(key)) == Some(true);
+        let has_host = |group: &str| {
+            settings.reader.inventory.group(group).is_some_and(|it| it.contains(&&*host.name))
+        };
+        let groups = entry["groups"].as_array();
+        let is_for_host = groups.is_none_or(|it| it.iter().filter_map(Value::as_str).any(has_host));
+        if !is_on("enabled") || !is_for_host {
+            continue;
+        }
+        let image = match text("sha256").as_str() {
+            "" => format!("{}:{}", text("repo"), text("tag")),
+            digest => format!("{}@sha256:{digest}", text("repo")),
+        };
+        if !is_on("container") {
+            settings.warn(
+                &var::downloads,
+                format!("has the file {name:?}, which is ignored"),
+                "remove it",
+            );
+        } else if var::IMAGE.matches(&image) && !entry["tag"].is_f64() {
+            images.push(image);
+        } else {
+            let hint = "give it `repo`, and `tag` (in quotes) or `sha256`";
+            settings.refuse(&var::downloads, format!("has {name:?}, which names no image"), hint);
+        }
+    }
+    let names: BTreeSet<_> = images.iter().map(|image| normalise(image)).collect();
+    names.into_iter().collect()
 }

@@ -66,6 +66,16 @@ impl<'a> Live<'a> {
         self.versions(component).map(|(_, version)| version).min().cloned()
     }
 
+    /// The digest with which a release was installed, on this host or else on the control plane.
+    pub fn published(&self, host: &Host, release: &str) -> Option<crate::digest::Digest> {
+        let is_control_plane = |node: &str| self.peers.get(node).is_some_and(|it| it.control_plane);
+        let others = self.records.values().copied().filter(|record| is_control_plane(&record.node));
+        self.record(host)
+            .into_iter()
+            .chain(others)
+            .find_map(|it| it.published.get(release).copied())
+    }
+
     pub fn departed(&self) -> BTreeMap<String, Peer> {
         let departed = self.peers.iter().filter(|(node, _)| !self.listed.contains(*node));
         departed.map(|(node, peer)| (node.to_string(), Peer::clone(peer))).collect()

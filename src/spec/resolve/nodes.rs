@@ -122,26 +122,9 @@ fn machine(
     let architecture =
         facts.and_then(|facts| platform(settings, host, facts)).unwrap_or(Architecture::Amd64);
 
-    let runtime = RUNTIME.each_ref().map(|part| {
-        (
-            part.name,
-            settings.get(part.variable).unwrap_or_else(|| versions.running(part, live, host)),
-        )
-    });
-    let containerd = containerd::read(settings, runtime[0].1.clone());
-    let mut needed = Vec::new();
-    if roles.kubernetes() {
-        needed.extend(["kubeadm", "kubelet"].map(|name| (name, versions.kube.clone())));
-        needed.extend(runtime);
-    }
-    needed.extend(roles.control_plane.then(|| ("kubectl", versions.kube.clone())));
-    needed.extend(roles.etcd.then(|| ("etcd", versions.etcd.clone())));
-    let release = |(name, version): (&'static str, _)| {
-        Some((name.to_string(), artifacts::release(settings, name, &version, architecture)?))
-    };
-    let artifacts = needed.into_iter().filter_map(release).collect();
-    let image_archives =
-        if roles.kubernetes() { artifacts::image_archives(settings) } else { Vec::new() };
+    let containerd = containerd::read(settings, versions.of(&RUNTIME[0], settings, live, host));
+    let artifacts::Downloads { artifacts, image_archives, supply } =
+        artifacts::read(settings, (live, versions), host, architecture);
 
     let kubelet = kubelet::read(settings, shared, facts.is_some_and(|facts| facts.stub_resolver));
     let set_hostname = settings.is_on(&var::override_system_hostname);
@@ -168,6 +151,7 @@ fn machine(
         variables: Default::default(),
         artifacts,
         image_archives,
+        supply,
     })
 }
 

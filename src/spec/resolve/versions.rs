@@ -6,6 +6,7 @@ use semver::Version;
 use serde_json::{Map, Value, json};
 
 use super::live::Live;
+use super::releases::{newest, newest_patch};
 use crate::spec::hosts::Host;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
@@ -14,21 +15,31 @@ const DEFAULT_KUBERNETES: Version = Version::new(1, 36, 4);
 const OLDEST_KUBERNETES: Version = Version::new(1, 31, 0);
 const OLDEST_ETCD: Version = Version::new(3, 5, 0);
 
-/// A part of the container runtime, of which each node has its own version.
+/// A part of the container runtime, or a tool, of which each node has its own version.
 pub struct RuntimePart {
     pub name: &'static str,
     pub variable: &'static Variable,
-    default: Version,
+    /// For a version of Kubernetes.
+    default: fn(&Version) -> Version,
 }
 
-pub static RUNTIME: [RuntimePart; 3] = [
-    RuntimePart {
-        name: "containerd",
-        variable: &var::containerd_version,
-        default: Version::new(2, 3, 4),
-    },
-    RuntimePart { name: "runc", variable: &var::runc_version, default: Version::new(1, 4, 3) },
-    RuntimePart { name: "cni", variable: &var::cni_version, default: Version::new(1, 9, 1) },
+const fn part(
+    name: &'static str,
+    variable: &'static Variable,
+    default: fn(&Version) -> Version,
+) -> RuntimePart {
+    RuntimePart { name, variable, default }
+}
+
+pub static RUNTIME: [RuntimePart; 6] = [
+    part("containerd", &var::containerd_version, |_| Version::new(2, 3, 4)),
+    part("runc", &var::runc_version, |_| Version::new(1, 4, 3)),
+    part("cni", &var::cni_version, |_| Version::new(1, 9, 1)),
+    part("crictl", &var::crictl_version, |kube| {
+        newest_patch("crictl", kube).unwrap_or_else(|| newest("crictl")).clone()
+    }),
+    part("nerdctl", &var::nerdctl_version, |_| newest("nerdctl").clone()),
+    part("helm", &var::helm_version, |_| newest("helm").clone()),
 ];
 
 pub struct Versions {
@@ -54,8 +65,9 @@ impl Versions {
             _ => (Version::new(3, 6, 14), Version::new(1, 14, 2), "3.10.2"),
         };
         let for_new_nodes = |part: &RuntimePart| {
-            (part.name, live.oldest(part.name).unwrap_or(part.default.clone()))
+            (part.name, live.oldest(part.name).unwrap_or_else(|| (part.default)(&kube)))
         };
+        let runtime = RUNTIME.iter().map(for_new_nodes).collect();
         Self {
             kube,
             etcd: set(&var::etcd_version, OLDEST_ETCD)
@@ -66,7 +78,7 @@ impl Versions {
                 .or_else(|| live.oldest("coredns"))
                 .unwrap_or(coredns),
             pause,
-            runtime: RUNTIME.iter().map(for_new_nodes).collect(),
+            runtime,
         }
     }
 
@@ -91,6 +103,10 @@ impl Versions {
                 );
             }
         }
+    }
+
+    pub fn of(&self, part: &RuntimePart, settings: Settings, live: &Live, host: &Host) -> Version {
+        settings.get(part.variable).unwrap_or_else(|| self.running(part, live, host))
     }
 
     /// A part's version on a host for which the inventory sets none.

@@ -40,6 +40,7 @@ mod kube_vip;
 mod node;
 pub mod others;
 mod runtime;
+mod supply;
 
 use serde_json::Value;
 
@@ -51,6 +52,7 @@ pub use kind::{Kind, boolean};
 pub use kube_vip::*;
 pub use node::*;
 pub use runtime::*;
+pub use supply::*;
 
 pub static TOPICS: &[&Topic] = &[
     &CONNECTION,
@@ -78,6 +80,7 @@ pub static TOPICS: &[&Topic] = &[
     &ACCOUNTS,
     &CLOUD,
     &DOWNLOADS,
+    &EXTRAS,
     &IMAGES,
     &PATHS,
 ];

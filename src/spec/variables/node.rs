@@ -166,8 +166,15 @@ topic! { CONTAINERD, "containerd", Host;
 topic! { DOWNLOADS, "Downloads", Host;
     /// Where Kubernetes' programs come from.
     dl_k8s_io_url: Url, "https://dl.k8s.io";
+    /// Where helm comes from.
+    get_helm_url: Url, "https://get.helm.sh";
     /// Where the others come from.
     github_url: Url, "https://github.com";
+    /// A mirror with the folders `dl.k8s.io`, `get.helm.sh` and `github.com`, for those of the
+    /// three above that are unset.
+    files_repo: Url;
+    /// Makes nodes download their programs themselves, with curl.
+    download_on_nodes: Bool, "false";
     /// Takes containerd's static build, which needs no glibc.
     containerd_static_binary: Bool, "false";
     /// Image archives to load into containerd.
@@ -202,4 +209,16 @@ topic! { DOWNLOADS, "Downloads", Host;
     etcd_download_url: Url;
     /// As for kubeadm.
     etcd_binary_checksum: Checksum;
+    /// As for kubeadm.
+    crictl_download_url: Url;
+    /// As for kubeadm.
+    crictl_binary_checksum: Checksum;
+    /// As for kubeadm.
+    nerdctl_download_url: Url;
+    /// As for kubeadm.
+    nerdctl_archive_checksum: Checksum;
+    /// As for kubeadm.
+    helm_download_url: Url;
+    /// As for kubeadm.
+    helm_archive_checksum: Checksum;
 }

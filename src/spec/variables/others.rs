@@ -38,7 +38,6 @@ pub static FEATURES: &[Feature] = &[
     feature(Planned, "an add-on", "metrics_server_enabled=false ingress_nginx_enabled=false
         gateway_api_enabled=false metallb_enabled=false cert_manager_enabled=false
         local_path_provisioner_enabled=false node_problem_detector_enabled=false"),
-    feature(Planned, "further tools", "helm_enabled=false"),
     feature(Planned, "an HTTP proxy", "http_proxy https_proxy https_proxy_cert_file"),
     feature(Planned, "time synchronisation", "ntp_enabled=false ntp_timezone"),
     feature(Planned, "renewing certificates on a timer", "auto_renew_certificates=false"),
@@ -137,8 +136,8 @@ pub static FEATURES: &[Feature] = &[
         is_fedora_coreos k8s_namespace kubeadm_* kubectl leave_etc_backup_files
         local_release_dir=/tmp/releases minimal_* ping_access_ip pkg_install_* reset_* retry_stagger skip_*
         ssh_bastion_* supported_os_distributions sysctl_* system_upgrade_* unsafe_show_logs upgrade_*
-        container_manager_on_localhost cri_* secrets_encryption_query rbac_enabled get_helm_url
-        storage_googleapis_url files_repo registry_host"),
+        container_manager_on_localhost cri_* secrets_encryption_query rbac_enabled
+        storage_googleapis_url registry_host"),
     feature(Silent, "files, owners and values that are laid out or worked out differently", "kube_owner
         kube_cert_* kube_script_dir kube_token_dir kube_users* kube_api_pwd kube_apiserver_* kube_dns_servers
         kube_etcd_* kube_node_addresses kube_version_min_required kube_service_cgroups kube_reserved_*

@@ -1,0 +1,56 @@
+//! The digests that upstream publishes beside its releases.
+
+use std::collections::BTreeMap;
+
+use futures::future::try_join_all;
+use reqwest::Url;
+
+use super::Error;
+use super::http::{Patience, redact};
+use crate::digest::Digest;
+use crate::spec::{Published, Supply, Unpinned};
+
+/// Asks once for each release that is not pinned yet.
+pub async fn look_up(supplies: Vec<&Supply>) -> Result<Published, Error> {
+    let mut wanted = BTreeMap::new();
+    for supply in supplies {
+        wanted.extend(supply.unpinned.values().map(|unpinned| (&unpinned.release, unpinned)));
+    }
+    Ok(try_join_all(wanted.into_values().map(look_up_one)).await?.into_iter().collect())
+}
+
+async fn look_up_one(unpinned: &Unpinned) -> Result<(String, Digest), Error> {
+    let Unpinned { release, digest_url, file, checksum_variable: variable, .. } = unpinned;
+    let url = redact(digest_url);
+    let found = read(digest_url).await.and_then(|text| {
+        find(&String::from_utf8_lossy(&text), file).ok_or(format!("it has none for {file}"))
+    });
+    match found {
+        Ok(digest) => {
+            tracing::info!("{url} gives {release} the digest {digest}");
+            Ok((release.clone(), digest))
+        }
+        Err(cause) => Err(Error::Unpublished { release: release.clone(), url, cause, variable }),
+    }
+}
+
+async fn read(url: &str) -> Result<Vec<u8>, String> {
+    let url = Url::parse(url).map_err(|error| error.to_string())?;
+    if let ("file", Ok(path)) = (url.scheme(), url.to_file_path()) {
+        return tokio::fs::read(path).await.map_err(|error| error.to_string());
+    }
+    match Patience::DEFAULT.ask(&url, |request| request).await? {
+        (response, body) if response.status().is_success() => Ok(body),
+        (response, _) => Err(format!("the server answered {}", response.status())),
+    }
+}
+
+/// In a text that is one digest, or that has lines as `sha256sum` prints them.
+pub(super) fn find(text: &str, file: &str) -> Option<Digest> {
+    let listed = |line: &str| {
+        let (digest, path) = line.trim().split_once(' ')?;
+        let name = path.rsplit([' ', '*', '/']).next()?;
+        digest.parse().ok().filter(|_| name == file)
+    };
+    text.trim().parse().ok().or_else(|| text.lines().find_map(listed))
+}

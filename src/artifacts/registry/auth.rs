@@ -1,0 +1,64 @@
+//! Answers to a registry's `WWW-Authenticate`: a password, or a token from the service it names.
+
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use regex::Regex;
+use reqwest::header::{AUTHORIZATION, HeaderValue};
+use reqwest::{RequestBuilder, Url};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+
+use crate::artifacts::http::{Patience, redact};
+
+pub const REMEDY: &str =
+    "check the image's name, and the login in `containerd_registry_auth` or Docker's config.json";
+
+static PARAMETER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(\w+)=(?:"([^"]*)"|([^,\s]*))"#).expect("a valid pattern"));
+
+/// The value of `Authorization` with which to ask again.
+pub async fn answer(
+    challenge: &str,
+    registry: &Url,
+    repository: &str,
+    login: Option<&SecretString>,
+    patience: Patience,
+) -> Result<Option<HeaderValue>> {
+    let basic = login.map(|login| header("Basic", login.expose_secret())).transpose()?;
+    if !challenge.to_lowercase().starts_with("bearer ") {
+        return Ok(basic);
+    }
+    let parameter = |name: &str| {
+        let found =
+            PARAMETER.captures_iter(challenge).find(|it| it[1].eq_ignore_ascii_case(name))?;
+        Some(found.get(2).or(found.get(3))?.as_str())
+    };
+    let realm = parameter("realm").and_then(|realm| Url::parse(realm).ok());
+    let mut url = realm.context("the registry asks for a token, and names no place to get one")?;
+    let place = redact(url.as_str());
+    ensure!(
+        url.scheme() == "https" || registry.scheme() == "http",
+        "the registry's tokens come from {place}, without TLS"
+    );
+    url.query_pairs_mut()
+        .extend_pairs(parameter("service").map(|service| ("service", service)))
+        .append_pair("scope", &format!("repository:{repository}:pull"));
+
+    let prepare = |request: RequestBuilder| {
+        request.headers(basic.clone().map(|value| (AUTHORIZATION, value)).into_iter().collect())
+    };
+    let (response, body) =
+        patience.ask(&url, prepare).await.map_err(|cause| anyhow!("{place}: {cause}"))?;
+    ensure!(response.status().is_success(), "{place} answered {}; {REMEDY}", response.status());
+    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    let token = body["token"].as_str().or(body["access_token"].as_str());
+    header("Bearer", token.with_context(|| format!("{place} gave no token"))?).map(Some)
+}
+
+fn header(scheme: &str, secret: &str) -> Result<HeaderValue> {
+    let mut value = HeaderValue::try_from(format!("{scheme} {secret}"))
+        .context("the login or token holds characters that HTTP does not allow")?;
+    value.set_sensitive(true);
+    Ok(value)
+}

@@ -1,0 +1,154 @@
+//! A client of the OCI distribution API that does one thing: it pulls an image into an archive.
+
+mod archive;
+mod auth;
+mod manifest;
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use futures::future::try_join_all;
+use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE};
+use reqwest::{RequestBuilder, StatusCode, Url};
+use secrecy::SecretString;
+
+use self::manifest::{Descriptor, Document, Platform};
+use super::{Cache, Cached, Error, blocking};
+use crate::digest::Digest;
+use crate::spec::{Architecture, Artifact};
+
+/// An index may list further indexes.
+const MAX_DEPTH: usize = 4;
+
+/// Both are by a registry's name, as images spell it.
+#[derive(Default)]
+pub struct Registries {
+    /// Where to pull from instead of `https://NAME`. A path goes before the image's own.
+    pub places: BTreeMap<String, Url>,
+    /// `user:password` in base64. One goes only to the host that it is named after.
+    pub logins: BTreeMap<String, SecretString>,
+}
+
+impl Cache {
+    /// An OCI archive of one architecture of an image, whose name is in normal form. The same
+    /// image always gives the same bytes.
+    pub async fn pull(
+        &self,
+        registries: &Registries,
+        image: &str,
+        architecture: Architecture,
+    ) -> Result<Cached, Error> {
+        let pull = async {
+            let (mut repository, reference) = Repository::of(self, registries, image)?;
+            repository.pull(image, reference, architecture).await
+        };
+        pull.await.map_err(|cause| Error::Pull { image: image.into(), cause: format!("{cause:#}") })
+    }
+}
+
+struct Repository<'a> {
+    cache: &'a Cache,
+    /// With its scheme, and without a trailing slash.
+    server: String,
+    name: String,
+    login: Option<&'a SecretString>,
+    authorization: Option<HeaderValue>,
+}
+
+impl<'a> Repository<'a> {
+    /// With the image's tag or digest.
+    fn of(cache: &'a Cache, registries: &'a Registries, image: &str) -> Result<(Self, String)> {
+        let (registry, rest) = image.split_once('/').context("it names no registry")?;
+        let (path, reference) =
+            rest.split_once('@').or_else(|| rest.split_once(':')).context("it has no tag")?;
+        let (server, name, host) = match registries.places.get(registry) {
+            Some(url) => {
+                let name = format!("{}/{path}", url.path().trim_matches('/'));
+                let server = url.origin().ascii_serialization();
+                let host = server.split_once("://").unwrap_or_default().1.to_owned();
+                (server, name.trim_start_matches('/').into(), host)
+            }
+            None if registry == "docker.io" => {
+                ("https://registry-1.docker.io".into(), path.into(), registry.into())
+            }
+            None => (format!("https://{registry}"), path.into(), registry.into()),
+        };
+        let login = registries.logins.get(&host);
+        Ok((Self { cache, server, name, login, authorization: None }, reference.into()))
+    }
+
+    async fn pull(
+        &mut self,
+        image: &str,
+        mut reference: String,
+        architecture: Architecture,
+    ) -> Result<Cached> {
+        for _ in 0..MAX_DEPTH {
+            let (media_type, bytes) = self.manifest(&reference).await?;
+            let (config, layers) = match Document::parse(&bytes)? {
+                Document::Manifest { config, layers } => (config, layers),
+                Document::Index { manifests } => {
+                    reference = format!("sha256:{}", manifest::choose(&manifests, architecture)?);
+                    continue;
+                }
+            };
+            let config = self.blob(image, &config).await?;
+            let platform: Platform = serde_json::from_slice(&tokio::fs::read(&config.path).await?)
+                .context("its configuration is not that of an image")?;
+            ensure!(platform.suits(architecture), "it is for {platform}, not linux/{architecture}");
+            let mut blobs =
+                try_join_all(layers.iter().map(|layer| self.blob(image, layer))).await?;
+            blobs.push(config);
+            let (image, store) = (image.to_owned(), self.cache.store.clone());
+            return blocking(move || archive::write(&store, &image, &media_type, &bytes, blobs))
+                .await;
+        }
+        bail!("its indexes are nested more than {MAX_DEPTH} deep")
+    }
+
+    /// With its media type.
+    async fn manifest(&mut self, reference: &str) -> Result<(String, Vec<u8>)> {
+        let server = self.server.clone();
+        let url = Url::parse(&format!("{server}/v2/{}/manifests/{reference}", self.name))?;
+        let patience = self.cache.patience;
+        let ask = async |authorization: Option<HeaderValue>| {
+            let prepare = |request: RequestBuilder| {
+                let headers = authorization.clone().map(|value| (AUTHORIZATION, value));
+                request.header(ACCEPT, manifest::ACCEPTED).headers(headers.into_iter().collect())
+            };
+            patience.ask(&url, prepare).await.map_err(|cause| {
+                anyhow!("{server}: {cause}; `--registry` names a mirror, or a registry without TLS")
+            })
+        };
+        let (mut response, mut body) = ask(self.authorization.clone()).await?;
+        if response.status() == StatusCode::UNAUTHORIZED {
+            // A challenge from where a redirect led must not get the registry's credentials.
+            let login = self.login.filter(|_| response.url().origin() == url.origin());
+            let challenge = response.headers().get(WWW_AUTHENTICATE);
+            let challenge = challenge.and_then(|value| value.to_str().ok()).unwrap_or_default();
+            self.authorization = auth::answer(challenge, &url, &self.name, login, patience).await?;
+            (response, body) = ask(self.authorization.clone()).await?;
+        }
+        match response.status().as_u16() {
+            200 => {}
+            401 | 403 => bail!("{server} refuses access; {}", auth::REMEDY),
+            404 => bail!("{server} does not have it; check its name and tag"),
+            _ => bail!("{server} answered {}", response.status()),
+        }
+        let header = |name: &str| response.headers().get(name)?.to_str().ok();
+        let asked_for = reference.strip_prefix("sha256:");
+        let promised = asked_for.or_else(|| header("docker-content-digest"));
+        if let Some(expected) = promised.and_then(|text| text.parse::<Digest>().ok()) {
+            let actual = Digest::of(&body);
+            ensure!(actual == expected, "its manifest has the digest {actual}, not {expected}");
+        }
+        Ok((manifest::media_type(header(CONTENT_TYPE.as_str())).into(), body))
+    }
+
+    async fn blob(&self, image: &str, blob: &Descriptor) -> Result<Cached> {
+        let digest = blob.digest;
+        let url = format!("{}/v2/{}/blobs/sha256:{digest}", self.server, self.name);
+        let artifact = Artifact { label: format!("{image} ({})", digest.short()), url, digest };
+        Ok(self.cache.fetch_as(&artifact, self.authorization.as_ref()).await?)
+    }
+}

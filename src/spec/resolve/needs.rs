@@ -1,0 +1,72 @@
+//! What the hosts would download, for a bundle. Their only facts are an assumed architecture.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Map, Value, json};
+
+use super::artifacts::{self, Downloads};
+use super::live::Live;
+use super::versions::Versions;
+use super::{etcd, images, kube_vip};
+use crate::diagnostic::Diagnostics;
+use crate::inventory::Inventory;
+use crate::spec::hosts;
+use crate::spec::reader::{Context, Reader, Settings};
+use crate::spec::{Architecture, Needs, RegistryLogin, variables as var};
+
+/// One item for each host of a valid inventory, as a bare machine.
+pub fn needs(
+    inventory: &Arc<Inventory>,
+    architecture: Architecture,
+) -> Result<Vec<Needs>, Diagnostics> {
+    let hosts = hosts::members(inventory);
+    let live = Live::new(&hosts, None);
+    let reader = |defaults| {
+        let facts = hosts.iter().map(|host| (host.name.clone(), facts(architecture))).collect();
+        Reader::new(inventory, &hosts, Context { defaults, facts: Some(facts) })
+    };
+    let versioning = reader(Map::new());
+    let versions = Versions::read(versioning.cluster(), &live);
+    let reader = reader(versions.as_defaults());
+    reader.absorb(versioning);
+
+    let stacked = etcd::is_stacked(reader.cluster());
+    let images = images::read(reader.cluster(), &versions, stacked);
+    let mut needs = Vec::new();
+    for host in &hosts {
+        let settings = reader.host(host);
+        let Downloads { artifacts, image_archives, supply } =
+            artifacts::read(settings, (&live, &versions), host, architecture);
+        let proxy = !settings.is_on(&var::kube_proxy_remove);
+        let mut images = images.on(host.roles, &versions.kube, stacked, proxy);
+        images.extend(
+            kube_vip::read(settings, host).map(|it| crate::artifacts::normalise(&it.image)),
+        );
+        let logins = logins(settings);
+        needs.push(Needs { artifacts, image_archives, supply, images, logins });
+    }
+    reader.finish().refusal().map(|()| needs)
+}
+
+fn facts(architecture: Architecture) -> Map<String, Value> {
+    let machine = match architecture {
+        Architecture::Amd64 => "x86_64",
+        Architecture::Arm64 => "aarch64",
+    };
+    let known = [("architecture", machine), ("machine", machine), ("system", "Linux")];
+    let named = |prefix| known.map(|(name, value)| (format!("{prefix}{name}"), json!(value)));
+    let mut facts = Map::from_iter(named("ansible_"));
+    facts.insert("ansible_facts".into(), Map::from_iter(named("")).into());
+    facts
+}
+
+fn logins(settings: Settings) -> Vec<RegistryLogin> {
+    let login = |mut fields: BTreeMap<String, String>| {
+        let pair = || Some(format!("{}:{}", fields.get("username")?, fields.get("password")?));
+        let basic = pair().map(|pair| BASE64_STANDARD.encode(pair)).or(fields.remove("auth"))?;
+        Some(RegistryLogin { registry: fields.remove("registry")?, basic: basic.into() })
+    };
+    settings.value::<Vec<_>>(&var::containerd_registry_auth).into_iter().filter_map(login).collect()
+}

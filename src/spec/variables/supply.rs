@@ -1,0 +1,29 @@
+//! Tools and images beyond what the cluster itself runs on.
+
+use super::Kind::*;
+use super::forms::{DOCUMENT, Form};
+
+pub static IMAGE: Form = Form::new(
+    "an image, such as `registry.example/app:1.2`",
+    r"(([a-zA-Z0-9][-a-zA-Z0-9.]*|\[[0-9a-fA-F:]+\])(:[0-9]+)?/)?[a-z0-9][-a-z0-9_.]*(/[a-z0-9][-a-z0-9_.]*)*(:[a-zA-Z0-9_][-a-zA-Z0-9_.]*)?(@sha256:[0-9a-f]{64})?",
+    512,
+);
+
+topic! { EXTRAS, "Tools and further images", Host;
+    /// Installs crictl on Kubernetes nodes.
+    crictl_enabled: Bool, "true";
+    /// If unset, what the node or the cluster has, or else the one that suits `kube_version`.
+    crictl_version: Version;
+    /// Installs nerdctl on Kubernetes nodes.
+    nerdctl_enabled: Bool, "true";
+    /// If unset, what the node or the cluster has, or else the newest with built-in digests.
+    nerdctl_version: Version;
+    /// Installs helm on the control plane.
+    helm_enabled: Bool, "false";
+    /// As for nerdctl.
+    helm_version: Version;
+    /// Images that a Kubernetes node pulls ahead, and that go into bundles.
+    extra_images: List(&Name(&IMAGE)), "[]";
+    /// Entries with `enabled` and `container` add their image to `extra_images`, on their `groups`.
+    downloads: DOCUMENT, "{}";
+}
