@@ -1,9 +1,14 @@
 # shellcheck shell=bash
 # Everything that a lab needs before it starts.
 
-# Sets DISK, REPOSITORY, HELPERS and ARTIFACTS to folders in the cache.
+# Sets DISK, REPOSITORY, HELPERS and ARTIFACTS to folders in the cache, or in LAB_BUILDS.
 prepare() {
   [[ $(uname -m) == x86_64 ]] || die "the lab runs only on x86-64"
+  if [[ ${LAB_BUILDS:-} ]]; then
+    DISK=$LAB_BUILDS/disk REPOSITORY=$LAB_BUILDS/repository
+    HELPERS=$LAB_BUILDS/helpers ARTIFACTS=$LAB_BUILDS/artifacts
+    return
+  fi
   install_packages mmdebstrap debian-archive-keyring apt-utils e2fsprogs gcc libc6-dev binutils \
     iproute2 openssh-client procps util-linux mount
 

@@ -30,6 +30,7 @@ command_up() {
   choose_shape "$1"
   [[ ! ${LAB_IMAGES:-} || -d $LAB_IMAGES ]] || die "LAB_IMAGES is not a folder: $LAB_IMAGES"
   prepare
+  ((${#TRIXIE_NODES[@]} == 0)) || prepare_trixie
   lock_lab
   tear_down
 
@@ -37,6 +38,7 @@ command_up() {
   mkdir -m 700 "$RUN/nodes"
   record_host
   link_builds
+  ((${#TRIXIE_NODES[@]} == 0)) || link_trixie "${TRIXIE_NODES[@]}"
   touch "$KNOWN_HOSTS"
   ssh-keygen -q -t ed25519 -N '' -C lab -f "$RUN/id_ed25519"
   create_lab_cgroups
@@ -86,10 +88,8 @@ command_start() {
 
 command_ssh() {
   require_node "$1"
-  exec nsenter --net="$RUN/netns" ssh -F /dev/null -i "$RUN/id_ed25519" -l root \
-    -o IdentitiesOnly=yes -o BatchMode=yes -o LogLevel=ERROR -o StrictHostKeyChecking=yes \
-    -o GlobalKnownHostsFile="$KNOWN_HOSTS" -o UserKnownHostsFile=/dev/null \
-    -o KexAlgorithms=curve25519-sha256 -o ConnectTimeout=10 -o ServerAliveInterval=5 \
+  exec nsenter --net="$RUN/netns" ssh "${SSH_OPTIONS[@]}" -i "$RUN/id_ed25519" \
+    -o GlobalKnownHostsFile="$KNOWN_HOSTS" -o ConnectTimeout=10 -o ServerAliveInterval=5 \
     -o ServerAliveCountMax=6 -- "$(address_of "$1")" "${@:2}"
 }
 

@@ -35,8 +35,23 @@ wait_for_jobs() {
 sha256() { sha256sum | cut -c1-64; }
 
 require_lab() {
-  mountpoint -q "$RUN/netns" || die "no lab is running; start one with: lab/lab up single|ha|external"
+  mountpoint -q "$RUN/netns" || die "no lab is running; start one with: lab/lab up SHAPE"
 }
+
+# Prints the folder with the bare disk and the repository of a node's release.
+builds_of() {
+  if grep -qsx "$1" "$RUN/trixie/nodes"; then echo "$RUN/trixie"; else echo "$RUN"; fi
+}
+
+# Starts a command that outlives the caller, without the caller's pipes and locks.
+detach() (
+  local descriptor
+  for descriptor in "/proc/$BASHPID/fd"/*; do
+    descriptor=${descriptor##*/}
+    ((descriptor <= 2)) || exec {descriptor}>&-
+  done
+  exec setsid --fork "$@" < /dev/null
+)
 
 install_packages() {
   local package missing=()

@@ -3,11 +3,13 @@
 
 # Sets NODES, and the members of each group.
 choose_shape() {
+  TRIXIE_NODES=() OLD_CONTAINERD_NODES=()
   case $1 in
     single) CONTROL_PLANE=(cp1) WORKERS=(cp1) ETCD=(cp1) NODES=(cp1) ;;
     ha) CONTROL_PLANE=(cp{1..3}) WORKERS=(w1 w2) ETCD=(cp{1..3}) NODES=(cp{1..3} w1 w2) ;;
     external) CONTROL_PLANE=(cp1 cp2) WORKERS=(w1) ETCD=(etcd{1..3}) NODES=(etcd{1..3} cp1 cp2 w1) ;;
-    *) die "unknown shape '$1'; the shapes are single, ha and external" ;;
+    mixed) choose_shape ha && TRIXIE_NODES=(cp2 w2) OLD_CONTAINERD_NODES=(cp2 w1) ;;
+    *) die "unknown shape '$1'; the shapes are single, ha, external and mixed" ;;
   esac
 }
 
@@ -47,18 +49,9 @@ group() {
   printf '        %s:\n' "${@:2}"
 }
 
-# print_inventory SHAPE
-print_inventory() {
-  local node name images etcd_type=kubeadm control_images=(kube-{apiserver,controller-manager,scheduler})
-  if [[ $1 == external ]]; then etcd_type=host; else control_images+=(etcd); fi
-  images=$(
-    built_images pause kube-proxy coredns busybox
-    extra_images
-  )
-
+# print_variables ETCD_DEPLOYMENT_TYPE
+print_variables() {
   cat << END
-all:
-  vars:
     ansible_user: root
     ansible_ssh_private_key_file: $RUN/id_ed25519
 
@@ -69,9 +62,34 @@ all:
     enable_dns_autoscaler: false
     crictl_enabled: false
     nerdctl_enabled: false
-    etcd_deployment_type: $etcd_type
+    etcd_deployment_type: $1
 END
-  [[ $1 == single ]] || echo "    loadbalancer_apiserver: {address: $(address_of vip), port: 8443}"
+}
+
+print_downloads() {
+  local name
+  printf '\n    %s\n' "# The lab's own programs and images."
+  indent 4 < "$RUN/artifacts/versions"
+  for name in kubeadm kubelet kubectl runc; do download "${name}_download_url" "${name}_binary_checksum" "$name"; done
+  download etcd_download_url etcd_binary_checksum etcd.tar.gz
+  download containerd_download_url containerd_archive_checksum containerd.tar.gz
+  download cni_download_url cni_binary_checksum cni-plugins.tar.gz
+}
+
+# print_inventory SHAPE
+print_inventory() {
+  local node images etcd_type=kubeadm control_images=(kube-{apiserver,controller-manager,scheduler})
+  local has_vip=
+  [[ $1 == single || $1 == mixed ]] || has_vip=yes
+  if [[ $1 == external ]]; then etcd_type=host; else control_images+=(etcd); fi
+  images=$(
+    built_images pause kube-proxy coredns busybox
+    extra_images
+  )
+
+  printf '%s\n' all: '  vars:'
+  print_variables "$etcd_type"
+  [[ ! $has_vip ]] || echo "    loadbalancer_apiserver: {address: $(address_of vip), port: 8443}"
   cat << END
 
     # The nodes share the host's kernel and limits.
@@ -86,14 +104,8 @@ END
     containerd_extra_runtime_args: {restrict_oom_score_adj: true}
     containerd_limit_open_file_num: $(ulimit -Hn)
     kube_proxy_conntrack_max_per_core: 0
-
-    # The lab's own programs and images.
-$(indent 4 < "$RUN/artifacts/versions")
 END
-  for name in kubeadm kubelet kubectl runc; do download "${name}_download_url" "${name}_binary_checksum" "$name"; done
-  download etcd_download_url etcd_binary_checksum etcd.tar.gz
-  download containerd_download_url containerd_archive_checksum containerd.tar.gz
-  download cni_download_url cni_binary_checksum cni-plugins.tar.gz
+  print_downloads
   echo "    containerd_image_archives:"
   indent 6 <<< "$images"
 
@@ -109,6 +121,7 @@ END
   indent 10 <<< "$images"
   built_images "${control_images[@]}" | indent 10
   group etcd "${ETCD[@]}"
-  [[ $1 == single ]] || group kube_load_balancer "${CONTROL_PLANE[@]}"
+  [[ ! $has_vip ]] || group kube_load_balancer "${CONTROL_PLANE[@]}"
   group kube_node "${WORKERS[@]}"
+  ((${#OLD_CONTAINERD_NODES[@]} == 0)) || old_containerd_group "${OLD_CONTAINERD_NODES[@]}"
 }

@@ -2,6 +2,8 @@
 # The life of a node, seen from the host. Its disk, host key and boot log are in $RUN/nodes/NODE.
 
 KNOWN_HOSTS=$RUN/etc-ssh/ssh_known_hosts
+SSH_OPTIONS=(-F /dev/null -l root -o IdentitiesOnly=yes -o BatchMode=yes -o LogLevel=ERROR
+  -o StrictHostKeyChecking=yes -o UserKnownHostsFile=/dev/null -o KexAlgorithms=curve25519-sha256)
 
 require_node() {
   require_lab
@@ -16,7 +18,7 @@ create_node() {
   [[ $1 != vip ]] || die "vip is an address, not a node"
   rm -rf "$folder"
   mkdir -p "$folder"
-  cp --sparse=always "$RUN/bare-disk" "$folder/disk"
+  cp --sparse=always "$(builds_of "$1")/bare-disk" "$folder/disk"
   ssh-keygen -q -t ed25519 -N '' -C '' -f "$folder/ssh_host_ed25519_key"
   touch "$folder/first-boot"
   sed -i "/^$1,/d" "$KNOWN_HOSTS"
@@ -25,28 +27,19 @@ create_node() {
 
 power_on() {
   create_node_cgroups "$1"
-  (
-    # The node outlives the caller, and must not hold its pipes or locks.
-    local descriptor
-    for descriptor in "/proc/$BASHPID/fd"/*; do
-      descriptor=${descriptor##*/}
-      ((descriptor <= 2)) || exec {descriptor}>&-
-    done
-    cd /
-    exec setsid --fork env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin LAB_STATE="$LAB_STATE" \
-      LAB_HOST_MOUNTS="$(readlink /proc/self/ns/mnt)" \
-      unshare --mount --propagation private --net --uts --ipc --pid --fork --kill-child \
-      bash "$LAB_SOURCE/boot" attach "$1"
-  ) < /dev/null > "$RUN/nodes/$1/boot.log" 2>&1
+  detach env -i -C / PATH=/usr/sbin:/usr/bin:/sbin:/bin LAB_STATE="$LAB_STATE" \
+    LAB_HOST_MOUNTS="$(readlink /proc/self/ns/mnt)" \
+    unshare --mount --propagation private --net --uts --ipc --pid --fork --kill-child \
+    bash "$LAB_SOURCE/boot" attach "$1" &> "$RUN/nodes/$1/boot.log"
 }
 
 # Whether sshd answers. No login, so that a test may have changed who can log in.
-node_answers() { [[ $(on_bridge ssh-keyscan -T 1 -t ed25519 "$(address_of "$1")" 2> /dev/null) ]]; }
+node_answers() { [[ $(on_bridge ssh-keyscan -T 5 -t ed25519 "$(address_of "$1")" 2> /dev/null) ]]; }
 
 await_node() {
-  wait_until 90 node_answers "$1" && return
+  wait_until 300 node_answers "$1" && return
   cat "$RUN/nodes/$1/boot.log" >&2
-  die "sshd on $1 did not answer within 90 seconds"
+  die "sshd on $1 did not answer within 5 minutes"
 }
 
 disk_is_free() { [[ ! $(losetup --associated "$RUN/nodes/$1/disk") ]]; }

@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# Debian trixie nodes and containerd 1.7, built only for the shape that has them.
+
+# An older host may not know trixie's keys; bookworm's signed keyring package does.
+build_keyring() {
+  open_suite bookworm "$HOST_KEYRING"
+  suite_apt download debian-archive-keyring
+  unpack_debs package ./*.deb
+  cp -L package/usr/share/keyrings/debian-archive-keyring.gpg keyring.gpg
+  rm -rf apt package
+}
+
+# build_trixie_rootfs KEYRING
+build_trixie_rootfs() {
+  local packages=systemd,systemd-sysv,dbus,openssh-server,sudo,iproute2,iputils-ping,procps,kmod
+  packages+=,nftables,curl,ca-certificates,openssl,util-linux,mount,netbase
+  mmdebstrap --quiet --mode=root --variant=apt --architectures=amd64 --include="$packages" \
+    --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/man/*' \
+    --dpkgopt='path-exclude=/usr/share/locale/*' \
+    trixie root "deb [signed-by=$1/keyring.gpg] $LAB_DEBIAN_MIRROR trixie main"
+}
+
+# build_trixie_repository KEYRING ROOTFS
+build_trixie_repository() {
+  local file release
+  open_suite trixie "$1/keyring.gpg" "$2/root/var/lib/dpkg/status"
+  suite_apt install --download-only haproxy keepalived iptables conntrack socat ethtool ipset ipvsadm
+  for file in apt/archives/*.deb; do mv "$file" "$(basename "${file//%3a/.}")"; done
+  rm -rf apt
+  apt-ftparchive packages . > Packages
+  release=$(apt-ftparchive release .)
+  echo "$release" > Release
+}
+
+# build_trixie_containerd KEYRING: an archive in upstream's layout
+build_trixie_containerd() {
+  open_suite trixie "$1/keyring.gpg"
+  suite_apt download containerd
+  unpack_debs package ./*.deb
+  version_of package/usr/bin/containerd --version > version
+  reproducible_tar -C package/usr bin/{containerd,containerd-shim-runc-v2,ctr} | gzip -n3 > containerd.tar.gz
+  rm -rf apt package
+}
+
+# Sets TRIXIE_DISK, TRIXIE_REPOSITORY and TRIXIE_CONTAINERD to folders in the cache.
+prepare_trixie() {
+  local keyring rootfs
+  keyring=$(cached keyring)
+  rootfs=$(cached trixie_rootfs "$keyring")
+  TRIXIE_DISK=$(cached disk "$rootfs")
+  TRIXIE_REPOSITORY=$(cached trixie_repository "$keyring" "$rootfs")
+  TRIXIE_CONTAINERD=$(cached trixie_containerd "$keyring")
+}
+
+# link_trixie NODE…: these nodes run trixie for as long as the lab is up
+link_trixie() {
+  mkdir "$RUN/trixie"
+  printf '%s\n' "$@" > "$RUN/trixie/nodes"
+  ln -s "$TRIXIE_DISK/disk" "$RUN/trixie/bare-disk"
+  ln -s "$TRIXIE_REPOSITORY" "$RUN/trixie/repository"
+  ln -s "$TRIXIE_CONTAINERD" "$RUN/trixie/containerd"
+}
+
+# old_containerd_group NODE…: for the inventory
+old_containerd_group() {
+  local folder
+  folder=$(realpath "$RUN/trixie/containerd")
+  group old_containerd "$@"
+  cat << END
+      vars:
+        containerd_version: $(< "$folder/version")
+        containerd_download_url: file://$folder/containerd.tar.gz
+        containerd_archive_checksum: sha256:$(sha256 < "$folder/containerd.tar.gz")
+END
+}
