@@ -31,6 +31,7 @@ command_up() {
   [[ ! ${LAB_IMAGES:-} || -d $LAB_IMAGES ]] || die "LAB_IMAGES is not a folder: $LAB_IMAGES"
   prepare
   ((${#TRIXIE_NODES[@]} == 0)) || prepare_trixie
+  warn_of_missing_modules
   lock_lab
   tear_down
 

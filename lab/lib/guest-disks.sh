@@ -65,6 +65,7 @@ build_guest_builds() {
 }
 
 # Sets KERNEL, GUEST_DISK and GUEST_BUILDS to folders in the cache, beside those of `prepare`.
+# shellcheck disable=SC2034
 prepare_guest() {
   prepare
   install_packages qemu-system-x86

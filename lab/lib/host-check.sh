@@ -33,3 +33,9 @@ host_changes() {
     END { for (line in before) if (!(line in kept)) print "  was: " line }
   ' "$RUN/host" -
 }
+
+# The lab does not load them, as br_netfilter changes how the host's own bridges filter.
+warn_of_missing_modules() {
+  if grep -qw overlay /proc/filesystems && [[ -d /proc/sys/net/bridge ]]; then return; fi
+  say "a cluster needs two modules that nodes cannot load; run: sudo modprobe -a overlay br_netfilter"
+}

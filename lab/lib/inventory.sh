@@ -2,6 +2,7 @@
 # The shapes of a lab, and the inventory that describes one.
 
 # Sets NODES, and the members of each group.
+# shellcheck disable=SC2034
 choose_shape() {
   TRIXIE_NODES=() OLD_CONTAINERD_NODES=()
   case $1 in

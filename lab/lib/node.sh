@@ -2,6 +2,7 @@
 # The life of a node, seen from the host. Its disk, host key and boot log are in $RUN/nodes/NODE.
 
 KNOWN_HOSTS=$RUN/etc-ssh/ssh_known_hosts
+# shellcheck disable=SC2034 # for commands.sh and guest.sh
 SSH_OPTIONS=(-F /dev/null -l root -o IdentitiesOnly=yes -o BatchMode=yes -o LogLevel=ERROR
   -o StrictHostKeyChecking=yes -o UserKnownHostsFile=/dev/null -o KexAlgorithms=curve25519-sha256)
 

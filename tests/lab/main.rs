@@ -5,12 +5,15 @@
 mod checks;
 mod endpoint;
 mod external;
+mod guest;
 mod ha;
 mod harness;
+mod mixed;
 mod offline;
 mod roles;
 mod single;
 mod slow;
+mod vagrant;
 
 use std::process::ExitCode;
 
@@ -22,6 +25,9 @@ fn main() -> ExitCode {
         endpoint::scenarios(),
         slow::scenarios(),
         offline::scenarios(),
+        mixed::scenarios(),
+        guest::scenarios(),
+        vagrant::scenarios(),
     ];
     harness::run(groups.into_iter().flatten())
 }

@@ -15,6 +15,7 @@ pub enum Shape {
     Single,
     Ha,
     External,
+    Mixed,
 }
 
 impl Shape {
@@ -22,6 +23,7 @@ impl Shape {
         match self {
             Self::Single => ("single", &["cp1"]),
             Self::Ha => ("ha", &["cp1", "cp2", "cp3", "w1", "w2"]),
+            Self::Mixed => ("mixed", &["cp1", "cp2", "cp3", "w1", "w2"]),
             Self::External => ("external", &["cp1", "cp2", "etcd1", "etcd2", "etcd3", "w1"]),
         }
     }
@@ -57,6 +59,10 @@ pub fn lab_command() -> Command {
     Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/lab/lab"))
 }
 
+pub fn bootstrap_binary() -> PathBuf {
+    env::var_os("BOOTSTRAP_BINARY").unwrap_or(env!("CARGO_BIN_EXE_bootstrap").into()).into()
+}
+
 pub fn address(node: &str) -> String {
     Outcome::of(lab_command().args(["address", node])).exits(0).stdout.trim().into()
 }
@@ -87,7 +93,7 @@ impl Lab {
         let secrets = BTreeMap::new();
         let mut lab = Self { shape, state, inventory, folder, home, cache, secrets, runs: 0 };
         match shape {
-            Shape::Single => {}
+            Shape::Single | Shape::Mixed => {}
             Shape::Ha => lab.inventory.set(
                 "w1",
                 json!({
@@ -148,7 +154,6 @@ impl Lab {
         }
         self.runs += 1;
         let folder = self.outputs().join(format!("{:03}-{}", self.runs, arguments[0]));
-        let binary = env::var_os("BOOTSTRAP_BINARY");
         let mut command = lab_command();
         command
             .env_clear()
@@ -157,7 +162,7 @@ impl Lab {
             .env("BOOTSTRAP_CACHE_DIR", &self.cache)
             .env("BOOTSTRAP_LOG_DIR", &folder)
             .arg("exec")
-            .arg(binary.unwrap_or(env!("CARGO_BIN_EXE_bootstrap").into()))
+            .arg(bootstrap_binary())
             .args(arguments)
             .arg("-i")
             .arg(self.write_inventory());

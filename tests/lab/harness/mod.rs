@@ -10,7 +10,7 @@ mod writer;
 
 use std::os::unix::process::CommandExt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -19,16 +19,19 @@ use std::{env, fs, thread};
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 pub use bastion::USER;
-pub use lab::{Lab, Shape, State, address, lab_command};
+pub use lab::{Lab, Shape, State, address, bootstrap_binary, lab_command};
 pub use process::{Outcome, Running};
 pub use snapshot::Snapshot;
 pub use writer::Writer;
 
 pub struct Scenario {
     name: String,
-    shape: Shape,
-    needs: State,
-    body: Box<dyn FnOnce(&mut Lab) + Send>,
+    body: Body,
+}
+
+enum Body {
+    OnLab(Shape, State, Box<dyn FnOnce(&mut Lab) + Send>),
+    Apart(fn(&Path)),
 }
 
 impl Scenario {
@@ -39,7 +42,12 @@ impl Scenario {
         needs: State,
         body: impl FnOnce(&mut Lab) + Send + 'static,
     ) -> Self {
-        Self { name: name.into(), shape, needs, body: Box::new(body) }
+        Self { name: name.into(), body: Body::OnLab(shape, needs, Box::new(body)) }
+    }
+
+    /// One that needs no nodes, only a folder.
+    pub fn apart(name: &str, body: fn(&Path)) -> Self {
+        Self { name: name.into(), body: Body::Apart(body) }
     }
 }
 
@@ -100,15 +108,21 @@ impl Suite {
         if self.has_failed && is_set("LAB_STOP") {
             return Ok(Completion::ignored_with("SKIPPED: LAB_STOP=1, and a scenario has failed"));
         }
-        if scenario.needs == State::Built && self.hopeless.contains(&scenario.shape) {
+        if matches!(scenario.body, Body::OnLab(shape, State::Built, _) if self.hopeless.contains(&shape))
+        {
             return Err("no cluster could be built; see the first failure".into());
         }
         println!();
         let start = Instant::now();
         let result = catch_unwind(AssertUnwindSafe(|| {
-            let lab = self.provide(scenario.shape, scenario.needs);
+            let (lab, body) = match scenario.body {
+                Body::OnLab(shape, needs, body) => (self.provide(shape, needs), body),
+                Body::Apart(body) => {
+                    return body(&self.folder.join(scenario.name.replace("::", "-")));
+                }
+            };
             let inventory = lab.inventory.clone();
-            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| (scenario.body)(lab))) {
+            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| body(lab))) {
                 lab.inventory = inventory;
                 lab.state = if lab.state == State::Built { State::Doubtful } else { State::Spent };
                 resume_unwind(panic);
