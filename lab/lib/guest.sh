@@ -58,7 +58,7 @@ in_guest() { choose_guest_ssh && "${GUEST_SSH[@]}" "$@"; }
 guest_boots() { grep -sc "$GUEST_GREETING" "$GUEST/console.log" || true; }
 
 guest_failed() {
-  tail -n 30 "$GUEST"/{qemu,console}.log >&2 || true
+  tail -n 30 "$GUEST"/{qemu,console}.log >&2 2> /dev/null || true
   remove_guest
   die "$@"
 }
