@@ -94,6 +94,7 @@ print_guest_inventory() {
 all:
   vars:
     ansible_ssh_common_args: -o UserKnownHostsFile=$GUEST/known_hosts
+    preflight_skip: [cpus]
 END
   RUN=$GUEST print_variables kubeadm
   RUN=$GUEST print_downloads
