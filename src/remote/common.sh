@@ -50,20 +50,24 @@ each_swap_link() {
   done
 }
 
+# containerd's folders for the running containers of a static pod, its sandbox included.
+pod_tasks() {
+  grep -lsF "\"io.kubernetes.cri.sandbox-name\":\"$1-$node_name\"" \
+    "$containerd_state_dir"/io.containerd.runtime.v2.task/k8s.io/*/config.json |
+    while read -r spec; do
+      pid=$(cat "${spec%/*}/init.pid" 2>/dev/null) || continue
+      [ ! -d "/proc/${pid:-none}" ] || echo "${spec%/*}"
+    done
+}
+
 # Prints the pid file of a static pod's container, if it runs. The file is as old as the container.
 pod_pid_file() {
-  grep -lsF "\"io.kubernetes.cri.container-name\":\"$1\"" \
-    "$containerd_state_dir"/io.containerd.runtime.v2.task/k8s.io/*/config.json |
-    {
-      while read -r spec; do
-        grep -qsF "\"io.kubernetes.cri.sandbox-name\":\"$1-$node_name\"" "$spec" || continue
-        pid=$(cat "${spec%/*}/init.pid" 2>/dev/null) || continue
-        [ -d "/proc/${pid:-none}" ] || continue
-        echo "${spec%/*}/init.pid"
-        return 0
-      done
-      return 1
-    }
+  for task in $(pod_tasks "$1"); do
+    grep -qsF "\"io.kubernetes.cri.container-name\":\"$1\"" "$task/config.json" || continue
+    echo "$task/init.pid"
+    return 0
+  done
+  return 1
 }
 
 api_ready() { kube --server "$1" --request-timeout 5s get --raw /readyz; }

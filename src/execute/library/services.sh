@@ -61,10 +61,21 @@ await_service() {
   await "$unit does not come up" "$test" "unit_is_hopeless $unit $(unit_value "$unit" NRestarts)" "journal $unit"
 }
 
+# A kubelet that has not reached the API since it started ignores a removed manifest. Then the
+# pod is ended here, and kubelet is restarted so that it forgets it.
 stop_pod() {
   rm -f "$manifest_dir/$1.yaml"
-  await "$1 does not stop" "! pod_pid_file $1" false "journal kubelet"
+  # kubelet gives a running container 30 seconds to end.
+  if pod_pid_file "$1" >/dev/null; then patience=50; else patience=15; fi
+  (await_for "$patience" "" "! pod_pids $1" false :) 2>/dev/null && return
+  systemctl stop kubelet
+  pod_pids "$1" | xargs -r kill 2>/dev/null || true
+  (await_for 30 "" "! pod_pids $1" false :) 2>/dev/null || pod_pids "$1" | xargs -r kill -KILL || true
+  systemctl start kubelet
+  await "$1 does not stop" "! pod_pids $1" false "journal kubelet"
 }
+
+pod_pids() { pod_tasks "$1" | while read -r task; do cat "$task/init.pid" && echo; done | grep .; }
 
 # The logs of a static pod's containers since the wait began, oldest first.
 pod_logs() {
