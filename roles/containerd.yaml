@@ -26,6 +26,7 @@ resources:
       - "{{ paths.bin_dir }}/containerd"
       - "{{ paths.containerd_config_dir }}/config.toml"
       - "{{ paths.unit_dir }}/containerd.service"
+      - /etc/bootstrap/proxy.env
     # containerd keeps running when its CRI plugin refuses the configuration.
     check: containerd_ctl plugins ls id==cri | grep -q 'grpc.* ok'
 

@@ -1,6 +1,6 @@
 # kubelet, with its files where kubeadm expects them.
 when: kubernetes
-after: [containerd, network, kube-vip, load-balancer, local-balancer]
+after: [containerd, resolver, network, kube-vip, load-balancer, local-balancer]
 resources:
   - artifact: kubelet
     path: "{{ paths.bin_dir }}/kubelet"

@@ -1,4 +1,5 @@
 # What the operating system must provide.
+after: [egress, security, firewall, time]
 resources:
   - block: /etc/hosts
     content: "{{ hosts }}"
@@ -15,9 +16,25 @@ resources:
   - when: kubernetes
     each: "['iptables', 'conntrack']"
     package: "{{ item }}"
+  - when: machine.system.modules_package
+    package: "{{ machine.system.modules_package }}"
   - when: kubernetes and node.kube_proxy and node.kube_proxy.mode == 'ipvs'
     each: "['ipset', 'ipvsadm']"
     package: "{{ item }}"
+
+  - when: machine.system.prefer_ipv4
+    block: /etc/gai.conf
+    content: "precedence ::ffff:0:0/96 100\n"
+  - when: machine.system.network_manager
+    file: /etc/NetworkManager/conf.d/bootstrap.conf
+    content: |
+      # Managed by bootstrap. These links belong to the cluster's network.
+      [keyfile]
+      {% for link in ['cni0', 'flannel*', 'cali*', 'tunl*', 'vxlan.calico', 'vxlan-v6.calico', 'wireguard.cali',
+        'wg-v6.cali', 'cilium_*', 'lxc_health', 'kube-ipvs0', 'nodelocaldns'] %}
+      {{ 'unmanaged-devices+=' if loop.first else ';' }}interface-name:{{ link }}{{ '\n' if loop.last else '' }}
+      {%- endfor %}
+    activate: "! systemctl --quiet is-active NetworkManager || systemctl reload NetworkManager"
 
   # An empty unit is a masked one. Through this target, systemd starts the swap of /etc/fstab, of
   # the partition table and of zram-generator.
@@ -61,6 +78,9 @@ resources:
     each: >-
       {'kernel.keys.root_maxbytes': 25000000, 'kernel.keys.root_maxkeys': 1000000, 'kernel.panic': 10,
       'kernel.panic_on_oops': 1, 'vm.overcommit_memory': 1, 'vm.panic_on_oom': 0} | items
+    sysctl: "{{ item[0] }}"
+    value: "{{ item[1] }}"
+  - each: machine.system.sysctls | items
     sysctl: "{{ item[0] }}"
     value: "{{ item[1] }}"
   - each: machine.extra_sysctls | items

@@ -17,6 +17,7 @@ pub mod observe;
 pub mod patch;
 pub mod pki;
 pub mod plan;
+pub mod preflight;
 pub mod record;
 pub mod remote;
 pub mod shell;

@@ -13,6 +13,7 @@ use crate::inventory::Inventory;
 use crate::kubeconfig::Kubeconfig;
 use crate::observe::{self, Observed};
 use crate::pki::Certificate;
+use crate::preflight;
 use crate::spec::{self, Balancer, Cluster};
 
 pub struct Survey {
@@ -44,7 +45,13 @@ impl Survey {
             None => pin_releases(&mut cluster).await?,
         }
         let desired = Desired::with_roles(cluster, roles)?;
-        let observed = observe::observe(fleet, &desired, &facts).await?;
+        let (mut observed, examinations) = futures::try_join!(
+            observe::observe(fleet, &desired, &facts),
+            preflight::examine(fleet, &desired, &facts.nodes)
+        )?;
+        for warning in preflight::judge(&desired, &facts.nodes, &examinations, &mut observed) {
+            tracing::warn!("{}", warning.message);
+        }
         tracing::debug!("{} nodes gave their state", observed.nodes.len());
         Ok(Self { desired, observed })
     }

@@ -105,6 +105,7 @@ print_inventory() {
     containerd_extra_runtime_args: {restrict_oom_score_adj: true}
     containerd_limit_open_file_num: $(ulimit -Hn)
     kube_proxy_conntrack_max_per_core: 0
+    preflight_skip: [cpus]
 END
   print_downloads
   echo "    containerd_image_archives:"

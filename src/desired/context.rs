@@ -9,7 +9,7 @@ use minijinja::{Value, context};
 use serde::Serialize;
 use serde_json::json;
 
-use super::urls;
+use super::{network_access, urls};
 use crate::spec::{Balancer, Cluster, Machine, Node};
 use crate::{kubeconfig, yaml};
 
@@ -38,6 +38,7 @@ pub(super) fn shared(cluster: &Cluster) -> Value {
         load_balancers => Serde(cluster.load_balancer_nodes().map(|node| &node.name).collect::<Vec<_>>()),
         routes => Serde(routes(cluster)),
         hosts => hosts(cluster),
+        trusted_sources => Serde(Vec::from_iter(network_access::trusted_sources(cluster))),
         ipv6 => cluster.network.pod_ranges.iter().any(IpNetwork::is_ipv6),
     }
 }
@@ -50,6 +51,7 @@ pub(super) fn of_node(shared: &Value, cluster: &Cluster, node: &Node, machine: &
         bridge_network => bridge_network(node, machine),
         etcd_environment => Serde(etcd_environment(cluster, node)),
     };
+    let proxy = machine.system.proxy.as_ref();
     context! {
         node => Serde(node),
         machine => Serde(machine),
@@ -58,6 +60,7 @@ pub(super) fn of_node(shared: &Value, cluster: &Cluster, node: &Node, machine: &
         vars => Serde(&machine.variables),
         groups => Serde(machine.variables.get("group_names").cloned().unwrap_or(json!([]))),
         documents => documents,
+        proxy_environment => Serde(proxy.map(|proxy| network_access::proxy_environment(cluster, proxy))),
         ..shared.clone()
     }
 }

@@ -6,6 +6,7 @@ mod context;
 mod credentials;
 mod kube_vip;
 pub mod kubeadm;
+mod network_access;
 pub mod objects;
 mod resource;
 mod roles;
@@ -16,6 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use component::Component;
 pub use credentials::{Credential, Root, RootCopy, Store};
+pub use network_access::proxy_environment;
 pub use resource::*;
 pub use roles::{Library, RoleSources};
 

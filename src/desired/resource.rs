@@ -89,6 +89,19 @@ impl File {
     pub fn new(path: impl Into<String>, mode: Mode, content: impl Into<String>) -> Self {
         Self { path: path.into(), mode, content: content.into(), keep: false }
     }
+
+    /// Runs a command until it has succeeded once on the file as it should be.
+    pub(super) fn activation(&self, command: &str) -> Command {
+        let path = crate::shell::quote(&self.path);
+        let digest = Digest::of(&self.content);
+        Command {
+            name: format!("activate {}", self.path),
+            run: format!(
+                "expect_file {path} {digest}\n{{ {command}\n}} || exit\nnote_activated {path}"
+            ),
+            unless: format!("is_activated {path} {digest}"),
+        }
+    }
 }
 
 /// Permission bits. What bootstrap writes belongs to root, unless a role gives it away.

@@ -13,6 +13,7 @@ use crate::remote::{self, Script};
 
 pub(super) const LIBRARY: &str = concat!(
     include_str!("library/files.sh"),
+    include_str!("library/packages.sh"),
     include_str!("library/services.sh"),
     include_str!("library/etcd.sh"),
     include_str!("library/kubernetes.sh"),

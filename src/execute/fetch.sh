@@ -9,6 +9,7 @@ fetch() {
   file=$downloads/$1
   if [ -f "$file" ] && [ "$(digest "$file")" = "$1" ]; then return; fi
   command -v curl >/dev/null || fail "curl is missing; install it, or turn download_on_nodes off"
+  use_proxy
   for pause in 1 2 4 none; do
     [ -s "$file" ] && resumed=true || resumed=false
     status=0

@@ -1,6 +1,9 @@
 //! What a node says about itself, before the inventory's settings are known.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
+use std::ops::RangeInclusive;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 use ipnetwork::IpNetwork;
@@ -25,13 +28,34 @@ pub struct Facts {
     pub mtus: Vec<(String, u32)>,
     /// Whether /etc/resolv.conf points at systemd-resolved's stub.
     pub stub_resolver: bool,
+    pub system: SystemFacts,
     pub record: Option<Record>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SystemFacts {
+    /// `ID_LIKE` of os-release.
+    pub os_like: String,
+    pub kernel: String,
+    /// Which of `ostree`, `selinux`, `fapolicyd`, `NetworkManager`, `firewalld`, `ufw` and
+    /// `extra-cas` it has.
+    pub features: BTreeSet<String>,
+    /// What no other machine should have too, by its name for people.
+    pub identities: BTreeMap<String, String>,
+    /// By Ethernet interface.
+    pub macs: BTreeMap<String, String>,
+    /// `None` if the limit is not the machine's to set.
+    pub inotify_instances: Option<u64>,
+    /// How many seconds its clock is ahead of the operator's, at least and at most.
+    pub clock_offset: Option<RangeInclusive<i64>>,
 }
 
 #[derive(Deserialize)]
 struct Link {
     ifname: String,
     mtu: u32,
+    link_type: Option<String>,
+    address: Option<String>,
     #[serde(default)]
     addr_info: Vec<Address>,
 }
@@ -55,14 +79,32 @@ pub(super) fn script() -> Script {
     script
 }
 
-pub(super) fn parse(answer: &str) -> Result<Facts> {
+/// The node read its clock at some moment `during` the exchange.
+pub fn parse(answer: &str, during: RangeInclusive<SystemTime>) -> Result<Facts> {
     let mut facts = Facts::default();
     for line in remote::lines(answer) {
         match line[..] {
-            ["os", id, version] => (facts.os_id, facts.os_version) = (id.into(), version.into()),
-            ["machine", hostname, machine] => {
-                (facts.hostname, facts.machine) = (hostname.into(), machine.into())
+            ["os", id, version, like] => {
+                (facts.os_id, facts.os_version) = (id.into(), version.into());
+                facts.system.os_like = like.into();
             }
+            ["machine", uname] => {
+                let mut words = uname.rsplitn(3, ' ').map(String::from);
+                [facts.machine, facts.system.kernel, facts.hostname] =
+                    std::array::from_fn(|_| words.next().unwrap_or_default());
+            }
+            // All three times are rounded down.
+            ["clock", now] => {
+                facts.system.clock_offset =
+                    now.parse::<u32>().ok().map(i64::from).map(|now| {
+                        now - seconds(during.end()) - 1..=now - seconds(during.start()) + 1
+                    });
+            }
+            ["identity", kind, value] => {
+                facts.system.identities.insert(kind.into(), value.into());
+            }
+            ["feature", name] => _ = facts.system.features.insert(name.into()),
+            ["inotify", limit] => facts.system.inotify_instances = limit.parse().ok(),
             ["links", links] => {
                 for link in
                     serde_json::from_str::<Vec<Link>>(links).context("reading `ip address`")?
@@ -73,6 +115,9 @@ pub(super) fn parse(answer: &str) -> Result<Facts> {
                             link.ifname.clone(),
                             IpNetwork::new(address.local, address.prefixlen)?,
                         ));
+                    }
+                    if let (Some("ether"), Some(mac)) = (link.link_type.as_deref(), link.address) {
+                        facts.system.macs.insert(link.ifname.clone(), mac);
                     }
                     facts.mtus.push((link.ifname, link.mtu));
                 }
@@ -91,6 +136,10 @@ pub(super) fn parse(answer: &str) -> Result<Facts> {
         }
     }
     Ok(facts)
+}
+
+fn seconds(time: &SystemTime) -> i64 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs().cast_signed())
 }
 
 impl Route {

@@ -2,11 +2,40 @@
 # What the machine is. Takes the record's path; prints tab-separated lines.
 facts() {
   command -v ip >/dev/null || { echo "the program ip is missing; install iproute2" >&2 && exit 1; }
-  # shellcheck source=/dev/null
-  (. /etc/os-release && printf 'os\t%s\t%s\n' "$ID" "${VERSION_ID:-}")
-  printf 'machine\t%s\t%s\n' "$(uname -n)" "$(uname -m)"
+  [ -d /run/systemd/system ] || { echo "it does not run systemd, which is not supported" >&2 && exit 1; }
+  printf 'clock\t%s\n' "$(date +%s)"
+  if [ -f /etc/os-release ]; then os_release /etc/os-release; else os_release /usr/lib/os-release; fi
+  printf 'machine\t%s\n' "$(uname -nrm)"
   printf 'links\t%s\n' "$(ip -json address show)"
   for family in -4 -6; do printf 'routes\t%s\t%s\n' "$family" "$(ip "$family" -json route show default 2>/dev/null)"; done
   if grep -qsE '^nameserver\s+127\.0\.0\.53' /etc/resolv.conf; then echo stub-resolver; fi
+  identities
+  features "${1%/*}"
+  # In a container, it is the host's. Some shells read a byte at a time, which sysctls do not allow.
+  limit=/proc/sys/fs/inotify/max_user_instances
+  if [ -w $limit ]; then printf 'inotify\t%s\n' "$(cat $limit)"; fi
   if [ -f "$1" ]; then printf 'record\t%s\n' "$(base64 -w0 "$1")"; fi
+}
+
+# shellcheck source=/dev/null
+os_release() (. "$1" && printf 'os\t%s\t%s\t%s\n' "${ID:-linux}" "${VERSION_ID:-}" "${ID_LIKE:-}")
+
+identity() { if [ -r "$2" ] && read -r value <"$2"; then printf 'identity\t%s\t%s\n' "$1" "$value"; fi; }
+
+identities() {
+  identity 'machine ID' /etc/machine-id
+  # Containers share their host's.
+  [ -e /run/systemd/container ] || identity 'product UUID' /sys/class/dmi/id/product_uuid
+}
+
+feature() { printf 'feature\t%s\n' "$1"; }
+
+# Starts a program only for what is installed, because this runs with every plan.
+features() {
+  [ ! -e /run/ostree-booted ] || feature ostree
+  [ ! -e /sys/fs/selinux/enforce ] || [ ! -f /etc/selinux/config ] || feature selinux
+  for program in fapolicyd NetworkManager; do ! command -v $program >/dev/null || feature $program; done
+  if command -v firewall-cmd >/dev/null && systemctl --quiet is-active firewalld; then feature firewalld; fi
+  if command -v ufw >/dev/null && grep -qs ^ENABLED=yes /etc/ufw/ufw.conf; then feature ufw; fi
+  [ ! -e "$1/extra-cas" ] || feature extra-cas
 }

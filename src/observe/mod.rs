@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, bail};
 use futures::future::{join, join_all};
 
-pub use facts::Facts;
+pub use facts::{Facts, SystemFacts, parse as parse_facts};
 pub use node::paths;
 pub use state::*;
 
@@ -28,8 +28,9 @@ pub struct Answers<T> {
 }
 
 pub async fn facts(fleet: &Fleet) -> Result<Answers<Facts>> {
-    ask_all(fleet, fleet.connections.keys(), |_| facts::script(), |_, answer| facts::parse(answer))
-        .await
+    let asked = SystemTime::now();
+    let parse = |_: &str, answer: &str| facts::parse(answer, asked..=SystemTime::now());
+    ask_all(fleet, fleet.connections.keys(), |_| facts::script(), parse).await
 }
 
 pub async fn observe(fleet: &Fleet, desired: &Desired, facts: &Answers<Facts>) -> Result<Observed> {
@@ -64,7 +65,7 @@ async fn ask_api(
     Ok(None)
 }
 
-async fn ask_all<'a, T>(
+pub(crate) async fn ask_all<'a, T>(
     fleet: &Fleet,
     names: impl Iterator<Item = &'a String>,
     script: impl Fn(&str) -> Script,

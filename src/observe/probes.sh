@@ -53,8 +53,18 @@ probe_images() {
   done
 }
 
+# shellcheck disable=SC2016
 probe_packages() {
-  dpkg-query --show --showformat 'package\t${Package}\t${db:Status-Status}\n' "$@" 2>/dev/null
+  if [ "$package_manager" = apt ]; then
+    dpkg-query --show --showformat 'package\t${Package}\t${db:Status-Status}\n' "$@" 2>/dev/null
+    return
+  fi
+  # A name may be one that another package provides.
+  for package; do
+    if rpm --quiet --query "$package" || rpm --quiet --query --whatprovides "$package"; then
+      say package "$package" installed
+    fi
+  done
 }
 
 probe_sysctl() { [ ! -r "/proc/sys/$2" ] || say sysctl "$1" "$(encode "/proc/sys/$2")"; }

@@ -8,6 +8,7 @@ use ipnetwork::IpNetwork;
 use serde_json::Value;
 
 use crate::desired::{Component, Mode};
+use crate::diagnostic::Diagnostic;
 use crate::digest::Digest;
 use crate::object::ObjectId;
 use crate::record::{Record, SERVED_PATH};
@@ -63,6 +64,8 @@ pub struct NodeState {
     pub etcd_data: bool,
     /// As this node's member sees it, if it has quorum.
     pub membership: Option<Membership>,
+    /// Why preflight lets no first install start.
+    pub unfit: Vec<Diagnostic>,
 }
 
 impl NodeState {
@@ -85,6 +88,7 @@ impl NodeState {
             rendering: Rendering::Unknown,
             etcd_data: false,
             membership: None,
+            unfit: Vec::new(),
         }
     }
 

@@ -13,6 +13,7 @@ pub(super) fn check(desired: &Desired, observed: &Observed) -> Result<(), Diagno
     refusals.extend(lost_cluster(desired, observed, &sites));
     refusals.extend(two_clusters(&sites));
     for &site in &sites {
+        refusals.extend(site.state.unfit.iter().cloned());
         refusals.extend(
             [foreign(site, &sites), dropped_role(site), refused_configuration(site)]
                 .into_iter()

@@ -10,6 +10,9 @@ use crate::desired::{Binaries, Mode, Placement, Resource};
 use crate::record::STATE_DIR;
 use crate::spec::Artifact;
 
+/// The roles that the package manager, or what it starts, depends on.
+pub(super) const BEFORE_PACKAGES: [&str; 2] = ["egress", "security"];
+
 /// Programs that a step replaces.
 pub(super) struct Replacement {
     pub upload: StepId,
@@ -34,8 +37,9 @@ impl Planner<'_> {
         for package in &missing {
             step.change(Action::Create, format!("package {package}"), Detail::None);
         }
+        let earlier = self.after_roles(site, &BEFORE_PACKAGES);
         self.progress(site).packages =
-            Some(self.add(step.doing(Operation::InstallPackages(missing)), []));
+            Some(self.add(step.doing(Operation::InstallPackages(missing)), earlier));
     }
 
     /// The upload is a step of its own that waits for nothing, so that the step which replaces the

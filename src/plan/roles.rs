@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::planner::{Planner, Site};
-use super::programs::missing_package;
+use super::programs::{BEFORE_PACKAGES, missing_package};
 use super::rollout::{Pace, Turn};
 use super::{
     Action, Class, Detail, Disruption, Edge, Operation, ServiceAction, Step, StepId, Undo, files,
@@ -14,11 +14,13 @@ use crate::digest::Digest;
 
 impl<'a> Planner<'a> {
     pub(super) fn roles(&mut self) -> Result<(), Diagnostic> {
+        let is_first = |role: &Role| BEFORE_PACKAGES.contains(&role.name.as_str());
+        self.roles_where(is_first)?;
         for site in self.sites(|_| true) {
             self.packages(site);
         }
         // The etcd planner asks for its role's steps when it knows the membership.
-        self.roles_where(|role| !role.late && role.rollout != Rollout::Etcd)
+        self.roles_where(|role| !is_first(role) && !role.late && role.rollout != Rollout::Etcd)
     }
 
     /// The roles that come after the point `cluster`: all that is planned so far.

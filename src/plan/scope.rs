@@ -15,7 +15,7 @@ use crate::spec::Cluster;
 const TOPICS: [&str; 6] = ["cleanup", "control-plane", "download", "etcd", "node-label", "pki"];
 
 /// kubespray's tags, and the topics that they stand for.
-const ALIASES: [(&str, &[&str]); 8] = [
+const ALIASES: [(&str, &[&str]); 10] = [
     ("apps", &["coredns", "kube-proxy"]),
     ("container-engine", &["containerd"]),
     ("control-plane", &["kubeadm"]),
@@ -24,6 +24,8 @@ const ALIASES: [(&str, &[&str]); 8] = [
     ("master", &["control-plane", "kubeadm"]),
     ("node", &["kubelet", "local-balancer"]),
     ("node-taint", &["node-label"]),
+    ("preinstall", &["egress", "firewall", "resolver", "security", "time"]),
+    ("resolvconf", &["resolver"]),
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

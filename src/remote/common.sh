@@ -40,6 +40,24 @@ unit_listens() {
   ss -Hltnp "sport = :$2" | grep -qF "pid=$(systemctl show --value --property MainPID "$1"),"
 }
 
+unit_is_on() { systemctl --quiet is-active "$1" && systemctl --quiet is-enabled "$1"; }
+unit_is_off() { ! systemctl --quiet is-active "$1" && ! systemctl --quiet is-enabled "$1"; }
+
+# is_activated PATH DIGEST: whether the file has that content, and has not been written since its
+# `activate` command ran.
+is_activated() {
+  read -r known <"$state_dir/activated$1" && [ "$(fingerprint "$1")" = "$known" ] && [ "$(digest "$1")" = "$2" ]
+}
+
+# dial ADDRESS PORT: prints why no TCP connection comes about. Without bash, there is no telling.
+dial() (
+  # shellcheck disable=SC2016
+  error=$(timeout 5 bash -c ': <"/dev/tcp/$0/$1"' "$1" "$2" 2>&1) || case $? in
+    124) echo 'no answer within 5 s' ;;
+    1) echo "${error##*: }" ;;
+  esac
+)
+
 # Calls its argument with each link that turns swap on at boot, until that fails.
 each_swap_link() {
   for link in /etc/systemd/system/*.wants/* /etc/systemd/system/*.requires/*; do

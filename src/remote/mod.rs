@@ -6,10 +6,10 @@ use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::desired::kubeadm::RenderInput;
-use crate::desired::urls;
+use crate::desired::{proxy_environment, urls};
 use crate::record::STATE_DIR;
 use crate::shell::quote;
-use crate::spec::{Cluster, Node};
+use crate::spec::{Cluster, Node, System};
 
 const COMMON: &str = include_str!("common.sh");
 
@@ -21,6 +21,8 @@ impl Script {
     /// Starts with the node's settings as variables, the common functions, and `library`.
     pub fn for_node(cluster: &Cluster, node: &Node, library: &str) -> Self {
         let paths = &cluster.paths;
+        let others = cluster.etcd_nodes().filter(|other| other.name != node.name);
+        let peers: Vec<_> = others.map(|other| other.access_address().to_string()).collect();
         let variables = [
             ("node_name", node.name.as_str()),
             ("state_dir", STATE_DIR),
@@ -31,6 +33,7 @@ impl Script {
             ("etcd_cert_dir", &paths.etcd_cert_dir),
             ("etcd_data_dir", &paths.etcd_data_dir),
             ("etcd_peer_url", &urls::etcd_peer(node)),
+            ("etcd_peers", &peers.join(" ")),
             ("etcd_stacked", &cluster.etcd.stacked.to_string()),
             ("containerd_socket", &paths.containerd_socket),
             ("containerd_state_dir", &paths.containerd_state_dir),
@@ -43,8 +46,26 @@ impl Script {
         for (name, value) in variables {
             script.code(&format!("{name}={}", quote(value)));
         }
+        if let Some(machine) = &node.machine {
+            script.system(cluster, &machine.system);
+        }
         script.code(COMMON).code(library);
         script
+    }
+
+    /// `use_proxy` reads no file, because a node downloads before anything is written to it.
+    fn system(&mut self, cluster: &Cluster, system: &System) {
+        self.code(&format!(
+            "package_manager={} package_lock_timeout={} packages_use_proxy={}",
+            system.os.package_manager.name(),
+            system.package_lock_timeout,
+            system.proxy.as_ref().is_some_and(|proxy| proxy.for_packages),
+        ));
+        self.code("use_proxy() { :");
+        for (name, value) in system.proxy.iter().flat_map(|it| proxy_environment(cluster, it)) {
+            self.call("export", [format!("{name}={value}")]);
+        }
+        self.code("}");
     }
 
     /// Adds shell code as it is.

@@ -60,7 +60,7 @@ impl Roles {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Machine {
-    pub os_family: OsFamily,
+    pub system: super::System,
     /// The interface that holds the node's address, and its MTU.
     pub interface: String,
     pub mtu: u32,
@@ -81,12 +81,6 @@ pub struct Machine {
     pub artifacts: BTreeMap<String, Versioned>,
     pub image_archives: Vec<Artifact>,
     pub supply: super::Supply,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum OsFamily {
-    Debian,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -8,6 +8,7 @@ mod external;
 mod guest;
 mod ha;
 mod harness;
+mod machines;
 mod mixed;
 mod offline;
 mod roles;
@@ -19,6 +20,7 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     let groups = [
+        machines::scenarios(),
         single::scenarios(),
         ha::scenarios(),
         external::scenarios(),

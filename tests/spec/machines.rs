@@ -9,7 +9,7 @@ use crate::support::*;
 fn unfit_machines_are_all_named_at_once() {
     let text = edit(STACKED, "2.12}", "2.12, ip: 192.0.2.99}");
     let mut machines = bare(&text);
-    machines.get_mut("cp1").unwrap().os_id = "rocky".into();
+    machines.get_mut("cp1").unwrap().os_id = "alpine".into();
     machines.get_mut("cp3").unwrap().machine = "riscv64".into();
     machines.get_mut("w1").unwrap().default_addresses.clear();
     machines.insert("w2".into(), machine("198.51.100.7".parse().unwrap()));
@@ -71,7 +71,7 @@ fn a_checksum_admits_any_version() {
 fn the_kubelet_looks_behind_a_stub_resolver() {
     let mut machines = bare(SINGLE);
     machines.get_mut("node1").unwrap().stub_resolver = true;
-    let node = &cluster_on(SINGLE, &machines).nodes["node1"];
+    let node = &cluster_on(&with(SINGLE, "resolvconf_mode: none"), &machines).nodes["node1"];
     assert_eq!(
         node.machine.as_ref().unwrap().kubelet.config["resolvConf"],
         "/run/systemd/resolve/resolv.conf"

@@ -53,8 +53,7 @@ pub fn machine(address: IpAddr) -> Facts {
         ],
         default_addresses: vec![address],
         mtus: vec![("lo".into(), 65536), ("eth0".into(), 1450)],
-        stub_resolver: false,
-        record: None,
+        ..Facts::default()
     }
 }
 

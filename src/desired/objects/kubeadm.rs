@@ -24,11 +24,10 @@ pub(super) fn objects(cluster: &Cluster) -> Result<Vec<Value>, String> {
         .filter(|node| node.roles.worker)
         .chain(cluster.control_plane_nodes());
     if let Some(machine) = workers_first.filter_map(|node| node.machine.as_ref()).next() {
-        objects.push(config_map(
-            "kubelet-config",
-            "kubelet",
-            yaml::to_string(&machine.kubelet.config),
-        ));
+        // A node that is joined by hand has no such file.
+        let mut config = machine.kubelet.config.clone();
+        config.retain(|_, value| value != crate::spec::POD_RESOLV_CONF);
+        objects.push(config_map("kubelet-config", "kubelet", yaml::to_string(&config)));
     }
     objects.extend(readable_by_nodes("kubeadm:nodes-kubeadm-config", "kubeadm-config"));
     objects.extend(readable_by_nodes("kubeadm:kubelet-config", "kubelet-config"));

@@ -90,7 +90,9 @@ impl Expansion<'_> {
 
     fn declare(&mut self, declaration: Declaration, context: &Value) -> Result<()> {
         let resource = match declaration {
-            Declaration::Package { package } => Resource::Package(name(package)?),
+            Declaration::Package { package } => {
+                Resource::Package(self.machine.system.os.package(&name(package)?).into())
+            }
             Declaration::User { user } => {
                 let user = name(user)?;
                 let run = format!("add_system_user {user}");
@@ -107,7 +109,7 @@ impl Expansion<'_> {
                     mode: parse_mode(mode, Mode::EXECUTABLE)?,
                 }
             }
-            Declaration::File { file, mode, owner, content, template, keep } => {
+            Declaration::File { file, mode, owner, content, template, keep, activate } => {
                 let content = match template {
                     Some(template) => {
                         self.environment.get_template(&template)?.render(context.clone())?
@@ -116,12 +118,15 @@ impl Expansion<'_> {
                 };
                 ensure!(!content.contains('\0'), "{file} would hold a NUL byte");
                 self.give(&file, owner)?;
-                Resource::File(File {
+                let file = File {
                     path: path(file)?,
                     mode: parse_mode(mode, Mode::PUBLIC)?,
                     content,
                     keep: keep == Some(true),
-                })
+                };
+                let activation = activate.map(|run| Resource::Command(file.activation(&run)));
+                self.resources.extend([Resource::File(file)].into_iter().chain(activation));
+                return Ok(());
             }
             Declaration::Block { block, content } => {
                 let newline = if content.is_empty() || content.ends_with('\n') { "" } else { "\n" };

@@ -60,6 +60,8 @@ pub enum Declaration {
         content: Option<String>,
         template: Option<String>,
         keep: Option<bool>,
+        /// Runs once after each time that the file is written.
+        activate: Option<String>,
     },
     Block {
         block: String,

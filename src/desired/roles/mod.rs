@@ -206,6 +206,14 @@ fn in_order(mut roles: BTreeMap<String, Definition>) -> Result<Vec<Definition>, 
             graph.add_edge(index[name], point(later)?, ());
         }
     }
+    // These come before even the packages.
+    for first in ["egress", "security"] {
+        if let Some(earlier) = graph.neighbors_directed(index[first], petgraph::Incoming).next() {
+            let problem =
+                roles[&graph[earlier]].problem(0, format!("nothing can precede `{first}`"));
+            return Err(problem.hint("write `before: [preinstall]`"));
+        }
+    }
     // The cluster is made of these, so none of them can wait for it.
     for part in ["kubelet", "kubeadm", "etcd", "etcdctl", "load-balancer", "kube-vip"] {
         graph.add_edge(index[part], index[CLUSTER], ());

@@ -6,6 +6,14 @@
 members() { local_etcd member list | sed 's/, /,/g'; }
 member_id() { members | grep -F ",$1," | cut -d, -f1; }
 
+explain_peers() {
+  for peer in $etcd_peers; do
+    cause=$(dial "$peer" 2380)
+    [ -z "$cause" ] ||
+      echo "$node_name cannot reach etcd's peer port 2380 at $peer ($cause). If etcd runs there, a firewall is in the way."
+  done
+}
+
 # A member that has just come back needs a moment, so this is no single look.
 require_members() {
   await_for 20 "another etcd member is down, so this one is left running" "local_etcd endpoint health --cluster" false :
@@ -43,5 +51,5 @@ add_learner() {
 promote_learner() {
   url=$1
   await "etcd does not promote the learner at $url" \
-    'members | grep -F ",$url," | grep -q ",false$" || local_etcd member promote "$(member_id "$url")"' false members
+    'members | grep -F ",$url," | grep -q ",false$" || local_etcd member promote "$(member_id "$url")"' false "members; explain_peers"
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154
-# Files, programs and packages, and the undo of a step.
+# Files and programs, and the undo of a step.
 set -e
 
 fail() {
@@ -62,16 +62,8 @@ set_sysctl() { printf '%s\n' "$2" >"/proc/sys/$1"; }
 
 run_command() { (eval "$1"); }
 
-# The package lists are refreshed only if the install does not work without.
-install_packages() {
-  export DEBIAN_FRONTEND=noninteractive
-  set -- apt-get --quiet --yes --no-install-recommends --option DPkg::Lock::Timeout=600 \
-    --option Dpkg::Options::=--force-confold install "$@"
-  "$@" 2>&1 && return
-  dpkg --configure --pending --force-confold || true
-  apt-get --quiet update
-  "$@"
-}
+# note_activated PATH: see is_activated.
+note_activated() { fingerprint "$1" | write_file "$state_dir/activated$1" 600; }
 
 # A hard link costs nothing, and keeps the old bytes when the path gets new ones.
 save_file() {

@@ -100,9 +100,9 @@ explain_pod() {
 await_healthy() {
   touch "$scratch/began"
   if [ "$1" = etcd ] && [ "$etcd_stacked" = false ]; then
-    await "etcd does not become healthy" "is_healthy etcd" "unit_is_hopeless etcd $(unit_value etcd NRestarts)" "journal etcd"
+    await "etcd does not become healthy" "is_healthy etcd" "unit_is_hopeless etcd $(unit_value etcd NRestarts)" "journal etcd; explain_peers"
   else
-    await "$1 does not become healthy" "is_healthy $1" "pod_is_hopeless $1" "explain_pod $1"
+    await "$1 does not become healthy" "is_healthy $1" "pod_is_hopeless $1" "explain_pod $1; [ $1 != etcd ] || explain_peers"
   fi
 }
 

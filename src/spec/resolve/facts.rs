@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use super::live::Live;
 use super::versions::{RUNTIME, Versions};
 use crate::observe::Facts;
+use crate::spec::Distribution;
 use crate::spec::hosts::Host;
 use crate::spec::reader::{Context, Reader};
 
@@ -53,12 +54,11 @@ pub fn ansible_facts(facts: &Facts) -> Map<String, Value> {
         add(&format!("default_{family}"), described);
     }
 
-    let mut distribution = facts.os_id.clone();
-    if let Some(initial) = distribution.get_mut(..1) {
-        initial.make_ascii_uppercase();
-    }
-    add("os_family", json!(if is_debian(facts) { "Debian" } else { &distribution }));
+    let distribution = Distribution::find(&facts.os_id).map_or(&*facts.os_id, |known| known.name);
+    let family = Distribution::family_of(&facts.os_id, &facts.system.os_like);
+    add("os_family", json!(family.map_or(distribution, |family| family.name)));
     add("distribution", json!(distribution));
+    add("kernel", json!(facts.system.kernel));
     add("distribution_version", json!(facts.os_version));
     add("distribution_major_version", json!(facts.os_version.split('.').next()));
     add("hostname", json!(facts.hostname.split('.').next()));
@@ -90,10 +90,6 @@ fn interface_facts(facts: &Facts, interface: &str, mtu: u32) -> Value {
 fn address_facts(network: IpNetwork) -> Value {
     let (address, prefix) = (network.ip(), network.prefix().to_string());
     json!({"address": address, "prefix": prefix, "netmask": network.mask(), "network": network.network()})
-}
-
-pub fn is_debian(facts: &Facts) -> bool {
-    matches!(facts.os_id.as_str(), "debian" | "ubuntu")
 }
 
 /// The interface that holds an address, and its subnet there.

@@ -29,6 +29,7 @@ mod paths;
 mod releases;
 mod role_variables;
 mod runtime;
+mod system;
 mod versions;
 
 use std::collections::BTreeMap;

@@ -10,13 +10,13 @@ use super::artifacts::{self, Architecture};
 use super::live::Live;
 use super::network::Ranges;
 use super::versions::{RUNTIME, Versions};
-use super::{blocks, containerd, facts, kubelet};
+use super::{blocks, containerd, facts, kubelet, system};
 use crate::diagnostic::Diagnostic;
 use crate::observe::Facts;
 use crate::spec::hosts::Host;
 use crate::spec::reader::{Reader, Settings};
 use crate::spec::variables as var;
-use crate::spec::{Dns, Endpoint, Machine, Node, OsFamily, Paths, Roles, Taint};
+use crate::spec::{Dns, Endpoint, Machine, Node, Paths, Roles, Taint};
 
 /// What is settled before the nodes are.
 pub struct Shared<'a> {
@@ -126,7 +126,9 @@ fn machine(
     let artifacts::Downloads { artifacts, image_archives, supply } =
         artifacts::read(settings, (live, versions), host, architecture);
 
-    let kubelet = kubelet::read(settings, shared, facts.is_some_and(|facts| facts.stub_resolver));
+    let mut kubelet =
+        kubelet::read(settings, shared, facts.is_some_and(|facts| facts.stub_resolver));
+    let system = system::read(settings, host, facts, shared.dns, &mut kubelet);
     let set_hostname = settings.is_on(&var::override_system_hostname);
     let sysctls = settings.value::<Vec<Sysctl>>(&var::additional_sysctl);
 
@@ -136,7 +138,7 @@ fn machine(
 
     let (interface, _) = facts::holder(facts?, address?)?;
     Some(Machine {
-        os_family: OsFamily::Debian,
+        system: system?,
         interface: interface.into(),
         mtu: facts::mtu(facts?, interface).unwrap_or(1500),
         set_hostname,
@@ -162,12 +164,6 @@ fn platform(settings: Settings, host: &Host, facts: &Facts) -> Option<Architectu
             .reader
             .report(error.at(settings.reader.inventory.host_origin(&host.name)).hint(hint));
     };
-    if !facts::is_debian(facts) {
-        refuse(
-            format!("runs {} {}", facts.os_id, facts.os_version),
-            "nodes must run Debian or Ubuntu",
-        );
-    }
     match facts.machine.as_str() {
         "x86_64" | "amd64" => return Some(Architecture::Amd64),
         "aarch64" | "arm64" => return Some(Architecture::Arm64),

@@ -41,6 +41,7 @@ mod node;
 pub mod others;
 mod runtime;
 mod supply;
+mod system;
 
 use serde_json::Value;
 
@@ -53,6 +54,7 @@ pub use kube_vip::*;
 pub use node::*;
 pub use runtime::*;
 pub use supply::*;
+pub use system::*;
 
 pub static TOPICS: &[&Topic] = &[
     &CONNECTION,
@@ -73,6 +75,11 @@ pub static TOPICS: &[&Topic] = &[
     &OIDC,
     &CERTIFICATES,
     &SYSTEM,
+    &OPERATING_SYSTEM,
+    &PREFLIGHT,
+    &RESOLVER,
+    &TIME,
+    &PROXY,
     &KUBELET,
     &KUBE_PROXY,
     &CONTAINERD,

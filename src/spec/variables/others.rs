@@ -38,13 +38,9 @@ pub static FEATURES: &[Feature] = &[
     feature(Planned, "an add-on", "metrics_server_enabled=false ingress_nginx_enabled=false
         gateway_api_enabled=false metallb_enabled=false cert_manager_enabled=false
         local_path_provisioner_enabled=false node_problem_detector_enabled=false"),
-    feature(Planned, "an HTTP proxy", "http_proxy https_proxy https_proxy_cert_file"),
-    feature(Planned, "time synchronisation", "ntp_enabled=false ntp_timezone"),
     feature(Planned, "renewing certificates on a timer", "auto_renew_certificates=false"),
     feature(Planned, "kubelet serving certificates from the cluster's CA",
         "kubelet_rotate_server_certificates=false kubelet_csr_approver_enabled"),
-    feature(Planned, "managing the nodes' resolv.conf", "nameservers searchdomains cloud_resolver
-        remove_default_searchdomains=false disable_host_nameservers=false disable_ipv6_dns=false"),
     feature(Planned, "further CoreDNS settings", "coredns_external_zones coredns_additional_configs
         coredns_additional_error_config coredns_rewrite_block coredns_kubernetes_extra_domains
         coredns_kubernetes_extra_opts dns_upstream_forward_extra_opts dns_etchosts old_dns_domains
@@ -125,16 +121,15 @@ pub static FEATURES: &[Feature] = &[
     feature(Ignored, "turning off the check of host keys",
         "ansible_host_key_checking=true ansible_ssh_host_key_checking=true"),
 
-    feature(Undone, "cluster DNS in the nodes' resolv.conf", "resolvconf_mode=host_resolvconf!none"),
     feature(Undone, "the DNS autoscaler", "enable_dns_autoscaler=true!false"),
 
     feature(Silent, "registries of images that are not used", "docker_image_repo=docker.io
         gcr_image_repo=gcr.io github_image_repo=ghcr.io"),
     feature(Silent, "how Ansible and kubespray go about their work", "ansible_* _host_* adduser* allow_*
         bootstrap_os control_plane_* credentials_dir delete_node_* discovery_timeout download*
-        drain_* first_kube_* flush_iptables force_etcd_cert_refresh host_* ignore_assert_errors image_*
+        drain_* first_kube_* flush_iptables force_etcd_cert_refresh host_* image_*
         is_fedora_coreos k8s_namespace kubeadm_* kubectl leave_etc_backup_files
-        local_release_dir=/tmp/releases minimal_* ping_access_ip pkg_install_* reset_* retry_stagger skip_*
+        local_release_dir=/tmp/releases pkg_install_* reset_* retry_stagger skip_*
         ssh_bastion_* supported_os_distributions sysctl_* system_upgrade_* unsafe_show_logs upgrade_*
         container_manager_on_localhost cri_* secrets_encryption_query rbac_enabled
         storage_googleapis_url registry_host"),
@@ -149,8 +144,8 @@ pub static FEATURES: &[Feature] = &[
     feature(Silent, "settings of features that are off, or refused by their own switch", "calico* typha_*
         global_as_num peer_with_* nat_outgoing_ipv6 enable_network_policy cilium* flannel_* canal_* weave_*
         kube_ovn_* kube_router_* macvlan_* enable_nat_default_gateway multus_* custom_cni_* kube_vip_*
-        nodelocaldns_* enable_nodelocaldns_secondary coredns_* dns_* dnsautoscaler_* ndots manual_dns_server
-        resolveconf_* systemd_resolved_* no_proxy* additional_no_proxy* proxy_* ntp_* auto_renew_certificates_* kube_webhook_*
+        nodelocaldns_* enable_nodelocaldns_secondary coredns_* dns_* dnsautoscaler_* manual_dns_server
+        resolveconf_* systemd_resolved_* additional_no_proxy_list proxy_* ntp_* auto_renew_certificates_* kube_webhook_*
         kubelet_csr_approver_* kubelet_tracing_* dynamic_kubelet_* podsecuritypolicy_* scheduler_plugins_*
         crio_download_url crun_download_url crun_binary_checksum
         docker_* crio_* crictl_* crun_* gvisor_* kata_* youki_* podman_* nerdctl_* skopeo_* yq_* helm_* krew_*
@@ -160,7 +155,7 @@ pub static FEATURES: &[Feature] = &[
         oci_* openstack_* upcloud_* vsphere_* external_* csi_* snapshot_* storage_* expand_persistent_volumes
         restrict_az_provisioning volume_cross_zone_attachment"),
     feature(Silent, "other operating systems", "centos_* coreos_* epel_enabled fedora_* openeuler_* redhat_*
-        rh_* rhel_* yum_* use_oracle_public_repo disable_fapolicyd preinstall_selinux_state"),
+        rh_* rhel_* yum_* use_oracle_public_repo"),
 ];
 
 #[derive(Clone, Copy)]

@@ -1,0 +1,41 @@
+# shellcheck shell=sh disable=SC2154
+# The distribution's packages.
+
+# Runs a package manager again while another program holds its lock. Its output ends up in
+# $scratch/packages.
+when_unlocked() {
+  until "$@" >"$scratch/packages" 2>&1; do
+    grep -qiE 'could not get lock|lock was locked|(already|management is|database) locked|transaction lock' \
+      "$scratch/packages" || return 1
+    [ "$(date +%s)" -lt "$lock_deadline" ] ||
+      fail "the package manager is still locked after $package_lock_timeout s: $(tail -n 5 "$scratch/packages")"
+    sleep 2
+  done
+}
+
+# The package lists are refreshed only if the install does not work without.
+install_with_apt() {
+  export DEBIAN_FRONTEND=noninteractive
+  set -- apt-get --quiet --yes --no-install-recommends --option Dpkg::Options::=--force-confold install "$@"
+  when_unlocked "$@" && return
+  when_unlocked dpkg --configure --pending --force-confold || true
+  when_unlocked apt-get --quiet update && when_unlocked "$@"
+}
+
+install_with_dnf() {
+  when_unlocked dnf --assumeyes --setopt=install_weak_deps=False --setopt=exit_on_lock=True install "$@"
+}
+
+# 102 and 103 ask for a restart, and 106 tells of a repository that was not needed.
+zypper_install() {
+  zypper --non-interactive install --no-recommends "$@" || case $? in 102 | 103 | 106) ;; *) false ;; esac
+}
+
+install_with_zypper() { when_unlocked zypper_install "$@"; }
+
+install_packages() (
+  ! "$packages_use_proxy" || use_proxy
+  lock_deadline=$(($(date +%s) + package_lock_timeout))
+  "install_with_$package_manager" "$@" ||
+    fail "$package_manager cannot install $*: $(tail -n 20 "$scratch/packages")"
+)

@@ -1,0 +1,40 @@
+# shellcheck shell=sh disable=SC2154
+# What a bare machine has to offer. Prints tab-separated lines, and changes nothing.
+
+# Takes the folders that will hold data.
+examine() {
+  say memory "$(sed -n 's/^MemTotal: *\([0-9]*\).*/\1/p' /proc/meminfo)"
+  say cpus "$(nproc)"
+  for folder; do
+    existing=$folder
+    until [ -d "$existing/" ]; do existing=${existing%/*}; done
+    say free "$folder" "$(stat -f -c '%a %S' "$existing/")"
+  done
+
+  if [ -f /sys/fs/cgroup/cgroup.controllers ]; then
+    say cgroups 2 "$(cat /sys/fs/cgroup/cgroup.controllers)"
+  else
+    say cgroups 1 "$(cd /sys/fs/cgroup && echo *)"
+  fi
+  grep -qw overlay /proc/filesystems || loadable overlay
+  [ -d /proc/sys/net/bridge ] || loadable br_netfilter
+  [ -e /proc/net/ip_vs ] || loadable ip_vs
+
+  ss -Hltnp | while read -r _ _ _ address _ users; do
+    program=${users#*\"}
+    say listener "${address##*:}" "${program%%\"*}"
+  done
+  for program in /usr/bin/dockerd /usr/sbin/dockerd /usr/local/bin/dockerd /snap/bin/docker \
+    /usr/bin/crio /usr/local/bin/crio /usr/bin/containerd /usr/sbin/containerd; do
+    [ ! -x $program ] || say runtime $program
+  done
+}
+
+loadable() { modprobe --dry-run "$1" >/dev/null 2>&1 || say no-module "$1"; }
+
+name_servers() {
+  sed -nE 's/^nameserver\s+([^[:space:]#;%]+).*/nameserver\t\1/p' "$@" 2>/dev/null
+}
+
+# Each line is short enough to be written in one piece.
+try_port() { say dial "$1" "$2" "$(dial "$1" "$2")" & }
