@@ -230,10 +230,13 @@ impl<'a> Planner<'a> {
         step.reason(reason);
         step.change(action, target, Detail::None);
         step.operations.extend(service.validate.clone().map(Operation::Run));
-        if !unit.enabled
-            || unit.definition_changed
-            || stale.iter().any(|input| input.starts_with(&self.cluster.paths.unit_dir))
-        {
+        let is_redefined = unit.definition_changed
+            || written
+                .iter()
+                .chain(stale)
+                .any(|path| path.starts_with(&format!("{}/{name}", self.cluster.paths.unit_dir)));
+        // Enabling a unit has systemd read the definitions already.
+        if is_redefined && unit.enabled {
             step.operations.push(Operation::ReloadSystemd);
         }
         let operations = vec![

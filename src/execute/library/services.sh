@@ -30,7 +30,7 @@ journal() {
   journalctl --unit "$1" --lines 20 --output cat --no-pager
 }
 
-enable_service() { systemctl --quiet --no-reload enable "$1"; }
+enable_service() { systemctl --quiet enable "$1"; }
 
 restart_service() {
   systemctl reset-failed "$1" 2>/dev/null || true

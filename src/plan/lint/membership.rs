@@ -58,7 +58,8 @@ impl<'a> Review<'a> {
                     seats.insert(peer_url, Seat::Learner);
                 }
                 Operation::PromoteLearner { peer_url } => {
-                    if seats.insert(peer_url, Seat::Voter) != Some(Seat::Learner) {
+                    let seat = seats.insert(peer_url, Seat::Voter);
+                    if seat != Some(Seat::Learner) {
                         refuse("promotes a member that did not start as a learner");
                     }
                 }
