@@ -77,10 +77,11 @@ stop_pod() {
 
 pod_pids() { pod_tasks "$1" | while read -r task; do cat "$task/init.pid" && echo; done | grep .; }
 
-# The logs of a static pod's containers since the wait began, oldest first.
+# The logs of a static pod's containers since the wait began, oldest first. An empty one belongs
+# to a container that is only being created.
 pod_logs() {
   find /var/log/pods -path "*/kube-system_$1-${node_name}_*/$1/*.log" -newer "$scratch/began" \
-    -printf '%T@ %p\n' 2>/dev/null | sort -n | cut -d' ' -f2-
+    -size +0 -printf '%T@ %p\n' 2>/dev/null | sort -n | cut -d' ' -f2-
 }
 
 pod_is_hopeless() { [ "$(pod_logs "$1" | wc -l)" -ge 2 ] && ! pod_pid_file "$1"; }

@@ -123,7 +123,7 @@ pub fn watch(lab: &mut Lab) {
     lab.write_inventory();
     eventually("the manifest is restored", 180, || {
         let report = || watch.read("stdout") + &watch.read("stderr");
-        (lab.on("cp3", &read) == original).then_some(()).ok_or_else(report)
+        (lab.try_on("cp3", &read).stdout.trim() == original).then_some(()).ok_or_else(report)
     });
     watch.signal("TERM");
     let outcome = watch.wait().exits(0);

@@ -56,14 +56,14 @@ pub fn text_stays_text(lab: &mut Lab) {
         .says("kubelet_custom_flags");
     before.still_holds(lab);
 
-    // A kubelet with a valid kubeconfig never opens this path.
-    let flags = ["--bootstrap-kubeconfig=/{{ own_text }}"];
+    // A kubelet uses this only when it registers its node.
+    let flags = ["--provider-id={{ own_text }}"];
     lab.inventory.set("w1", json!({ "own_text": written, "kubelet_custom_flags": flags }));
     let environment = json!({ "LAB_TEXT": format!("{written}\nsecond: line") });
     lab.inventory.set("all", json!({ "scheduler_extra_env": environment }));
     lab.apply();
     let arguments = lab.process("w1", "kubelet", "cmdline");
-    assert!(arguments.contains(&format!("--bootstrap-kubeconfig=/{line}")), "{arguments:#?}");
+    assert!(arguments.contains(&format!("--provider-id={line}")), "{arguments:#?}");
     for node in lab.control_plane() {
         let environment = lab.process(&node, "kube-scheduler", "environ");
         assert!(
