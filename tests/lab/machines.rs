@@ -36,7 +36,7 @@ fn firewall(rule: &str) -> String {
 
 fn preflight_names_all(lab: &mut Lab) {
     add_control_plane(lab);
-    lab.on("cp1", "systemd-run systemd-socket-activate --listen 6443 true; install /dev/null /usr/bin/dockerd");
+    lab.on("cp1", "systemd-run systemd-socket-activate --accept --listen 6443 true; install /dev/null /usr/bin/dockerd");
     lab.await_on("cp1", "ss -Hltn | grep :6443");
     lab.on("cp2", &firewall("tcp dport 2380 drop"));
     let date = r#"printf '#!/bin/sh\nexec /bin/date -d "+10 minutes" "$@"\n' >/usr/local/bin/date"#;
