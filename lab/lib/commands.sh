@@ -105,13 +105,14 @@ command_exec() {
 
 # Runs as the caller, so that cargo's files stay theirs.
 command_demo() {
-  local inventory lab=$LAB_SOURCE/lab
+  local inventory lab=$LAB_SOURCE/lab profile=${LAB_PROFILE:-release}
   PATH+=:${CARGO_HOME:-${HOME:-}/.cargo}/bin
   command -v cargo > /dev/null || die "cargo is not on PATH; install Rust from https://rustup.rs"
   install_packages gcc libc6-dev make cmake
-  (cd "$CHECKOUT" && cargo build --release --locked --target-dir target)
+  (cd "$CHECKOUT" && cargo build --profile "$profile" --locked --target-dir target)
+  export BOOTSTRAP_BINARY=$CHECKOUT/target/${profile/#dev/debug}/bootstrap
   inventory=$("$lab" up ha)
-  "$lab" exec "$CHECKOUT/target/release/bootstrap" apply -i "$inventory" --yes
+  "$lab" exec "$BOOTSTRAP_BINARY" apply -i "$inventory" --yes
   "$lab" ssh cp1 kubectl get nodes
   say "the cluster is running; remove it with: lab/lab down"
 }
