@@ -59,7 +59,7 @@ pub fn text_stays_text(lab: &mut Lab) {
     // A kubelet uses this only when it registers its node.
     let flags = ["--provider-id={{ own_text }}"];
     lab.inventory.set("w1", json!({ "own_text": written, "kubelet_custom_flags": flags }));
-    let environment = json!({ "LAB_TEXT": format!("{written}\nsecond: line") });
+    let environment = json!({ "LAB_TEXT": format!("{written}.\nsecond: line") });
     lab.inventory.set("all", json!({ "scheduler_extra_env": environment }));
     lab.apply();
     let arguments = lab.process("w1", "kubelet", "cmdline");
@@ -67,7 +67,7 @@ pub fn text_stays_text(lab: &mut Lab) {
     for node in lab.control_plane() {
         let environment = lab.process(&node, "kube-scheduler", "environ");
         assert!(
-            environment.contains(&format!("LAB_TEXT={line}\nsecond: line")),
+            environment.contains(&format!("LAB_TEXT={line}.\nsecond: line")),
             "{environment:#?}"
         );
     }
