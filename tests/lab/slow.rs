@@ -15,7 +15,7 @@ pub fn scenarios() -> Vec<Scenario> {
     let killed = (1..=POINTS).map(|point| {
         let name = format!("slow::killed_at_point_{point:02}");
         // Five nodes take three times as long as one, so they get the points where they differ.
-        let shape = if [3, 7, 8, 10].contains(&point) { Ha } else { Single };
+        let shape = if [7, 9].contains(&point) { Ha } else { Single };
         Scenario::new(name, shape, Bare, move |lab| killed_at(lab, point))
     });
     let others = [
