@@ -43,9 +43,13 @@ pub fn scenarios() -> Vec<Scenario> {
         on(Built, "r11_broken_containerd", failures::broken_containerd),
         on(Built, "l6_crashing_api_server", failures::crashing_api_server),
         on(Built, "r3_r5_control_plane_rolls", rollouts::control_plane_rolls),
-        on(Built, "r7_r10_encryption", secrets::encryption),
         on(Built, "no_secret_leaks", secrets::none_leaks),
         on(Built, "holder_of_the_address_dies", failures::holder_of_the_address_dies),
+        // Four rollouts are too long for CI. The search then knows the encryption key too.
+        Scenario::new("slow::r7_r10_encryption", Shape::Ha, Built, |lab| {
+            secrets::encryption(lab);
+            secrets::none_leaks(lab);
+        }),
     ]);
     scenarios
 }
