@@ -1,7 +1,8 @@
 //! The command line: one file a command. See `docs/commands.md`.
 //!
 //! A command that connects makes an `access` from its options, loads a `project` and opens a
-//! `session`. Plans are shown by `review`, and all text leaves through `output`.
+//! `session`. Plans are shown by `review` and carried out by a `run`. All text leaves through
+//! `output`.
 
 mod access;
 mod apply;
@@ -18,6 +19,7 @@ mod progress;
 mod project;
 mod review;
 mod roles;
+mod run;
 mod schema;
 mod scope;
 mod session;

@@ -18,6 +18,7 @@ use crate::survey::Survey;
 pub struct Session {
     pub project: Project,
     pub fleet: Fleet,
+    pub start: Instant,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -41,7 +42,7 @@ impl Session {
         let fleet = Fleet::connect(&Connector::new(access.options.clone())?, &targets).await?;
         let hosts = count(fleet.connections.len(), "host");
         tracing::info!("connected to {hosts} in {}", duration(start.elapsed()));
-        Ok(Self { project, fleet })
+        Ok(Self { project, fleet, start })
     }
 
     pub fn absences(&self) -> Page {
@@ -75,12 +76,17 @@ impl Session {
 pub struct Proposal {
     pub plan: Plan,
     pub review: Review,
+    /// Whether the operator has reviewed this very plan before.
+    pub is_saved: bool,
 }
 
 impl Proposal {
     pub fn new(survey: &Survey, scope: &Scope) -> Result<Self> {
-        let plan = plan::plan(&survey.desired, &survey.observed, scope)?;
-        Ok(Self { review: Review::new(&plan, &survey.observed.unreachable), plan })
+        Ok(Self::of(plan::plan(&survey.desired, &survey.observed, scope)?, survey))
+    }
+
+    pub fn of(plan: Plan, survey: &Survey) -> Self {
+        Self { review: Review::new(&plan, &survey.observed.unreachable), plan, is_saved: false }
     }
 
     #[must_use]

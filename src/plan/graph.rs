@@ -1,5 +1,7 @@
 //! A plan: steps, and the edges that order them.
 
+use std::collections::BTreeSet;
+
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 use serde::Serialize;
@@ -45,7 +47,16 @@ impl Plan {
 
     /// Whether the plan needs an answer or `--yes`, even without a terminal.
     pub fn needs_consent(&self) -> bool {
-        self.steps().any(|(_, step)| step.disrupts(Class::EtcdMembership))
+        !self.hazards().is_empty()
+    }
+
+    /// Why it does, each to follow the words "this plan".
+    pub fn hazards(&self) -> BTreeSet<&'static str> {
+        let hazard = |step: &Step| {
+            step.hazard
+                .or(step.disrupts(Class::EtcdMembership).then_some("changes etcd's membership"))
+        };
+        self.graph.node_weights().filter_map(hazard).collect()
     }
 
     pub fn predecessors(&self, id: StepId) -> impl Iterator<Item = StepId> {

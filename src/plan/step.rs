@@ -22,6 +22,8 @@ pub struct Step {
     pub operations: Vec<Operation>,
     pub disruption: Option<Disruption>,
     pub undo: Option<Undo>,
+    /// Why the step needs the operator's consent, as in "drains nodes".
+    pub hazard: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -127,6 +129,7 @@ impl Step {
             operations: Vec::new(),
             disruption: None,
             undo: None,
+            hazard: None,
         }
     }
 

@@ -3,9 +3,9 @@ use std::time::Duration;
 use insta::assert_snapshot;
 
 use super::plans::{api_server, chain, disrupting};
-use crate::cli::apply::Consent;
 use crate::cli::execution::Tally;
 use crate::cli::exit::Exit;
+use crate::cli::run::Consent;
 use crate::execute::{Outcome, Report};
 use crate::plan::{Class, Kind, Plan, Step};
 

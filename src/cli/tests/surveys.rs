@@ -122,7 +122,7 @@ fn status_of_bare_nodes_says_that_all_is_to_do() {
 #[test]
 fn a_real_first_install_lists_every_step_and_can_be_saved_for_later() {
     let mut survey = bare();
-    let Proposal { plan, review } = Proposal::new(&survey, &Scope::default()).unwrap();
+    let Proposal { plan, review, .. } = Proposal::new(&survey, &Scope::default()).unwrap();
     let outline = review.page(review.depth(false)).render(false);
     assert!(plan.steps().all(|(_, step)| outline.contains(&step.title)), "{outline}");
 

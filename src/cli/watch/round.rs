@@ -106,7 +106,7 @@ impl<'a> Watcher<'a> {
         let start = Instant::now();
         let survey = self.interrupt.or_abandon(session.survey()).await??;
         let proposal = Proposal::new(&survey, &Scope::default())?;
-        let Proposal { plan, review } = &proposal;
+        let Proposal { plan, review, .. } = &proposal;
         report.append(review.page(review.depth(false)));
         if !plan.has_changes() {
             return Ok(());

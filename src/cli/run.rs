@@ -1,0 +1,148 @@
+//! What every command that changes a cluster does: lock, look, show, ask, run.
+
+use std::cell::Cell;
+use std::io::{self, Write};
+use std::time::Instant;
+
+use anyhow::{Result, bail, ensure};
+
+use super::execution::{ExecutionArgs, Tally};
+use super::exit::Exit;
+use super::interrupt::Interrupt;
+use super::output::{self, Page, Tone};
+use super::session::{self, Proposal, Session};
+use crate::lock::Lock;
+use crate::plan::Plan;
+use crate::survey::Survey;
+
+#[derive(clap::Args)]
+pub struct RunArgs {
+    /// Do not ask
+    #[arg(short, long)]
+    yes: bool,
+
+    /// Show the plan and change nothing
+    #[arg(short = 'C', long)]
+    pub check: bool,
+
+    /// Show everything, the contents of new files too
+    #[arg(short = 'D', long)]
+    diff: bool,
+
+    #[command(flatten)]
+    execution: ExecutionArgs,
+}
+
+pub struct Run<'a> {
+    pub session: &'a Session,
+    args: &'a RunArgs,
+    interrupt: Interrupt,
+    /// `None` with `--check`.
+    lock: Option<Lock>,
+    /// Later by the time that the operator took to answer.
+    start: Cell<Instant>,
+    is_confirmed: Cell<bool>,
+}
+
+/// How far a plan got.
+pub struct Ending {
+    pub exit: Exit,
+    /// Whether it was executed, and every step succeeded.
+    pub is_complete: bool,
+}
+
+impl RunArgs {
+    /// Runs `body` under the cluster's lock.
+    pub async fn locked(
+        &self,
+        command: &str,
+        session: &Session,
+        body: impl AsyncFnOnce(&Run) -> Result<Exit>,
+    ) -> Result<Exit> {
+        let interrupt = Interrupt::listen()?;
+        let lock = match self.check {
+            true => None,
+            false => {
+                let acquire = Lock::acquire(&session.fleet.connections, command);
+                Some(interrupt.or_abandon(acquire).await??)
+            }
+        };
+        let (start, is_confirmed) = (Cell::new(session.start), Cell::new(self.yes));
+        let run = Run { session, args: self, interrupt, lock, start, is_confirmed };
+        let result = body(&run).await;
+        if let Some(lock) = run.lock {
+            lock.release().await;
+        }
+        result
+    }
+}
+
+impl Run<'_> {
+    pub async fn survey(&self) -> Result<Survey> {
+        self.interrupt.or_abandon(self.session.survey()).await?
+    }
+
+    /// Shows the plan and, without `--check`, asks and executes it. One answer covers all plans
+    /// of a run.
+    pub async fn carry_out(&self, survey: &Survey, proposal: Proposal) -> Result<Ending> {
+        proposal.show(self.args.diff)?;
+        let reach = session::reach(survey);
+        let Some(lock) = &self.lock else { return Ok(Ending { exit: reach, is_complete: false }) };
+        self.get_consent(&proposal).await?;
+
+        let (plan, cluster) = (&proposal.plan, &survey.desired.cluster);
+        let report =
+            self.args.execution.run(plan, cluster, self.session, lock, &self.interrupt).await?;
+        let tally = Tally::new(plan, &report);
+        output::say(&tally.page(self.start.get().elapsed()));
+        if plan.held_back {
+            let text = "A safety rule held changes back: see the plan's notes.";
+            output::say(&Page::of(Tone::Bad, text));
+        }
+        let held_back = Exit::Error.when(plan.held_back && reach == Exit::Success);
+        Ok(Ending { exit: tally.exit.max(reach).max(held_back), is_complete: tally.is_complete() })
+    }
+
+    async fn get_consent(&self, Proposal { plan, is_saved, .. }: &Proposal) -> Result<()> {
+        match Consent::of(plan, self.is_confirmed.get(), *is_saved, output::is_attended()) {
+            Consent::Given => {}
+            Consent::Missing => bail!(
+                "this plan {}, and there is no terminal to ask on; review it, then pass --yes",
+                Vec::from_iter(plan.hazards()).join(" and ")
+            ),
+            Consent::Ask => {
+                let asked = Instant::now();
+                let answer = self.interrupt.or_abandon(ask()).await??;
+                ensure!(answer, "not confirmed; nothing was changed");
+                self.start.set(self.start.get() + asked.elapsed());
+                self.is_confirmed.set(true);
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Consent {
+    Given,
+    Ask,
+    Missing,
+}
+
+impl Consent {
+    pub fn of(plan: &Plan, yes: bool, is_saved: bool, is_attended: bool) -> Self {
+        match (plan.needs_consent(), is_attended) {
+            _ if yes => Self::Given,
+            (true, true) => Self::Ask,
+            (true, false) => Self::Missing,
+            (false, true) if plan.has_changes() && !is_saved => Self::Ask,
+            (false, _) => Self::Given,
+        }
+    }
+}
+
+async fn ask() -> Result<bool> {
+    write!(io::stderr(), "\nApply this plan? [y/N] ")?;
+    let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await?.transpose()?;
+    Ok(answer.is_some_and(|answer| ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())))
+}
