@@ -1,14 +1,20 @@
 # shellcheck shell=bash
 
 # The kernel cuts names at 15 characters. A child with its parent's name is about to become another
-# program, except for haproxy's workers.
+# program, except for haproxy's workers. Only the newest of those counts: one from before a reload
+# ends whenever its last connection does.
 processes() {
   { cat /proc/[0-9]*/stat 2> /dev/null || true; } | awk '
     { gsub(/[()]/, "", $2); name[$1] = $2; parent[$1] = $4; start[$1] = $22 }
     END {
       for (pid in name)
+        if (name[pid] == "haproxy" && name[parent[pid]] == "haproxy" && start[pid] > newest) {
+          newest = start[pid]
+          worker = pid
+        }
+      for (pid in name)
         if (name[pid] ~ /^(systemd|containerd|kubelet|kube-.*|etcd|coredns|haproxy|keepalived|busybox)$/ &&
-            (name[parent[pid]] != name[pid] || name[pid] == "haproxy"))
+            (name[parent[pid]] != name[pid] || pid == worker))
           printf "process\t%s\tpid %s since %s\n", name[pid], pid, start[pid]
     }'
 }
