@@ -1,4 +1,4 @@
-# The bridge network: the standard CNI plugin on each node, and plain routes between nodes.
+# The bridge network: the standard CNI plugin on each node, and routes or a tunnel between nodes.
 when: kubernetes and cluster.network.plugin == 'bridge'
 after: [preinstall]
 resources:

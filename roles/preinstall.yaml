@@ -30,7 +30,7 @@ resources:
     content: |
       # Managed by bootstrap. These links belong to the cluster's network.
       [keyfile]
-      {% for link in ['cni0', 'flannel*', 'cali*', 'tunl*', 'vxlan.calico', 'vxlan-v6.calico', 'wireguard.cali',
+      {% for link in ['cni0', 'bootstrap.vxlan', 'flannel*', 'cali*', 'tunl*', 'vxlan.calico', 'vxlan-v6.calico', 'wireguard.cali',
         'wg-v6.cali', 'cilium_*', 'lxc_health', 'kube-ipvs0', 'nodelocaldns'] %}
       {{ 'unmanaged-devices+=' if loop.first else ';' }}interface-name:{{ link }}{{ '\n' if loop.last else '' }}
       {%- endfor %}

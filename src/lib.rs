@@ -24,4 +24,5 @@ pub mod shell;
 pub mod spec;
 pub mod ssh;
 pub mod survey;
+pub mod switch;
 pub mod yaml;

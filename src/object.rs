@@ -33,9 +33,56 @@ impl ObjectId {
         stub
     }
 
+    /// Empty for the core group.
+    pub fn group(&self) -> &str {
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+
+    /// Equal for the same object in another version of its API.
+    #[must_use]
+    pub fn unversioned(&self) -> Self {
+        Self { api_version: self.group().into(), ..self.clone() }
+    }
+
     /// Whether the object runs pods, and so has a rollout to wait for.
     pub fn is_workload(&self) -> bool {
-        matches!(self.kind.as_str(), "Deployment" | "DaemonSet")
+        self.group() == "apps"
+            && matches!(self.kind.as_str(), "Deployment" | "DaemonSet" | "StatefulSet")
+    }
+
+    /// Whether other objects cannot be stored without it.
+    pub fn is_foundation(&self) -> bool {
+        matches!(self.kind.as_str(), "CustomResourceDefinition" | "Namespace")
+    }
+
+    /// Whether users' data may go with it.
+    pub fn may_hold_data(&self) -> bool {
+        self.is_foundation() || self.kind.starts_with("PersistentVolume")
+    }
+
+    /// Whether Kubernetes itself defines the kind.
+    pub fn is_built_in(&self) -> bool {
+        let group = self.group();
+        !group.contains('.')
+            || (group.ends_with(".k8s.io") && !group.ends_with(".networking.k8s.io"))
+    }
+
+    /// Whether its kind is known to have no namespace. For others, only the API server can tell.
+    pub fn is_of_global_kind(&self) -> bool {
+        const KINDS: [&str; 10] = [
+            "APIService",
+            "ClusterRole",
+            "ClusterRoleBinding",
+            "CSIDriver",
+            "CustomResourceDefinition",
+            "FlowSchema",
+            "Namespace",
+            "Node",
+            "PersistentVolume",
+            "PriorityLevelConfiguration",
+        ];
+        let is_listed = KINDS.contains(&self.kind.as_str()) || self.kind.ends_with("Class");
+        self.is_built_in() && (is_listed || self.group() == "admissionregistration.k8s.io")
     }
 }
 
@@ -57,8 +104,11 @@ pub fn list(objects: impl IntoIterator<Item = Value>) -> Value {
 pub fn without_bookkeeping(mut object: Value) -> Value {
     const FIELDS: [&str; 5] =
         ["creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"];
-    const ANNOTATIONS: [&str; 2] =
-        ["deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"];
+    const ANNOTATIONS: [&str; 3] = [
+        "deployment.kubernetes.io/revision",
+        "deprecated.daemonset.template.generation",
+        "kubectl.kubernetes.io/last-applied-configuration",
+    ];
 
     if let Some(fields) = object.as_object_mut() {
         fields.shift_remove("status");
@@ -71,4 +121,41 @@ pub fn without_bookkeeping(mut object: Value) -> Value {
         metadata.retain(|_, value| *value != json!({}));
     }
     object
+}
+
+/// Whether a document is an object that can be applied, and be found again.
+pub fn check(object: &Value) -> anyhow::Result<()> {
+    for (field, value) in [
+        ("apiVersion", &object["apiVersion"]),
+        ("kind", &object["kind"]),
+        ("metadata.name", &object["metadata"]["name"]),
+    ] {
+        anyhow::ensure!(
+            value.as_str().is_some_and(|text| !text.is_empty()),
+            "an object has no `{field}`"
+        );
+    }
+    Ok(())
+}
+
+/// The specification of the pods that an object runs, if it runs any.
+pub fn pod_spec(object: &mut Value) -> Option<&mut Value> {
+    let path = match object["kind"].as_str()? {
+        "Pod" => "/spec",
+        "CronJob" => "/spec/jobTemplate/spec/template/spec",
+        "DaemonSet" | "Deployment" | "Job" | "ReplicaSet" | "StatefulSet" => "/spec/template/spec",
+        _ => return None,
+    };
+    object.pointer_mut(path).filter(|spec| spec.is_object())
+}
+
+pub fn containers(object: &mut Value) -> impl Iterator<Item = &mut Value> {
+    let fields = pod_spec(object).and_then(Value::as_object_mut).into_iter().flatten();
+    let lists = fields.filter(|(key, _)| matches!(key.as_str(), "containers" | "initContainers"));
+    lists.filter_map(|(_, list)| list.as_array_mut()).flatten()
+}
+
+/// The items of a list in an object; none if it is missing.
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }

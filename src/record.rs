@@ -66,7 +66,8 @@ pub struct Identity {
     pub pod_ranges: Vec<IpNetwork>,
     pub dns_domain: String,
     pub stacked_etcd: bool,
-    pub network_plugin: String,
+    /// Only a switch changes it.
+    pub network: crate::spec::Fabric,
     pub config_dir: String,
     pub cert_dir: String,
     pub etcd_cert_dir: String,
@@ -77,7 +78,7 @@ pub struct Identity {
 pub struct Peer {
     pub addresses: Vec<IpAddr>,
     pub access_addresses: Vec<IpAddr>,
-    /// The blocks that the bridge network gave this node.
+    /// This node's share of the pod ranges.
     pub pod_ranges: Vec<IpNetwork>,
     pub control_plane: bool,
     pub etcd: bool,
@@ -91,8 +92,20 @@ pub struct Owned {
     /// Keys of labels, and `key:effect` of taints, on this node's Node object.
     pub labels: BTreeSet<String>,
     pub taints: BTreeSet<String>,
-    /// Listed on control-plane nodes only.
+    pub annotations: BTreeSet<String>,
+    /// These two are listed on control-plane nodes only.
     pub objects: BTreeSet<ObjectId>,
+    pub gates: BTreeSet<GateMark>,
+}
+
+/// What a readiness rule may have put on any Node object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GateMark {
+    /// As `key:effect`.
+    Taint(String),
+    Annotation(String),
+    Condition(String),
 }
 
 impl Owned {
@@ -101,6 +114,8 @@ impl Owned {
         self.services.extend(other.services.iter().cloned());
         self.labels.extend(other.labels.iter().cloned());
         self.taints.extend(other.taints.iter().cloned());
+        self.annotations.extend(other.annotations.iter().cloned());
         self.objects.extend(other.objects.iter().cloned());
+        self.gates.extend(other.gates.iter().cloned());
     }
 }

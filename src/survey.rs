@@ -5,9 +5,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use secrecy::SecretString;
 
-use crate::artifacts;
+use crate::artifacts::{self, Cache};
 use crate::bundle::Bundle;
-use crate::desired::{Desired, Library, urls};
+use crate::desired::{Desired, Library, gates, urls};
+use crate::digest::Digest;
 use crate::fleet::Fleet;
 use crate::inventory::Inventory;
 use crate::kubeconfig::Kubeconfig;
@@ -40,11 +41,25 @@ impl Survey {
                 digest,
             )?;
         }
+        spec::add_addon_variables(&mut cluster, inventory, roles.addons.variables())?;
+        let cache = Cache::locate()?.supplied_by(bundle.map(Bundle::packed));
+        let (addons, unread) = match cache.bundles(&roles.addons_of(&cluster)?, &cluster).await {
+            Ok(addons) => (addons, None),
+            Err(problem) => (Vec::new(), Some(problem)),
+        };
+        // Files beside the inventory are part of it.
+        let objects: Vec<_> = addons.iter().map(|addon| &addon.objects).collect();
+        cluster.digest = Digest::of_data(&(
+            cluster.digest,
+            objects,
+            &cluster.readiness,
+            gates::probes(&cluster),
+        ));
         match bundle {
-            Some(bundle) => bundle.supply(&mut cluster)?,
+            Some(bundle) => bundle.supply(&mut cluster, &addons)?,
             None => pin_releases(&mut cluster).await?,
         }
-        let desired = Desired::with_roles(cluster, roles)?;
+        let desired = Desired { unread, ..Desired::with(cluster, roles, addons)? };
         let (mut observed, examinations) = futures::try_join!(
             observe::observe(fleet, &desired, &facts),
             preflight::examine(fleet, &desired, &facts.nodes)

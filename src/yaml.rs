@@ -1,6 +1,34 @@
-//! Documents that are built as data, as the YAML that nodes and diffs get.
+//! Kubernetes' YAML: manifests as data, and data as the text that nodes and diffs get.
 
+use anyhow::{Context, Result};
 use serde::Serialize;
+use serde_json::Value;
+
+/// The Kubernetes objects in a manifest, read as kubectl reads them: by YAML 1.1, lists unpacked.
+pub fn objects(text: &str) -> Result<Vec<Value>> {
+    let options = serde_saphyr::options! {
+        legacy_octal_numbers: true,
+        duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
+        budget: serde_saphyr::budget! { max_nodes: 5_000_000, max_events: 20_000_000, max_documents: 100_000, max_depth: 100 },
+        // The lines around a fault may hold a secret.
+        with_snippet: false,
+    };
+    let text = text.trim_start_matches('\u{feff}');
+    let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(text, options)?;
+    let mut objects = Vec::new();
+    for (index, mut document) in documents.into_iter().enumerate().filter(|(_, it)| !it.is_null()) {
+        let is_list = document["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
+        let items = match document.get_mut("items").filter(|_| is_list).map(Value::take) {
+            Some(items) => serde_json::from_value::<Option<_>>(items)?.unwrap_or_default(),
+            None => vec![document],
+        };
+        for object in items {
+            crate::object::check(&object).with_context(|| format!("document {}", index + 1))?;
+            objects.push(object);
+        }
+    }
+    Ok(objects)
+}
 
 pub fn to_string(document: &impl Serialize) -> String {
     // Folded lines would make a one-word change look like a rewritten paragraph.
@@ -11,7 +39,7 @@ pub fn to_string(document: &impl Serialize) -> String {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 

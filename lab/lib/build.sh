@@ -33,6 +33,8 @@ prepare() {
   fi
   conda=$(cached conda "$LAB_KUBE_VERSION")
   forky=$(cached forky)
+  # shellcheck disable=SC2034 # for inventory.sh
+  HELM=$(cached helm)
   ARTIFACTS=$(cached artifacts "$conda" "$forky" "$bookworm" "$HELPERS")
 }
 

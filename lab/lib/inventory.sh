@@ -7,10 +7,11 @@ choose_shape() {
   TRIXIE_NODES=() OLD_CONTAINERD_NODES=()
   case $1 in
     single) CONTROL_PLANE=(cp1) WORKERS=(cp1) ETCD=(cp1) NODES=(cp1) ;;
+    pair) CONTROL_PLANE=(cp1) WORKERS=(cp1 w1) ETCD=(cp1) NODES=(cp1 w1) ;;
     ha) CONTROL_PLANE=(cp{1..3}) WORKERS=(w1 w2) ETCD=(cp{1..3}) NODES=(cp{1..3} w1 w2) ;;
     external) CONTROL_PLANE=(cp1 cp2) WORKERS=(w1) ETCD=(etcd{1..3}) NODES=(etcd{1..3} cp1 cp2 w1) ;;
     mixed) choose_shape ha && TRIXIE_NODES=(cp2 w2) OLD_CONTAINERD_NODES=(cp2 w1) ;;
-    *) die "unknown shape '$1'; the shapes are single, ha, external and mixed" ;;
+    *) die "unknown shape '$1'; the shapes are single, pair, ha, external and mixed" ;;
   esac
 }
 
@@ -75,13 +76,16 @@ print_downloads() {
   download etcd_download_url etcd_binary_checksum etcd.tar.gz
   download containerd_download_url containerd_archive_checksum containerd.tar.gz
   download cni_download_url cni_binary_checksum cni-plugins.tar.gz
+  [[ ${HELM:-} ]] || return 0
+  echo "    helm_download_url: file://$HELM/helm.tar.gz"
+  echo "    helm_archive_checksum: sha256:$(sha256 < "$HELM/helm.tar.gz")"
 }
 
 # print_inventory SHAPE
 print_inventory() {
   local node images etcd_type=kubeadm control_images=(kube-{apiserver,controller-manager,scheduler})
   local has_vip=
-  [[ $1 == single || $1 == mixed ]] || has_vip=yes
+  [[ $1 != ha && $1 != external ]] || has_vip=yes
   if [[ $1 == external ]]; then etcd_type=host; else control_images+=(etcd); fi
   images=$(
     built_images pause kube-proxy coredns busybox

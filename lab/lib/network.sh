@@ -3,6 +3,8 @@
 
 SUBNET=10.77.0
 GATEWAY=$SUBNET.1
+# Behind a router, which knows nothing of pods.
+FAR_SUBNET=10.77.1
 
 address_of() {
   case $1 in
@@ -10,9 +12,10 @@ address_of() {
     w[1-5]) echo "$SUBNET.2${1#w}" ;;
     etcd[1-5]) echo "$SUBNET.3${1#etcd}" ;;
     lb[12]) echo "$SUBNET.4${1#lb}" ;;
+    far[12]) echo "$FAR_SUBNET.2${1#far}" ;;
     bastion) echo "$SUBNET.50" ;;
     vip) echo "$SUBNET.100" ;;
-    *) die "unknown node '$1'; the names are cp1-5, w1-5, etcd1-5, lb1-2 and bastion" ;;
+    *) die "unknown node '$1'; the names are cp1-5, w1-5, etcd1-5, lb1-2, far1-2 and bastion" ;;
   esac
 }
 
@@ -25,6 +28,8 @@ create_network() {
 link set lo up
 link add br0 address 02:77:00:00:00:01 up type bridge
 address add $GATEWAY/24 dev br0
+link add br1 address 02:77:00:00:01:01 up type bridge
+address add $FAR_SUBNET.1/24 dev br1
 END
   # A lookup, or a packet for the outside, is refused at once instead of timing out.
   on_bridge sysctl -qw net.ipv4.icmp_ratemask=0 net.ipv4.ip_forward=1
@@ -36,17 +41,18 @@ remove_network() {
 
 # plug_in NODE: runs in the node's new network namespace
 plug_in() {
-  local address mac
+  local address mac subnet
   address=$(address_of "$1")
+  subnet=${address%.*}
   # Fixed, so that the neighbours' ARP entries still hold after a restart.
-  printf -v mac '02:77:00:00:00:%02x' "${address##*.}"
+  printf -v mac '02:77:00:00:%02x:%02x' "${subnet##*.}" "${address##*.}"
   ip link add eth0 address "$mac" type veth peer name "v-$1" netns "$RUN/netns"
-  on_bridge ip link set "v-$1" master br0 up
+  on_bridge ip link set "v-$1" master "br${subnet##*.}" up
   ip -batch - << END
 link set lo up
 link set eth0 up
 address add $address/24 dev eth0
-route add default via $GATEWAY
+route add default via $subnet.1
 END
   # A new namespace inherits the host's value.
   sysctl -qw net.ipv4.ip_forward=0

@@ -55,6 +55,12 @@ build_bookworm() {
   rm -rf apt
 }
 
+build_helm() {
+  MAMBA_ROOT_PREFIX=$PWD/mamba micromamba create -q -y -p "$PWD/env" --override-channels -c conda-forge kubernetes-helm=4.2.0
+  reproducible_tar -C env/bin helm | gzip -n1 > helm.tar.gz
+  rm -rf env mamba
+}
+
 # build_conda KUBERNETES_VERSION
 build_conda() {
   command -v micromamba > /dev/null ||

@@ -4,6 +4,7 @@ mod download;
 mod error;
 mod http;
 mod images;
+mod manifests;
 mod packed;
 mod published;
 mod registry;

@@ -22,6 +22,7 @@ pub struct Contents {
 
 pub async fn collect(
     mut needs: Vec<Needs>,
+    documents: &[Artifact],
     cache: &Cache,
     registries: &Registries,
 ) -> Result<Contents, Error> {
@@ -31,17 +32,23 @@ pub async fn collect(
     }
     let index = Index { version: VERSION, published, ..Index::default() };
     let mut contents = Contents { index, paths: BTreeMap::new() };
-    contents.add_files(&needs, cache).await?;
+    contents.add_files(&needs, documents, cache).await?;
     contents.add_images(&needs, cache, registries).await?;
     Ok(contents)
 }
 
 impl Contents {
-    async fn add_files(&mut self, needs: &[Needs], cache: &Cache) -> Result<(), Error> {
+    async fn add_files(
+        &mut self,
+        needs: &[Needs],
+        documents: &[Artifact],
+        cache: &Cache,
+    ) -> Result<(), Error> {
         let archives = || needs.iter().flat_map(|host| &host.image_archives);
         let programs = needs.iter().flat_map(|host| host.artifacts.values());
         let mut sources = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for artifact in programs.map(|program| &program.artifact).chain(archives()) {
+        for artifact in programs.map(|program| &program.artifact).chain(archives()).chain(documents)
+        {
             sources.entry(artifact.digest).or_default().insert(&artifact.url, artifact);
         }
         let fetches = sources.into_values().map(|by_url| fetch_any(by_url.into_values(), cache));

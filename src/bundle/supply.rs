@@ -4,18 +4,25 @@
 use std::collections::BTreeMap;
 
 use super::Bundle;
+use crate::desired::objects;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::spec::{Artifact, Cluster, Machine};
 
 impl Bundle {
     /// Refuses a cluster that needs anything else.
-    pub fn supply(&self, cluster: &mut Cluster) -> Result<(), Diagnostics> {
+    pub fn supply(
+        &self,
+        cluster: &mut Cluster,
+        addons: &[objects::Bundle],
+    ) -> Result<(), Diagnostics> {
         let mut lacking = BTreeMap::new();
         for node in cluster.nodes.values_mut() {
             let (stacked, proxy) = (cluster.etcd.stacked, node.kube_proxy.is_some());
             let mut images = cluster.images.on(node.roles, &cluster.kube_version, stacked, proxy);
             let Some(machine) = &mut node.machine else { continue };
             images.extend(machine.kube_vip.iter().map(|it| crate::artifacts::normalise(&it.image)));
+            let of_addons = addons.iter().flat_map(|addon| addon.images.iter().cloned());
+            images.extend(of_addons.filter(|_| node.roles.kubernetes()));
             let missing = self.supply_machine(machine, &images);
             if !missing.is_empty() {
                 lacking.entry((machine.supply.architecture, missing)).or_insert(&node.name);

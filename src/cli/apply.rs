@@ -9,10 +9,11 @@ use super::exit::Exit;
 use super::kubeconfig;
 use super::project::Project;
 use super::review::Saved;
-use super::run::{Run, RunArgs};
+use super::run::{Ending, Run, RunArgs};
 use super::scope::{ScopeArgs, Selection};
 use super::session::{Proposal, Session};
 use super::source::SourceArgs;
+use crate::plan::{Scope, gates};
 use crate::survey::Survey;
 
 #[derive(clap::Args)]
@@ -61,13 +62,28 @@ async fn converge(run: &Run<'_>, selection: &Selection, saved: Option<Saved>) ->
         saved.check_plan(&proposal.plan)?;
     }
     let has_changes = proposal.plan.has_changes();
-    let ending = run.carry_out(&survey, proposal).await?;
+    let mut ending = run.carry_out(&survey, proposal).await?;
+    let has_gates = !cluster.readiness.rules.is_empty();
+    if ending.is_complete && has_changes && has_gates && saved.is_none() && scope.tags.is_none() {
+        ending = follow_gates(run, scope).await?.unwrap_or(ending);
+    }
     if ending.is_complete {
         save_kubeconfig(run, &survey, has_changes)
             .await
             .context("the plan was applied, but the kubeconfig was not saved")?;
     }
     Ok(ending.exit)
+}
+
+/// What the first plan has set up may have met conditions, and so have made room for add-ons.
+async fn follow_gates(run: &Run<'_>, scope: Scope) -> Result<Option<Ending>> {
+    let survey = run.survey().await?;
+    let scope = Scope { tags: Some([gates::TOPIC, "apps"].map(String::from).into()), ..scope };
+    let proposal = Proposal::new(&survey, &scope)?;
+    if !proposal.plan.has_changes() {
+        return Ok(None);
+    }
+    run.carry_out(&survey, proposal.logged()).await.map(Some)
 }
 
 async fn save_kubeconfig(run: &Run<'_>, survey: &Survey, has_changed: bool) -> Result<()> {

@@ -17,7 +17,8 @@ use super::project::Project;
 use super::source::SourceArgs;
 use crate::artifacts::{Cache, Registries};
 use crate::bundle;
-use crate::spec::{self, Architecture};
+use crate::desired::addons::Source;
+use crate::spec::{self, Architecture, Artifact, Needs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,7 +57,8 @@ pub async fn run(args: Args) -> Result<Exit> {
         registries.logins.insert(registry_name(&registry).into(), basic);
     }
     let cache = Cache::locate()?.showing(&output::BARS);
-    let contents = bundle::collect(needs, &cache, &registries).await?;
+    let documents = add_addons(&project, &cache, &mut needs).await?;
+    let contents = bundle::collect(needs, &documents, &cache, &registries).await?;
     let size = HumanBytes(contents.write(&args.out)?);
 
     let files = contents.index.files.values();
@@ -74,6 +76,27 @@ pub async fn run(args: Args) -> Result<Exit> {
         format!("Wrote {path}: {files}, {size}, in {}.", duration(took)),
     ));
     Ok(Exit::Success)
+}
+
+/// Adds the add-ons' images to those of the nodes, and returns the files that a plan reads.
+async fn add_addons(
+    project: &Project,
+    cache: &Cache,
+    needs: &mut [Needs],
+) -> Result<Vec<Artifact>> {
+    let sketch = super::roles::sketch(&project.inventory, &project.roles)?;
+    let (cluster, addons) = sketch.context("the networks' ranges depend on the nodes' facts")?;
+    let bundles = cache.bundles(&addons, &cluster).await?;
+    // A host that runs no pods has no images.
+    for host in needs.iter_mut().filter(|host| !host.images.is_empty()) {
+        host.images.extend(bundles.iter().flat_map(|bundle| bundle.images.clone()));
+    }
+    let sources = || addons.iter().flat_map(|addon| &addon.sources);
+    let downloads = sources().filter_map(|source| match source {
+        Source::Download(artifact) => Some(artifact.clone()),
+        Source::Local(_) => None,
+    });
+    Ok(downloads.chain(cluster.addons.helm.filter(|_| sources().any(Source::is_chart))).collect())
 }
 
 /// The error does not repeat the text, which may hold a password.

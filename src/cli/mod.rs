@@ -7,6 +7,7 @@
 mod access;
 mod apply;
 mod bundle;
+mod cni;
 mod execution;
 mod exit;
 mod graph;
@@ -60,6 +61,9 @@ enum Command {
     Status(status::Args),
     /// Keep looking for drift, and report or repair it
     Watch(watch::Args),
+    /// Move the cluster to another pod network
+    #[command(subcommand)]
+    Cni(cni::Command),
     /// Write one file with every program and image that the inventory needs
     Bundle(bundle::Args),
     /// Print an admin kubeconfig
@@ -100,6 +104,7 @@ impl Command {
             Self::Status(args) => block_on(status::run(args)),
             Self::Watch(args) => block_on(watch::run(args)),
             Self::Kubeconfig(args) => block_on(kubeconfig::run(args)),
+            Self::Cni(command) => block_on(cni::run(command)),
             Self::Bundle(args) => block_on(bundle::run(args)),
             Self::Graph(args) => block_on(graph::run(args)),
         }

@@ -42,8 +42,8 @@ impl Project {
         let mut problems: Diagnostics = inventory.warnings().clone();
         problems.extend(report.diagnostics);
         problems.extend(report.unbuilt);
-        let roles = super::roles::load(&inventory).map_err(|found| problems.extend(found));
-        let Some(roles) = roles.ok().filter(|_| !problems.has_errors()) else {
+        let roles = super::roles::checked(&inventory, &mut problems);
+        let Some(roles) = roles.filter(|_| !problems.has_errors()) else {
             return Err(problems.into());
         };
         let warnings = Page::of_diagnostics(problems.iter());

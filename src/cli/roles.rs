@@ -2,14 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use crate::desired::addons::Addon;
 use crate::desired::{Library, RoleSources};
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::inventory::Inventory;
+use crate::spec::{self, Cluster};
 
 const LARGEST_FILE: u64 = 1 << 20;
 
-pub fn load(inventory: &Inventory) -> Result<Library, Diagnostics> {
+fn load(inventory: &Inventory) -> Result<Library, Diagnostics> {
     let mut sources = RoleSources::default();
     for folder in
         inventory.hosts().filter_map(|host| inventory.directory(host)).collect::<BTreeSet<_>>()
@@ -19,13 +22,18 @@ pub fn load(inventory: &Inventory) -> Result<Library, Diagnostics> {
             path.extension().is_some_and(|ending| ending == "yaml" || ending == "yml")
                 && path.file_stem().is_some_and(|name| name != "requirements")
         };
-        let roles: Vec<_> = files(folder, "roles/*").filter(is_role).collect();
-        if roles.is_empty() {
-            continue;
+        let mut has_any = false;
+        for (pattern, found) in
+            [("roles/*", &mut sources.roles), ("roles/addons/*", &mut sources.addons)]
+        {
+            for path in files(folder, pattern).filter(is_role) {
+                let text = read(&path)?;
+                found.push((path.into(), text));
+                has_any = true;
+            }
         }
-        for path in roles {
-            let text = read(&path)?;
-            sources.roles.push((path.into(), text));
+        if !has_any {
+            continue;
         }
         for path in files(folder, "templates/**/*.j2") {
             let name =
@@ -34,6 +42,26 @@ pub fn load(inventory: &Inventory) -> Result<Library, Diagnostics> {
         }
     }
     Library::new(&sources)
+}
+
+/// The cluster and its add-ons, as far as they are known without asking a node.
+pub fn sketch(
+    inventory: &Arc<Inventory>,
+    library: &Library,
+) -> Result<Option<(Cluster, Vec<Addon>)>, Diagnostics> {
+    let Some(mut cluster) = spec::sketch(inventory) else { return Ok(None) };
+    spec::add_addon_variables(&mut cluster, inventory, library.addons.variables())?;
+    let addons = library.addons_of(&cluster)?;
+    Ok(Some((cluster, addons)))
+}
+
+/// Adds what is wrong with the roles and add-ons to `problems`.
+pub fn checked(inventory: &Arc<Inventory>, problems: &mut Diagnostics) -> Option<Library> {
+    let library = load(inventory).map_err(|found| problems.extend(found)).ok()?;
+    if !problems.has_errors() {
+        problems.extend(sketch(inventory, &library).err().into_iter().flatten());
+    }
+    Some(library)
 }
 
 fn files(folder: &Path, pattern: &str) -> impl Iterator<Item = PathBuf> + use<> {

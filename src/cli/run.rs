@@ -1,6 +1,7 @@
 //! What every command that changes a cluster does: lock, look, show, ask, run.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::Instant;
 
@@ -11,8 +12,10 @@ use super::exit::Exit;
 use super::interrupt::Interrupt;
 use super::output::{self, Page, Tone};
 use super::session::{self, Proposal, Session};
+use crate::artifacts::Cache;
+use crate::execute::{self, Outcome, Report};
 use crate::lock::Lock;
-use crate::plan::Plan;
+use crate::plan::{Plan, Step};
 use crate::survey::Survey;
 
 #[derive(clap::Args)]
@@ -45,10 +48,13 @@ pub struct Run<'a> {
 }
 
 /// How far a plan got.
+#[derive(Default)]
 pub struct Ending {
     pub exit: Exit,
     /// Whether it was executed, and every step succeeded.
     pub is_complete: bool,
+    /// Why steps failed, by node; `cluster` stands for none in particular.
+    pub failures: BTreeMap<String, String>,
 }
 
 impl RunArgs {
@@ -87,7 +93,7 @@ impl Run<'_> {
     pub async fn carry_out(&self, survey: &Survey, proposal: Proposal) -> Result<Ending> {
         proposal.show(self.args.diff)?;
         let reach = session::reach(survey);
-        let Some(lock) = &self.lock else { return Ok(Ending { exit: reach, is_complete: false }) };
+        let Some(lock) = &self.lock else { return Ok(Ending { exit: reach, ..Ending::default() }) };
         self.get_consent(&proposal).await?;
 
         let (plan, cluster) = (&proposal.plan, &survey.desired.cluster);
@@ -100,7 +106,18 @@ impl Run<'_> {
             output::say(&Page::of(Tone::Bad, text));
         }
         let held_back = Exit::Error.when(plan.held_back && reach == Exit::Success);
-        Ok(Ending { exit: tally.exit.max(reach).max(held_back), is_complete: tally.is_complete() })
+        let exit = tally.exit.max(reach).max(held_back);
+        Ok(Ending { exit, is_complete: tally.is_complete(), failures: failures(plan, &report) })
+    }
+
+    /// Executes what must follow a failure, even after Ctrl-C, and without a word unless it fails.
+    pub async fn tidy_up(&self, survey: &Survey, plan: &Plan) -> Result<()> {
+        let Some(lock) = &self.lock else { return Ok(()) };
+        let (cluster, fleet) = (&survey.desired.cluster, &self.session.fleet);
+        let (cache, interrupted) = (&Cache::locate()?, &false.into());
+        let context = execute::Context { cluster, fleet, lock, cache, concurrency: 1, interrupted };
+        let report = execute::run(plan, context, |_| {}).await;
+        failures(plan, &report).into_values().next().map_or(Ok(()), |cause| bail!("{cause}"))
     }
 
     async fn get_consent(&self, Proposal { plan, is_saved, .. }: &Proposal) -> Result<()> {
@@ -120,6 +137,17 @@ impl Run<'_> {
         }
         Ok(())
     }
+}
+
+fn failures(plan: &Plan, report: &Report) -> BTreeMap<String, String> {
+    let failure = |(id, step): (_, &Step)| match report.outcomes.get(&id)? {
+        Outcome::Failed { cause, .. } => {
+            let cause = output::redact::redact(&format!("{}: {cause}", step.title)).to_string();
+            Some((step.subject.clone().unwrap_or("cluster".into()), cause))
+        }
+        Outcome::Done { .. } => None,
+    };
+    plan.steps().filter_map(failure).collect()
 }
 
 #[derive(Debug, PartialEq)]

@@ -20,7 +20,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let inventory = spec::prepare(Inventory::load(&args.source.sources()?)?)?;
     let mut report = spec::validate(&inventory);
-    report.diagnostics.extend(super::roles::load(&inventory).err().into_iter().flatten());
+    super::roles::checked(&inventory, &mut report.diagnostics);
     redact::learn(spec::secrets(&inventory));
     if report.diagnostics.has_errors() {
         return Err(report.diagnostics.into());

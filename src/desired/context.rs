@@ -9,8 +9,9 @@ use minijinja::{Value, context};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{network_access, urls};
-use crate::spec::{Balancer, Cluster, Machine, Node};
+use super::{gates, network_access, urls};
+use crate::digest::Digest;
+use crate::spec::{Balancer, Cluster, Machine, NetworkMode, Node};
 use crate::{kubeconfig, yaml};
 
 #[derive(Serialize)]
@@ -18,6 +19,10 @@ struct Route<'a> {
     node: &'a str,
     range: String,
     via: IpAddr,
+    /// The node's end of the tunnel: where it is dialled, and its addresses inside.
+    remote: IpAddr,
+    gateway: IpAddr,
+    mac: String,
 }
 
 /// What is the same on all nodes, converted once.
@@ -48,7 +53,7 @@ pub(super) fn of_node(shared: &Value, cluster: &Cluster, node: &Node, machine: &
         kubelet_config => yaml::to_string(&machine.kubelet.config),
         kubelet_kubeconfig => kubelet_kubeconfig(cluster, node),
         kube_vip => Serde(machine.kube_vip.as_ref().map(|settings| yaml::to_string(&super::kube_vip::manifest(cluster, machine, settings)))),
-        bridge_network => bridge_network(node, machine),
+        bridge_network => bridge_network(node, pod_mtu(cluster, node, machine)),
         etcd_environment => Serde(etcd_environment(cluster, node)),
     };
     let proxy = machine.system.proxy.as_ref();
@@ -56,7 +61,8 @@ pub(super) fn of_node(shared: &Value, cluster: &Cluster, node: &Node, machine: &
         node => Serde(node),
         machine => Serde(machine),
         kubernetes => node.roles.kubernetes(),
-        taints => Serde(node.taints.iter().map(ToString::to_string).collect::<Vec<_>>()),
+        taints => Serde(node.taints.iter().chain(gates::first_taints(cluster, node)).map(ToString::to_string).collect::<Vec<_>>()),
+        pod_mtu => pod_mtu(cluster, node, machine),
         vars => Serde(&machine.variables),
         groups => Serde(machine.variables.get("group_names").cloned().unwrap_or(json!([]))),
         documents => documents,
@@ -104,10 +110,23 @@ fn routes(cluster: &Cluster) -> Vec<Route<'_>> {
     for (node, (addresses, ranges)) in members(cluster) {
         for range in ranges {
             let via = addresses.iter().find(|address| address.is_ipv6() == range.is_ipv6());
-            routes.extend(via.map(|&via| Route { node, range: range.to_string(), via }));
+            routes.extend(via.map(|&via| Route {
+                node,
+                range: range.to_string(),
+                via,
+                remote: addresses[0],
+                gateway: range.network(),
+                mac: tunnel_mac(node),
+            }));
         }
     }
     routes
+}
+
+/// Follows from the name, so that every node knows all others' without asking.
+fn tunnel_mac(node: &str) -> String {
+    let digest = Digest::of(node).to_string();
+    (0..5).fold("02".into(), |mac, byte| format!("{mac}:{}", &digest[2 * byte..][..2]))
 }
 
 /// A control-plane node talks to its own API server, so that it needs no balancer to come up.
@@ -126,7 +145,14 @@ fn kubelet_kubeconfig(cluster: &Cluster, node: &Node) -> String {
     )
 }
 
-fn bridge_network(node: &Node, machine: &Machine) -> String {
+/// What the bridge network's tunnel leaves of the interface's.
+fn pod_mtu(cluster: &Cluster, node: &Node, machine: &Machine) -> u32 {
+    let tunnel = if node.address().is_ipv4() { 50 } else { 70 };
+    let is_tunnelled = cluster.network.fabric.mode == Some(NetworkMode::Vxlan);
+    machine.mtu.saturating_sub(if is_tunnelled { tunnel } else { 0 })
+}
+
+fn bridge_network(node: &Node, mtu: u32) -> String {
     let ranges = node.pod_ranges.iter().map(|range| json!([{ "subnet": range }]));
     let network = json!({
         "cniVersion": "1.0.0",
@@ -135,7 +161,7 @@ fn bridge_network(node: &Node, machine: &Machine) -> String {
             {
                 "type": "bridge",
                 "bridge": "cni0",
-                "mtu": machine.mtu,
+                "mtu": mtu,
                 "isDefaultGateway": true,
                 "hairpinMode": true,
                 // The plugin would also rewrite traffic between nodes; the routes unit does better.

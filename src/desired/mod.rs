@@ -1,9 +1,11 @@
 //! What the nodes and the API should hold: a [`Cluster`] spelled out as files, certificates and
 //! objects. `observe` asks for exactly these things, and `plan` compares. Does no I/O.
 
+pub mod addons;
 mod component;
 mod context;
 mod credentials;
+pub mod gates;
 mod kube_vip;
 pub mod kubeadm;
 mod network_access;
@@ -24,6 +26,7 @@ pub use roles::{Library, RoleSources};
 use crate::diagnostic::Diagnostic;
 use crate::spec::{Cluster, Machine, Node};
 
+#[derive(Clone)]
 pub struct Desired {
     pub cluster: Cluster,
     /// For each node that can be reached.
@@ -31,6 +34,8 @@ pub struct Desired {
     /// The roles' names, each after those that it needs.
     pub role_order: Vec<String>,
     pub bundles: Vec<objects::Bundle>,
+    /// Why the add-ons are missing from `bundles`. It stops plans, and nothing else.
+    pub unread: Option<Diagnostic>,
 }
 
 /// All that one node should have.
@@ -44,6 +49,8 @@ pub struct Setup {
     pub render: Option<kubeadm::RenderInput>,
     pub kubeadm_files: Vec<File>,
     pub labels: BTreeMap<String, String>,
+    /// By name: shell commands whose success the planner wants to know of.
+    pub checks: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug)]
@@ -55,12 +62,16 @@ pub struct StaticPod {
 }
 
 impl Desired {
-    /// With the built-in roles alone.
+    /// With the built-in roles alone, and no add-ons.
     pub fn new(cluster: Cluster) -> Result<Self, Diagnostic> {
-        Self::with_roles(cluster, &Library::built_in())
+        Self::with(cluster, Library::built_in(), Vec::new())
     }
 
-    pub fn with_roles(cluster: Cluster, library: &Library) -> Result<Self, Diagnostic> {
+    pub fn with(
+        cluster: Cluster,
+        library: &Library,
+        addons: Vec<objects::Bundle>,
+    ) -> Result<Self, Diagnostic> {
         let shared = context::shared(&cluster);
         let mut setups = BTreeMap::new();
         for node in cluster.nodes.values() {
@@ -72,8 +83,17 @@ impl Desired {
                 setups.insert(node.name.clone(), setup);
             }
         }
-        let bundles = objects::bundles(&cluster).map_err(Diagnostic::error)?;
-        Ok(Self { role_order: library.order(), cluster, setups, bundles })
+        let bundles =
+            objects::bundles(&cluster, library.templates(), addons).map_err(Diagnostic::error)?;
+        Ok(Self { role_order: library.order(), cluster, setups, bundles, unread: None })
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &serde_json::Value> {
+        self.bundles.iter().flat_map(|bundle| &bundle.objects)
+    }
+
+    pub fn bundle(&self, name: &str) -> Option<&objects::Bundle> {
+        self.bundles.iter().find(|bundle| bundle.name == name)
     }
 }
 
@@ -102,6 +122,7 @@ impl Setup {
             render: None,
             kubeadm_files: Vec::new(),
             labels: objects::node_labels(cluster, node),
+            checks: gates::commands(cluster, node),
         };
         if node.roles.control_plane {
             setup.render = Some(kubeadm::render_input(

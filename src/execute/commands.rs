@@ -17,6 +17,9 @@ pub(super) const LIBRARY: &str = concat!(
     include_str!("library/services.sh"),
     include_str!("library/etcd.sh"),
     include_str!("library/kubernetes.sh"),
+    include_str!("library/network.sh"),
+    include_str!("library/probes.sh"),
+    include_str!("library/switch.sh"),
 );
 
 /// Each operation comes with the files of the credential that it issues, if any.
@@ -160,6 +163,13 @@ impl Writer<'_> {
                 "await_rollout",
                 [id.namespace.as_deref().unwrap_or_default(), &id.kind, &id.name],
             ),
+            Operation::AwaitCondition { object, condition } => script
+                .pipe(&object.stub().to_string())
+                .call("await_condition", [&object.to_string(), condition]),
+            Operation::PatchObject { object, patch } => {
+                script.pipe(&object.stub().to_string()).call("patch_object", [patch.to_string()])
+            }
+            Operation::Switch(operation) => super::switch::write(script, operation),
             Operation::RewriteObjects(resources) => script.call("rewrite_objects", resources),
             Operation::UpdateNode(update) => update_node(script, update),
             Operation::AwaitReady { node } => script.call("await_ready", [node]),
@@ -171,6 +181,8 @@ impl Writer<'_> {
             | Operation::LoadKeys { .. }
             | Operation::Upload { .. }
             | Operation::ImportImages(_)
+            | Operation::CheckNetwork(_)
+            | Operation::ApproveServing { .. }
             | Operation::RenderManifests(_) => bail!("an undo cannot use the operator's machine"),
         };
         Ok(())
@@ -196,6 +208,15 @@ fn update_node<'s>(script: &'s mut Script, update: &NodeUpdate) -> &'s mut Scrip
     }
     let patch = json!({ "metadata": { "labels": update.labels, "annotations": update.annotations }, "spec": spec });
     script.call("patch_node", [&update.node, &patch.to_string()]);
+    if !update.conditions.is_empty() {
+        let now = humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string();
+        let conditions = update.conditions.iter().map(|(name, status)| match status {
+            Some(status) => json!({ "type": name, "status": status, "reason": "BootstrapCheck", "lastTransitionTime": now }),
+            None => json!({ "type": name, "$patch": "delete" }),
+        });
+        let patch = json!({ "status": { "conditions": Vec::from_iter(conditions) } });
+        script.call("patch_conditions", [&update.node, &patch.to_string()]);
+    }
     // Taints are one list that others write to as well, so kubectl edits it item by item.
     for id in &update.remove_taints {
         script.call("remove_taint", [&update.node, id]);

@@ -3,8 +3,11 @@
 
 mod commands;
 mod event;
+mod network;
 mod outputs;
+mod serving;
 mod step;
+mod switch;
 mod transfer;
 
 use std::collections::VecDeque;
@@ -15,6 +18,7 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
 pub use event::{Event, Outcome, Report};
+pub use network::Checker;
 pub use outputs::{FileWrite, Outputs};
 
 use crate::artifacts::Cache;

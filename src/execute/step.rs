@@ -8,7 +8,7 @@ use futures::future::try_join_all;
 use tokio::task::spawn_blocking;
 
 use super::transfer::Transfers;
-use super::{Context, FileWrite, Outputs, commands};
+use super::{Checker, Context, FileWrite, Outputs, commands};
 use crate::desired::Component;
 use crate::pki::Pair;
 use crate::plan::{Operation, Step};
@@ -70,6 +70,13 @@ impl<'a> Runner<'a> {
                     key: self.read(host, key).await?.into(),
                 };
                 self.outputs.add_root(*root, pair)?;
+            }
+            Operation::CheckNetwork(check) => {
+                let Context { cluster, fleet, .. } = self.context;
+                Checker { cluster, fleet, host, name: "apply" }.run(check).await?;
+            }
+            Operation::ApproveServing { node, names } => {
+                self.approve_serving(host, node, names).await?
             }
             Operation::CreateKey(key) => self.outputs.create_key(key),
             Operation::LoadKeys { path } => self.outputs.add_keys(&self.read(host, path).await?)?,

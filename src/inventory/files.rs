@@ -105,3 +105,8 @@ pub fn walk(
     }
     Ok(files)
 }
+
+/// A file that the inventory names, read as its own are.
+pub fn read_text(path: &Path) -> anyhow::Result<String> {
+    read(path).map_err(|problem| anyhow::anyhow!(problem.message))
+}

@@ -25,6 +25,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use secrecy::{ExposeSecret, SecretString};
 
+pub use self::files::read_text;
 use self::graph::{Graph, HostId};
 pub use self::layer::Definition;
 use self::layer::Layer;

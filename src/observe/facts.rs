@@ -37,8 +37,8 @@ pub struct SystemFacts {
     /// `ID_LIKE` of os-release.
     pub os_like: String,
     pub kernel: String,
-    /// Which of `ostree`, `selinux`, `fapolicyd`, `NetworkManager`, `firewalld`, `ufw` and
-    /// `extra-cas` it has.
+    /// Which of `ostree`, `selinux`, `fapolicyd`, `NetworkManager`, `firewalld`, `ufw`,
+    /// `extra-cas` and `no-ipvs` it has.
     pub features: BTreeSet<String>,
     /// What no other machine should have too, by its name for people.
     pub identities: BTreeMap<String, String>,

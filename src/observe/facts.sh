@@ -38,4 +38,5 @@ features() {
   if command -v firewall-cmd >/dev/null && systemctl --quiet is-active firewalld; then feature firewalld; fi
   if command -v ufw >/dev/null && grep -qs ^ENABLED=yes /etc/ufw/ufw.conf; then feature ufw; fi
   [ ! -e "$1/extra-cas" ] || feature extra-cas
+  [ -e /proc/net/ip_vs ] || modprobe --dry-run ip_vs >/dev/null 2>&1 || feature no-ipvs
 }

@@ -4,6 +4,7 @@ mod api;
 mod facts;
 mod node;
 mod state;
+mod workloads;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
@@ -14,6 +15,7 @@ use futures::future::{join, join_all};
 pub use facts::{Facts, SystemFacts, parse as parse_facts};
 pub use node::paths;
 pub use state::*;
+pub use workloads::{Pod, Workloads, switch_progress, workloads};
 
 use crate::desired::Desired;
 use crate::fleet::Fleet;
@@ -56,9 +58,13 @@ async fn ask_api(
     for node in desired.cluster.control_plane_nodes().filter(|node| facts.contains_key(&node.name))
     {
         if let Ok(answer) = ask(fleet, &node.name, api::script(desired, node)).await?
-            && let Some(state) =
-                api::parse(&answer).with_context(|| format!("asking the API on {}", node.name))?
+            && let Some(mut state) = api::parse(&answer, desired)
+                .with_context(|| format!("asking the API on {}", node.name))?
         {
+            if let Some(script) = api::second_script(desired, node, &state) {
+                let Ok(answer) = ask(fleet, &node.name, script).await? else { continue };
+                state.applied = api::dry_runs(&answer, desired)?;
+            }
             return Ok(Some(state));
         }
     }

@@ -62,6 +62,9 @@ pub(super) fn script(cluster: &Cluster, node: &Node, setup: &Setup, facts: &Fact
             | Resource::Pod(_) => {}
         }
     }
+    for (name, command) in &setup.checks {
+        script.call("aside probe_guard", [name, command]);
+    }
     if !packages.is_empty() {
         script.call("aside probe_packages", packages);
     }

@@ -117,12 +117,27 @@ probe_manifests() {
   fi
 }
 
-# probe_api LABEL KUBECTL-ARGUMENT...
+# probe_api LABEL KUBECTL-ARGUMENT...: there are no objects of a kind that does not exist.
 probe_api() {
-  label=$1
+  label=$1 output=$(mktemp "$scratch/api.XXXXXX") succeeded=true
   shift
-  kube --request-timeout 60s "$@" --output json >"$scratch/$label" && succeeded=true || succeeded=false
-  say "$label" "$succeeded" "$(encode "$scratch/$label")"
+  kube --request-timeout 60s "$@" --output json >"$output" 2>"$output.errors" ||
+    { [ "$1" = get ] && [ -s "$output.errors" ] && ! grep -qvE "$unknown_kind|^Warning:" "$output.errors"; } || succeeded=false
+  say "$label" "$succeeded" "$(encode "$output")"
 }
 
 keep() { cat >"$scratch/$1"; }
+
+# shellcheck disable=SC2086
+dry_run() { probe_api applied $server_side_apply --dry-run=server --filename "$1"; }
+
+# Takes a file with an object on each line.
+dry_run_each() {
+  dry_run "$1" >"$1.all"
+  if grep -q '^applied	true' "$1.all"; then cat "$1.all" && return; fi
+  while IFS= read -r object; do printf %s "$object" >"$1.one" && dry_run "$1.one"; done <"$1"
+}
+
+probe_daemons() {
+  kube --request-timeout 60s --namespace "$1" get pods --output 'jsonpath={range .items[*]}daemon{"\t"}{.metadata.namespace}{"\t"}{.metadata.ownerReferences[0].kind}{"\t"}{.metadata.ownerReferences[0].name}{"\t"}{.spec.nodeName}{"\t"}{.status.conditions[?(@.type=="Ready")].status}{"\n"}{end}'
+}

@@ -31,6 +31,11 @@ impl Observed {
         self.nodes.values().find_map(|node| node.membership.as_ref())
     }
 
+    /// The last switch between networks, unless it has been cleaned up.
+    pub fn switch(&self) -> Option<&crate::switch::Progress> {
+        self.api.as_ref()?.switch.as_ref()
+    }
+
     /// Whether any node has ever been part of a working control plane.
     pub fn has_served(&self) -> bool {
         self.nodes.values().any(|node| node.files.contains_key(SERVED_PATH))
@@ -53,7 +58,7 @@ pub struct NodeState {
     pub accounts: BTreeMap<String, Option<(u32, u32)>>,
     pub packages: BTreeSet<String>,
     pub sysctls: BTreeMap<String, String>,
-    /// The names of the guarded commands that have nothing to do.
+    /// The names of the guarded commands that have nothing to do, and of the checks that pass.
     pub satisfied: BTreeSet<String>,
     pub units: BTreeMap<String, Unit>,
     /// When each running static pod's container started.
@@ -214,6 +219,12 @@ pub struct ApiState {
     pub applied: BTreeMap<ObjectId, Value>,
     /// Workloads whose pods are not all current and ready.
     pub unsettled: BTreeSet<ObjectId>,
+    /// The conditions that are true of `objects`.
+    pub conditions: BTreeSet<(ObjectId, String)>,
+    /// The `namespace/name` of DaemonSets, each with a node on which its pod is ready.
+    pub ready_daemons: BTreeSet<(String, String)>,
+    pub requests: Vec<crate::pki::ServingRequest>,
+    pub switch: Option<crate::switch::Progress>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -221,6 +232,9 @@ pub struct NodeObject {
     pub ready: bool,
     pub kubelet_version: String,
     pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+    /// Each one's status, by type.
+    pub conditions: BTreeMap<String, String>,
     pub taints: Vec<Taint>,
     pub pod_ranges: Vec<IpNetwork>,
 }

@@ -5,6 +5,7 @@
 mod authority;
 mod certificate;
 mod key;
+mod request;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,7 @@ use serde::Serialize;
 pub use authority::Authority;
 pub use certificate::Certificate;
 pub use key::{public_key_digest, random_key, service_account_pair};
+pub use request::{SERVING_SIGNER, ServingRequest};
 
 /// Whom a certificate speaks for, and in which roles.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -12,6 +12,7 @@ pub(super) fn check(desired: &Desired, observed: &Observed) -> Result<(), Diagno
     let mut refusals = Diagnostics::default();
     refusals.extend(lost_cluster(desired, observed, &sites));
     refusals.extend(two_clusters(&sites));
+    refusals.extend(desired.unread.clone());
     for &site in &sites {
         refusals.extend(site.state.unfit.iter().cloned());
         refusals.extend(

@@ -2,14 +2,18 @@
 
 mod admission;
 mod api_server;
+mod bundles;
 mod credentials;
+mod differences;
 mod encryption;
 mod endpoint;
 mod etcd;
 mod files;
+pub mod gates;
 mod graph;
 mod lint;
 mod membership;
+mod network;
 mod nodes;
 mod objects;
 mod operation;
@@ -22,15 +26,20 @@ mod roles;
 mod rollout;
 mod roots;
 mod scope;
+mod serving;
 mod step;
+pub mod switch;
 
 pub use graph::{Edge, Plan, StepId};
 pub use lint::lint;
+pub use network::{network_check, running_network};
 pub use operation::*;
 pub use scope::Scope;
 pub use step::*;
+pub use switch::SwitchOperation;
 
 use planner::Planner;
+use switch::Switch;
 
 use crate::desired::{Component, Desired};
 use crate::diagnostic::Diagnostics;
@@ -38,9 +47,29 @@ use crate::observe::Observed;
 
 /// The steps that bring the cluster to what the inventory says, or why that must not be tried.
 pub fn plan(desired: &Desired, observed: &Observed, scope: &Scope) -> Result<Plan, Diagnostics> {
-    scope.check(desired)?;
+    network::admit(desired, observed)?;
+    converge(desired, observed, scope, None)
+}
+
+/// The same, with the pods moving to the inventory's network on the way.
+pub fn plan_switch(
+    desired: &Desired,
+    observed: &Observed,
+    switch: &Switch,
+) -> Result<Plan, Diagnostics> {
+    converge(desired, observed, &Scope::default(), Some(switch))
+}
+
+fn converge(
+    desired: &Desired,
+    observed: &Observed,
+    scope: &Scope,
+    switch: Option<&Switch>,
+) -> Result<Plan, Diagnostics> {
     admission::check(desired, observed)?;
+    scope.check(desired)?;
     let mut planner = Planner::new(desired, observed);
+    planner.is_switching = switch.is_some();
 
     planner.claim_nodes();
     planner.credentials()?;
@@ -53,12 +82,22 @@ pub fn plan(desired: &Desired, observed: &Observed, scope: &Scope) -> Result<Pla
     planner.kubeadm_files();
     let api = planner.api(&api_servers);
     let control_plane_ready = planner.nodes(&api);
-    planner.objects(&api, &control_plane_ready);
+    planner.prepare_joins(&api);
+    planner.serving_certificates(&api);
+    planner.gates(&api);
+    if let Some(switch) = switch {
+        planner.switch_network(switch, &api);
+        planner.bundles(&api, &[], |bundle| !switch.applies(bundle));
+    } else {
+        planner.bundles(&api, &control_plane_ready, |_| true);
+        planner.prune(&api);
+        planner.check_network(&api);
+    }
     planner.late_roles()?;
     planner.settle_records();
 
     let rollouts = std::mem::take(&mut planner.rollouts);
-    let mut plan = scope.narrow(planner.finish(), &desired.cluster);
+    let mut plan = scope.narrow(planner.finish(), desired);
     rollout::keep_one_node_first(&mut plan, &rollouts);
     let plan = programs::downloads_first(plan);
     lint(&plan, desired, observed)?;

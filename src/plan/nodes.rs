@@ -2,7 +2,7 @@
 
 use super::objects::Api;
 use super::planner::{Planner, Site};
-use super::records::taint_id;
+
 use super::{Action, Detail, Edge, Kind, NodeUpdate, Operation, Step, StepId};
 use crate::observe::NodeObject;
 use crate::spec::Taint;
@@ -26,7 +26,8 @@ impl Planner<'_> {
 
             let step = self.update_node(site, object, api.host);
             let update = (!step.is_empty()).then(|| self.add(step, needs.clone()));
-            let wait = (start.is_some() || !object.is_some_and(|object| object.ready)).then(|| {
+            let is_ready = start.is_none() && object.is_some_and(|object| object.ready);
+            let wait = (!is_ready && self.has_network() && !self.is_switching).then(|| {
                 let step = Step::through(api.host, "kubelet", "wait until the node is Ready")
                     .about(site.name)
                     .kind(Kind::Wait);
@@ -73,22 +74,40 @@ impl Planner<'_> {
             site.state.record.as_ref().map(|record| record.owned.clone()).unwrap_or_default();
         let mut note = |action, target: String, detail| step.change(action, target, detail);
 
-        for (key, value) in &site.setup.labels {
-            match object.and_then(|object| object.labels.get(key)) {
-                Some(current) if current == value => continue,
-                Some(current) => note(
-                    Action::Update,
-                    format!("label {key}"),
-                    Detail::Notes(vec![format!("{current} -> {value}")]),
-                ),
-                None => note(Action::Create, format!("label {key}={value}"), Detail::None),
+        let maps = [
+            (
+                "label",
+                &site.setup.labels,
+                object.map(|it| &it.labels),
+                &owned.labels,
+                &mut update.labels,
+            ),
+            (
+                "annotation",
+                &site.node.annotations,
+                object.map(|it| &it.annotations),
+                &owned.annotations,
+                &mut update.annotations,
+            ),
+        ];
+        for (what, wanted, live, owned, changes) in maps {
+            for (key, value) in wanted {
+                match live.and_then(|live| live.get(key)) {
+                    Some(current) if current == value => continue,
+                    Some(current) => note(
+                        Action::Update,
+                        format!("{what} {key}"),
+                        Detail::Notes(vec![format!("{current} -> {value}")]),
+                    ),
+                    None => note(Action::Create, format!("{what} {key}={value}"), Detail::None),
+                }
+                changes.insert(key.clone(), Some(value.clone()));
             }
-            update.labels.insert(key.clone(), Some(value.clone()));
-        }
-        for key in owned.labels.iter().filter(|key| !site.setup.labels.contains_key(*key)) {
-            if object.is_none_or(|object| object.labels.contains_key(key)) {
-                note(Action::Remove, format!("label {key}"), Detail::None);
-                update.labels.insert(key.clone(), None);
+            for key in owned.iter().filter(|key| !wanted.contains_key(*key)) {
+                if live.is_none_or(|live| live.contains_key(key)) {
+                    note(Action::Remove, format!("{what} {key}"), Detail::None);
+                    changes.insert(key.clone(), None);
+                }
             }
         }
 
@@ -101,7 +120,7 @@ impl Planner<'_> {
             note(Action::Create, format!("taint {taint}"), Detail::None);
             update.add_taints.push(taint.clone());
         }
-        let has = |taints: &[Taint], id: &str| taints.iter().any(|taint| taint_id(taint) == id);
+        let has = |taints: &[Taint], id: &str| taints.iter().any(|taint| taint.id() == id);
         for id in owned.taints.iter().filter(|id| !has(&site.node.taints, id)) {
             if object.is_none_or(|object| has(&object.taints, id)) {
                 note(Action::Remove, format!("taint {id}"), Detail::None);
@@ -120,7 +139,7 @@ impl Planner<'_> {
                     let socket = format!("unix://{}", self.cluster.paths.containerd_socket);
                     update
                         .annotations
-                        .insert("kubeadm.alpha.kubernetes.io/cri-socket".into(), socket);
+                        .insert("kubeadm.alpha.kubernetes.io/cri-socket".into(), Some(socket));
                 }
             }
             Some(ranges) if *ranges != site.node.pod_ranges => {

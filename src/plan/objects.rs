@@ -1,14 +1,10 @@
-//! Objects in the API, compared by the server's own dry run.
+//! The API, and the objects that only kubeadm makes in it.
 
-use std::collections::BTreeSet;
-
-use super::planner::{Planner, unseen};
+use super::planner::Planner;
 use super::pods::{self, Ready};
-use super::{Action, Detail, Edge, Kind, Operation, Step, StepId, Undo};
-use crate::desired::Component;
-use crate::desired::objects::{self, Bundle};
+use super::{Action, Detail, Edge, Kind, Operation, Step, StepId};
+use crate::desired::{Component, objects};
 use crate::object::ObjectId;
-use crate::yaml;
 
 /// The API, as later steps rely on it.
 pub(super) struct Api<'a> {
@@ -54,46 +50,12 @@ impl<'a> Planner<'a> {
         Api { host, up }
     }
 
-    pub(super) fn objects(&mut self, api: &Api<'_>, control_plane_ready: &[StepId]) {
-        self.prepare_joins(api);
-        let pods = self.join(self.pod_steps.clone(), Edge::Needs);
-        let mut applies = Vec::new();
-        for bundle in &self.desired.bundles {
-            let (step, workloads) = self.apply_bundle(bundle, api.host);
-            if step.is_empty() {
-                self.await_workloads(bundle, &workloads, api, None);
-                continue;
-            }
-            // The ConfigMap that describes the control plane changes once the control plane has.
-            let id = self.add(
-                step,
-                pods.filter(|_| bundle.name == "kubeadm")
-                    .into_iter()
-                    .chain(self.api_from_scratch(api)),
-            );
-            self.link(
-                api.up.into_iter().chain(self.lane.filter(|_| !self.plan.first_install)),
-                id,
-                Edge::After,
-            );
-            // Scheduled earlier, all replicas would land on whichever node is Ready first.
-            self.link(
-                control_plane_ready.iter().copied().filter(|_| bundle.name == "coredns"),
-                id,
-                Edge::After,
-            );
-            self.await_workloads(bundle, &workloads, api, Some(id));
-            applies.push(id);
-        }
-        self.prune(api, applies);
-    }
-
     /// What a step needs, as opposed to follows, when there is no API yet.
-    fn api_from_scratch(&self, api: &Api<'_>) -> Option<StepId> {
+    pub(super) fn api_from_scratch(&self, api: &Api<'_>) -> Option<StepId> {
         api.up.filter(|_| self.observed.api.is_none())
     }
 
-    fn prepare_joins(&mut self, api: &Api<'_>) {
+    pub(super) fn prepare_joins(&mut self, api: &Api<'_>) {
         let live = self.observed.api.as_ref().map(|state| &state.objects);
         let is_current = |id: &ObjectId| {
             live.and_then(|live| live.get(id)).is_some_and(|object| {
@@ -117,116 +79,5 @@ impl<'a> Planner<'a> {
                 .add(step.because("an object is missing").doing(Operation::PrepareJoins), needs);
             self.link(api.up, id, Edge::After);
         }
-    }
-
-    /// The step, and the workloads that are left to wait for after it.
-    fn apply_bundle(&self, bundle: &Bundle, host: &str) -> (Step, Vec<ObjectId>) {
-        let api = self.observed.api.as_ref();
-        let mut step =
-            Step::through(host, bundle.name, format!("apply the objects of {}", bundle.name));
-        let (mut changed, mut previous, mut updated, mut waiting) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for object in &bundle.objects {
-            let id = ObjectId::of(object);
-            let live = api.and_then(|api| api.objects.get(&id));
-            let applied = api
-                .and_then(|api| api.applied.get(&id))
-                .filter(|_| live.is_some())
-                .unwrap_or(object);
-            if live == Some(applied) {
-                waiting.extend(api.is_some_and(|api| api.unsettled.contains(&id)).then_some(id));
-                continue;
-            }
-            let (action, reason) = match live {
-                Some(_) => (Action::Update, "an object differs from the inventory"),
-                None if api.is_none() && !self.plan.first_install => {
-                    (Action::Update, "the API is down, so its objects are unknown")
-                }
-                None => (Action::Create, "an object is missing"),
-            };
-            let before = live.map(yaml::to_string).unwrap_or_default();
-            step.reason(reason);
-            step.change(
-                action,
-                id.to_string(),
-                Detail::Text { before, after: yaml::to_string(applied) },
-            );
-            changed.push(object.clone());
-            previous.extend(live.cloned());
-            let is_settled = live.is_some() && api.is_some_and(|api| !api.unsettled.contains(&id));
-            if id.is_workload() {
-                if is_settled && self.all_nodes_answer() {
-                    updated.push(id)
-                } else {
-                    waiting.push(id)
-                }
-            }
-        }
-        step.operations.extend((!changed.is_empty()).then_some(Operation::ApplyObjects(changed)));
-        // Kubernetes replaces the pods one by one; if one stays down, the old objects come back.
-        if !updated.is_empty() {
-            let waits = || updated.iter().cloned().map(Operation::AwaitRollout);
-            step.operations.extend(waits());
-            step.undo = Some(Undo {
-                after: [Operation::ApplyObjects(previous)].into_iter().chain(waits()).collect(),
-                ..Undo::default()
-            });
-        }
-        (step, waiting)
-    }
-
-    fn await_workloads(
-        &mut self,
-        bundle: &Bundle,
-        workloads: &[ObjectId],
-        api: &Api<'_>,
-        applied: Option<StepId>,
-    ) {
-        if workloads.is_empty() || !self.all_nodes_answer() {
-            return;
-        }
-        let mut step = Step::through(api.host, bundle.name, format!("wait for {}", bundle.name))
-            .kind(Kind::Wait);
-        step.operations.extend(workloads.iter().cloned().map(Operation::AwaitRollout));
-        let id = self.add(step.because("its pods are not all ready"), applied);
-        // Its pods may be waiting for any node's repair.
-        let of_nodes = self
-            .plan
-            .steps()
-            .filter(|(_, step)| step.subject.is_some())
-            .map(|(id, _)| id)
-            .collect::<Vec<_>>();
-        self.link(of_nodes.into_iter().chain(api.up), id, Edge::After);
-    }
-
-    /// A pod on a node that is down would hold a rollout up for good.
-    fn all_nodes_answer(&self) -> bool {
-        let strays = self.observed.api.iter().flat_map(|api| &api.nodes);
-        unseen(self.cluster, self.observed, |roles| roles.kubernetes()).is_empty()
-            && !strays
-                .into_iter()
-                .any(|(name, node)| !node.ready && !self.observed.nodes.contains_key(name))
-    }
-
-    fn prune(&mut self, api: &Api<'_>, applies: Vec<StepId>) {
-        let wanted: BTreeSet<_> = self
-            .desired
-            .bundles
-            .iter()
-            .flat_map(|bundle| &bundle.objects)
-            .map(ObjectId::of)
-            .collect();
-        let records = self.observed.nodes.values().filter_map(|state| state.record.as_ref());
-        let stale: BTreeSet<_> =
-            records.flat_map(|record| record.owned.objects.difference(&wanted)).cloned().collect();
-        if stale.is_empty() {
-            return;
-        }
-        let mut step = Step::through(api.host, "cleanup", "delete objects that left the inventory")
-            .because("no setting asks for them");
-        stale.iter().for_each(|id| step.change(Action::Remove, id.to_string(), Detail::None));
-        let id =
-            self.add(step.doing(Operation::DeleteObjects(stale.into_iter().collect())), applies);
-        self.link(api.up, id, Edge::After);
     }
 }

@@ -8,11 +8,12 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::desired::kubeadm::RenderInput;
+use crate::desired::objects::probes::NetworkCheck;
 use crate::desired::{Binaries, Component, Credential, Mode, Root};
 use crate::digest::Digest;
 use crate::encryption::{Form, Key};
 use crate::object::ObjectId;
-use crate::spec::{Artifact, Taint};
+use crate::spec::{Artifact, Status, Taint};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Operation {
@@ -132,6 +133,23 @@ pub enum Operation {
     ApplyObjects(Vec<Value>),
     DeleteObjects(Vec<ObjectId>),
     AwaitRollout(ObjectId),
+    AwaitCondition {
+        object: ObjectId,
+        condition: String,
+    },
+    /// A strategic patch. An object that is gone needs none.
+    PatchObject {
+        object: ObjectId,
+        patch: Value,
+    },
+    /// Runs pods on all the nodes, and removes them again.
+    CheckNetwork(NetworkCheck),
+    /// Waits for the node's request, and approves it if it asks for no other names.
+    ApproveServing {
+        node: String,
+        names: Vec<String>,
+    },
+    Switch(super::SwitchOperation),
     /// Reads and writes back every object of these resources.
     RewriteObjects(Vec<String>),
     /// Waits for the node to register first.
@@ -157,6 +175,12 @@ impl Operation {
                 | Self::RequireOthers { .. }
                 | Self::AwaitEndpoint
                 | Self::AwaitRollout(_)
+                | Self::AwaitCondition { .. }
+                | Self::Switch(
+                    super::SwitchOperation::Answer
+                        | super::SwitchOperation::AwaitNoPods(_)
+                        | super::SwitchOperation::AwaitConfiguration(_)
+                )
                 | Self::AwaitReady { .. }
         )
     }
@@ -224,9 +248,10 @@ fn flag_line(line: &str) -> Option<(&str, &str)> {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct NodeUpdate {
     pub node: String,
-    /// `None` removes the label.
+    /// In these three, `None` removes the entry.
     pub labels: BTreeMap<String, Option<String>>,
-    pub annotations: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, Option<String>>,
+    pub conditions: BTreeMap<String, Option<Status>>,
     pub add_taints: Vec<Taint>,
     /// As `key:effect`.
     pub remove_taints: Vec<String>,

@@ -57,6 +57,8 @@ pub(super) struct Planner<'a> {
     /// The steps of each rollout in batches, in order.
     pub rollouts: Vec<Vec<StepId>>,
     pub created_roots: Vec<StepId>,
+    /// Whether a switch takes care of the pod network.
+    pub is_switching: bool,
     held: BTreeSet<StepId>,
 }
 
@@ -79,6 +81,7 @@ impl<'a> Planner<'a> {
             pod_steps: Vec::new(),
             rollouts: Vec::new(),
             created_roots: Vec::new(),
+            is_switching: false,
             held: BTreeSet::new(),
         }
     }

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::planner::{Planner, Site};
 use super::{Action, Content, Detail, Edge, Expect, Kind, Operation, ServiceAction, Step};
-use crate::desired::Mode;
+use crate::desired::{Mode, gates};
 use crate::object::ObjectId;
 use crate::record::{Owned, Peer, RECORD_PATH, RECORD_VERSION, Record};
-use crate::spec::{Node, Taint};
+use crate::spec::{ADDON_PREFIX, Node, Taint};
 
 const TOPIC: &str = "records";
 
@@ -45,7 +45,12 @@ impl Planner<'_> {
     pub(super) fn settle_records(&mut self) {
         let sites = self.sites(|_| true);
         for &site in &sites {
-            self.remove_leftovers(site);
+            let step = self.leftovers_step(site);
+            let is_switched = self.is_switching && site.node.roles.kubernetes();
+            if !step.is_empty() && !is_switched {
+                let id = self.add(step, self.progress[site.name].steps.clone());
+                self.link(self.lane, id, Edge::After);
+            }
         }
         let changes: Vec<_> = self
             .plan
@@ -60,7 +65,7 @@ impl Planner<'_> {
                 continue;
             }
             let progress = &self.progress[site.name];
-            let needs: Vec<_> = if site.node.roles.control_plane {
+            let needs: Vec<_> = if site.node.roles.control_plane || self.is_switching {
                 Vec::from_iter(everything)
             } else {
                 progress.steps.clone()
@@ -75,11 +80,11 @@ impl Planner<'_> {
     }
 
     /// Removes what the record lists and the inventory no longer asks for.
-    fn remove_leftovers(&mut self, site: Site<'_>) {
-        let Some(record) = &site.state.record else { return };
-        let wanted = self.owned(site);
+    pub(super) fn leftovers_step(&self, site: Site<'_>) -> Step {
         let mut step = Step::on(site.name, "cleanup", "remove what left the inventory")
             .because("no setting asks for it");
+        let Some(record) = &site.state.record else { return step };
+        let wanted = self.owned(site);
         for name in record.owned.services.difference(&wanted.services) {
             step.change(Action::Stop, format!("service {name}"), Detail::None);
             step.operations
@@ -93,10 +98,7 @@ impl Planner<'_> {
         {
             step.remove(path);
         }
-        if !step.is_empty() {
-            let id = self.add(step, self.progress[site.name].steps.clone());
-            self.link(self.lane, id, Edge::After);
-        }
+        step
     }
 
     /// The record while the plan runs.
@@ -109,6 +111,9 @@ impl Planner<'_> {
         if let Some(earlier) = earlier {
             claim.owned.extend(&earlier.owned);
             claim.versions.extend(earlier.versions.clone());
+            if self.is_switching {
+                claim.cluster.network = earlier.cluster.network;
+            }
         }
         claim
     }
@@ -121,6 +126,11 @@ impl Planner<'_> {
             artifacts.map(|(name, installed)| (name.clone(), installed.version.clone())).collect();
         versions
             .extend(roles.control_plane.then(|| ("coredns".into(), cluster.dns.version.clone())));
+        let addons = self.desired.bundles.iter().filter(|_| roles.control_plane);
+        versions
+            .extend(addons.filter_map(|it| {
+                Some((format!("{ADDON_PREFIX}{}", it.name), it.release.clone()?))
+            }));
         let peers = if roles.control_plane || roles.etcd {
             cluster.nodes.values().map(peer).chain(cluster.departed.clone()).collect()
         } else {
@@ -147,19 +157,22 @@ impl Planner<'_> {
         let setup = site.setup;
         let files = setup.files().filter(|file| !file.keep).map(|file| file.path.as_str());
         let credentials = setup.credentials.iter().flat_map(|credential| credential.store.paths());
-        let objects = self.desired.bundles.iter().flat_map(|bundle| &bundle.objects);
+        let is_control_plane = site.node.roles.control_plane;
         Owned {
             files: files.chain(credentials).map(String::from).collect(),
             services: setup.services().map(|service| service.name.clone()).collect(),
             labels: setup.labels.keys().cloned().collect(),
-            taints: site.node.taints.iter().map(taint_id).collect(),
-            objects: objects.filter(|_| site.node.roles.control_plane).map(ObjectId::of).collect(),
+            taints: site.node.taints.iter().map(Taint::id).collect(),
+            annotations: site.node.annotations.keys().cloned().collect(),
+            objects: self
+                .desired
+                .objects()
+                .take_while(|_| is_control_plane)
+                .map(ObjectId::of)
+                .collect(),
+            gates: if is_control_plane { gates::marks(self.cluster) } else { BTreeSet::new() },
         }
     }
-}
-
-pub(super) fn taint_id(taint: &Taint) -> String {
-    format!("{}:{}", taint.key, taint.effect)
 }
 
 fn peer(node: &Node) -> (String, Peer) {

@@ -20,7 +20,10 @@ impl<'a> Planner<'a> {
             self.packages(site);
         }
         // The etcd planner asks for its role's steps when it knows the membership.
-        self.roles_where(|role| !is_first(role) && !role.late && role.rollout != Rollout::Etcd)
+        let switched = self.is_switching.then_some(super::network::TOPIC);
+        let is_elsewhere =
+            |role: &Role| role.rollout == Rollout::Etcd || switched == Some(&role.name);
+        self.roles_where(|role| !is_first(role) && !role.late && !is_elsewhere(role))
     }
 
     /// The roles that come after the point `cluster`: all that is planned so far.

@@ -9,14 +9,18 @@ use petgraph::visit::EdgeRef;
 use super::{Edge, Kind, Plan, Step, StepId};
 use crate::desired::Desired;
 use crate::diagnostic::Diagnostic;
-use crate::spec::Cluster;
 
 /// Topics beyond the roles and bundles.
-const TOPICS: [&str; 6] = ["cleanup", "control-plane", "download", "etcd", "node-label", "pki"];
+const TOPICS: [&str; 8] =
+    ["apps", "cleanup", "control-plane", "download", "etcd", "node-label", "pki", "readiness"];
 
 /// kubespray's tags, and the topics that they stand for.
-const ALIASES: [(&str, &[&str]); 10] = [
-    ("apps", &["coredns", "kube-proxy"]),
+const ALIASES: [(&str, &[&str]); 14] = [
+    ("gateway_api", &["gateway-api"]),
+    ("ingress-controller", &["ingress-nginx"]),
+    ("metrics_server", &["metrics-server"]),
+    ("network", &["calico", "cilium", "custom_cni", "flannel"]),
+    ("dns", &["coredns", "dns-autoscaler", "nodelocaldns"]),
     ("container-engine", &["containerd"]),
     ("control-plane", &["kubeadm"]),
     ("etcd", &["etcdctl"]),
@@ -43,7 +47,7 @@ impl Scope {
                 .role_order
                 .iter()
                 .map(String::as_str)
-                .chain(desired.bundles.iter().map(|bundle| bundle.name)),
+                .chain(desired.bundles.iter().map(|bundle| bundle.name.as_str())),
         );
         match self.tags.iter().flatten().find(|tag| !known.contains(tag.as_str())) {
             Some(tag) => Err(Diagnostic::error(format!("there is no tag `{tag}`"))
@@ -56,7 +60,7 @@ impl Scope {
     pub(super) fn narrow(
         &self,
         (mut plan, mut dropped): (Plan, BTreeSet<StepId>),
-        cluster: &Cluster,
+        desired: &Desired,
     ) -> Plan {
         // The linter names the cycle.
         let Ok(order) = toposort(&plan.graph, None) else { return plan };
@@ -75,7 +79,7 @@ impl Scope {
         let mut blocked = Vec::new();
         for &id in &order {
             let step = &plan.graph[id];
-            if !self.selects(step, cluster) {
+            if !self.selects(step, desired) {
                 dropped.insert(id);
             } else if needs(&plan, id, Direction::Incoming)
                 .iter()
@@ -114,7 +118,8 @@ impl Scope {
         plan
     }
 
-    fn selects(&self, step: &Step, cluster: &Cluster) -> bool {
+    fn selects(&self, step: &Step, desired: &Desired) -> bool {
+        let cluster = &desired.cluster;
         let on_node = self.nodes.as_ref().is_none_or(|nodes| match &step.subject {
             Some(subject) => nodes.contains(subject),
             None => cluster.control_plane_nodes().any(|node| nodes.contains(&node.name)),
@@ -123,7 +128,8 @@ impl Scope {
             let aliased = ALIASES
                 .iter()
                 .any(|(alias, topics)| alias == tag && topics.contains(&step.topic.as_str()));
-            tag == "all" || *tag == step.topic || aliased
+            let is_app = || step.topic != "kubeadm" && desired.bundle(&step.topic).is_some();
+            tag == "all" || *tag == step.topic || aliased || tag == "apps" && is_app()
         };
         match step.kind {
             Kind::Support | Kind::Barrier => true,

@@ -22,6 +22,9 @@ kube() {
 # shellcheck disable=SC2034
 server_side_apply='apply --server-side --force-conflicts --field-manager bootstrap --validate=false'
 
+# shellcheck disable=SC2034
+unknown_kind='no matches for kind|ensure CRDs are installed first'
+
 etcd_ctl() {
   "$bin_dir/etcdctl" --cacert "$etcd_cert_dir/ca.crt" --cert "$etcd_cert_dir/healthcheck-client.crt" \
     --key "$etcd_cert_dir/healthcheck-client.key" --dial-timeout 3s "$@"
@@ -58,6 +61,19 @@ dial() (
   esac
 )
 
+# http_get HOST PORT PATH: whether the whole answer arrives, and is a success. `in_pod` is a command
+# that moves the request into a pod's network.
+http_get() (
+  # shellcheck disable=SC2016,SC2086
+  answer=$(timeout 3 ${in_pod:-} bash -c 'exec 3<>"/dev/tcp/$0/$1" &&
+    printf "GET %s HTTP/1.0\r\nHost: localhost\r\n\r\n" "$2" >&3 && cat <&3' "$@" 2>&1) || case $?:$answer in
+    124:) echo 'no answer' && exit 1 ;;
+    124:*) echo 'the answer breaks off; check the MTU' && exit 1 ;;
+    *) echo "${answer##*: }" && exit 1 ;;
+  esac
+  case $answer in HTTP/1.[01]\ 2*) ;; *) echo "$answer" | head -n 1 && exit 1 ;; esac
+)
+
 # Calls its argument with each link that turns swap on at boot, until that fails.
 each_swap_link() {
   for link in /etc/systemd/system/*.wants/* /etc/systemd/system/*.requires/*; do
@@ -68,9 +84,12 @@ each_swap_link() {
   done
 }
 
-# containerd's folders for the running containers of a static pod, its sandbox included.
-pod_tasks() {
-  grep -lsF "\"io.kubernetes.cri.sandbox-name\":\"$1-$node_name\"" \
+# Those of a static pod, which is named after its node.
+pod_tasks() { tasks_of "$1-$node_name"; }
+
+# containerd's folders for the running containers of a pod, its sandbox included.
+tasks_of() {
+  grep -lsF "\"io.kubernetes.cri.sandbox-name\":\"$1\"" \
     "$containerd_state_dir"/io.containerd.runtime.v2.task/k8s.io/*/config.json |
     while read -r spec; do
       pid=$(cat "${spec%/*}/init.pid" 2>/dev/null) || continue

@@ -37,6 +37,14 @@ impl Script {
             ("etcd_stacked", &cluster.etcd.stacked.to_string()),
             ("containerd_socket", &paths.containerd_socket),
             ("containerd_state_dir", &paths.containerd_state_dir),
+            ("containerd_config_dir", &paths.containerd_config_dir),
+            ("cni_config_dir", &paths.cni_config_dir),
+            ("cni_bin_dir", &paths.cni_bin_dir),
+            (
+                "pod_ranges",
+                &Vec::from_iter(cluster.network.pod_ranges.iter().map(ToString::to_string))
+                    .join(" "),
+            ),
             ("api_url", &urls::api_server(cluster, node)),
             ("api_port", &cluster.control_plane.api_port.to_string()),
             ("endpoint_url", &cluster.endpoint.url()),

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use ipnetwork::IpNetwork;
 use semver::Version;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{ControlPlane, Node};
+use super::{Addons, ControlPlane, Dns, Network, Node, Readiness};
 use crate::digest::Digest;
 use crate::record::{Identity, Peer};
 
@@ -25,6 +24,9 @@ pub struct Cluster {
     pub certificates: Certificates,
     pub images: Images,
     pub paths: Paths,
+    #[serde(skip)]
+    pub addons: Addons,
+    pub readiness: Readiness,
     /// Whether a cloud controller manager initialises the nodes.
     pub cloud_controller: bool,
     /// The share of nodes that a rollout restarts at once, after the first.
@@ -68,49 +70,13 @@ impl Cluster {
             pod_ranges: self.network.pod_ranges.clone(),
             dns_domain: self.dns.domain.clone(),
             stacked_etcd: self.etcd.stacked,
-            network_plugin: self.network.plugin.name().into(),
+            network: self.network.fabric,
             config_dir: self.paths.config_dir.clone(),
             cert_dir: self.paths.cert_dir.clone(),
             etcd_cert_dir: self.paths.etcd_cert_dir.clone(),
             etcd_data_dir: self.paths.etcd_data_dir.clone(),
         }
     }
-}
-
-/// Lists of ranges and addresses hold one item for each IP family, the primary family first.
-#[derive(Clone, Debug, Serialize)]
-pub struct Network {
-    pub plugin: NetworkPlugin,
-    pub pod_ranges: Vec<IpNetwork>,
-    /// The prefix length of a node's block in each of `pod_ranges`.
-    pub node_prefixes: Vec<u8>,
-    pub service_ranges: Vec<IpNetwork>,
-    /// The address of the `kubernetes` Service.
-    pub api_service_address: IpAddr,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum NetworkPlugin {
-    Bridge,
-}
-
-impl NetworkPlugin {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Bridge => "bridge",
-        }
-    }
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Dns {
-    pub domain: String,
-    pub service_address: IpAddr,
-    pub version: Version,
-    pub replicas: u32,
-    /// Empty for the node's own resolvers.
-    pub upstreams: Vec<String>,
 }
 
 /// Where clients and nodes reach the API.

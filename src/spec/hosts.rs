@@ -55,6 +55,7 @@ pub fn members(inventory: &Inventory) -> Vec<Host> {
     };
     grant(CONTROL_PLANE, |roles| roles.control_plane = true);
     grant(WORKERS, |roles| roles.worker = true);
+    grant(REFLECTORS, |roles| roles.route_reflector = true);
     grant(BALANCERS, |roles| roles.load_balancer = true);
     // Without the group, the control plane stands in. Only a stacked etcd may rely on that.
     let members = if inventory.group(ETCD).is_some() { ETCD } else { CONTROL_PLANE };

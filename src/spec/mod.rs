@@ -1,12 +1,15 @@
 //! Variables and facts to one typed, validated [`Cluster`]. Does no I/O.
 
+mod addons;
 mod cluster;
 mod connection;
 mod control_plane;
 mod hosts;
+mod network;
 mod node;
 mod os;
 mod reader;
+mod readiness;
 mod reference;
 mod report;
 mod resolve;
@@ -20,16 +23,19 @@ mod variables;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use addons::*;
 pub use cluster::*;
 pub use connection::{Login, targets};
 pub use control_plane::*;
 pub use hosts::prepare;
+pub use network::*;
 pub use node::*;
 pub use os::*;
+pub use readiness::*;
 pub use reference::reference;
 pub use report::Report;
-pub use resolve::add_role_variables;
 pub use resolve::needs;
+pub use resolve::{add_addon_variables, add_role_variables};
 pub use runtime::*;
 pub use schema::{inventory_schema, variables_schema};
 pub use secrets::secrets;
@@ -43,6 +49,11 @@ use crate::observe::Facts;
 /// Checks all that can be checked without asking a node.
 pub fn validate(inventory: &Arc<Inventory>) -> Report {
     resolve::without_facts(inventory).0
+}
+
+/// The cluster as far as a valid inventory tells, without machines or running versions.
+pub fn sketch(inventory: &Arc<Inventory>) -> Option<Cluster> {
+    resolve::sketch(inventory)
 }
 
 /// `facts` holds the nodes that answered, by node name. Warnings are left to [`validate`].

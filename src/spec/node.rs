@@ -21,10 +21,11 @@ pub struct Node {
     pub addresses: Vec<IpAddr>,
     /// `access_ip` and `access_ip6`: what other nodes dial. In the order of `addresses`.
     pub access_addresses: Vec<IpAddr>,
-    /// The bridge network's blocks for this node; empty outside Kubernetes.
+    /// This node's share of the pod ranges; empty outside Kubernetes.
     pub pod_ranges: Vec<IpNetwork>,
     pub etcd_name: String,
     pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
     /// Includes the control-plane taint where the node takes no workloads.
     pub taints: Vec<Taint>,
     /// Settings that differ from the defaults of a KubeProxyConfiguration; `None` if it is removed.
@@ -38,6 +39,17 @@ impl Node {
         self.addresses[0]
     }
 
+    /// Its name and its addresses.
+    pub fn names(&self) -> Vec<String> {
+        let addresses = std::collections::BTreeSet::from_iter(
+            self.addresses.iter().chain(&self.access_addresses),
+        );
+        [self.name.clone()]
+            .into_iter()
+            .chain(addresses.into_iter().map(IpAddr::to_string))
+            .collect()
+    }
+
     pub fn access_address(&self) -> IpAddr {
         self.access_addresses[0]
     }
@@ -49,12 +61,13 @@ pub struct Roles {
     pub worker: bool,
     pub etcd: bool,
     pub load_balancer: bool,
+    pub route_reflector: bool,
 }
 
 impl Roles {
     /// Whether the node runs a kubelet.
     pub fn kubernetes(self) -> bool {
-        self.control_plane || self.worker
+        self.control_plane || self.worker || self.route_reflector
     }
 }
 
@@ -118,6 +131,14 @@ pub struct Artifact {
     pub digest: Digest,
 }
 
+impl Artifact {
+    /// Labelled with the name of its file.
+    pub fn named_after(url: String, digest: Digest) -> Self {
+        let place = url.split(['?', '#']).next().unwrap_or_default();
+        Self { label: place.rsplit(['/', '@']).next().unwrap_or_default().into(), url, digest }
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Versioned {
     pub version: Version,
@@ -131,6 +152,13 @@ pub struct Taint {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub value: String,
     pub effect: String,
+}
+
+impl Taint {
+    /// A node has one taint for each of these.
+    pub fn id(&self) -> String {
+        format!("{}:{}", self.key, self.effect)
+    }
 }
 
 impl std::fmt::Display for Taint {

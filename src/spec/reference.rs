@@ -1,6 +1,6 @@
 //! The table of variables as the page `docs/variables.md`.
 
-use super::variables::others::{Class, FEATURES};
+use super::variables::others::{self, Class};
 use super::variables::{Kind, Scope, TOPICS, Topic, Variable};
 
 const INTRODUCTION: &str = "\
@@ -14,11 +14,10 @@ with commas. A variable that sets a flag or a field does so only when the invent
 it is marked *always*.
 ";
 
-const CLASSES: [(Class, &str, &str); 5] = [
+const CLASSES: [(Class, &str, &str); 4] = [
     (Class::Planned, "Not built yet", "`validate` passes these, and `plan` refuses them."),
     (Class::Unsupported, "Not supported", "These are errors."),
     (Class::Ignored, "Ignored", "These get a warning."),
-    (Class::Undone, "Left undone", "kubespray does these by default. `validate` names them."),
     (Class::Silent, "Without effect", "These change nothing by themselves."),
 ];
 
@@ -30,7 +29,7 @@ pub fn reference() -> String {
              with a warning only if it is a near miss of one that is.\n";
     for (class, title, fate) in CLASSES {
         page += &format!("\n### {title}\n\n{fate}\n\n| What | Variables |\n|---|---|\n");
-        for feature in FEATURES.iter().filter(|feature| feature.class == class) {
+        for feature in others::features().filter(|feature| feature.class == class) {
             let names: Vec<_> = feature.variables().map(|other| other.name).collect();
             page += &format!("| {} | `{}` |\n", feature.what, names.join("`, `"));
         }

@@ -20,8 +20,7 @@ pub struct Report {
     pub without_effect: BTreeSet<String>,
     /// The variables that are neither kubespray's nor ours.
     pub unknown: BTreeSet<String>,
-    /// What kubespray would do by default, and is left undone.
-    pub left_undone: BTreeSet<&'static str>,
+
     /// The roles of the cluster's hosts.
     pub roles: Vec<Roles>,
 }
@@ -64,13 +63,9 @@ impl Report {
             );
         }
 
-        for (title, items) in
-            [("Waits for the nodes' facts", &self.waiting), ("Left undone", &self.left_undone)]
-        {
-            if !items.is_empty() {
-                lines
-                    .push(format!("{title}: {}", Vec::from_iter(items.iter().copied()).join(", ")));
-            }
+        if !self.waiting.is_empty() {
+            let names = Vec::from_iter(self.waiting.iter().copied()).join(", ");
+            lines.push(format!("Waits for the nodes' facts: {names}"));
         }
         lines.extend(self.unbuilt.iter().map(|Diagnostic { origin, message, hint, .. }| {
             let origin = origin.as_ref().map(|origin| format!(" ({origin})")).unwrap_or_default();

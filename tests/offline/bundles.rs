@@ -55,7 +55,7 @@ async fn a_bundle_supplies_each_node_with_what_it_needs_and_no_more() {
 
     let bundle = Bundle::open(&path).unwrap();
     let mut supplied = cluster(&variables);
-    bundle.supply(&mut supplied).unwrap();
+    bundle.supply(&mut supplied, &[]).unwrap();
     assert_eq!(supplied.digest, cluster(&variables).digest);
     let images = |node| {
         let archives = machine(&supplied, node).image_archives.iter();
@@ -93,11 +93,11 @@ fn a_bundle_for_another_cluster_is_refused() {
     let (home, server) = (TempDir::new().unwrap(), Server::start());
     let (path, variables) = make(&home, &server, "amd64");
     let bundle = Bundle::open(&path).unwrap();
-    let refusal = bundle.supply(&mut cluster(&variables)).unwrap_err().to_string();
+    let refusal = bundle.supply(&mut cluster(&variables), &[]).unwrap_err().to_string();
     assert!(refusal.contains("what w1 needs") && !refusal.contains("cp1"), "{refusal}");
     assert_says(refusal, "`--arch arm64`");
     let other = variables.replace("1.3.99", "1.3.0").replace("app:1", "app:2");
-    let refusal = bundle.supply(&mut cluster(&other)).unwrap_err();
+    let refusal = bundle.supply(&mut cluster(&other), &[]).unwrap_err();
     assert_says(refusal, "what cp1 needs: image quay.io/team/app:2, runc 1.3.0");
 }
 

@@ -3,9 +3,11 @@
 mod blueprint;
 mod changes;
 mod failures;
+mod gates;
 mod lint;
 mod properties;
 mod random;
 mod record;
 mod sim;
 mod support;
+mod switch;

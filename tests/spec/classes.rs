@@ -7,16 +7,14 @@ use crate::support::*;
 
 #[test]
 fn planned_features_pass_validate_and_stop_a_plan() {
-    let text = with(
-        SINGLE,
-        "bridge_backend: vxlan\nmetallb_enabled: yes\nhttp_proxy: http://proxy.example\nhelm_enabled: 'no'",
-    );
+    let text =
+        with(SINGLE, "nri_enabled: yes\nhttp_proxy: http://proxy.example\nhelm_enabled: 'no'");
     assert_eq!(problems(&text), "");
     assert_snapshot!(refusal(&text, &bare(&text)));
 }
 
 #[test]
-fn so_do_kubesprays_defaults() {
+fn kubesprays_defaults_stop_nothing() {
     let text =
         edit(&edit(SINGLE, "kube_network_plugin: bridge", ""), "enable_nodelocaldns: false", "");
     assert_snapshot!(spec::validate(&inventory(&text)).account(true));

@@ -1,10 +1,12 @@
 //! Inventories and facts in, a cluster or its problems out.
 
+mod addons;
 mod classes;
 mod connection;
 mod control_plane;
 mod examples;
 mod machines;
+mod networks;
 mod nodes;
 mod preflight;
 mod properties;

@@ -27,7 +27,7 @@ fn desired(text: &str, role: &str) -> Result<Desired, String> {
         digest,
     )
     .unwrap();
-    Desired::with_roles(cluster, &library).map_err(|problem| problem.to_string())
+    Desired::with(cluster, &library, Vec::new()).map_err(|problem| problem.to_string())
 }
 
 #[test]

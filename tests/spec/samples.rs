@@ -1,25 +1,12 @@
 //! kubespray's own sample inventories and variables, where they are at hand.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 
 use bootstrap::inventory::{Inventory, Sources};
 use bootstrap::spec::{self, Report};
 use insta::assert_snapshot;
 
 use crate::support::*;
-
-fn upstream(name: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/upstream").join(name);
-    if !path.exists() {
-        // Past the capture of the test's output.
-        _ = std::io::Write::write_all(
-            &mut std::io::stderr(),
-            format!("SKIPPED: no {}\n", path.display()).as_bytes(),
-        );
-    }
-    path.canonicalize().ok()
-}
 
 /// What `validate` says of a sample with hosts added, and then with `remedies`.
 fn sample(release: &str, groups: [&str; 2], remedies: &str) -> Option<(String, Report)> {

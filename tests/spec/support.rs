@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bootstrap::inventory::Inventory;
@@ -113,4 +114,16 @@ pub fn refusal(text: &str, machines: &Machines) -> String {
 
 pub fn yaml(value: &impl serde::Serialize) -> String {
     serde_saphyr::to_string(&serde_json::to_value(value).unwrap()).unwrap()
+}
+
+pub fn upstream(name: &str) -> Option<PathBuf> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/upstream").join(name);
+    if !path.exists() {
+        // Past the capture of the test's output.
+        _ = std::io::Write::write_all(
+            &mut std::io::stderr(),
+            format!("SKIPPED: no {}\n", path.display()).as_bytes(),
+        );
+    }
+    path.canonicalize().ok()
 }

@@ -11,7 +11,8 @@ use crate::cli::output::redact::redact;
 use crate::cli::session::Proposal;
 use crate::desired::{Component, urls};
 use crate::observe::Observed;
-use crate::spec::{Balancer, Cluster, Roles};
+use crate::plan::gates::{Unmet, Verdict, verdicts};
+use crate::spec::{Balancer, Cluster, Roles, Status};
 use crate::survey::Survey;
 
 const VERSION: u32 = 1;
@@ -29,6 +30,27 @@ pub struct Health {
     /// The first to expire comes first.
     pub certificates: Vec<Certificate>,
     pub drift: Drift,
+    /// What readiness rules hold against nodes.
+    pub gates: Vec<Gate>,
+    /// `None` unless it was asked for.
+    pub network_check: Option<NetworkCheck>,
+}
+
+#[derive(Serialize)]
+pub struct Gate {
+    pub node: String,
+    pub rule: String,
+    pub dry_run: bool,
+    pub condition: String,
+    pub status: Status,
+    pub required: Status,
+}
+
+#[derive(Serialize)]
+pub struct NetworkCheck {
+    pub passed: bool,
+    /// How many requests were answered, or which were not.
+    pub account: String,
 }
 
 #[derive(Serialize)]
@@ -109,8 +131,29 @@ impl Health {
             virtual_address: virtual_address(cluster, observed),
             certificates: certificates(survey),
             drift: Drift { inventory_is_last_applied: survey.is_last_applied(), ..drift },
+            gates: gates(survey),
+            network_check: None,
         }
     }
+}
+
+fn gates(Survey { desired, observed }: &Survey) -> Vec<Gate> {
+    let mut gates = Vec::new();
+    for (node, verdicts) in
+        verdicts(desired, observed).into_iter().filter(|_| observed.api.is_some())
+    {
+        for Verdict { rule, unmet, .. } in verdicts {
+            gates.extend(unmet.into_iter().map(|Unmet { condition, status, required }| Gate {
+                node: node.into(),
+                rule: rule.name.clone(),
+                dry_run: rule.dry_run,
+                condition: condition.into(),
+                status,
+                required,
+            }));
+        }
+    }
+    gates
 }
 
 fn nodes(cluster: &Cluster, observed: &Observed) -> Vec<Node> {
@@ -126,6 +169,7 @@ fn nodes(cluster: &Cluster, observed: &Observed) -> Vec<Node> {
             (roles.control_plane, "control-plane"),
             (roles.etcd, "etcd"),
             (roles.load_balancer, "load-balancer"),
+            (roles.route_reflector, "route-reflector"),
             (roles.worker, "worker"),
         ];
         Node {

@@ -3,7 +3,7 @@
 mod health;
 mod text;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::access::AccessArgs;
 use super::exit::Exit;
@@ -11,14 +11,22 @@ use super::output;
 use super::project::Project;
 use super::session::{self, Proposal, Session};
 use super::source::SourceArgs;
-use crate::plan::Scope;
+use crate::desired::Component;
+use crate::execute::Checker;
+use crate::plan::{self, Scope};
+use crate::survey::Survey;
 pub use health::Health;
+use health::NetworkCheck;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Print JSON, with every certificate
     #[arg(long)]
     json: bool,
+
+    /// Start a pod on every node, and try other pods, a Service and DNS from it
+    #[arg(long)]
+    check_network: bool,
 
     #[command(flatten)]
     source: SourceArgs,
@@ -29,8 +37,17 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<Exit> {
     let session = Session::open("status", Project::open(&args.source)?, &args.access).await?;
     let survey = session.survey().await?;
-    let health =
+    let mut health =
         Health::new(&survey, Proposal::new(&survey, &Scope::default()).map(Proposal::logged));
+    if args.check_network {
+        let outcome = check_network(&session, &survey).await;
+        let passed = outcome.is_ok();
+        let account = outcome.map_or_else(
+            |error| format!("{error:#}"),
+            |all| format!("{all} requests were answered"),
+        );
+        health.network_check = Some(NetworkCheck { passed, account });
+    }
     let page = health.page();
     output::log::write(&page);
     if args.json {
@@ -38,5 +55,14 @@ pub async fn run(args: Args) -> Result<Exit> {
     } else {
         output::show(&page)?;
     }
-    Ok(session::reach(&survey))
+    let has_failed = health.network_check.is_some_and(|check| !check.passed);
+    Ok(session::reach(&survey).max(Exit::Error.when(has_failed)))
+}
+
+async fn check_network(session: &Session, Survey { desired, observed }: &Survey) -> Result<usize> {
+    let serving = observed.nodes.iter().find(|(_, it)| it.healthy.contains(&Component::ApiServer));
+    let (host, _) = serving.context("no API server answers")?;
+    let checker =
+        Checker { cluster: &desired.cluster, fleet: &session.fleet, host, name: "status" };
+    checker.run(&plan::network_check(desired, observed)).await
 }

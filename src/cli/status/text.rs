@@ -1,6 +1,6 @@
 //! `status` for people.
 
-use super::health::{Certificate, Health, Member, Node, VirtualAddress};
+use super::health::{Certificate, Gate, Health, Member, Node, VirtualAddress};
 use crate::cli::output::words::{self, count};
 use crate::cli::output::{Page, Tone};
 
@@ -19,6 +19,7 @@ impl Health {
         }
         let nodes = self.nodes.iter().map(|node| node_row(node, self.api_answers));
         table(&mut page, &["NODE", "ROLES", "ADDRESS", "VERSIONS", "STATE"], nodes);
+        table(&mut page, &["GATED NODE", "RULE", "CONDITION"], self.gates.iter().map(gate_row));
         if let Some(members) = &self.etcd {
             table(
                 &mut page,
@@ -33,6 +34,15 @@ impl Health {
         let firsts = [false, true].into_iter().filter_map(first).map(certificate_row);
         table(&mut page, &["FIRST TO EXPIRE", "NODE", "PATH", "EXPIRES"], firsts);
         page.gap();
+        match &self.network_check {
+            Some(check) if check.passed => {
+                page.add(0, Tone::Good, format!("The network works: {}.", check.account))
+            }
+            Some(check) => {
+                page.add(0, Tone::Bad, format!("The network check fails: {}", check.account))
+            }
+            None => {}
+        }
         self.add_drift(&mut page);
         page
     }
@@ -71,7 +81,8 @@ fn holders(VirtualAddress { address, holders }: &VirtualAddress) -> Page {
 }
 
 fn node_row(node: &Node, api_answers: bool) -> Row {
-    let is_kubernetes = node.roles.iter().any(|role| ["control-plane", "worker"].contains(role));
+    let is_kubernetes =
+        node.roles.iter().any(|role| ["control-plane", "route-reflector", "worker"].contains(role));
     let (mut tone, state) = match node.ready {
         Some(true) => (Tone::Plain, "Ready"),
         Some(false) => (Tone::Bad, "NotReady"),
@@ -91,6 +102,14 @@ fn node_row(node: &Node, api_answers: bool) -> Row {
     let versions: Vec<_> = versions.chain(etcd.map(|version| format!("etcd {version}"))).collect();
     let address = node.address.map(|address| address.to_string()).unwrap_or_default();
     (tone, vec![node.name.clone(), node.roles.join(","), address, versions.join(", "), state])
+}
+
+fn gate_row(Gate { node, rule, dry_run, condition, status, required }: &Gate) -> Row {
+    let rule = if *dry_run { format!("{rule} (dry run)") } else { rule.clone() };
+    (
+        Tone::Caution,
+        vec![node.clone(), rule, format!("{condition} is {status:?}, not {required:?}")],
+    )
 }
 
 fn member_row(member: &Member) -> Row {

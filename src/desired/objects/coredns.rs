@@ -1,5 +1,7 @@
 //! CoreDNS, under the names that kubeadm gives it.
 
+use minijinja::value::Serde;
+use minijinja::{Environment, context};
 use serde_json::{Value, json};
 
 use super::{CONFIG_DIGEST, RBAC, cluster_binding, object, service_account};
@@ -7,9 +9,9 @@ use crate::digest::Digest;
 use crate::patch;
 use crate::spec::{Cluster, Dns};
 
-pub(super) fn objects(cluster: &Cluster) -> Result<Vec<Value>, String> {
-    let corefile = corefile(&cluster.dns);
-    let mut deployment = deployment(cluster, Digest::of(&corefile));
+pub(super) fn objects(cluster: &Cluster, templates: &Environment) -> Result<Vec<Value>, String> {
+    let files = files(&cluster.dns, templates).map_err(|error| format!("the Corefile: {error}"))?;
+    let mut deployment = deployment(cluster, Digest::of_data(&files));
     if let Some(patches) = cluster.control_plane.patches.get("corednsdeployment") {
         patch::apply(&mut deployment, patches).map_err(|cause| {
             format!("kubeadm_patches for corednsdeployment does not apply: {cause}")
@@ -19,43 +21,42 @@ pub(super) fn objects(cluster: &Cluster) -> Result<Vec<Value>, String> {
         { "apiGroups": [""], "resources": ["endpoints", "services", "pods", "namespaces"], "verbs": ["list", "watch"] },
         { "apiGroups": ["discovery.k8s.io"], "resources": ["endpointslices"], "verbs": ["list", "watch"] },
     ]});
-    Ok(vec![
+    let budget = cluster.dns.budget.as_ref().map(|share| {
+        let spec = json!({ "maxUnavailable": share, "selector": { "matchLabels": labels() } });
+        object("policy/v1", "PodDisruptionBudget", "coredns", json!({ "spec": spec }))
+    });
+    let objects = [
         service_account("coredns"),
         object(RBAC, "ClusterRole", "system:coredns", rules),
         cluster_binding("system:coredns", "system:coredns", "coredns"),
-        object("v1", "ConfigMap", "coredns", json!({ "data": { "Corefile": corefile } })),
+        object("v1", "ConfigMap", "coredns", json!({ "data": files })),
         service(&cluster.dns),
         deployment,
-    ])
+    ];
+    Ok(objects.into_iter().chain(budget).collect())
 }
 
-fn corefile(dns: &Dns) -> String {
-    let upstreams =
-        if dns.upstreams.is_empty() { "/etc/resolv.conf".into() } else { dns.upstreams.join(" ") };
-    format!(
-        "\
-.:53 {{
-    errors
-    health {{
-        lameduck 5s
-    }}
-    ready
-    kubernetes {domain} in-addr.arpa ip6.arpa {{
-        pods insecure
-        fallthrough in-addr.arpa ip6.arpa
-    }}
-    prometheus :9153
-    forward . {upstreams} {{
-        max_concurrent 1000
-    }}
-    cache 30
-    loop
-    reload
-    loadbalance
-}}
-",
-        domain = dns.domain
-    )
+fn files(dns: &Dns, templates: &Environment) -> Result<Value, minijinja::Error> {
+    let context = context! { dns => Serde(dns), vars => Serde(&dns.settings) };
+    let mut files = json!({ "Corefile": templates.get_template("Corefile.j2")?.render(context)? });
+    if let Some(hosts) = dns.settings.get("dns_etchosts").filter(|hosts| !hosts.is_null()) {
+        files["hosts"] = hosts.clone();
+    }
+    Ok(files)
+}
+
+pub(super) fn image(cluster: &Cluster) -> String {
+    let image = &cluster.images.coredns;
+    format!("{}/coredns:{}", image.repository, image.tag)
+}
+
+/// The program carries the capability as a file attribute, and does not start without it.
+pub(super) fn security_context() -> Value {
+    json!({
+        "allowPrivilegeEscalation": false,
+        "readOnlyRootFilesystem": true,
+        "capabilities": { "add": ["NET_BIND_SERVICE"], "drop": ["ALL"] },
+    })
 }
 
 const PORTS: [(&str, u16, &str); 3] =
@@ -75,53 +76,49 @@ fn service(dns: &Dns) -> Value {
     object("v1", "Service", "kube-dns", body)
 }
 
-fn deployment(cluster: &Cluster, corefile: Digest) -> Value {
-    let image = &cluster.images.coredns;
+fn deployment(cluster: &Cluster, files: Digest) -> Value {
     let container = json!({
         "name": "coredns",
-        "image": format!("{}/coredns:{}", image.repository, image.tag),
+        "image": image(cluster),
         "args": ["-conf", "/etc/coredns/Corefile"],
         "ports": PORTS.map(|(name, port, protocol)| json!({ "name": name, "containerPort": port, "protocol": protocol })),
         "resources": { "requests": { "cpu": "100m", "memory": "70Mi" }, "limits": { "memory": "300Mi" } },
         "livenessProbe": { "httpGet": { "path": "/health", "port": 8080 }, "initialDelaySeconds": 60, "timeoutSeconds": 5 },
         "readinessProbe": { "httpGet": { "path": "/ready", "port": 8181 }, "periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 10 },
-        "securityContext": {
-            "allowPrivilegeEscalation": false,
-            "readOnlyRootFilesystem": true,
-            "capabilities": { "add": ["NET_BIND_SERVICE"], "drop": ["ALL"] },
-        },
+        "securityContext": security_context(),
         "volumeMounts": [{ "name": "config", "mountPath": "/etc/coredns", "readOnly": true }],
     });
     let apart = json!({
         "weight": 100,
         "podAffinityTerm": { "labelSelector": { "matchLabels": labels() }, "topologyKey": "kubernetes.io/hostname" },
     });
-    let mut pod = json!({
+    let mut tolerations = vec![
+        json!({ "key": "CriticalAddonsOnly", "operator": "Exists" }),
+        json!({ "key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule" }),
+    ];
+    // The cloud's controller, which lifts this taint, may well need DNS to do so.
+    if cluster.cloud_controller {
+        tolerations.push(json!({ "key": "node.cloudprovider.kubernetes.io/uninitialized", "operator": "Exists" }));
+    }
+    tolerations.extend(cluster.dns.tolerations.iter().cloned());
+    let pod = json!({
         "serviceAccountName": "coredns",
         "priorityClassName": "system-cluster-critical",
         "dnsPolicy": "Default",
         "nodeSelector": { "kubernetes.io/os": "linux" },
         "affinity": { "podAntiAffinity": { "preferredDuringSchedulingIgnoredDuringExecution": [apart] } },
-        "tolerations": [
-            { "key": "CriticalAddonsOnly", "operator": "Exists" },
-            { "key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule" },
-        ],
+        "tolerations": tolerations,
         "containers": [container],
         "volumes": [{ "name": "config", "configMap": { "name": "coredns" } }],
     });
-    // The cloud's controller, which lifts this taint, may well need DNS to do so.
-    if let Some(tolerations) =
-        pod["tolerations"].as_array_mut().filter(|_| cluster.cloud_controller)
-    {
-        tolerations.push(json!({ "key": "node.cloudprovider.kubernetes.io/uninitialized", "operator": "Exists" }));
-    }
+
     let body = json!({
         "metadata": { "labels": labels() },
         "spec": {
-            "replicas": cluster.dns.replicas,
+            "replicas": (!cluster.dns.autoscaled).then_some(cluster.dns.replicas),
             "selector": { "matchLabels": labels() },
             "strategy": { "type": "RollingUpdate", "rollingUpdate": { "maxUnavailable": 0, "maxSurge": 1 } },
-            "template": { "metadata": { "labels": labels(), "annotations": { CONFIG_DIGEST: corefile.short() } }, "spec": pod },
+            "template": { "metadata": { "labels": labels(), "annotations": { CONFIG_DIGEST: files.short() } }, "spec": pod },
         },
     });
     object("apps/v1", "Deployment", "coredns", body)

@@ -1,35 +1,87 @@
-//! The objects that bootstrap keeps in the API, built as data.
+//! The objects that bootstrap keeps in the API. Those that every cluster has are built as data.
 
 mod coredns;
 mod kube_proxy;
 mod kubeadm;
+mod placement;
+pub mod probes;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use minijinja::Environment;
+use semver::Version;
 use serde_json::{Value, json};
 
 pub use kubeadm::{cluster_info, join_objects};
+pub use placement::HOLD;
 
+use crate::object::ObjectId;
 use crate::spec::{Cluster, Node};
 
-const NAMESPACE: &str = "kube-system";
+pub const NAMESPACE: &str = "kube-system";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 /// On a pod template: the digest of the pod's configuration, so that a change rolls the pods.
-const CONFIG_DIGEST: &str = "bootstrap.k8s/config";
+pub(super) const CONFIG_DIGEST: &str = "bootstrap.k8s/config";
+/// The bundles that are no add-ons.
+pub(super) const CORE: [&str; 3] = ["kubeadm", "kube-proxy", "coredns"];
 
 /// Objects that are applied together.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Bundle {
-    pub name: &'static str,
+    pub name: String,
     pub objects: Vec<Value>,
+    /// The bundles that must be healthy first, if the cluster has them.
+    pub after: Vec<String>,
+    /// What must be true for it to be healthy, beside its workloads being ready.
+    pub conditions: Vec<(ObjectId, String)>,
+    pub images: BTreeSet<String>,
+    pub notice: Option<String>,
+    pub release: Option<Version>,
+    /// Whether its pods run on nodes that a readiness gate holds.
+    pub tolerates_gates: bool,
 }
 
-pub(super) fn bundles(cluster: &Cluster) -> Result<Vec<Bundle>, String> {
-    Ok(vec![
-        Bundle { name: "kubeadm", objects: kubeadm::objects(cluster)? },
-        Bundle { name: "kube-proxy", objects: kube_proxy::objects(cluster) },
-        Bundle { name: "coredns", objects: coredns::objects(cluster)? },
-    ])
+/// Each after those that it follows.
+pub(super) fn bundles(
+    cluster: &Cluster,
+    templates: &Environment,
+    addons: Vec<Bundle>,
+) -> Result<Vec<Bundle>, String> {
+    let core = [
+        kubeadm::objects(cluster)?,
+        kube_proxy::objects(cluster),
+        coredns::objects(cluster, templates)?,
+    ];
+    let bundle = |(name, objects): (&str, _)| Bundle {
+        name: name.into(),
+        objects,
+        tolerates_gates: true,
+        ..Bundle::default()
+    };
+    let mut bundles: Vec<_> = CORE.into_iter().zip(core).map(bundle).chain(addons).collect();
+
+    let mut owners = BTreeMap::new();
+    for bundle in &mut bundles {
+        placement::adjust(bundle, cluster);
+        let name = bundle.name.clone();
+        for id in bundle.objects.iter().map(ObjectId::of) {
+            if let Some(other) = owners.insert(id.unversioned(), name.clone()) {
+                return Err(format!(
+                    "both {other} and {name} have {id}; take it out of one with a patch"
+                ));
+            }
+        }
+    }
+    Ok(bundles)
+}
+
+/// One of bootstrap's notes in the API.
+pub fn note(name: &str, data: Value) -> Value {
+    object("v1", "ConfigMap", name, json!({ "data": data }))
+}
+
+pub fn note_id(name: &str) -> ObjectId {
+    ObjectId::of(&note(name, Value::Null))
 }
 
 pub(super) fn node_labels(cluster: &Cluster, node: &Node) -> BTreeMap<String, String> {

@@ -5,7 +5,7 @@ mod format;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Result, ensure};
 use include_dir::{Dir, include_dir};
@@ -14,10 +14,11 @@ use petgraph::Graph;
 use serde_json::Map;
 
 use self::format::{Declaration, Entry, RoleFile};
+use super::addons::{Addon, Catalog};
 use super::{Role, template};
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::digest::Digest;
-use crate::spec::Machine;
+use crate::spec::{Cluster, Machine};
 
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/roles");
 
@@ -28,6 +29,7 @@ const CLUSTER: &str = "cluster";
 #[derive(Clone, Debug, Default)]
 pub struct RoleSources {
     pub roles: Vec<(Arc<Path>, String)>,
+    pub addons: Vec<(Arc<Path>, String)>,
     /// By their path in `templates/`.
     pub templates: BTreeMap<String, String>,
 }
@@ -36,7 +38,8 @@ pub struct Library {
     environment: Environment<'static>,
     /// Each after those that it follows.
     roles: Vec<Definition>,
-    /// Of the user's roles and templates, if there are any.
+    pub addons: Catalog,
+    /// Of the user's roles, add-ons and templates, if there are any.
     digest: Option<Digest>,
 }
 
@@ -51,16 +54,8 @@ struct Definition {
 impl Library {
     pub fn new(user: &RoleSources) -> Result<Self, Diagnostics> {
         let environment = template::environment(user.templates.clone());
-        let built_in = BUILT_IN.files().map(|file| {
-            (
-                Arc::from(Path::new("roles").join(file.path())),
-                file.contents_utf8().unwrap_or_default(),
-            )
-        });
         let (mut roles, mut problems) = (BTreeMap::new(), Diagnostics::default());
-        for (path, text) in
-            built_in.chain(user.roles.iter().map(|(path, text)| (path.clone(), text.as_str())))
-        {
+        for (path, text, _) in files(&BUILT_IN, &user.roles) {
             match Definition::read(path, text) {
                 Ok(role) if role.name == CLUSTER || roles.contains_key(&role.name) => {
                     problems.push(
@@ -75,21 +70,38 @@ impl Library {
                 Err(problem) => problems.push(problem),
             }
         }
-        if problems.has_errors() {
+        let folder = BUILT_IN.get_dir("addons").expect("it is built in");
+        let addons = Catalog::new(files(folder, &user.addons), |name| roles.contains_key(name));
+        let Some(addons) =
+            addons.map_err(|found| problems.extend(found)).ok().filter(|_| !problems.has_errors())
+        else {
             return Err(problems);
-        }
+        };
         let texts: BTreeMap<_, _> = user
             .roles
             .iter()
+            .chain(&user.addons)
             .map(|(path, text)| (path.file_name().and_then(|name| name.to_str()), text))
             .collect();
         let digest =
             (!texts.is_empty()).then(|| Digest::of_data(&(Vec::from_iter(texts), &user.templates)));
-        Ok(Self { environment, roles: in_order(roles)?, digest })
+        Ok(Self { environment, roles: in_order(roles)?, addons, digest })
     }
 
-    pub fn built_in() -> Self {
-        Self::new(&RoleSources::default()).expect("the built-in roles are valid")
+    /// The network and the add-ons that the cluster has, each after those that it follows.
+    pub fn addons_of(&self, cluster: &Cluster) -> Result<Vec<Addon>, Diagnostics> {
+        self.addons.choose(&self.environment, cluster)
+    }
+
+    pub(super) fn templates(&self) -> &Environment<'static> {
+        &self.environment
+    }
+
+    pub fn built_in() -> &'static Self {
+        static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+            Library::new(&RoleSources::default()).expect("the built-in roles are valid")
+        });
+        &LIBRARY
     }
 
     pub fn digest(&self) -> Option<Digest> {
@@ -117,25 +129,54 @@ impl Library {
     }
 }
 
+/// The built-in files of a folder and then the user's, each with whether it is built in.
+fn files<'a>(
+    built_in: &'static Dir<'static>,
+    user: &'a [(Arc<Path>, String)],
+) -> impl Iterator<Item = (Arc<Path>, &'a str, bool)> {
+    let own = built_in.files().map(|file| {
+        (
+            Path::new("roles").join(file.path()).into(),
+            file.contents_utf8().unwrap_or_default(),
+            true,
+        )
+    });
+    own.chain(user.iter().map(|(path, text)| (path.clone(), text.as_str(), false)))
+}
+
+/// The name and the content of a role or an add-on.
+pub(super) fn parse<T: serde::de::DeserializeOwned>(
+    path: &Arc<Path>,
+    text: &str,
+    what: &str,
+    hint: &str,
+) -> Result<(String, T), Diagnostic> {
+    let at = |line| Origin::File { path: path.clone(), line };
+    let file = serde_saphyr::from_str(text).map_err(|error| {
+        let line = error.location().map_or(0, |location| location.line() as u32);
+        Diagnostic::error(format!("this is no {what}: {}", error.without_snippet()))
+            .at(at(line))
+            .hint(hint)
+    })?;
+    let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    if !expansion::is_name(&name) {
+        return Err(Diagnostic::error(format!(
+            "the {what}'s name must be made of letters, digits and `._-`"
+        ))
+        .at(at(0))
+        .hint("rename the file"));
+    }
+    Ok((name, file))
+}
+
 impl Definition {
     fn read(path: Arc<Path>, text: &str) -> Result<Self, Diagnostic> {
-        let at = |line| Origin::File { path: path.clone(), line };
-        let file: RoleFile = serde_saphyr::from_str(text).map_err(|error| {
-            let line = error.location().map_or(0, |location| location.line() as u32);
-            Diagnostic::error(format!("this is no role: {}", error.without_snippet()))
-                .at(at(line))
-                .hint("docs/roles.md has the format")
-        })?;
+        let (name, file): (_, RoleFile) =
+            parse(&path, text, "role", "docs/roles.md has the format")?;
         if let Some(version) = file.version.filter(|version| *version != format::VERSION) {
             return Err(Diagnostic::error(format!("the role has version {version}"))
-                .at(at(0))
+                .at(Origin::File { path, line: 0 })
                 .hint("use a newer bootstrap"));
-        }
-        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        if !expansion::is_name(&name) {
-            return Err(Diagnostic::error("a role's name is made of letters, digits and `._-`")
-                .at(at(0))
-                .hint("rename the file"));
         }
         Ok(Self { name, path, file, late: false })
     }

@@ -15,10 +15,39 @@ await_endpoint() {
 
 prepare_joins() { "$bin_dir/kubeadm" init phase bootstrap-token --config "$1" --skip-token-print; }
 
-# shellcheck disable=SC2086
-apply_objects() { kube --request-timeout 60s $server_side_apply --filename -; }
+# A new kind, or a webhook whose pod has just started, takes a moment to be served.
+apply_objects() {
+  cat >"$scratch/objects.json"
+  await "the API refuses objects" \
+    'kube --request-timeout 60s $server_side_apply --filename "$scratch/objects.json" >/dev/null' \
+    '! grep -qE "$unknown_kind|failed calling webhook|currently unable to handle" "$scratch/check"' :
+}
 
-delete_objects() { kube --request-timeout 60s delete --ignore-not-found --wait=false --filename -; }
+# Runs kubectl, for which an object that no longer exists is no error.
+unless_gone() {
+  "$@" >/dev/null 2>"$scratch/errors" ||
+    ! grep -vE "$unknown_kind|NotFound|^Warning:" "$scratch/errors" >&2 || fail "the API refuses a change"
+}
+
+# A finalizer gets a moment, but may hold its object for as long as it likes.
+delete_objects() {
+  cat >"$scratch/stale.json"
+  unless_gone kube --request-timeout 60s delete --ignore-not-found --wait=false --filename "$scratch/stale.json"
+  kube wait --for delete --timeout 20s --filename "$scratch/stale.json" >/dev/null 2>&1 || true
+}
+
+# patch_object PATCH: takes the object's identity.
+patch_object() { unless_gone kube --request-timeout 60s patch --filename - --patch "$1"; }
+
+# await_condition WHAT CONDITION: takes the object's identity.
+await_condition() {
+  cat >"$scratch/awaited.json"
+  condition=$2
+  await "$1 is not $condition" \
+    'kube wait --for "condition=$condition" --timeout 5s --filename "$scratch/awaited.json"' false \
+    'kube get --filename "$scratch/awaited.json" --output "$conditions"'
+}
+conditions='jsonpath={range .status.conditions[*]}{.type}={.status}: {.message}{"\n"}{end}'
 
 explain_workload() {
   selector=$(kube --namespace "$1" get "$2/$3" --output \
@@ -27,11 +56,13 @@ explain_workload() {
   kube --namespace "$1" logs --selector "${selector%,}" --tail 5 --prefix --ignore-errors
 }
 
-# await_rollout NAMESPACE KIND NAME
+# await_rollout NAMESPACE KIND NAME: one that has moved on to further pods gets more time.
 await_rollout() {
-  kube --namespace "$1" rollout status "$2/$3" --timeout "${health_timeout}s" 2>&1 ||
-    fail "$2 $3 does not become ready within $health_timeout s
+  until kube --namespace "$1" rollout status "$2/$3" --timeout "${health_timeout}s" >"$scratch/rollout" 2>&1; do
+    [ "$(grep 'out of' "$scratch/rollout" | sort -u | wc -l)" -gt 2 ] ||
+      fail "$2 $3 does not become ready within $health_timeout s
 $(explain_workload "$@" 2>&1 | cut -c1-400)"
+  done
 }
 
 # An object that somebody else changed or deleted meanwhile needs no rewriting.
@@ -52,6 +83,8 @@ patch_node() {
     '! grep -qE "NotFound|refused|imeout|ServiceUnavailable" "$scratch/check"' :
 }
 
+patch_conditions() { kube --request-timeout 30s patch node "$1" --subresource status --patch "$2"; }
+
 # kubectl reads the list and writes it back, which can collide with the node controller.
 edit_taints() {
   for _ in 1 2 3 4 5; do kube taint node "$@" 2>"$scratch/errors" && return; done
@@ -64,5 +97,5 @@ await_ready() {
   node=$1
   await "$node does not become Ready" \
     'kube wait --for condition=Ready --timeout 5s "node/$node" || { sleep 0.5 && false; }' false \
-    'kube get node "$node" --output "jsonpath={range .status.conditions[*]}{.type}={.status}: {.message}{\"\n\"}{end}"'
+    'kube get node "$node" --output "$conditions"'
 }

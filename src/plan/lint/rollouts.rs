@@ -46,7 +46,11 @@ impl<'a> Review<'a> {
             }
             let unit = self.observed.nodes[act.host].units.get(name).filter(|unit| unit.active);
             // Quorum paces etcd, and a service that does not run cannot be disrupted.
-            let Some(unit) = unit.filter(|_| role.rollout != Rollout::Etcd) else { continue };
+            let retire = Operation::Service { name: name.clone(), action: ServiceAction::Retire };
+            let is_switched = role.name == "network" && act.earlier_in_step().contains(&retire);
+            let Some(unit) = unit.filter(|_| role.rollout != Rollout::Etcd && !is_switched) else {
+                continue;
+            };
             let is_wait = |operation: &Operation| matches!(operation, Operation::AwaitService { name: awaited, .. } if awaited == name);
             if !act.later_in_step().iter().any(is_wait) {
                 findings.push(breach(act.step, format!("does not wait until {name} is up again")));

@@ -222,6 +222,7 @@ fn check_holders(reader: &Reader, live: &Live, placed: &[Placed], address: IpAdd
 
 /// A direct route needs its gateway on the link.
 fn check_routes(reader: &Reader, live: &Live, placed: &[Placed], ranges: &Ranges) {
+    let Some((variable, tunnel)) = super::fabric::direct_routing(reader.cluster()) else { return };
     for index in 0..ranges.0.len() {
         let nodes = placed.iter().filter(|placed| placed.host.roles.kubernetes());
         let nodes = nodes.filter_map(|placed| Some((placed.pairs.get(index)?.own, placed.host)));
@@ -238,12 +239,12 @@ fn check_routes(reader: &Reader, live: &Live, placed: &[Placed], ranges: &Ranges
         });
         if let Some((host, subnet, (address, other))) = apart.next() {
             reader.cluster().refuse(
-                &var::kube_network_plugin,
+                variable,
                 format!(
-                    "is bridge, whose nodes must share a subnet, but {} ({address}) is outside that of {} ({subnet})",
+                    "routes pods directly between nodes, but {} ({address}) is outside the subnet of {} ({subnet})",
                     other.name, host.name
                 ),
-                format!("set `{}` to each node's address on a network that they share", ranges.0[index].family.ip.name),
+                format!("write `{tunnel}`, which crosses routers, or set `{}` to each node's address on a network that they share", ranges.0[index].family.ip.name),
             );
         }
     }

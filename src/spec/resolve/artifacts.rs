@@ -31,15 +31,12 @@ pub fn read(
     architecture: Architecture,
 ) -> Downloads {
     let kubernetes = host.roles.kubernetes();
-    let supply = Supply {
-        architecture,
-        on_node: settings.is_on(&var::download_on_nodes),
-        extra_images: if kubernetes { super::images::extra(settings, host) } else { Vec::new() },
-        unpinned: BTreeMap::new(),
-        published: BTreeMap::new(),
-    };
-    let image_archives = if kubernetes { image_archives(settings) } else { Vec::new() };
-    let mut downloads = Downloads { artifacts: BTreeMap::new(), image_archives, supply };
+    let mut downloads = Downloads::none(architecture);
+    downloads.supply.on_node = settings.is_on(&var::download_on_nodes);
+    if kubernetes {
+        downloads.supply.extra_images = super::images::extra(settings, host);
+        downloads.image_archives = image_archives(settings);
+    }
     for (name, version) in needed(settings, live, versions, host) {
         downloads.add(settings, name, version);
     }
@@ -48,6 +45,17 @@ pub fn read(
         releases.filter_map(|it| Some((it.clone(), live.published(host, it)?))).collect();
     downloads.artifacts.extend(downloads.supply.pin(&recorded));
     downloads
+}
+
+/// The helm that renders charts. The built-in releases are for Linux.
+pub fn helm_for_operator(settings: Settings, live: &Live, versions: &Versions) -> Option<Artifact> {
+    let architecture = std::env::consts::ARCH.parse().ok().filter(|_| cfg!(target_os = "linux"))?;
+    let host = settings.reader.hosts.iter().find(|host| host.roles.control_plane)?;
+    let (settings, helm) =
+        (settings.reader.host(host), RUNTIME.iter().find(|it| it.name == "helm")?);
+    let mut downloads = Downloads::none(architecture);
+    downloads.add(settings, helm.name, versions.of(helm, settings, live, host));
+    Some(downloads.artifacts.remove(helm.name)?.artifact)
 }
 
 fn needed(
@@ -74,6 +82,16 @@ fn needed(
 }
 
 impl Downloads {
+    fn none(architecture: Architecture) -> Self {
+        let supply = Supply {
+            architecture,
+            on_node: false,
+            extra_images: Vec::new(),
+            unpinned: BTreeMap::new(),
+            published: BTreeMap::new(),
+        };
+        Self { artifacts: BTreeMap::new(), image_archives: Vec::new(), supply }
+    }
     fn add(&mut self, settings: Settings, name: &'static str, version: Version) {
         let is_static = name == "containerd" && settings.is_on(&var::containerd_static_binary);
         let build = if is_static { "containerd-static" } else { name };
@@ -151,9 +169,8 @@ struct Archive {
 
 fn image_archives(settings: Settings) -> Vec<Artifact> {
     let archive = |Archive { url, checksum }| {
-        let place = url.split(['?', '#']).next().unwrap_or_default();
-        let file = place.rsplit(['/', '@']).next().unwrap_or_default();
-        Artifact { label: format!("images {file}"), url, digest: checksum }
+        let file = Artifact::named_after(url, checksum);
+        Artifact { label: format!("images {}", file.label), ..file }
     };
     settings
         .value::<Vec<Archive>>(&var::containerd_image_archives)

@@ -2,11 +2,30 @@
 
 use std::net::Ipv4Addr;
 
+use serde_json::Value;
+
 use super::network::{Ranges, nth};
 use super::versions::Versions;
 use crate::spec::Dns;
 use crate::spec::reader::Settings;
-use crate::spec::variables as var;
+use crate::spec::variables::{self as var, Variable};
+
+static COREFILE: [&Variable; 14] = [
+    &var::old_dns_domains,
+    &var::dns_upstream_forward_extra_opts,
+    &var::dns_etchosts,
+    &var::coredns_external_zones,
+    &var::coredns_additional_configs,
+    &var::coredns_additional_error_config,
+    &var::coredns_rewrite_block,
+    &var::coredns_default_zone_cache_block,
+    &var::coredns_kubernetes_extra_domains,
+    &var::coredns_kubernetes_extra_opts,
+    &var::coredns_k8s_external_zone,
+    &var::enable_coredns_reverse_dns_lookups,
+    &var::enable_coredns_k8s_endpoint_pod_names,
+    &var::enable_coredns_k8s_external,
+];
 
 pub fn read(settings: Settings, ranges: &Ranges, versions: &Versions) -> Dns {
     let chosen = settings.get(&var::skydns_server);
@@ -23,13 +42,24 @@ pub fn read(settings: Settings, ranges: &Ranges, versions: &Versions) -> Dns {
     }
     let address = chosen.or(ranges.services().map(|range| nth(range, 3)));
     let nodes = settings.reader.hosts.iter().filter(|host| host.roles.kubernetes()).count();
-    let replicas =
-        settings.get(&var::coredns_replicas).or_else(|| settings.get(&var::dns_min_replicas));
+    let autoscaled = settings.is_on(&var::enable_dns_autoscaler);
+    let fixed = (!autoscaled).then(|| settings.get(&var::coredns_replicas)).flatten();
+    let replicas = fixed.or_else(|| settings.get(&var::dns_min_replicas));
+    let budget = || {
+        let share = settings.text(&var::coredns_pod_disruption_budget_max_unavailable);
+        share.parse::<u32>().map_or(share.into(), Value::from)
+    };
+    let cache = || settings.get(&var::nodelocaldns_ip);
     Dns {
         domain: settings.text(&var::dns_domain).to_lowercase(),
         service_address: address.unwrap_or(Ipv4Addr::UNSPECIFIED.into()),
         version: settings.get(&var::coredns_version).unwrap_or_else(|| versions.coredns.clone()),
         replicas: replicas.unwrap_or(if nodes > 1 { 2 } else { 1 }),
+        autoscaled,
+        cache_address: settings.is_on(&var::enable_nodelocaldns).then(cache).flatten(),
         upstreams: settings.value(&var::upstream_dns_servers),
+        tolerations: settings.value(&var::dns_extra_tolerations),
+        budget: settings.is_on(&var::coredns_pod_disruption_budget).then(budget),
+        settings: COREFILE.iter().map(|it| (it.name.into(), settings.value(it))).collect(),
     }
 }

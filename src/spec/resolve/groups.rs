@@ -59,13 +59,6 @@ pub fn check(reader: &Reader, stacked: bool) {
     }
 
     let named = |group| inventory.group(group).unwrap_or_default().into_iter();
-    if named(REFLECTORS).next().is_some() {
-        reader.unbuilt(
-            Diagnostic::error("Calico's route reflectors are not built yet")
-                .at(inventory.group_origin(REFLECTORS))
-                .hint("to go on without them, empty the group `calico_rr`"),
-        );
-    }
     let placed: std::collections::HashSet<_> =
         named(CONTROL_PLANE).chain(named(WORKERS)).chain(named(REFLECTORS)).collect();
     if let Some(stray) = named(KUBERNETES).filter(|host| !placed.contains(host)).min() {

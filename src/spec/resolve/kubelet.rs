@@ -28,7 +28,7 @@ fn config(settings: Settings, shared: &Shared, stub_resolver: bool) -> Map<Strin
         },
         "authorization": {"mode": if webhook { "Webhook" } else { "AlwaysAllow" }},
         "cgroupDriver": "systemd",
-        "clusterDNS": [dns.service_address],
+        "clusterDNS": [dns.cache_address.unwrap_or(dns.service_address)],
         "clusterDomain": dns.domain,
         "containerRuntimeEndpoint": format!("unix://{}", paths.containerd_socket),
         "staticPodPath": paths.manifest_dir,
@@ -98,7 +98,7 @@ fn flags(settings: Settings) -> Vec<String> {
 }
 
 pub fn kube_proxy(settings: Settings) -> Option<Map<String, Value>> {
-    if settings.is_on(&var::kube_proxy_remove) {
+    if !super::fabric::has_kube_proxy(settings) {
         return None;
     }
     let mode = settings.text(&var::kube_proxy_mode);

@@ -8,6 +8,7 @@ use semver::Version;
 use crate::diagnostic::Diagnostic;
 use crate::observe::Facts;
 use crate::record::{Identity, Peer, Record};
+use crate::spec::ADDON_PREFIX;
 use crate::spec::hosts::Host;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
@@ -60,6 +61,14 @@ impl<'a> Live<'a> {
         self.records
             .iter()
             .filter_map(move |(node, record)| Some((*node, record.versions.get(component)?)))
+    }
+
+    /// The release of each add-on that the cluster runs.
+    pub fn addons(&self) -> BTreeMap<String, Version> {
+        let all = self.records.values().flat_map(|record| record.versions.keys());
+        let oldest =
+            |key: &String| Some((key.strip_prefix(ADDON_PREFIX)?.into(), self.oldest(key)?));
+        all.filter_map(oldest).collect()
     }
 
     pub fn oldest(&self, component: &str) -> Option<Version> {
@@ -116,7 +125,7 @@ impl<'a> Live<'a> {
     }
 }
 
-fn fixed(identity: &Identity) -> [(&'static Variable, &'static str, String); 9] {
+fn fixed(identity: &Identity) -> [(&'static Variable, &'static str, String); 8] {
     let topology = if identity.stacked_etcd { "kubeadm" } else { "host" };
     let in_use = "running components read their files from there";
     [
@@ -136,11 +145,6 @@ fn fixed(identity: &Identity) -> [(&'static Variable, &'static str, String); 9] 
             identity.dns_domain.clone(),
         ),
         (&var::etcd_deployment_type, "etcd's members would have to move", topology.into()),
-        (
-            &var::kube_network_plugin,
-            "running pods are wired by it",
-            identity.network_plugin.clone(),
-        ),
         (&var::kube_config_dir, in_use, identity.config_dir.clone()),
         (&var::kube_cert_dir, in_use, identity.cert_dir.clone()),
         (&var::etcd_cert_dir, in_use, identity.etcd_cert_dir.clone()),

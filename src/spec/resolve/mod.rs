@@ -3,29 +3,34 @@
 //! The same code runs with and without facts. It goes on after a problem, so that all are found
 //! at once; what it returns then is thrown away.
 
+mod addons;
 mod addresses;
 mod admission;
 mod artifacts;
 mod audit;
 mod authentication;
 mod blocks;
+mod calico;
 mod components;
 mod containerd;
 mod dns;
 mod documents;
 mod endpoint;
 mod etcd;
+mod fabric;
 mod facts;
 mod groups;
 mod images;
 mod kube_vip;
 mod kubelet;
 mod live;
+mod metallb;
 mod needs;
 mod network;
 mod nodes;
 mod others;
 mod paths;
+mod readiness;
 mod releases;
 mod role_variables;
 mod runtime;
@@ -38,7 +43,7 @@ use std::sync::Arc;
 
 use self::live::Live;
 pub use self::needs::needs;
-pub use self::role_variables::add_role_variables;
+pub use self::role_variables::{add_addon_variables, add_role_variables};
 use self::versions::Versions;
 use super::reader::{Context, Reader, Settings};
 use super::{
@@ -53,6 +58,10 @@ pub fn without_facts(inventory: &Arc<Inventory>) -> (Report, Digest) {
     // There is no cluster to keep, so its digest is never seen.
     let (_, report, digest) = resolve(inventory, None, Digest::of([]));
     (others::classify(inventory, report), digest)
+}
+
+pub fn sketch(inventory: &Arc<Inventory>) -> Option<Cluster> {
+    resolve(inventory, None, Digest::of([])).0
 }
 
 pub fn with_facts(
@@ -118,6 +127,9 @@ fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) ->
 
     let shared = nodes::Shared { live, versions, ranges: &ranges, paths: &paths, dns: &dns };
     let (nodes, unplaced) = nodes::read(reader, &shared, &endpoint);
+    fabric::check(settings, live, &nodes);
+    let addons = addons::read(settings, live, versions);
+    let readiness = readiness::read(settings);
     let cluster = Cluster {
         name,
         kube_version: versions.kube.clone(),
@@ -129,6 +141,8 @@ fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) ->
         certificates,
         images,
         paths,
+        addons,
+        readiness,
         cloud_controller: runtime::has_cloud_controller(settings),
         batch_percent,
         health_timeout,
@@ -139,6 +153,7 @@ fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) ->
         digest,
     };
     live.check_identity(settings, &cluster.identity());
+    addons::check(settings, &cluster);
     Some(cluster)
 }
 

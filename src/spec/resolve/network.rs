@@ -1,4 +1,4 @@
-//! The ranges of pods and services, and the network plugin.
+//! The ranges of pods and services.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -95,10 +95,13 @@ impl Ranges {
     }
 
     pub fn network(&self, settings: Settings) -> Option<Network> {
-        let plugin = plugin(settings);
+        let (fabric, origins) = super::fabric::read(settings)?;
+        let is_bridge = fabric.plugin == NetworkPlugin::Bridge;
         let pods: Vec<_> = self.0.iter().map(|stack| stack.pods).collect::<Option<_>>()?;
         Some(Network {
-            plugin: plugin?,
+            fabric,
+            origins,
+            vxlan_port: if is_bridge { settings.value(&var::bridge_vxlan_port) } else { 0 },
             pod_ranges: pods.iter().map(|pods| pods.range).collect(),
             node_prefixes: pods.iter().map(|pods| pods.prefix).collect(),
             service_ranges: self.0.iter().map(|stack| stack.services).collect::<Option<_>>()?,
@@ -179,32 +182,6 @@ fn has_room(settings: Settings, family: &Family, pods: Blocks) -> bool {
         format!("change its size, or `{}`", family.node_prefix.name),
     );
     false
-}
-
-fn plugin(settings: Settings) -> Option<NetworkPlugin> {
-    let unbuilt = |variable: &'static Variable, value: &str, instead| {
-        let default = if settings.is_set(variable) { "" } else { ", the default," };
-        settings.reader.unbuilt(
-            Diagnostic::error(format!("`{}: {value}`{default} is not built yet", variable.name))
-                .at(settings.origin(variable))
-                .hint(format!("to go on without it, write `{}: {instead}`", variable.name)),
-        );
-    };
-    match settings.get::<String>(&var::kube_network_plugin)?.as_str() {
-        "bridge" if settings.text(&var::bridge_backend) == "vxlan" => {
-            unbuilt(&var::bridge_backend, "vxlan", "direct")
-        }
-        "bridge" => return Some(NetworkPlugin::Bridge),
-        planned @ ("calico" | "cilium" | "flannel" | "cni" | "none") => {
-            unbuilt(&var::kube_network_plugin, planned, "bridge");
-        }
-        other => settings.refuse(
-            &var::kube_network_plugin,
-            format!("is {other:?}, which is not supported"),
-            "write `kube_network_plugin: bridge`; calico, cilium and flannel are planned",
-        ),
-    }
-    None
 }
 
 /// `index` must lie within the range.

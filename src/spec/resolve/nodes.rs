@@ -10,13 +10,13 @@ use super::artifacts::{self, Architecture};
 use super::live::Live;
 use super::network::Ranges;
 use super::versions::{RUNTIME, Versions};
-use super::{blocks, containerd, facts, kubelet, system};
+use super::{blocks, calico, containerd, facts, kubelet, system};
 use crate::diagnostic::Diagnostic;
 use crate::observe::Facts;
 use crate::spec::hosts::Host;
 use crate::spec::reader::{Reader, Settings};
 use crate::spec::variables as var;
-use crate::spec::{Dns, Endpoint, Machine, Node, Paths, Roles, Taint};
+use crate::spec::{Dns, Endpoint, Machine, Node, NodeMarks, Paths, Roles, Taint};
 
 /// What is settled before the nodes are.
 pub struct Shared<'a> {
@@ -43,6 +43,10 @@ pub fn read(
         // Without facts, a machine's settings are still read, for their mistakes.
         let readable = !live.asked() || live.facts(host).is_some();
         let address = pairs.first().map(|pair| pair.own);
+        let NodeMarks { mut labels, annotations } = calico::marks(settings, host);
+        if kubernetes {
+            labels.extend(settings.value::<BTreeMap<_, _>>(&var::node_labels));
+        }
         let node = Node {
             name: host.node.clone(),
             host: host.name.clone(),
@@ -51,8 +55,9 @@ pub fn read(
             access_addresses: pairs.iter().map(|pair| pair.access).collect(),
             pod_ranges: blocks.remove(host.node.as_str()).unwrap_or_default(),
             etcd_name: etcd_name(settings, host, &mut members),
-            labels: if kubernetes { settings.value(&var::node_labels) } else { BTreeMap::new() },
-            taints: if kubernetes { taints(settings, host.roles) } else { Vec::new() },
+            labels,
+            annotations,
+            taints: if kubernetes { taints(settings, host) } else { Vec::new() },
             kube_proxy: kubernetes.then(|| kubelet::kube_proxy(settings)).flatten(),
             machine: readable.then(|| machine(settings, shared, host, address)).flatten(),
         };
@@ -85,16 +90,17 @@ fn etcd_name<'a>(
     name
 }
 
-fn taints(settings: Settings, roles: Roles) -> Vec<Taint> {
+fn taints(settings: Settings, host: &Host) -> Vec<Taint> {
     let mut taints: Vec<Taint> = settings.value(&var::node_taints);
     let same = |a: &Taint, b: &Taint| a.key == b.key && a.effect == b.effect;
-    let control_plane = Taint {
-        key: "node-role.kubernetes.io/control-plane".into(),
+    let role = if host.roles.control_plane { "control-plane" } else { "route-reflector" };
+    let reserved = Taint {
+        key: format!("node-role.kubernetes.io/{role}"),
         value: String::new(),
         effect: "NoSchedule".into(),
     };
-    if !roles.worker && !taints.iter().any(|taint| same(taint, &control_plane)) {
-        taints.push(control_plane);
+    if !host.roles.worker && !taints.iter().any(|taint| same(taint, &reserved)) {
+        taints.push(reserved);
     }
     taints.sort_by(|a, b| (&a.key, &a.effect).cmp(&(&b.key, &b.effect)));
     taints.dedup();

@@ -1,6 +1,6 @@
 //! What becomes of the variables that are not honoured.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -15,34 +15,28 @@ use crate::spec::variables::others::{self, Class, Other};
 /// Reports each setting that asks for something that is not done.
 pub fn check(reader: &Reader) {
     for other in others::all().filter(|other| other.feature.class != Class::Silent) {
-        if !reader.defines(other.name) && !other.is_on_by_default() {
+        if !reader.defines(other.name) || !other.feature.switch.is_none_or(|it| is_on(reader, it)) {
             continue;
         }
-        // A default speaks only for Kubernetes nodes: other hosts do not see `k8s_cluster`.
-        let mut places = BTreeMap::new();
-        for host in reader.hosts {
-            let origin = reader.variables.origin(&host.name, other.name);
-            if origin.is_some() || other.is_on_by_default() && host.roles.kubernetes() {
-                places.extend(request(reader, host, other).map(|is_default| (origin, is_default)));
-            }
+        let place = |host: &Host| {
+            reader.variables.origin(&host.name, other.name).filter(|_| asks(reader, host, other))
+        };
+        for origin in BTreeSet::from_iter(reader.hosts.iter().filter_map(place)) {
+            report(reader, other, origin);
         }
-        if places.is_empty() && other.is_on_by_default() && reader.defines(other.name) {
-            reader.amend(|report| _ = report.honoured.insert(other.name));
-        }
-        places
-            .into_iter()
-            .for_each(|(origin, is_default)| report(reader, other, origin, is_default));
     }
 }
 
-/// `Some` if the host asks for the feature: true if it does so with the default value.
-fn request(reader: &Reader, host: &Host, other: Other) -> Option<bool> {
+fn is_on(reader: &Reader, switch: &str) -> bool {
+    let (name, expected) = switch.split_once('=').expect("a switch has a value");
+    means(&reader.cluster().value(var::find(name).expect("a switch is honoured")), expected)
+}
+
+fn asks(reader: &Reader, host: &Host, other: Other) -> bool {
     // A value that cannot be worked out was still written for a reason.
-    let Ok(resolved) = reader.variables.get(&host.name, other.name) else { return Some(false) };
-    let value = resolved?.value;
-    let is_unset = (value.is_null() || value == "") && !other.is_on_by_default();
-    let asks = !is_unset && !other.harmless().any(|harmless| means(&value, harmless));
-    asks.then(|| other.default().is_some_and(|default| means(&value, default)))
+    let Ok(resolved) = reader.variables.get(&host.name, other.name) else { return true };
+    let value = resolved.map(|resolved| resolved.value).unwrap_or_default();
+    !value.is_null() && value != "" && !other.harmless().any(|harmless| means(&value, harmless))
 }
 
 fn means(value: &Value, expected: &str) -> bool {
@@ -59,37 +53,28 @@ fn means(value: &Value, expected: &str) -> bool {
     }
 }
 
-fn report(reader: &Reader, other: Other, origin: Option<Origin>, is_default: bool) {
+fn report(reader: &Reader, other: Other, origin: Origin) {
     let (name, what) = (other.name, other.feature.what);
     let remedy = match other.harmless().next() {
         Some("") | None => format!("remove `{name}`"),
         Some(value) => format!("write `{name}: {value}`"),
     };
-    let subject = match origin {
-        Some(_) => format!("`{name}`"),
-        None => format!("`{name}`, by default,"),
-    };
-    let is_set = origin.is_some();
+
     let refusal = |fate| {
-        let message = format!("{subject} asks for {what}, which is {fate}");
+        let message = format!("`{name}` asks for {what}, which is {fate}");
         Diagnostic::error(message).at(origin.clone()).hint(format!("to go on without it, {remedy}"))
     };
     match other.feature.class {
         Class::Planned => reader.unbuilt(refusal("not built yet")),
         Class::Unsupported => reader.report(refusal("not supported")),
-        Class::Undone if is_default => reader.amend(|report| _ = report.left_undone.insert(what)),
-        Class::Undone => reader.report(
-            Diagnostic::warning(format!("`{name}` has a value that is ignored"))
-                .at(origin)
-                .hint(remedy),
-        ),
+
         Class::Ignored => {
             let warning = Diagnostic::warning(format!("`{name}` is ignored: {what}"));
             reader.report(warning.at(origin).hint(remedy));
         }
         Class::Silent => {}
     }
-    reader.amend(|report| report.not_honoured.extend(is_set.then_some(name)));
+    reader.amend(|report| _ = report.not_honoured.insert(name));
 }
 
 /// Sorts the names that have not been accounted for, and warns of those that look misspelt.

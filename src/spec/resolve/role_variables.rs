@@ -1,9 +1,9 @@
-//! The inventory's variables that users' roles read. Their meaning is the roles' own business.
+//! The inventory's variables that users' roles and add-ons read. Their meaning is not ours.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::facts::ansible_facts;
 use crate::diagnostic::Diagnostic;
@@ -11,6 +11,26 @@ use crate::digest::Digest;
 use crate::inventory::{EvalError, Inventory, Variables};
 use crate::observe::Facts;
 use crate::spec::Cluster;
+
+/// Adds the control plane's values of the variables in `defaults` to those of the add-ons.
+pub fn add_addon_variables(
+    cluster: &mut Cluster,
+    inventory: &Arc<Inventory>,
+    defaults: Map<String, Value>,
+) -> Result<(), Diagnostic> {
+    if defaults.is_empty() {
+        return Ok(());
+    }
+    let hosts = crate::spec::hosts::members(inventory);
+    let Some(host) = hosts.iter().find(|host| host.roles.control_plane) else { return Ok(()) };
+    let names: Vec<_> = defaults.keys().cloned().collect();
+    let variables = Variables::new(inventory, below(defaults), BTreeMap::new());
+    for name in names {
+        let value = value_of(&variables, &host.name, &name)?;
+        cluster.addons.variables.entry(name).or_insert(value);
+    }
+    Ok(())
+}
 
 /// Gives each machine its values of the variables in `defaults`, and its groups. `roles` is the
 /// digest of the roles, which count as part of the inventory.
@@ -22,8 +42,7 @@ pub fn add_role_variables(
     roles: Digest,
 ) -> Result<(), Diagnostic> {
     let names: Vec<_> = defaults.keys().cloned().chain(["group_names".into()]).collect();
-    let mut below = crate::spec::defaults();
-    defaults.into_iter().for_each(|(name, value)| _ = below.entry(name).or_insert(value));
+    let below = below(defaults);
     let by_host = cluster
         .nodes
         .values()
@@ -39,14 +58,22 @@ pub fn add_role_variables(
                 without_facts.get(&node.host, name).ok().flatten().map(|resolved| resolved.value),
             );
             let Some(machine) = &mut node.machine else { continue };
-            let resolved = variables
-                .get(&node.host, name)
-                .map_err(|(EvalError::NeedsFacts(error) | EvalError::Invalid(error))| error)?;
-            machine
-                .variables
-                .insert(name.clone(), resolved.map_or(json!(null), |resolved| resolved.value));
+            machine.variables.insert(name.clone(), value_of(&variables, &node.host, name)?);
         }
     }
     cluster.digest = Digest::of_data(&(cluster.digest, roles, written));
     Ok(())
+}
+
+fn below(defaults: Map<String, Value>) -> Map<String, Value> {
+    let mut below = crate::spec::defaults();
+    defaults.into_iter().for_each(|(name, value)| _ = below.entry(name).or_insert(value));
+    below
+}
+
+fn value_of(variables: &Variables, host: &str, name: &str) -> Result<Value, Diagnostic> {
+    let resolved = variables
+        .get(host, name)
+        .map_err(|(EvalError::NeedsFacts(error) | EvalError::Invalid(error))| error)?;
+    Ok(resolved.map(|resolved| resolved.value).unwrap_or_default())
 }

@@ -25,10 +25,8 @@ topic! { OPERATOR, "The operator's side", ControlPlane;
 }
 
 topic! { NETWORK, "Networks", Kubernetes;
-    /// `bridge` is built. `calico`, `cilium`, `flannel`, `cni` and `none` are planned.
+    /// The pod network. With `cni` or `none`, you install one yourself.
     kube_network_plugin: Name(&WORD), "calico";
-    /// `direct` routes between nodes, which must share a subnet. `vxlan` is planned.
-    bridge_backend: Choice(&["direct", "vxlan"]), "direct";
     /// Whether nodes, pods and services have IPv4 addresses. IPv4 is then the primary family.
     ipv4_stack: Bool, "true";
     /// Whether they have IPv6 addresses.
@@ -49,21 +47,6 @@ topic! { NETWORK, "Networks", Kubernetes;
     kube_service_addresses_ipv6: Range6, "fd85:ee78:d8a6:8607::1000/116";
     /// Runs the cluster without kube-proxy.
     kube_proxy_remove: Bool, "false";
-}
-
-topic! { DNS, "DNS", Kubernetes;
-    /// The cluster's domain.
-    dns_domain: Name(&DNS_NAME), "{{ cluster_name }}";
-    /// The address of CoreDNS. The third of the service range if unset.
-    skydns_server: Address;
-    /// If unset, what the cluster runs, or the one that suits `kube_version`.
-    coredns_version: Version;
-    /// The number of CoreDNS pods. If unset, `dns_min_replicas`, or else two (one on a single node).
-    coredns_replicas: Int(1, 1000);
-    /// Stands in for `coredns_replicas`, as there is no autoscaler.
-    dns_min_replicas: Int(1, 1000);
-    /// Where CoreDNS asks for other names. The node's resolvers if empty.
-    upstream_dns_servers: Words(&Resolver), "[]";
 }
 
 topic! { ENDPOINT, "The API's endpoint", Everywhere;
@@ -123,7 +106,7 @@ topic! { ETCD, "etcd", Etcd;
 topic! { IMAGES, "Images", Kubernetes;
     /// The registry of Kubernetes' own images.
     kube_image_repo: Name(&REPOSITORY), "registry.k8s.io";
-    /// The registry of etcd's image.
+    /// Stands in for Quay.
     quay_image_repo: Name(&REPOSITORY), "quay.io";
     /// Holds the control plane's images under kubeadm's names.
     kubeadm_image_repo: Name(&REPOSITORY), "{{ kube_image_repo }}";

@@ -70,6 +70,7 @@ pub static LIMIT: Form =
 pub static SYSCTL: Form = Form::new("a sysctl's name", r"[a-z0-9_]+([./][-a-zA-Z0-9_]+)+", 255);
 pub static PORT_RANGE: Form =
     Form::new("a range of ports, such as `30000-32767`", "[0-9]{1,5}-[0-9]{1,5}", 11);
+pub static SHARE: Form = Form::new("a number or a percentage", "[0-9]{1,4}%?", 5);
 pub static RESOURCE: Form =
     Form::new("a resource, such as `secrets` or `*.apps`", "[a-z*][-a-z0-9.*]*", 253);
 pub static SSH_HOST: Form =
@@ -83,3 +84,4 @@ pub const WORDS: Kind = Kind::Words(&Name(&WORD));
 pub const FLAGS: Kind = Map(&Name(&FLAG), &List(&Text));
 pub const ENV: Kind = Map(&Name(&ENV_NAME), &Text);
 pub const DOCUMENT: Kind = Map(&Text, &Kind::Any);
+pub const DOCUMENTS: Kind = List(&DOCUMENT);

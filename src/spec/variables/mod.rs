@@ -31,26 +31,33 @@ macro_rules! optional {
     };
 }
 
+mod addons;
 mod cluster;
 mod connection;
 mod control_plane;
+mod dns;
 mod forms;
 mod kind;
 mod kube_vip;
+mod networks;
 mod node;
 pub mod others;
+mod others_of_addons;
 mod runtime;
 mod supply;
 mod system;
 
 use serde_json::Value;
 
+pub use addons::*;
 pub use cluster::*;
 pub use connection::*;
 pub use control_plane::*;
-pub use forms::{DNS_NAME, FLAG};
+pub use dns::*;
+pub use forms::{DNS_NAME, FLAG, LABEL_KEY, LABEL_VALUE};
 pub use kind::{Kind, boolean};
 pub use kube_vip::*;
+pub use networks::*;
 pub use node::*;
 pub use runtime::*;
 pub use supply::*;
@@ -62,7 +69,15 @@ pub static TOPICS: &[&Topic] = &[
     &CLUSTER,
     &OPERATOR,
     &NETWORK,
+    &BRIDGE,
+    &CALICO,
+    &CALICO_NODE,
+    &CILIUM,
+    &FLANNEL,
+    &CUSTOM_CNI,
     &DNS,
+    &DNS_AUTOSCALER,
+    &NODELOCALDNS,
     &ENDPOINT,
     &BALANCERS,
     &KUBE_VIP_ENDPOINT,
@@ -86,6 +101,16 @@ pub static TOPICS: &[&Topic] = &[
     &RUNTIMES,
     &ACCOUNTS,
     &CLOUD,
+    &ADDONS,
+    &METRICS_SERVER,
+    &INGRESS_NGINX,
+    &GATEWAY_API,
+    &METALLB,
+    &CERT_MANAGER,
+    &LOCAL_PATH,
+    &NODE_PROBLEM_DETECTOR,
+    &READINESS,
+    &READINESS_CONTROLLER,
     &DOWNLOADS,
     &EXTRAS,
     &IMAGES,

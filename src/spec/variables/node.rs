@@ -49,6 +49,8 @@ topic! { KUBELET, "Kubelet", Host;
     /// If unset, the node's real resolvers, also behind systemd-resolved.
     kube_resolv_conf: Path => Kubelet.when_set("resolvConf");
     kubelet_authentication_token_webhook: Bool, "true" => Kubelet.always("authentication.webhook.enabled");
+    /// `apply` and `watch --fix` approve the requests of the inventory's nodes.
+    kubelet_rotate_server_certificates: Bool, "false" => Kubelet.when_set("serverTLSBootstrap");
     kubelet_rotate_certificates: Bool, "true" => Kubelet.always("rotateCertificates");
     kubelet_healthz_bind_address: Address, "127.0.0.1" => Kubelet.always("healthzBindAddress");
     kubelet_healthz_port: PORT, "10248" => Kubelet.always("healthzPort");

@@ -1,11 +1,10 @@
 //! kubespray's variables that are not honoured, and what happens when one is set.
 //!
 //! An entry is `name`, or `name=default`, and then perhaps `|value` for other values that ask for
-//! nothing. Where the default itself asks for the feature, `!` stands for the first `|`. Values
-//! are compared without their spaces. `prefix*` stands for all names that start so and have no
-//! entry of their own.
+//! nothing. Values are compared without their spaces. `prefix*` stands for all names that start so
+//! and have no entry of their own.
 
-use Class::{Ignored, Planned, Silent, Undone, Unsupported};
+use Class::{Ignored, Planned, Silent, Unsupported};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -15,8 +14,7 @@ pub enum Class {
     Unsupported,
     /// A warning.
     Ignored,
-    /// On by default and minor: `validate` says that it is left undone.
-    Undone,
+
     /// Changes nothing here, or belongs to a feature whose own switch speaks for it.
     Silent,
 }
@@ -25,28 +23,17 @@ pub struct Feature {
     pub class: Class,
     pub what: &'static str,
     pub entries: &'static str,
+    /// `name=value`: the setting without which these variables say nothing.
+    pub switch: Option<&'static str>,
 }
 
-const fn feature(class: Class, what: &'static str, entries: &'static str) -> Feature {
-    Feature { class, what, entries }
+pub(super) const fn feature(class: Class, what: &'static str, entries: &'static str) -> Feature {
+    Feature { class, what, entries, switch: None }
 }
 
 #[rustfmt::skip]
-pub static FEATURES: &[Feature] = &[
-    feature(Planned, "NodeLocal DNSCache", "enable_nodelocaldns=true!false"),
-    feature(Planned, "node readiness rules", "node_readiness_rules"),
-    feature(Planned, "an add-on", "metrics_server_enabled=false ingress_nginx_enabled=false
-        gateway_api_enabled=false metallb_enabled=false cert_manager_enabled=false
-        local_path_provisioner_enabled=false node_problem_detector_enabled=false"),
+static FEATURES: &[Feature] = &[
     feature(Planned, "renewing certificates on a timer", "auto_renew_certificates=false"),
-    feature(Planned, "kubelet serving certificates from the cluster's CA",
-        "kubelet_rotate_server_certificates=false kubelet_csr_approver_enabled"),
-    feature(Planned, "further CoreDNS settings", "coredns_external_zones coredns_additional_configs
-        coredns_additional_error_config coredns_rewrite_block coredns_kubernetes_extra_domains
-        coredns_kubernetes_extra_opts dns_upstream_forward_extra_opts dns_etchosts old_dns_domains
-        enable_coredns_k8s_external=false enable_coredns_k8s_endpoint_pod_names=false
-        enable_coredns_reverse_dns_lookups=true coredns_pod_disruption_budget=false
-        dns_extra_tolerations"),
     feature(Planned, "further containerd settings", "containerd_runc_runtime containerd_base_runtime_specs
         containerd_default_base_runtime_spec_patch containerd_tracing_enabled=false nri_enabled"),
 
@@ -77,7 +64,6 @@ pub static FEATURES: &[Feature] = &[
     feature(Unsupported, "leaving out kubeadm's phases", "kubeadm_init_phases_skip kubeadm_join_phases_skip"),
     feature(Unsupported, "the scheduler plugins", "scheduler_plugins_enabled=false"),
     feature(Unsupported, "a cloud controller manager", "external_cloud_provider=|manual"),
-    feature(Unsupported, "pods without NAT", "nat_outgoing=true"),
     feature(Unsupported, "an endpoint of kubeadm's own", "kubeadm_config_api_fqdn"),
 
     feature(Ignored, "an add-on that is not offered", "argocd_enabled=false registry_enabled=false
@@ -109,7 +95,7 @@ pub static FEATURES: &[Feature] = &[
         etcd_experimental_enable_distributed_tracing=false etcd_experimental_initial_corrupt_check=true
         etcd_experimental_watch_progress_notify_interval=5s"),
     feature(Ignored, "finer tuning of CoreDNS", "dns_cpu_requests=100m dns_cpu_limit
-        dns_memory_requests=70Mi dns_memory_limit=300Mi coredns_affinity coredns_default_zone_cache_block=|cache30"),
+        dns_memory_requests=70Mi dns_memory_limit=300Mi coredns_affinity"),
     feature(Ignored, "finer tuning of kubeadm and the kubelet", "kubeadm_ignore_preflight_errors
         k8s_image_pull_policy=IfNotPresent kube_controller_manager_allocate_node_cidrs=true
         kubelet_systemd_wants_dependencies kubelet_address kube_apiserver_address
@@ -121,10 +107,7 @@ pub static FEATURES: &[Feature] = &[
     feature(Ignored, "turning off the check of host keys",
         "ansible_host_key_checking=true ansible_ssh_host_key_checking=true"),
 
-    feature(Undone, "the DNS autoscaler", "enable_dns_autoscaler=true!false"),
-
-    feature(Silent, "registries of images that are not used", "docker_image_repo=docker.io
-        gcr_image_repo=gcr.io github_image_repo=ghcr.io"),
+    feature(Silent, "registries of images that are not used", "gcr_image_repo=gcr.io"),
     feature(Silent, "how Ansible and kubespray go about their work", "ansible_* _host_* adduser* allow_*
         bootstrap_os control_plane_* credentials_dir delete_node_* discovery_timeout download*
         drain_* first_kube_* flush_iptables force_etcd_cert_refresh host_* image_*
@@ -142,7 +125,7 @@ pub static FEATURES: &[Feature] = &[
         default_kubelet_config_dir kubernetes_user_manifests_path cni_bin_owner containerd_* etcd_* runc_*
         audit_* loadbalancer_apiserver_* haproxy_* nginx_* ssl_ca_dirs skydns_server_secondary"),
     feature(Silent, "settings of features that are off, or refused by their own switch", "calico* typha_*
-        global_as_num peer_with_* nat_outgoing_ipv6 enable_network_policy cilium* flannel_* canal_* weave_*
+        enable_network_policy cilium* flannel_* canal_* weave_*
         kube_ovn_* kube_router_* macvlan_* enable_nat_default_gateway multus_* custom_cni_* kube_vip_*
         nodelocaldns_* enable_nodelocaldns_secondary coredns_* dns_* dnsautoscaler_* manual_dns_server
         resolveconf_* systemd_resolved_* additional_no_proxy_list proxy_* ntp_* auto_renew_certificates_* kube_webhook_*
@@ -167,16 +150,12 @@ pub struct Other {
 
 impl Other {
     pub fn default(&self) -> Option<&'static str> {
-        self.values.split(['|', '!']).next().filter(|default| !default.is_empty())
-    }
-
-    pub fn is_on_by_default(&self) -> bool {
-        self.values.contains('!')
+        self.values.split('|').next().filter(|default| !default.is_empty())
     }
 
     /// The values that ask for nothing; the empty one stands for any that is empty or false.
     pub fn harmless(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.values.split_once('!').map_or(self.values, |(_, rest)| rest).split('|')
+        self.values.split('|')
     }
 
     pub fn covers(&self, name: &str) -> bool {
@@ -185,6 +164,9 @@ impl Other {
 }
 
 impl Feature {
+    pub(super) const fn under(self, switch: &'static str) -> Self {
+        Self { switch: Some(switch), ..self }
+    }
     pub fn variables(&'static self) -> impl Iterator<Item = Other> {
         self.entries.split_whitespace().map(move |entry| {
             let (name, values) = entry.split_once('=').unwrap_or((entry, ""));
@@ -193,6 +175,10 @@ impl Feature {
     }
 }
 
+pub fn features() -> impl Iterator<Item = &'static Feature> {
+    FEATURES.iter().chain(super::others_of_addons::FEATURES)
+}
+
 pub fn all() -> impl Iterator<Item = Other> {
-    FEATURES.iter().flat_map(Feature::variables)
+    features().flat_map(Feature::variables)
 }

@@ -113,6 +113,12 @@ impl World {
                 None => node.labels.remove(key),
             };
         }
+        for (key, value) in &update.annotations {
+            match value {
+                Some(value) => node.annotations.insert(key.clone(), value.clone()),
+                None => node.annotations.remove(key),
+            };
+        }
         if !update.pod_ranges.is_empty() {
             let is_free = node.pod_ranges.is_empty() || node.pod_ranges == update.pod_ranges;
             ensure!(is_free, "a node's podCIDR cannot change");

@@ -15,6 +15,7 @@ use super::machine::USER;
 use super::{Machine, PKI, World, kubeadm};
 use crate::blueprint::{VIRTUAL_ADDRESS, address};
 
+#[derive(Clone)]
 pub struct Survey {
     pub desired: Desired,
     pub observed: Observed,

@@ -35,6 +35,7 @@ pub fn is_patient(operation: &Operation) -> bool {
             | AwaitEndpoint
             | AwaitReady { .. }
             | AwaitRollout(_)
+            | CheckNetwork(_)
             | RequireOthers { .. }
             | StopPod(_)
             | RemoveMember { .. }
@@ -224,6 +225,10 @@ impl World {
             Operation::AwaitRollout(id) => {
                 ensure!(self.api.objects.contains_key(id), "there is no {id}");
                 ensure!(self.api.nodes.values().any(|node| node.ready), "no node runs its pods");
+            }
+            Operation::CheckNetwork(check) => {
+                let is_ready = |name: &String| self.api.nodes.get(name).is_some_and(|it| it.ready);
+                ensure!(check.nodes.iter().all(is_ready), "a node runs no pods");
             }
             Operation::RewriteObjects(all) => all.iter().for_each(|it| self.rewrite(host, it)),
             Operation::UpdateNode(update) => self.update_node(update)?,

@@ -1,0 +1,205 @@
+//! Fills a declaration in for one cluster.
+
+use anyhow::{Context, Result, bail, ensure};
+use minijinja::context;
+use semver::Version;
+use serde_json::{Value, json};
+use serde_saphyr::Spanned;
+
+use super::fill::{Filler, drop_nulls};
+use super::format::{Edit, Entry, Location};
+use super::{Addon, Declaration, Source};
+use crate::diagnostic::{Diagnostic, Origin};
+use crate::spec::{Addons, Artifact};
+
+impl Declaration {
+    /// `None` if the add-on is off.
+    pub(super) fn choose(
+        &self,
+        filler: &Filler,
+        settings: &Addons,
+    ) -> Result<Option<Addon>, Diagnostic> {
+        let file = &self.file;
+        let whole = |error| self.problem(0, error);
+        if !filler.holds(file.when.as_ref()).map_err(whole)? {
+            return Ok(None);
+        }
+        let release = self.release(settings)?;
+        let filler = &filler.with(context! { release => release.as_ref().map(Version::to_string) });
+        let text = |own: &Option<String>| {
+            own.as_ref().map(|it| filler.text(it)).transpose().map_err(whole)
+        };
+        let strings = |values: &mut dyn Iterator<Item = &Value>| -> Result<Vec<Option<String>>> {
+            values.map(|value| Ok(serde_json::from_value(filler.value(value)?)?)).collect()
+        };
+        let images = strings(&mut file.images.values()).map_err(whole)?;
+        let images = file.images.keys().cloned().zip(images);
+        Ok(Some(Addon {
+            name: self.name.clone(),
+            origin: self.origin(0),
+            sources: self.sources(filler, settings, release.as_ref())?,
+            release,
+            namespace: text(&file.namespace)?.unwrap_or("default".into()),
+            chart_name: text(&file.chart_name)?.unwrap_or(self.name.clone()),
+            values: self.values(filler)?,
+            objects: self.each(filler, &file.objects, |_, mut object| {
+                drop_nulls(&mut object);
+                crate::object::check(&object).map(|()| object)
+            })?,
+            edits: self.edits(filler, settings)?,
+            images: images.filter_map(|(old, new)| Some((old, new?))).collect(),
+            extra_images: strings(&mut file.extra_images.iter())
+                .map_err(whole)?
+                .into_iter()
+                .flatten()
+                .collect(),
+            healthy: file.healthy.clone(),
+            after: self.after(),
+            notice: text(&file.notice)?,
+            tolerates_gates: file.tolerates_gates,
+        }))
+    }
+
+    /// A release that the inventory does not name stays what the cluster runs.
+    fn release(&self, settings: &Addons) -> Result<Option<Version>, Diagnostic> {
+        let releases = &self.file.releases;
+        let Some((newest, _)) = releases.last_key_value() else { return Ok(None) };
+        let variable = self.file.release_variable.as_deref();
+        let named =
+            variable.and_then(|name| settings.variables.get(name)).filter(|it| !it.is_null());
+        let named = named.map(|value| {
+            let text = value.as_str().unwrap_or_default();
+            let parsed = Version::parse(text.trim_start_matches('v'));
+            parsed
+                .with_context(|| format!("{value} is no release"))
+                .map_err(|it| self.problem(0, it))
+        });
+        let chosen =
+            named.transpose()?.or_else(|| variable.and(settings.running.get(&self.name).cloned()));
+        let release = chosen.unwrap_or(newest.clone());
+        // Without files to pin, a release is no more than the tag of an image.
+        let is_tag = releases.values().all(Vec::is_empty);
+        if is_tag || releases.contains_key(&release) || settings.sources.contains_key(&self.name) {
+            return Ok(Some(release));
+        }
+        let (name, variable) = (&self.name, variable.unwrap_or_default());
+        Err(Diagnostic::error(format!(
+            "{name} {release} is not among the releases that are pinned"
+        ))
+        .at(settings.origins.get(variable).cloned())
+        .hint(format!(
+            "write `{variable}: {newest}`, or give its files under `{name}` in `addon_sources`"
+        )))
+    }
+
+    fn sources(
+        &self,
+        filler: &Filler,
+        settings: &Addons,
+        release: Option<&Version>,
+    ) -> Result<Vec<Source>, Diagnostic> {
+        if let Some(own) = settings.sources.get(&self.name) {
+            return Ok(own.iter().cloned().map(Source::Download).collect());
+        }
+        let source = |_, fields| match serde_json::from_value(fields)? {
+            Location { url: Some(url), sha256: Some(digest), file: None } => {
+                ensure!(
+                    ["https://", "http://", "file:///"]
+                        .iter()
+                        .any(|scheme| url.starts_with(scheme)),
+                    "a URL starts with https://, http:// or file:///"
+                );
+                let mirrored = settings.mirror.as_ref().filter(|_| self.is_built_in);
+                let url = match mirrored.zip(url.strip_prefix("https://")) {
+                    Some((mirror, rest)) => format!("{}/{rest}", mirror.trim_end_matches('/')),
+                    None => url,
+                };
+                let file = Artifact::named_after(url, digest);
+                Ok(Source::Download(Artifact {
+                    label: format!("{} {}", self.name, file.label),
+                    ..file
+                }))
+            }
+            Location { url: None, sha256: None, file: Some(path) } => {
+                Ok(Source::Local(settings.folder.join(path)))
+            }
+            _ => bail!("a source is either a `url` with its `sha256`, or a `file`"),
+        };
+        let of_release = release.and_then(|release| self.file.releases.get(release));
+        let mut sources = self.each(filler, of_release.map_or(&[], Vec::as_slice), source)?;
+        sources.extend(self.each(filler, &self.file.sources, source)?);
+        Ok(sources)
+    }
+
+    /// Nulls stay, because they take a chart's own defaults away.
+    fn values(&self, filler: &Filler) -> Result<Value, Diagnostic> {
+        let mut values = json!({});
+        for layer in &self.file.values {
+            let filled = filler.value(&layer.value).and_then(|filled| {
+                ensure!(filled.is_object(), "each item of `values` is a map");
+                Ok(filled)
+            });
+            overlay(
+                &mut values,
+                filled.map_err(|error| self.problem(layer.referenced.line(), error))?,
+            );
+        }
+        Ok(values)
+    }
+
+    fn edits(
+        &self,
+        filler: &Filler,
+        settings: &Addons,
+    ) -> Result<Vec<(Option<Origin>, Edit)>, Diagnostic> {
+        let parse = |fields| -> Result<Edit> {
+            let edit: Edit = serde_json::from_value(fields)?;
+            edit.check().map(|()| edit)
+        };
+        let mut edits =
+            self.each(filler, &self.file.patches, |origin, it| Ok((Some(origin), parse(it)?)))?;
+        let origin = settings.origins.get("addon_patches");
+        for (index, fields) in settings.patches.get(&self.name).into_iter().flatten().enumerate() {
+            let edit = parse(fields.clone()).map_err(|error| {
+                Diagnostic::error(format!(
+                    "`addon_patches.{}[{index}]` is no patch: {error:#}",
+                    self.name
+                ))
+                .at(origin.cloned())
+                .hint(super::FORMAT_HINT)
+            })?;
+            edits.push((origin.cloned(), edit));
+        }
+        Ok(edits)
+    }
+
+    fn each<T>(
+        &self,
+        filler: &Filler,
+        entries: &[Spanned<Entry>],
+        read: impl Fn(Origin, Value) -> Result<T>,
+    ) -> Result<Vec<T>, Diagnostic> {
+        let mut all = Vec::new();
+        for entry in entries {
+            let line = entry.referenced.line();
+            let filled = filler.entry(&entry.value).map_err(|error| self.problem(line, error))?;
+            for fields in filled {
+                all.push(
+                    read(self.origin(line), fields).map_err(|error| self.problem(line, error))?,
+                );
+            }
+        }
+        Ok(all)
+    }
+}
+
+fn overlay(base: &mut Value, top: Value) {
+    match (base, top) {
+        (Value::Object(base), Value::Object(top)) => {
+            for (key, value) in top {
+                overlay(base.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (base, top) => *base = top,
+    }
+}

@@ -1,0 +1,106 @@
+//! An add-on as it is written. `docs/addons.md` describes it.
+
+use std::collections::BTreeMap;
+
+use semver::Version;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use serde_saphyr::Spanned;
+
+use crate::digest::Digest;
+
+pub const VERSION: u32 = 1;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AddonFile {
+    pub version: Option<u32>,
+    pub when: Option<String>,
+    /// What must be healthy first. CoreDNS, and so the network, if unset.
+    pub after: Option<Vec<String>>,
+    pub notice: Option<String>,
+    /// The inventory's variables that the add-on reads, with their defaults.
+    #[serde(default)]
+    pub vars: Map<String, Value>,
+    /// Of a chart, and of objects that name none.
+    pub namespace: Option<String>,
+    #[serde(default)]
+    pub tolerates_gates: bool,
+
+    #[serde(default)]
+    pub sources: Vec<Spanned<Entry>>,
+    /// Sources by release, of which `release_variable` chooses one.
+    #[serde(default)]
+    pub releases: BTreeMap<Version, Vec<Spanned<Entry>>>,
+    pub release_variable: Option<String>,
+    /// A chart's release name, if it is not the add-on's.
+    pub chart_name: Option<String>,
+    /// A chart's values, later ones merged over earlier ones.
+    #[serde(default)]
+    pub values: Vec<Spanned<Value>>,
+    #[serde(default)]
+    pub objects: Vec<Spanned<Entry>>,
+
+    #[serde(default)]
+    pub patches: Vec<Spanned<Entry>>,
+    /// New repositories, or whole references, by the repository that the sources name.
+    #[serde(default)]
+    pub images: Map<String, Value>,
+    /// Those that its pods start by themselves, for bundles.
+    #[serde(default)]
+    pub extra_images: Vec<Value>,
+    #[serde(default)]
+    pub healthy: Vec<Health>,
+}
+
+/// Parsed before any template is filled in, so that a value can never add a key.
+#[derive(Deserialize)]
+pub struct Entry {
+    pub when: Option<String>,
+    /// An expression; the entry stands once for each `item` of its value.
+    pub each: Option<String>,
+    #[serde(flatten)]
+    pub fields: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Location {
+    pub url: Option<String>,
+    pub sha256: Option<Digest>,
+    pub file: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Health {
+    /// `Kind/name`
+    pub target: String,
+    pub condition: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Edit {
+    /// `Kind/name`
+    pub target: String,
+    #[serde(default)]
+    pub remove: bool,
+
+    /// At most one of these three narrows the rest to a part of the object.
+    #[serde(default)]
+    pub pod: bool,
+    pub container: Option<String>,
+    /// A key of a ConfigMap, whose text is a JSON or YAML document.
+    pub document: Option<String>,
+
+    pub merge: Option<Map<String, Value>>,
+    pub json: Option<json_patch::Patch>,
+    #[serde(default)]
+    pub append: BTreeMap<String, Vec<Value>>,
+    /// Of a container; null drops one.
+    #[serde(default)]
+    pub flags: Map<String, Value>,
+    /// In a document's text: what to find, and what to put there.
+    pub replace: Option<(String, String)>,
+}

@@ -1,0 +1,42 @@
+//! The operations of a network switch, as calls of the shell library.
+
+use crate::desired::objects::HOLD;
+use crate::plan::SwitchOperation;
+use crate::remote::Script;
+use crate::spec::NetworkPlugin;
+
+pub(super) fn write<'s>(script: &'s mut Script, operation: &SwitchOperation) -> &'s mut Script {
+    match operation {
+        SwitchOperation::PullImages(images) => script.call("pull_images", images),
+        SwitchOperation::Answer => {
+            script.code("containerd_ctl version >/dev/null || fail 'containerd does not answer'")
+        }
+        SwitchOperation::Hold(Some(network)) => {
+            script.call("label_nodes", [format!("{HOLD}={network}")])
+        }
+        SwitchOperation::Hold(None) => script.call("label_nodes", [format!("{HOLD}-")]),
+        SwitchOperation::AwaitNoPods(id) => {
+            script.call("await_no_pods", [id.namespace.as_deref().unwrap_or_default(), &id.name])
+        }
+        SwitchOperation::Clean { from, to } => {
+            let leases = match to {
+                NetworkPlugin::Bridge => "bridge",
+                NetworkPlugin::Flannel => "cbr0",
+                _ => "",
+            };
+            script.call(
+                "leave_networks",
+                [leases, from.name()].into_iter().chain((from != to).then(|| to.name())),
+            )
+        }
+        SwitchOperation::MarkOldPods => script.code("mark_old_pods"),
+        SwitchOperation::AwaitConfiguration(plugin) => {
+            script.call("await_network_config", [plugin.name()])
+        }
+        SwitchOperation::ReplacePods(Some(pods)) => {
+            script.call("replace_pods", [&pods.namespace, &pods.selector])
+        }
+        SwitchOperation::ReplacePods(None) => script.code("replace_pods"),
+        SwitchOperation::RenewSandboxes => script.code("renew_sandboxes"),
+    }
+}

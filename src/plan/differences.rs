@@ -1,0 +1,96 @@
+//! How objects differ from what the API holds, by the server's own dry run.
+
+use serde_json::Value;
+
+use super::planner::Planner;
+use super::{Action, Detail, Operation, Step};
+use crate::desired::objects::Bundle;
+use crate::object::ObjectId;
+use crate::yaml;
+
+/// Kinds with fields that cannot change, and whose deletion loses nothing.
+const DISPOSABLE: [&str; 6] =
+    ["IngressClass", "Job", "NodeReadinessRule", "PriorityClass", "RoleBinding", "StorageClass"];
+
+pub(super) struct Difference<'a> {
+    pub id: ObjectId,
+    pub live: Option<&'a Value>,
+    /// Whether it has to be deleted first.
+    pub is_replaced: bool,
+    wanted: &'a Value,
+    /// As it will be.
+    applied: &'a Value,
+    action: Action,
+    reason: &'static str,
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn differences(&self, bundle: &'a Bundle) -> Vec<Difference<'a>> {
+        let api = self.observed.api.as_ref();
+        let difference = |wanted: &'a Value| {
+            let id = ObjectId::of(wanted);
+            let live = api.and_then(|api| api.objects.get(&id));
+            let tried = live.and(api).and_then(|api| api.applied.get(&id));
+            let applied = tried.unwrap_or(wanted);
+            // With no answer at all, it is the API that has a fault.
+            let is_refused =
+                live.is_some() && tried.is_none() && api.is_some_and(|api| !api.applied.is_empty());
+            let is_replaced = is_refused && DISPOSABLE.contains(&id.kind.as_str());
+            let (action, reason) = match live {
+                Some(live) if live == applied => return None,
+                Some(_) if is_replaced => {
+                    (Action::Update, "an object cannot be changed, so it is replaced")
+                }
+                Some(_) => (Action::Update, "an object differs from the inventory"),
+                None if api.is_none() && !self.plan.first_install => {
+                    (Action::Update, "the API is down, so its objects are unknown")
+                }
+                None => (Action::Create, "an object is missing"),
+            };
+            Some(Difference { id, live, is_replaced, wanted, applied, action, reason })
+        };
+        bundle.objects.iter().filter_map(difference).collect()
+    }
+}
+
+/// Makes the step apply the differences: namespaces and CRDs first.
+pub(super) fn step(mut step: Step, differences: &[Difference<'_>]) -> Step {
+    for difference in differences {
+        step.reason(difference.reason);
+        step.change(difference.action, difference.id.to_string(), difference.detail());
+    }
+    let replaced: Vec<_> =
+        differences.iter().filter(|it| it.is_replaced).map(|it| it.id.clone()).collect();
+    step.operations.extend((!replaced.is_empty()).then_some(Operation::DeleteObjects(replaced)));
+    for is_first in [true, false] {
+        let wave = differences.iter().filter(|it| it.id.is_foundation() == is_first);
+        let wave: Vec<_> = wave.map(|it| it.wanted.clone()).collect();
+        step.operations.extend((!wave.is_empty()).then_some(Operation::ApplyObjects(wave)));
+    }
+    step
+}
+
+impl Difference<'_> {
+    fn detail(&self) -> Detail {
+        let text = |object: &Value, earlier| match self.id.kind.as_str() {
+            "Secret" => yaml::to_string(&hidden(object, earlier)),
+            _ => yaml::to_string(object),
+        };
+        let before = self.live.map(|live| text(live, None)).unwrap_or_default();
+        Detail::Text { before, after: text(self.applied, self.live) }
+    }
+}
+
+/// A Secret with only the names of its values, and which of them differ from `earlier`'s.
+fn hidden(secret: &Value, earlier: Option<&Value>) -> Value {
+    let mut secret = secret.clone();
+    for field in ["data", "stringData"] {
+        for (key, value) in
+            secret.get_mut(field).and_then(Value::as_object_mut).into_iter().flatten()
+        {
+            let is_changed = earlier.is_some_and(|earlier| earlier[field][key] != *value);
+            *value = if is_changed { "(hidden, changed)" } else { "(hidden)" }.into();
+        }
+    }
+    secret
+}

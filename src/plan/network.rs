@@ -1,0 +1,143 @@
+//! The pod network: whether it may be touched, and the check that it carries traffic.
+
+use serde_json::{Value, json};
+
+use super::objects::Api;
+use super::planner::Planner;
+use super::{Action, Detail, Edge, Kind, Operation, Step, StepId};
+use crate::desired::Desired;
+use crate::desired::objects::probes::{self, NetworkCheck};
+use crate::desired::objects::{note, note_id};
+use crate::diagnostic::Diagnostic;
+use crate::digest::Digest;
+use crate::observe::Observed;
+use crate::spec::{Fabric, NetworkPlugin};
+use crate::switch::Phase;
+
+pub(super) const TOPIC: &str = "network";
+
+/// The network that pods are wired by. The records learn of a switch last.
+pub fn running_network(observed: &Observed) -> Option<Fabric> {
+    match observed.switch() {
+        Some(switch) if switch.phase == Phase::Completed => Some(switch.to),
+        Some(switch) => Some(switch.from),
+        None => {
+            let recorded = observed.nodes.values().filter_map(|state| state.record.as_ref());
+            // The control plane's records are settled after all else.
+            recorded
+                .max_by_key(|it| it.peers.get(&it.node).is_some_and(|own| own.control_plane))
+                .map(|it| it.cluster.network)
+        }
+    }
+}
+
+/// An apply never switches networks.
+pub(super) fn admit(desired: &Desired, observed: &Observed) -> Result<(), Diagnostic> {
+    let network = &desired.cluster.network;
+    if let Some(switch) = observed.switch().filter(|switch| switch.phase != Phase::Completed) {
+        let (from, to) = (switch.from, switch.to);
+        let other = if switch.has_begun() {
+            format!("`--to {from}` goes back")
+        } else {
+            "`bootstrap cni cleanup` calls it off".into()
+        };
+        return Err(Diagnostic::error(format!(
+            "the switch from {from} to {to} stands at {}",
+            switch.phase
+        ))
+        .hint(format!("`bootstrap cni switch --to {to}` finishes it, and {other}")));
+    }
+    let has_pods = observed.nodes.values().any(|state| state.is_active("kubelet"));
+    let Some(running) = running_network(observed).filter(|it| has_pods && *it != network.fabric)
+    else {
+        return Ok(());
+    };
+    let origin = &network.origins[usize::from(running.plugin == network.fabric.plugin)];
+    let hint = match running.mode.and(network.fabric.mode) {
+        Some(_) => format!("to move its pods, run `bootstrap cni switch --to {}`", network.fabric),
+        // Bootstrap can neither stop a network that it does not know nor clean up after it.
+        None if running.plugin == NetworkPlugin::None && !has_ready_node(observed) => return Ok(()),
+        None => "put it back: only bridge, calico, cilium and flannel can be switched".into(),
+    };
+    Err(Diagnostic::error(format!(
+        "the inventory has the network {}, and the cluster runs {running}",
+        network.fabric
+    ))
+    .at(origin.clone())
+    .hint(hint))
+}
+
+fn has_ready_node(observed: &Observed) -> bool {
+    observed.api.as_ref().is_none_or(|api| api.nodes.values().any(|node| node.ready))
+}
+
+impl Planner<'_> {
+    /// Checks the network after all that is planned so far, if any of that touches it, or if it
+    /// has not passed as it is now.
+    pub(super) fn check_network(&mut self, api: &Api<'_>) {
+        if self.cluster.network.fabric.plugin == NetworkPlugin::None {
+            if !self.has_network() {
+                self.notice(
+                    "The nodes stay NotReady, and DNS is down, until you install a pod network."
+                        .into(),
+                );
+            }
+            return;
+        }
+        let parts = self.network_parts();
+        let touches =
+            |step: &Step| step.kind == Kind::Change && parts.contains(&step.topic.as_str());
+        let passed =
+            self.observed.api.as_ref().and_then(|api| api.objects.get(&note_id(probes::PASSED)));
+        let reason = match passed {
+            _ if self.plan.steps().any(|(_, step)| touches(step)) => "the network changes",
+            Some(note) if note["data"] == self.passed_note()["data"] => return,
+            _ => "it has not passed as it is now",
+        };
+        let is_needed = |step: &Step| match step.kind {
+            Kind::Change | Kind::Wait => {
+                step.subject.is_some() || parts.contains(&step.topic.as_str())
+            }
+            _ => false,
+        };
+        let (needs, after): (Vec<_>, Vec<_>) = self
+            .plan
+            .steps()
+            .filter(|(_, step)| is_needed(step))
+            .partition(|(_, step)| touches(step) || self.plan.first_install);
+        let [needs, after] = [needs, after]
+            .map(|steps| Vec::<StepId>::from_iter(steps.into_iter().map(|(id, _)| id)));
+        let id = self.add(self.check_step(api.host).because(reason), needs);
+        self.link(after.into_iter().chain(api.up), id, Edge::After);
+    }
+
+    pub(super) fn check_step(&self, host: &str) -> Step {
+        let mut step = Step::through(host, TOPIC, "check the pod network");
+        step.change(Action::Run, "pod to pod, pod to Service, DNS", Detail::None);
+        step.doing(Operation::CheckNetwork(network_check(self.desired, self.observed)))
+            .doing(Operation::ApplyObjects(vec![self.passed_note()]))
+    }
+
+    fn network_parts(&self) -> [&'static str; 5] {
+        [TOPIC, self.cluster.network.fabric.plugin.name(), "kube-proxy", "coredns", "nodelocaldns"]
+    }
+
+    /// Which nodes answer has no say, so a dead node causes no check.
+    fn passed_note(&self) -> Value {
+        let bundles =
+            self.network_parts().map(|name| self.desired.bundle(name).map(|it| &it.objects));
+        let placed = self.cluster.kubernetes_nodes().filter(|node| !node.pod_ranges.is_empty());
+        let nodes: Vec<_> = placed.map(|node| (&node.name, &node.access_addresses)).collect();
+        note(
+            probes::PASSED,
+            json!({ "passed": Digest::of_data(&(&self.cluster.network, bundles, nodes)) }),
+        )
+    }
+}
+
+/// Of the Kubernetes nodes that answer.
+pub fn network_check(desired: &Desired, observed: &Observed) -> NetworkCheck {
+    let answering =
+        desired.cluster.kubernetes_nodes().filter(|node| observed.nodes.contains_key(&node.name));
+    NetworkCheck { nodes: answering.map(|node| node.name.clone()).collect() }
+}

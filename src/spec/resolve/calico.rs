@@ -1,0 +1,149 @@
+//! Calico's modes, and who speaks BGP with whom.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use ipnetwork::IpNetwork;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::spec::hosts::{Host, REFLECTORS};
+use crate::spec::reader::Settings;
+use crate::spec::variables::{self as var, Variable};
+use crate::spec::{NetworkMode, NetworkPlugin, NodeMarks};
+
+/// These three are kubespray's, so that its clusters keep their peerings.
+const REFLECTOR: &str = "i-am-a-route-reflector";
+const REFLECTOR_OF: &str = "calico-rr-id";
+const GROUP: &str = "calico-group-id";
+
+pub fn mode(settings: Settings) -> (NetworkMode, &'static Variable) {
+    let is_on = |variable| settings.text(variable) != "Never";
+    match (is_on(&var::calico_ipip_mode), is_on(&var::calico_vxlan_mode)) {
+        (true, _) => (NetworkMode::Ipip, &var::calico_ipip_mode),
+        (false, true) => (NetworkMode::Vxlan, &var::calico_vxlan_mode),
+        (false, false) => (NetworkMode::Bgp, &var::calico_vxlan_mode),
+    }
+}
+
+pub fn check(settings: Settings) {
+    let (mode, variable) = mode(settings);
+    if mode == NetworkMode::Ipip && settings.text(&var::calico_vxlan_mode) != "Never" {
+        let hint = "a pool has one encapsulation: write `calico_vxlan_mode: Never`";
+        settings.refuse(variable, "and `calico_vxlan_mode` are both on", hint);
+    }
+    if settings.text(&var::calico_network_backend) == "vxlan" {
+        let hint = "write `calico_network_backend: bird`";
+        if mode != NetworkMode::Vxlan {
+            settings.refuse(variable, "asks for routes that only BGP spreads", hint);
+        } else if has_peers(settings) {
+            let problem = "is vxlan, which speaks no BGP with peers or route reflectors";
+            settings.refuse(&var::calico_network_backend, problem, hint);
+        }
+    }
+    let ranges = [&var::calico_pool_cidr, &var::kube_pods_subnet].map(|it| settings.get(it));
+    if let [Some::<IpNetwork>(pool), Some(pods)] = ranges {
+        if !pods.contains(pool.ip()) || pool.prefix() < pods.prefix() {
+            let problem = format!("is {pool}, which is not within the pod range {pods}");
+            settings.refuse(&var::calico_pool_cidr, problem, "remove it");
+        } else if settings.get(&var::calico_pool_blocksize).is_some_and(|it: u8| it < pool.prefix())
+        {
+            let problem = format!("makes a block larger than the pool {pool}");
+            settings.refuse(&var::calico_pool_blocksize, problem, "raise it");
+        }
+    }
+    if uses_reflectors(settings) && !has_reflectors(settings) {
+        let problem = format!("is on, but the group `{REFLECTORS}` has no hosts");
+        settings.refuse(&var::peer_with_calico_rr, problem, "list some, or remove it");
+    }
+}
+
+fn has_reflectors(settings: Settings) -> bool {
+    settings.reader.inventory.group(REFLECTORS).is_some_and(|hosts| !hosts.is_empty())
+}
+
+fn uses_reflectors(settings: Settings) -> bool {
+    settings.get(&var::peer_with_calico_rr).unwrap_or_else(|| has_reflectors(settings))
+}
+
+/// Whether something takes the place of the mesh of all nodes.
+pub fn has_peers(settings: Settings) -> bool {
+    settings.is_on(&var::peer_with_router) || uses_reflectors(settings)
+}
+
+pub fn marks(settings: Settings, host: &Host) -> NodeMarks {
+    let mut marks = NodeMarks::default();
+    if !host.roles.kubernetes() || super::fabric::plugin(settings) != Some(NetworkPlugin::Calico) {
+        return marks;
+    }
+    let label = |key: &str, variable| settings.get(variable).map(|value| (key.into(), value));
+    if host.roles.route_reflector {
+        marks.labels.insert(REFLECTOR.into(), "true".into());
+        marks.labels.extend(label(REFLECTOR_OF, &var::calico_rr_id));
+        marks
+            .annotations
+            .extend(label("projectcalico.org/RouteReflectorClusterID", &var::cluster_id));
+    } else if uses_reflectors(settings) {
+        marks.labels.extend(label(GROUP, &var::calico_group_id));
+    }
+    if settings.is_on(&var::peer_with_router)
+        && let Some(number) = settings.get::<u32>(&var::local_as)
+    {
+        marks.annotations.insert("projectcalico.org/ASNumber".into(), number.to_string());
+    }
+    marks
+}
+
+#[derive(Deserialize)]
+struct Router {
+    router_id: IpAddr,
+    r#as: u32,
+    name: Option<String>,
+    scope: Option<String>,
+    sourceaddress: Option<String>,
+    filters: Option<Vec<String>>,
+    numallowedlocalasnumbers: Option<u32>,
+}
+
+/// The `spec` of each BGPPeer, by name.
+pub fn peerings(settings: Settings) -> BTreeMap<String, Value> {
+    let mut peerings = BTreeMap::new();
+    let between =
+        |nodes: &str, peers: &str| json!({ "nodeSelector": nodes, "peerSelector": peers });
+    for host in settings.reader.hosts.iter().filter(|host| host.roles.kubernetes()) {
+        let settings = settings.reader.host(host);
+        if settings.is_on(&var::peer_with_router) {
+            peerings.extend(
+                settings.value::<Vec<Router>>(&var::peers).into_iter().map(|it| it.peering(host)),
+            );
+        }
+        if host.roles.route_reflector && uses_reflectors(settings) {
+            let any = format!("has({REFLECTOR})");
+            peerings.insert("rr-mesh".into(), between(&any, &any));
+            peerings.extend([match settings.get::<String>(&var::calico_rr_id) {
+                Some(id) => (
+                    format!("{id}-to-node"),
+                    between(&format!("{GROUP} == '{id}'"), &format!("{REFLECTOR_OF} == '{id}'")),
+                ),
+                None => ("peer-to-rrs".into(), between(&format!("!{any}"), &any)),
+            }]);
+        }
+    }
+    peerings
+}
+
+impl Router {
+    fn peering(self, host: &Host) -> (String, Value) {
+        let node = (self.scope.as_deref() != Some("global")).then_some(host.node.as_str());
+        let own = self.name.unwrap_or_else(|| self.router_id.to_string().replace(':', "-"));
+        let spec = json!({
+            "peerIP": self.router_id,
+            "asNumber": self.r#as,
+            "node": node,
+            "sourceAddress": self.sourceaddress,
+            "filters": self.filters,
+            "numAllowedLocalASNumbers": self.numallowedlocalasnumbers,
+        });
+        (format!("{}-{own}", node.unwrap_or("global")).to_lowercase(), spec)
+    }
+}
