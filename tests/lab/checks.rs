@@ -31,6 +31,7 @@ pub fn pod_reaches_service(lab: &Lab, client: &str, server: &str) {
             "metadata": { "name": name, "labels": { "app": name } },
             "spec": {
                 "nodeSelector": { "kubernetes.io/hostname": node },
+                "terminationGracePeriodSeconds": 1,
                 "tolerations": Vec::from_iter((!is_worker).then_some(control_plane)),
                 "containers": [{
                     "name": "main",

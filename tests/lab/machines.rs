@@ -91,7 +91,8 @@ fn a_stub_resolver(lab: &mut Lab) {
     lab.on(
         "cp1",
         "mkdir /run/systemd/resolve && cd /run/systemd/resolve && cp /etc/resolv.conf . &&
-         echo nameserver 127.0.0.53 >stub-resolv.conf && ln -sf $PWD/stub-resolv.conf /etc/resolv.conf",
+         echo nameserver 127.0.0.53 >stub-resolv.conf && ln -sf $PWD/stub-resolv.conf /etc/resolv.conf &&
+         systemd-run --unit systemd-resolved sleep infinity",
     );
     let coredns_has_real_resolvers = |lab: &Lab| {
         let found = lab.on("cp1", POD_RESOLVERS);

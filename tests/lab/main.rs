@@ -10,6 +10,7 @@ mod ha;
 mod harness;
 mod machines;
 mod mixed;
+mod network;
 mod offline;
 mod roles;
 mod single;
@@ -22,6 +23,7 @@ fn main() -> ExitCode {
     let groups = [
         machines::scenarios(),
         single::scenarios(),
+        network::scenarios(),
         ha::scenarios(),
         external::scenarios(),
         endpoint::scenarios(),

@@ -35,6 +35,10 @@ impl Inventory {
         }
     }
 
+    pub fn replace(&mut self, variable: &str, value: Value) {
+        self.all["vars"][variable] = value;
+    }
+
     pub fn empty(&mut self, group: &str) {
         self.all["children"][group]["hosts"] = json!({});
     }

@@ -13,6 +13,7 @@ use super::{Outcome, Running, bastion, eventually};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shape {
     Single,
+    Pair,
     Ha,
     External,
     Mixed,
@@ -22,6 +23,7 @@ impl Shape {
     fn name_and_machines(self) -> (&'static str, &'static [&'static str]) {
         match self {
             Self::Single => ("single", &["cp1"]),
+            Self::Pair => ("pair", &["cp1", "w1"]),
             Self::Ha => ("ha", &["cp1", "cp2", "cp3", "w1", "w2"]),
             Self::Mixed => ("mixed", &["cp1", "cp2", "cp3", "w1", "w2"]),
             Self::External => ("external", &["cp1", "cp2", "etcd1", "etcd2", "etcd3", "w1"]),
@@ -93,7 +95,7 @@ impl Lab {
         let secrets = BTreeMap::new();
         let mut lab = Self { shape, state, inventory, folder, home, cache, secrets, runs: 0 };
         match shape {
-            Shape::Single | Shape::Mixed => {}
+            Shape::Single | Shape::Pair | Shape::Mixed => {}
             Shape::Ha => lab.inventory.set(
                 "w1",
                 json!({

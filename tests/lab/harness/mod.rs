@@ -27,6 +27,8 @@ pub use writer::Writer;
 pub struct Scenario {
     name: String,
     body: Body,
+    /// What it needs and does not have.
+    lack: Option<String>,
 }
 
 enum Body {
@@ -42,12 +44,18 @@ impl Scenario {
         needs: State,
         body: impl FnOnce(&mut Lab) + Send + 'static,
     ) -> Self {
-        Self { name: name.into(), body: Body::OnLab(shape, needs, Box::new(body)) }
+        Self { name: name.into(), body: Body::OnLab(shape, needs, Box::new(body)), lack: None }
+    }
+
+    /// Reports it as skipped unless a folder is there that the lab cannot supply.
+    pub fn given(self, folder: Option<PathBuf>, what: &str) -> Self {
+        let lack = (!folder.is_some_and(|folder| folder.is_dir())).then(|| what.into());
+        Self { lack: self.lack.or(lack), ..self }
     }
 
     /// One that needs no nodes, only a folder.
     pub fn apart(name: &str, body: fn(&Path)) -> Self {
-        Self { name: name.into(), body: Body::Apart(body) }
+        Self { name: name.into(), body: Body::Apart(body), lack: None }
     }
 }
 
@@ -104,6 +112,9 @@ impl Suite {
                 return Err(reason.into());
             }
             return Ok(Completion::ignored_with(format!("SKIPPED: {reason}")));
+        }
+        if let Some(lack) = &scenario.lack {
+            return Ok(Completion::ignored_with(format!("SKIPPED: it needs {lack}")));
         }
         if self.has_failed && is_set("LAB_STOP") {
             return Ok(Completion::ignored_with("SKIPPED: LAB_STOP=1, and a scenario has failed"));
