@@ -24,7 +24,7 @@ fn validate(variables: &str) -> (i32, String, String) {
 
 #[test]
 fn a_valid_inventory_gets_an_account_and_its_warnings() {
-    let (code, account, warnings) = validate("kube_pod_subnet=x metallb_enabled=true ndots=2");
+    let (code, account, warnings) = validate("kube_pod_subnet=x nri_enabled=true ndots=2");
     assert_eq!(code, 0);
     assert!(warnings.contains("kube_pods_subnet"), "{warnings}");
     assert_snapshot!(account);

@@ -22,6 +22,7 @@ all:
     kube_network_plugin: bridge
     etcd_deployment_type: kubeadm
     enable_nodelocaldns: false
+    enable_dns_autoscaler: false
     crictl_enabled: false
     nerdctl_enabled: false
   children:

@@ -45,7 +45,10 @@ fn bad_input_stops_a_command_before_it_connects() {
         outcome.expect(1, "kube_pods_subnet");
         assert!(!outcome.stderr.contains("error: error"));
     }
-    operator.run("apply -i inventory.yaml -e kube_network_plugin=calico").expect(1, "calico");
+    operator.run("apply -i inventory.yaml -e kube_network_plugin=weave").expect(1, "weave");
+    operator
+        .run("cni switch -i inventory.yaml --to flannel")
+        .expect(1, "write `kube_network_plugin: flannel`");
     operator.run("apply -i inventory.yaml -l cp9").expect(1, "cp9");
     operator.run("apply -i inventory.yaml -l 'all:!cp1'").expect(1, "no host");
     assert_eq!(operator.logs().len(), 0);

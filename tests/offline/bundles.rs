@@ -7,7 +7,7 @@ use std::process::Command;
 
 use bootstrap::artifacts::Cache;
 use bootstrap::bundle::Bundle;
-use bootstrap::desired::Desired;
+use bootstrap::desired::{Desired, Library, RoleSources};
 use bootstrap::digest::Digest;
 use bootstrap::spec::{Architecture, Artifact};
 use tempfile::TempDir;
@@ -86,6 +86,31 @@ async fn a_bundle_supplies_each_node_with_what_it_needs_and_no_more() {
     assert_says(cache.fetch(&stranger).await.unwrap_err(), "it is not in there");
     assert_eq!(server.state().requests, [""; 0]);
     assert!(Desired::new(supplied).unwrap().setups["w1"].role("images").is_none());
+}
+
+#[tokio::test]
+async fn a_bundle_holds_the_sources_and_images_of_addons() {
+    let (home, server) = (TempDir::new().unwrap(), Server::start());
+    let manifest = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: 'quay.io/team/own:3'}]}}";
+    server.put("/own.yaml", manifest);
+    server.push("quay.io/team/own", "3", &["amd64", "arm64"]);
+    let (folder, source) = (home.path().join("roles/addons"), format!("{}/own.yaml", server.url));
+    let declaration = format!("sources: [{{url: '{source}', sha256: '{}'}}]", Digest::of(manifest));
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join("own.yaml"), &declaration).unwrap();
+    let (path, variables) = make(&home, &server, "amd64,arm64");
+    server.state().requests.clear();
+
+    let (bundle, mut cluster) = (Bundle::open(&path).unwrap(), cluster(&variables));
+    let addons = vec![(Path::new("own.yaml").into(), declaration)];
+    let library = Library::new(&RoleSources { addons, ..RoleSources::default() }).unwrap();
+    let cache = Cache::at(home.path().join("elsewhere")).supplied_by(Some(bundle.packed()));
+    let objects = cache.bundles(&library.addons_of(&cluster).unwrap(), &cluster).await.unwrap();
+    bundle.supply(&mut cluster, &objects).unwrap();
+    assert!(
+        machine(&cluster, "w1").image_archives.iter().any(|it| it.label.ends_with("team/own:3"))
+    );
+    assert_eq!(server.state().requests, [""; 0]);
 }
 
 #[test]

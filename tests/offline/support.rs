@@ -24,7 +24,7 @@ pub fn text(variables: &str) -> String {
     format!(
         "all:
   vars: {{kube_network_plugin: bridge, enable_nodelocaldns: false, etcd_deployment_type: kubeadm,
-    {variables}}}
+    enable_dns_autoscaler: false, {variables}}}
   hosts:
     cp1: {{ip: 192.0.2.11}}
     w1: {{ip: 192.0.2.21}}

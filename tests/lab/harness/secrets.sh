@@ -7,8 +7,8 @@ pieces() {
   key=$(sed -n '/BEGIN.*PRIVATE KEY/,/END.*PRIVATE KEY/p')
   [[ $key ]] || return 0
   {
-    tail -n 6 <<< "$key" | sed -n 1,3p
-    base64 -w 64 <<< "$key" | tail -n 6 | sed -n 1,3p
+    tail -n 6 <<< "$key" | sed -n '/-----/d; 1,3p'
+    base64 -w 64 <<< "$key" | tail -n 6 | sed -n 2,3p
   } | sed "s|\$| $1|"
 }
 
