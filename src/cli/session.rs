@@ -63,6 +63,7 @@ impl Session {
         project::learn_secrets(&self.project.inventory);
         tracing::info!("looked at the nodes in {}", duration(start.elapsed()));
         let survey = survey?;
+        output::redact::learn(crate::spec::secrets_of_roles(&survey.desired.cluster));
         // Those that were lost after they had answered.
         for (node, cause) in &survey.observed.unreachable {
             if !self.fleet.unreachable.contains_key(node) {

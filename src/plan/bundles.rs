@@ -13,17 +13,18 @@ use crate::object::{ObjectId, items};
 use crate::spec::NetworkPlugin;
 
 impl<'a> Planner<'a> {
+    /// Returns the steps that apply them.
     pub(super) fn bundles(
         &mut self,
         api: &Api<'_>,
         control_plane_ready: &[StepId],
         wanted: impl Fn(&Bundle) -> bool,
-    ) {
+    ) -> Vec<StepId> {
         let pods = self.join(self.pod_steps.clone(), Edge::Needs);
         // Its pods may be waiting for any node's repair.
         let of_nodes = self.plan.steps().filter(|(_, step)| step.subject.is_some());
         let nodes = self.join(Vec::from_iter(of_nodes.map(|(id, _)| id)), Edge::After);
-        let mut done = BTreeMap::new();
+        let (mut done, mut applies) = (BTreeMap::new(), Vec::new());
         for bundle in self.desired.bundles.iter().filter(|bundle| wanted(bundle)) {
             let mut earlier: Vec<_> =
                 bundle.after.iter().filter_map(|name| done.get(&**name).copied()).collect();
@@ -63,7 +64,9 @@ impl<'a> Planner<'a> {
             if let Some(notice) = bundle.notice.clone().filter(|_| applied.is_some()) {
                 self.notice(notice);
             }
+            applies.extend(applied);
         }
+        applies
     }
 
     /// The step that applies the differences, and what is left to wait for after it.
@@ -181,13 +184,12 @@ impl<'a> Planner<'a> {
     }
 
     /// After the new objects are there, and without waiting for pods that the old ones may block.
-    pub(super) fn prune(&mut self, api: &Api<'_>) {
+    pub(super) fn prune(&mut self, api: &Api<'_>, applies: Vec<StepId>) {
         let step = self.prune_step(api.host);
         if step.is_empty() {
             return;
         }
-        let applies = self.plan.steps().filter(|(_, it)| it.title.starts_with("apply the objects"));
-        let applies: Vec<_> = applies.map(|(id, _)| id).collect();
+
         let id = self.add(step, applies);
         self.link(api.up.into_iter().chain(self.lane), id, Edge::After);
     }

@@ -89,8 +89,8 @@ fn converge(
         planner.switch_network(switch, &api);
         planner.bundles(&api, &[], |bundle| !switch.applies(bundle));
     } else {
-        planner.bundles(&api, &control_plane_ready, |_| true);
-        planner.prune(&api);
+        let applies = planner.bundles(&api, &control_plane_ready, |_| true);
+        planner.prune(&api, applies);
         planner.check_network(&api);
     }
     planner.late_roles()?;

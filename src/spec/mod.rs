@@ -38,7 +38,7 @@ pub use resolve::needs;
 pub use resolve::{add_addon_variables, add_role_variables};
 pub use runtime::*;
 pub use schema::{inventory_schema, variables_schema};
-pub use secrets::secrets;
+pub use secrets::{secrets, secrets_of_roles};
 pub use supply::*;
 pub use system::*;
 

@@ -7,7 +7,7 @@ use regex::Regex;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
-use super::{connection, hosts, variables as var};
+use super::{Cluster, connection, hosts, variables as var};
 use crate::inventory::{Inventory, Variables};
 
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
@@ -46,6 +46,15 @@ pub fn secrets(inventory: &Arc<Inventory>) -> Vec<SecretString> {
     }
     // Last, as it includes what lookups have read by now.
     found.extend(inventory.secrets().iter().map(|secret| secret.expose_secret().into()));
+    found.into_iter().filter(|secret| !secret.is_empty()).map(SecretString::from).collect()
+}
+
+/// The same among the variables that users' roles and add-ons read.
+pub fn secrets_of_roles(cluster: &Cluster) -> Vec<SecretString> {
+    let machines = cluster.nodes.values().filter_map(|node| node.machine.as_ref());
+    let all = machines.flat_map(|machine| &machine.variables).chain(&cluster.addons.variables);
+    let mut found = BTreeSet::new();
+    all.for_each(|(name, value)| collect(value, is_secret_name(name), &mut found));
     found.into_iter().filter(|secret| !secret.is_empty()).map(SecretString::from).collect()
 }
 

@@ -19,7 +19,7 @@ pub fn scenarios() -> Vec<Scenario> {
         scenario("certificates", Built, checks::certificates_are_right),
         scenario("pod_reaches_service", Built, |lab| checks::pod_reaches_service(lab, "w1", "cp2")),
         scenario("second_apply_changes_nothing", Built, second_apply_changes_nothing),
-        scenario("etcd_setting_rolls", Built, etcd_setting_rolls),
+        Scenario::new("slow::etcd_setting_rolls", Shape::External, Built, etcd_setting_rolls),
     ]
 }
 

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::blueprint::{Blueprint, Topology};
 use crate::sim::World;
 use crate::support::*;
 
@@ -58,6 +59,20 @@ fn a_dry_run_and_the_controller_leave_taints_alone() {
     let gated = plain.with("node_readiness_rules", rule("continuous", json!({})));
     world.apply(&gated.with("node_readiness_controller_enabled", json!(true)));
     assert!(!is_held(&world));
+}
+
+#[test]
+fn a_first_install_ends_behind_closed_gates() {
+    let selector = json!({ "nodeSelector": { "matchExpressions": null, "matchLabels": { "kubernetes.io/os": "linux" } } });
+    let blueprint = Blueprint::new(Topology::Stacked, 1, 1)
+        .with("node_readiness_rules", rule("bootstrap-only", selector));
+    let (world, _) = installed(blueprint);
+    assert!(
+        world.api.nodes.values().all(|node| node.taints.iter().any(|it| it.key.ends_with("/gpu")))
+    );
+    let dns =
+        world.api.objects.iter().find(|(id, _)| id.to_string() == "Deployment kube-system/coredns");
+    assert_says(&dns.unwrap().1["spec"]["template"]["spec"]["tolerations"], "readiness.k8s.io/gpu");
 }
 
 #[test]

@@ -6,6 +6,7 @@ use bootstrap::desired::addons::Addon;
 use bootstrap::desired::objects::Bundle;
 use bootstrap::desired::{Desired, Library, RoleSources};
 use bootstrap::{spec, yaml};
+use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -234,6 +235,18 @@ fn users(declaration: &str, manifest: &str) -> Result<Bundle, String> {
     addon
         .assemble(yaml::objects(manifest).map_err(|it| format!("{it:#}"))?)
         .map_err(|it| it.to_string())
+}
+
+#[test]
+fn their_variables_can_be_secrets() {
+    let (text, mut cluster) =
+        (with(SINGLE, "db_password: hunter22\ndb_user: app"), cluster(SINGLE));
+    let defaults = serde_json::from_value(json!({ "db_password": "", "db_user": "" })).unwrap();
+    spec::add_addon_variables(&mut cluster, &inventory(&text), defaults).unwrap();
+    assert_eq!(
+        Vec::from_iter(spec::secrets_of_roles(&cluster).iter().map(ExposeSecret::expose_secret)),
+        ["hunter22"]
+    );
 }
 
 const POD: &str =

@@ -47,9 +47,9 @@ impl NetworkCheck {
                 "containers": [{
                     "name": "probe",
                     "image": coredns::image(cluster),
-                    "args": ["-conf", "/etc/coredns/Corefile"],
+                    "args": ["-conf", "/etc/probe/Corefile"],
                     "securityContext": coredns::security_context(),
-                    "volumeMounts": [{ "name": "config", "mountPath": "/etc/coredns" }],
+                    "volumeMounts": [{ "name": "config", "mountPath": "/etc/probe" }],
                 }],
                 "volumes": [{ "name": "config", "configMap": { "name": name } }],
                 "serviceAccountName": "coredns",

@@ -42,7 +42,12 @@ pub fn scenarios() -> Vec<Scenario> {
         on(Built, "r9_two_applies", failures::two_applies),
         on(Built, "r11_broken_containerd", failures::broken_containerd),
         on(Built, "l6_crashing_api_server", failures::crashing_api_server),
-        on(Built, "r3_r5_control_plane_rolls", rollouts::control_plane_rolls),
+        Scenario::new(
+            "slow::r3_r5_control_plane_rolls",
+            Shape::Ha,
+            Built,
+            rollouts::control_plane_rolls,
+        ),
         on(Built, "no_secret_leaks", secrets::none_leaks),
         on(Built, "holder_of_the_address_dies", failures::holder_of_the_address_dies),
         // Four rollouts are too long for CI. The search then knows the encryption key too.

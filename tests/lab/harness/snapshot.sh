@@ -4,6 +4,8 @@
 # program, except for haproxy's workers. Only the newest of those counts: one from before a reload
 # ends whenever its last connection does.
 processes() {
+  # The pods of the network check end a moment after their apply.
+  timeout 60 sh -c 'while pgrep -f "^[^ ]*coredns -conf /etc/probe/" > /dev/null; do sleep 0.2; done'
   { cat /proc/[0-9]*/stat 2> /dev/null || true; } | awk '
     { gsub(/[()]/, "", $2); name[$1] = $2; parent[$1] = $4; start[$1] = $22 }
     END {

@@ -39,6 +39,8 @@ pub fn addons(lab: &mut Lab) {
     let variables = json!({
         "metrics_server_enabled": true,
         "local_path_provisioner_enabled": true,
+        "enable_dns_autoscaler": true,
+        "dns_min_replicas": 3,
     });
     lab.inventory.set("all", variables);
     lab.apply();
@@ -48,6 +50,8 @@ pub fn addons(lab: &mut Lab) {
     );
     println!("{top}");
     assert_eq!(top.lines().count(), 2);
+    lab.await_on("cp1", "kubectl -n kube-system get deployment coredns | grep 3/3");
+    lab.plan_is_empty();
 
     let claim = json!({ "apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": { "name": "data" },
         "spec": { "accessModes": ["ReadWriteOnce"], "resources": { "requests": { "storage": "1Mi" } } } });
