@@ -1,5 +1,6 @@
 //! Runs a plan in view of the operator, and says where things stand afterwards.
 
+use std::path::PathBuf;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ use super::output::words::{self, count, duration};
 use super::output::{self, Page, Tone};
 use super::progress::Progress;
 use super::session::Session;
+use super::timeline::Timeline;
 use crate::artifacts::Cache;
 use crate::bundle::Bundle;
 use crate::execute::{self, Context, Event, Outcome, Report};
@@ -28,6 +30,10 @@ pub struct ExecutionArgs {
     #[arg(short, long, value_name = "N", default_value_t = 64)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     forks: u16,
+
+    /// Write when each step ran, for ui.perfetto.dev
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
 }
 
 impl ExecutionArgs {
@@ -45,14 +51,34 @@ impl ExecutionArgs {
         let (concurrency, interrupted) = (self.forks.into(), interrupt.flag());
         let context = Context { cluster, fleet, lock, cache, concurrency, interrupted };
         let mut progress = Progress::new(plan);
-        let mut run = pin!(execute::run(plan, context, |event: &Event| progress.observe(event)));
-        if let Ok(report) = interrupt.or_abandon(&mut run).await {
-            return Ok(report);
+        let mut timeline = Timeline::new(plan);
+        let run = execute::run(plan, context, |event: &Event| {
+            timeline.observe(event, session.start.elapsed());
+            progress.observe(event);
+        });
+        let report = to_its_end(run, interrupt).await;
+        drop(progress);
+        if plan.has_changes() && report.succeeded() {
+            output::say(&timeline.page());
         }
-        let text = "Letting the running steps end. Interrupt again to stop at once.";
-        output::say(&Page::of(Tone::Caution, text));
-        Ok(run.await)
+        // The run's own outcome matters more than its trace.
+        if let Some(path) = &self.trace
+            && let Err(error) = output::write_private(path, &output::json(&timeline.trace()))
+        {
+            tracing::warn!("{error:#}");
+        }
+        Ok(report)
     }
+}
+
+async fn to_its_end(run: impl Future<Output = Report>, interrupt: &Interrupt) -> Report {
+    let mut run = pin!(run);
+    if let Ok(report) = interrupt.or_abandon(&mut run).await {
+        return report;
+    }
+    let text = "Letting the running steps end. Interrupt again to stop at once.";
+    output::say(&Page::of(Tone::Caution, text));
+    run.await
 }
 
 /// The steps of a run, by how they ended.

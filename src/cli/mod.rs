@@ -28,6 +28,7 @@ mod source;
 mod status;
 #[cfg(test)]
 mod tests;
+mod timeline;
 mod validate;
 mod watch;
 

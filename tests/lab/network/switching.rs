@@ -53,17 +53,24 @@ pub fn start_workload(lab: &Lab) {
             "rules": [{ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"] }],
         }],
     });
-    let others = [pod("bare", web_pod("cp1")), pod("on-host", on_host), webhook];
+    let others = [pod("on-host", on_host), webhook];
     create(lab, &[&web("server", "w1")[..], &web("guard", "cp1"), &others].concat());
-    traffic_flows(lab);
+    renew_client(lab);
     lab.await_on(
         "cp1",
         "kubectl wait --for condition=Ready pod/on-host; kubectl rollout status deploy/guard",
     );
 }
 
+/// kubelet would wait longer and longer before it restarts the same pod again.
+fn renew_client(lab: &Lab) {
+    lab.on("cp1", "kubectl delete pod bare --ignore-not-found");
+    create(lab, &[pod("bare", web_pod("cp1"))]);
+    traffic_flows(lab);
+}
+
 #[track_caller]
-pub fn traffic_flows(lab: &Lab) {
+fn traffic_flows(lab: &Lab) {
     let ask = "kubectl exec bare -- busybox timeout 3 busybox wget -qO- http://server.default.svc.cluster.local";
     assert!(lab.await_on("cp1", ask).starts_with("server-"));
 }
@@ -71,6 +78,7 @@ pub fn traffic_flows(lab: &Lab) {
 /// Switches, and reports how long a Service's pod on w1 did not answer cp1.
 #[track_caller]
 pub fn switch_under_load(lab: &mut Lab, plugin: &str, mode: &str, traces: &str) -> Outcome {
+    renew_client(lab);
     let (pods, before) = (lab.on("cp1", PODS), Snapshot::processes(lab));
     lab.on(
         "cp1",
