@@ -44,7 +44,7 @@ clean_bridge() {
   drop_bridge
   drop_links 'bootstrap\.vxlan'
   drop_chains CNI- '--comment bootstrap( |$)'
-  drop_paths "$cni_config_dir/10-bridge.conflist" /var/lib/cni/networks/bridge
+  drop_paths "$cni_config_dir/10-bridge.conflist" /var/lib/cni/networks/bridge /var/lib/cni/results/bridge-*
 }
 
 clean_flannel() {
@@ -53,7 +53,7 @@ clean_flannel() {
   drop_chains 'CNI-|FLANNEL-'
   drop_nft_tables 'flannel-ipv[46]'
   drop_paths "$cni_config_dir/10-flannel.conflist" "$cni_bin_dir/flannel" /run/flannel \
-    /var/lib/cni/flannel /var/lib/cni/networks/cbr0
+    /var/lib/cni/flannel /var/lib/cni/networks/cbr0 /var/lib/cni/results/cbr0-*
 }
 
 clean_calico() {
@@ -66,7 +66,8 @@ clean_calico() {
   ipset list -name 2>/dev/null | grep '^cali' | while read -r name; do ipset destroy "$name"; done
   drop_mount /run/calico/cgroup
   drop_paths "$cni_config_dir/10-calico.conflist" "$cni_config_dir/calico-kubeconfig" "$cni_bin_dir"/calico \
-    "$cni_bin_dir"/calico-ipam /run/calico /var/lib/calico /sys/fs/bpf/calico /sys/fs/bpf/tc/globals/cali_*
+    "$cni_bin_dir"/calico-ipam /run/calico /var/lib/calico /sys/fs/bpf/calico /sys/fs/bpf/tc/globals/cali_* \
+    /var/lib/cni/results/k8s-pod-network-*
 }
 
 # Newer kernels hold cilium's programs by their pins; on older ones they are filters of the interfaces.
@@ -92,7 +93,8 @@ clean_cilium() {
   done
   drop_chains 'CNI-|(OLD_)?CILIUM_'
   drop_mount /run/cilium/cgroupv2
-  drop_paths "$cni_config_dir"/05-cilium.conf* "$cni_bin_dir/cilium-cni" /run/cilium /etc/sysctl.d/99-zzz-override_cilium.conf
+  drop_paths "$cni_config_dir"/05-cilium.conf* "$cni_bin_dir/cilium-cni" /run/cilium \
+    /var/lib/cni/results/cilium-* /etc/sysctl.d/99-zzz-override_cilium.conf
   for file in "$cni_config_dir"/*.cilium_bak; do [ ! -e "$file" ] || mv "$file" "${file%.cilium_bak}"; done
 }
 

@@ -8,7 +8,7 @@ use super::{create, pod, use_mirror, web_pod};
 use crate::harness::{Lab, State, eventually};
 
 const BRIDGE_TRACES: &str =
-    "proto 112|comment bootstrap|10-bridge|networks/bridge|bootstrap-routes";
+    "proto 112|comment bootstrap|10-bridge|(networks|results)/bridge|bootstrap-routes";
 const FLANNEL_TRACES: &str = "flannel|cbr0|^10.233.* dev eth0 *$";
 
 pub fn flannel(lab: &mut Lab) {
