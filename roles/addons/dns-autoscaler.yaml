@@ -42,6 +42,6 @@ objects:
             - name: autoscaler
               image: "{{ vars.dnsautoscaler_image_repo }}:v{{ release }}"
               command: [/cluster-proportional-autoscaler]
-              args: [--namespace=kube-system, --configmap=dns-autoscaler, --target=deployment/coredns]
+              args: [--namespace=kube-system, --configmap=dns-autoscaler, --target=deployment/coredns, --logtostderr=true]
               resources: {requests: {cpu: 20m, memory: 10Mi}}
               securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
