@@ -164,6 +164,73 @@ fn local_path_provisioner() {
     );
 }
 
+/// The settings that no lab scenario has, against sources that are not at hand in CI.
+#[tokio::test]
+#[ignore = "needs upstream's sources in LAB_FILES_REPO, and helm on PATH"]
+async fn the_rarer_settings_find_their_targets() {
+    let mirror = format!(
+        "files_repo: 'file://{}'\nquay_image_repo: mirror.example",
+        std::env::var("LAB_FILES_REPO").unwrap()
+    );
+    let ipv6 = "ipv6_stack: true\nipv4_stack: false";
+    let cases = [
+        (
+            "cilium",
+            "kube_network_plugin: cilium\ncilium_enable_hubble: true\ncilium_mtu: 1400",
+            r#""mtu":"1400""#,
+        ),
+        ("cilium", &format!("kube_network_plugin: cilium\n{ipv6}"), r#""enable-ipv4":"false""#),
+        (
+            "calico",
+            &format!("kube_network_plugin: calico\n{ipv6}"),
+            r#"\"assign_ipv4\": \"false\""#,
+        ),
+        ("flannel", &format!("kube_network_plugin: flannel\n{ipv6}"), r#"\"IPv6Network\": \"fd85"#),
+        (
+            "gateway-api",
+            "gateway_api_enabled: true\ngateway_api_channel: experimental",
+            "udproutes",
+        ),
+        (
+            "ingress-nginx",
+            "ingress_nginx_enabled: true\ningress_nginx_webhook_enabled: true",
+            "kube-webhook-certgen",
+        ),
+        (
+            "ingress-nginx",
+            "ingress_nginx_enabled: true\ningress_nginx_host_network: true\ningress_nginx_secure_port: 444",
+            r#""containerPort":444"#,
+        ),
+        ("cert-manager", "cert_manager_enabled: true", "solver-image=mirror.example/jetstack/"),
+        (
+            "metallb",
+            "metallb_enabled: true\nmetallb_speaker_enabled: false\nmetallb_config: {controller: {nodeselector: {a: b}}}",
+            r#""a":"b""#,
+        ),
+        (
+            "metrics-server",
+            "metrics_server_enabled: true\nmetrics_server_host_network: true\nmetrics_server_container_port: 4443",
+            r#""containerPort":4443"#,
+        ),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    let cache = bootstrap::artifacts::Cache::at(folder.path().into());
+    for (name, variables, expected) in cases {
+        let mut cluster =
+            spec::sketch(&inventory(&with(SINGLE, &format!("{mirror}\n{variables}")))).unwrap();
+        cluster.addons.helm = None;
+        let bundles = cache
+            .bundles(&Library::built_in().addons_of(&cluster).unwrap(), &cluster)
+            .await
+            .unwrap();
+        let objects = json!(bundles.iter().find(|it| it.name == name).unwrap().objects).to_string();
+        assert!(
+            objects.contains(expected) && !objects.contains(r#""image":"quay.io"#),
+            "{variables}"
+        );
+    }
+}
+
 #[test]
 fn dns_settings_reach_the_corefiles() {
     let variables = "enable_nodelocaldns: true\nenable_dns_autoscaler: true\nupstream_dns_servers: [192.0.2.53]\n\
