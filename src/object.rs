@@ -57,7 +57,7 @@ impl ObjectId {
 
     /// Whether users' data may go with it.
     pub fn may_hold_data(&self) -> bool {
-        self.is_foundation() || self.kind.starts_with("PersistentVolume")
+        self.is_foundation() || (self.kind.contains("Volume") && !self.kind.ends_with("Class"))
     }
 
     /// Whether Kubernetes itself defines the kind.

@@ -7,13 +7,14 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
+pub(super) use crate::desired::roles::Entry;
 use crate::digest::Digest;
 
 pub const VERSION: u32 = 1;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct AddonFile {
+pub(super) struct AddonFile {
     pub version: Option<u32>,
     pub when: Option<String>,
     /// What must be healthy first. CoreDNS, and so the network, if unset.
@@ -51,16 +52,6 @@ pub struct AddonFile {
     pub extra_images: Vec<Value>,
     #[serde(default)]
     pub healthy: Vec<Health>,
-}
-
-/// Parsed before any template is filled in, so that a value can never add a key.
-#[derive(Deserialize)]
-pub struct Entry {
-    pub when: Option<String>,
-    /// An expression; the entry stands once for each `item` of its value.
-    pub each: Option<String>,
-    #[serde(flatten)]
-    pub fields: Map<String, Value>,
 }
 
 #[derive(Deserialize)]

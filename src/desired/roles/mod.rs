@@ -13,7 +13,8 @@ use minijinja::{Environment, Value};
 use petgraph::Graph;
 use serde_json::Map;
 
-use self::format::{Declaration, Entry, RoleFile};
+pub(super) use self::format::Entry;
+use self::format::{Declaration, RoleFile};
 use super::addons::{Addon, Catalog};
 use super::{Role, template};
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};

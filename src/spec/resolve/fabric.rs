@@ -75,7 +75,8 @@ pub fn direct_routing(settings: Settings) -> Option<(&'static Variable, &'static
         Geneve | Ipip | Vxlan => false,
     };
     let (_, lines) = plugin.modes().iter().find(|(mode, _)| *mode == Vxlan)?;
-    is_direct.then_some((variable, lines[0]))
+    let chosen_by = if settings.is_set(variable) { variable } else { &var::kube_network_plugin };
+    is_direct.then_some((chosen_by, lines[0]))
 }
 
 /// Refuses a proxy that cannot work on these machines.
