@@ -115,10 +115,9 @@ mod tests {
         let steps = [("quick", 1, 2), ("slow", 1, 9), ("beside", 1, 10), ("last", 9, 12)];
         let ids = steps.map(|(title, ..)| plan.graph.add_node(Step::on("w1", "topic", title)));
         let barrier = plan.graph.add_node(Step::barrier());
-        plan.graph.extend_with_edges(
-            [(ids[0], barrier), (ids[1], barrier), (barrier, ids[3])]
-                .map(|(a, b)| (a, b, Edge::After)),
-        );
+        for (earlier, later) in [(ids[0], barrier), (ids[1], barrier), (barrier, ids[3])] {
+            plan.graph.add_edge(earlier, later, Edge::After);
+        }
         let spans =
             steps.map(|(_, start, end)| Duration::from_secs(start)..Duration::from_secs(end));
         let timeline = Timeline { plan: &plan, spans: ids.into_iter().zip(spans).collect() };
