@@ -1,6 +1,8 @@
 //! Builds and maintains Kubernetes clusters over SSH. See `docs/architecture.md`.
 
+mod archive;
 pub mod artifacts;
+pub mod backup;
 pub mod bundle;
 pub mod cli;
 pub mod desired;

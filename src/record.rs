@@ -18,6 +18,10 @@ pub const RECORD_PATH: &str = "/var/lib/bootstrap/record.json";
 pub const SERVED_PATH: &str = "/var/lib/bootstrap/served";
 /// Says under which key all stored objects are known to be encrypted.
 pub const REWRITTEN_PATH: &str = "/var/lib/bootstrap/rewritten";
+/// Exists while the members' data may be partly old and partly restored.
+pub const RESTORING_PATH: &str = "/var/lib/bootstrap/restoring";
+/// Says when the data was last restored, and which nodes were away.
+pub const RESTORED_PATH: &str = "/var/lib/bootstrap/restored";
 pub const RECORD_VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

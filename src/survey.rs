@@ -1,5 +1,6 @@
 //! What should be, beside what is: the input of every planner.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -12,7 +13,7 @@ use crate::digest::Digest;
 use crate::fleet::Fleet;
 use crate::inventory::Inventory;
 use crate::kubeconfig::Kubeconfig;
-use crate::observe::{self, Observed};
+use crate::observe::{self, Facts, Observed};
 use crate::pki::Certificate;
 use crate::preflight;
 use crate::spec::{self, Balancer, Cluster};
@@ -22,24 +23,26 @@ pub struct Survey {
     pub observed: Observed,
 }
 
+/// Edits the facts from which the desired cluster follows, such as the recorded versions. What is
+/// observed stays true.
+pub trait Assumption: FnOnce(&mut BTreeMap<String, Facts>) {}
+impl<F: FnOnce(&mut BTreeMap<String, Facts>)> Assumption for F {}
+
 impl Survey {
     pub async fn take(
         inventory: &Arc<Inventory>,
         roles: &Library,
         fleet: &Fleet,
         bundle: Option<&Bundle>,
+        assume: impl Assumption,
     ) -> Result<Self> {
         let facts = observe::facts(fleet).await?;
         tracing::debug!("{} nodes gave their facts", facts.nodes.len());
-        let mut cluster = spec::cluster(inventory, &facts.nodes)?;
+        let mut assumed = facts.nodes.clone();
+        assume(&mut assumed);
+        let mut cluster = spec::cluster(inventory, &assumed)?;
         if let Some(digest) = roles.digest() {
-            spec::add_role_variables(
-                &mut cluster,
-                inventory,
-                &facts.nodes,
-                roles.variables(),
-                digest,
-            )?;
+            spec::add_role_variables(&mut cluster, inventory, &assumed, roles.variables(), digest)?;
         }
         spec::add_addon_variables(&mut cluster, inventory, roles.addons.variables())?;
         let cache = Cache::locate()?.supplied_by(bundle.map(Bundle::packed));

@@ -95,7 +95,11 @@ impl AccessArgs {
     }
 }
 
-fn read_password(kind: &str, asks: bool, file: &Option<PathBuf>) -> Result<Option<SecretString>> {
+pub fn read_password(
+    kind: &str,
+    asks: bool,
+    file: &Option<PathBuf>,
+) -> Result<Option<SecretString>> {
     let password = match file {
         Some(path) => from_file(path)
             .with_context(|| format!("cannot read the {kind} password from {}", path.display()))?,

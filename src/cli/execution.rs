@@ -49,7 +49,8 @@ impl ExecutionArgs {
         let packed = project.bundle.as_ref().map(Bundle::packed);
         let cache = &Cache::locate()?.showing(&output::BARS).supplied_by(packed);
         let (concurrency, interrupted) = (self.forks.into(), interrupt.flag());
-        let context = Context { cluster, fleet, lock, cache, concurrency, interrupted };
+        let backup = project.backup.as_ref();
+        let context = Context { cluster, fleet, lock, cache, backup, concurrency, interrupted };
         let mut progress = Progress::new(plan);
         let mut timeline = Timeline::new(plan);
         let run = execute::run(plan, context, |event: &Event| {

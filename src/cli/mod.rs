@@ -6,7 +6,9 @@
 
 mod access;
 mod apply;
+mod backup;
 mod bundle;
+mod certs;
 mod cni;
 mod execution;
 mod exit;
@@ -18,6 +20,7 @@ mod output;
 mod plan;
 mod progress;
 mod project;
+mod restore;
 mod review;
 mod roles;
 mod run;
@@ -65,6 +68,13 @@ enum Command {
     /// Move the cluster to another pod network
     #[command(subcommand)]
     Cni(cni::Command),
+    /// Write one file with etcd's data, the cluster's keys and its versions
+    Backup(backup::Args),
+    /// Bring the cluster back from a backup, a snapshot or a surviving etcd member
+    Restore(restore::Args),
+    /// Check or renew the certificates
+    #[command(subcommand)]
+    Certs(certs::Command),
     /// Write one file with every program and image that the inventory needs
     Bundle(bundle::Args),
     /// Print an admin kubeconfig
@@ -106,6 +116,9 @@ impl Command {
             Self::Watch(args) => block_on(watch::run(args)),
             Self::Kubeconfig(args) => block_on(kubeconfig::run(args)),
             Self::Cni(command) => block_on(cni::run(command)),
+            Self::Backup(args) => block_on(backup::run(args)),
+            Self::Restore(args) => block_on(restore::run(args)),
+            Self::Certs(command) => block_on(certs::run(command)),
             Self::Bundle(args) => block_on(bundle::run(args)),
             Self::Graph(args) => block_on(graph::run(args)),
         }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::access::Access;
 use super::output::{self, Page, redact};
 use super::source::SourceArgs;
+use crate::backup::Backup;
 use crate::bundle::Bundle;
 use crate::desired::Library;
 use crate::diagnostic::Diagnostics;
@@ -21,6 +22,8 @@ pub struct Project {
     pub roles: Library,
     pub warnings: Page,
     pub bundle: Option<Bundle>,
+    /// The one that is being restored.
+    pub backup: Option<Backup>,
 }
 
 impl Project {
@@ -47,7 +50,7 @@ impl Project {
             return Err(problems.into());
         };
         let warnings = Page::of_diagnostics(problems.iter());
-        Ok(Self { paths: sources.paths, inventory, roles, warnings, bundle: None })
+        Ok(Self { paths: sources.paths, inventory, roles, warnings, bundle: None, backup: None })
     }
 
     /// Reads the whole bundle, so that a damaged one is refused before any connection.

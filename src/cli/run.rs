@@ -16,7 +16,7 @@ use crate::artifacts::Cache;
 use crate::execute::{self, Outcome, Report};
 use crate::lock::Lock;
 use crate::plan::{Plan, Step};
-use crate::survey::Survey;
+use crate::survey::{Assumption, Survey};
 
 #[derive(clap::Args)]
 pub struct RunArgs {
@@ -85,7 +85,15 @@ impl RunArgs {
 
 impl Run<'_> {
     pub async fn survey(&self) -> Result<Survey> {
-        self.interrupt.or_abandon(self.session.survey()).await?
+        self.survey_assuming(|_| {}).await
+    }
+
+    pub async fn survey_assuming(&self, assume: impl Assumption) -> Result<Survey> {
+        self.interrupt.or_abandon(self.session.survey_assuming(assume)).await?
+    }
+
+    pub fn is_preview(&self) -> bool {
+        self.lock.is_none()
     }
 
     /// Shows the plan and, without `--check`, asks and executes it. One answer covers all plans
@@ -115,7 +123,15 @@ impl Run<'_> {
         let Some(lock) = &self.lock else { return Ok(()) };
         let (cluster, fleet) = (&survey.desired.cluster, &self.session.fleet);
         let (cache, interrupted) = (&Cache::locate()?, &false.into());
-        let context = execute::Context { cluster, fleet, lock, cache, concurrency: 1, interrupted };
+        let context = execute::Context {
+            cluster,
+            fleet,
+            lock,
+            cache,
+            backup: None,
+            concurrency: 1,
+            interrupted,
+        };
         let report = execute::run(plan, context, |_| {}).await;
         failures(plan, &report).into_values().next().map_or(Ok(()), |cause| bail!("{cause}"))
     }

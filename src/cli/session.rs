@@ -13,7 +13,7 @@ use super::review::{Depth, Review};
 use crate::fleet::Fleet;
 use crate::plan::{self, Plan, Scope};
 use crate::ssh::Connector;
-use crate::survey::Survey;
+use crate::survey::{Assumption, Survey};
 
 pub struct Session {
     pub project: Project,
@@ -54,12 +54,16 @@ impl Session {
     }
 
     pub async fn survey(&self) -> Result<Survey> {
+        self.survey_assuming(|_| {}).await
+    }
+
+    pub async fn survey_assuming(&self, assume: impl Assumption) -> Result<Survey> {
         if self.fleet.connections.is_empty() {
             return Err(NobodyAnswers.into());
         }
         let start = Instant::now();
         let Project { inventory, roles, bundle, .. } = &self.project;
-        let survey = Survey::take(inventory, roles, &self.fleet, bundle.as_ref()).await;
+        let survey = Survey::take(inventory, roles, &self.fleet, bundle.as_ref(), assume).await;
         project::learn_secrets(&self.project.inventory);
         tracing::info!("looked at the nodes in {}", duration(start.elapsed()));
         let survey = survey?;

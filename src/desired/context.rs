@@ -66,6 +66,7 @@ pub(super) fn of_node(shared: &Value, cluster: &Cluster, node: &Node, machine: &
         vars => Serde(&machine.variables),
         groups => Serde(machine.variables.get("group_names").cloned().unwrap_or(json!([]))),
         documents => documents,
+        renewal => Serde(super::renewal::of(cluster, node)),
         proxy_environment => Serde(proxy.map(|proxy| network_access::proxy_environment(cluster, proxy))),
         ..shared.clone()
     }

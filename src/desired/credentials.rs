@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Component, urls};
 use crate::pki::Profile;
 use crate::spec::{Cluster, Node};
 
 /// A key pair that all its holders share.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Root {
     Kubernetes,
     FrontProxy,
@@ -113,7 +113,9 @@ pub(super) fn roots(cluster: &Cluster, node: &Node) -> Vec<RootCopy> {
         copies.push(copy(Root::ServiceAccount, format!("{}/sa", paths.cert_dir), true));
     }
     if roles.etcd || roles.control_plane {
-        copies.push(copy(Root::Etcd, format!("{}/ca", paths.etcd_cert_dir), roles.etcd));
+        // The timer renews the API server's certificate for etcd on the API server's node.
+        let signs = roles.etcd || cluster.certificates.renewal_calendar.is_some();
+        copies.push(copy(Root::Etcd, format!("{}/ca", paths.etcd_cert_dir), signs));
     }
     copies
 }

@@ -33,6 +33,12 @@ pub fn encryption_path(cluster: &Cluster) -> String {
     format!("{}/secrets_encryption.yaml", cluster.paths.cert_dir)
 }
 
+/// A link to etcd's CA, through which a stacked member reads it. It is lost with the member's
+/// data, so kubelet cannot start an empty member in that one's place, whatever the manifest says.
+pub fn start_permit(cluster: &Cluster) -> String {
+    format!("{}/member/peer-ca.crt", cluster.paths.etcd_data_dir)
+}
+
 pub fn config_path(cluster: &Cluster) -> String {
     format!("{}/kubeadm-config.yaml", cluster.paths.config_dir)
 }
@@ -65,6 +71,7 @@ pub(super) fn render_input(
 ) -> Result<RenderInput, String> {
     let mut etcd_args = member_args(cluster, node);
     etcd_args.insert("initial-cluster-state".into(), vec!["existing".into()]);
+    etcd_args.insert("peer-trusted-ca-file".into(), vec![start_permit(cluster)]);
     let config = cluster_configuration(cluster, etcd_args, true)?;
     let mut files = patch_files(cluster, "patches");
     let init = init_configuration(cluster, node, (!files.is_empty()).then_some("patches"));

@@ -10,6 +10,7 @@ mod kube_vip;
 pub mod kubeadm;
 mod network_access;
 pub mod objects;
+mod renewal;
 mod resource;
 mod roles;
 mod template;
@@ -185,6 +186,7 @@ impl Setup {
                 .map(String::from),
         );
         paths.extend(self.pods.keys().map(|component| component.manifest_path(cluster)));
+        paths.extend(self.pods.get(&Component::Etcd).map(|_| kubeadm::start_permit(cluster)));
         if self.render.is_some() {
             paths.insert(kubeadm::encryption_path(cluster));
         }

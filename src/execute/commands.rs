@@ -11,11 +11,12 @@ use crate::object;
 use crate::plan::{Expect, NodeUpdate, Operation, ServiceAction, Undo};
 use crate::remote::{self, Script};
 
-pub(super) const LIBRARY: &str = concat!(
+pub const LIBRARY: &str = concat!(
     include_str!("library/files.sh"),
     include_str!("library/packages.sh"),
     include_str!("library/services.sh"),
     include_str!("library/etcd.sh"),
+    include_str!("library/recovery.sh"),
     include_str!("library/kubernetes.sh"),
     include_str!("library/network.sh"),
     include_str!("library/probes.sh"),
@@ -148,6 +149,8 @@ impl Writer<'_> {
                 script.call("add_learner", [name, peer_url])
             }
             Operation::PromoteLearner { peer_url } => script.call("promote_learner", [peer_url]),
+
+            Operation::Recovery(recovery) => super::recovery::call(script, recovery)?,
 
             Operation::AwaitEndpoint => script.code("await_endpoint"),
             Operation::PrepareJoins => {

@@ -5,6 +5,7 @@ mod commands;
 mod event;
 mod network;
 mod outputs;
+mod recovery;
 mod serving;
 mod step;
 mod switch;
@@ -17,11 +18,14 @@ use std::time::Instant;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
+pub(crate) use commands::LIBRARY;
 pub use event::{Event, Outcome, Report};
 pub use network::Checker;
 pub use outputs::{FileWrite, Outputs};
+pub(crate) use step::succeeded;
 
 use crate::artifacts::Cache;
+use crate::backup::Backup;
 use crate::fleet::Fleet;
 use crate::lock::Lock;
 use crate::plan::{Kind, Plan, StepId};
@@ -33,6 +37,7 @@ pub struct Context<'a> {
     pub fleet: &'a Fleet,
     pub lock: &'a Lock,
     pub cache: &'a Cache,
+    pub backup: Option<&'a Backup>,
     /// How many steps may run at once.
     pub concurrency: usize,
     /// Once set, running steps end and no other starts.

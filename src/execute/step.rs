@@ -1,6 +1,7 @@
 //! Runs one step. All that it does on its node is one script, which checks its preconditions
 //! first and undoes itself on failure, even if the operator is gone by then.
 
+use std::sync::OnceLock;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context as _, Result, bail};
@@ -9,6 +10,7 @@ use tokio::task::spawn_blocking;
 
 use super::transfer::Transfers;
 use super::{Checker, Context, FileWrite, Outputs, commands};
+use crate::backup::Snapshot;
 use crate::desired::Component;
 use crate::pki::Pair;
 use crate::plan::{Operation, Step};
@@ -22,11 +24,17 @@ pub(super) struct Runner<'a> {
     pub context: &'a Context<'a>,
     pub outputs: Outputs,
     pub transfers: Transfers,
+    pub snapshot: OnceLock<Snapshot>,
 }
 
 impl<'a> Runner<'a> {
     pub fn new(context: &'a Context<'a>) -> Self {
-        Self { context, outputs: Outputs::new(context.cluster), transfers: Transfers::default() }
+        Self {
+            context,
+            outputs: Outputs::new(context.cluster),
+            transfers: Transfers::default(),
+            snapshot: OnceLock::new(),
+        }
     }
 
     /// Returns what the step printed.
@@ -93,6 +101,7 @@ impl<'a> Runner<'a> {
                 self.outputs
                     .add_manifests(host, remote::lines(&answer).filter_map(manifest).collect());
             }
+            Operation::Recovery(recovery) => return self.recover(host, recovery).await,
             _ => return Ok(false),
         }
         Ok(true)
@@ -126,7 +135,7 @@ impl<'a> Runner<'a> {
 }
 
 /// A script's standard output may hold keys, so only its standard error explains a failure.
-pub(super) fn succeeded(output: Output) -> Result<Output> {
+pub(crate) fn succeeded(output: Output) -> Result<Output> {
     match output.stderr.trim() {
         _ if output.status == 0 => Ok(output),
         "" => bail!("the commands ended with status {}", output.status),

@@ -27,6 +27,8 @@ pub(super) fn script(desired: &Desired, node: &Node) -> Script {
     let mut script = Script::for_node(&desired.cluster, node, super::node::PROBES);
     script
         .code(r#"listening "$api_port" || exit 0"#)
+        // A server without etcd would let every request run into its time-out.
+        .code("kube --request-timeout 10s get --raw /readyz/etcd >/dev/null 2>&1 || exit 0")
         .pipe(&object::list(ids.map(|id| id.stub())).to_string())
         .code("keep ids.json")
         .pipe(&object::list(desired.objects().cloned()).to_string())

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::*;
 use crate::desired::{Component, Mode, Resource, Setup};
-use crate::record::{REWRITTEN_PATH, SERVED_PATH};
+use crate::record::{RESTORED_PATH, RESTORING_PATH, REWRITTEN_PATH, SERVED_PATH};
 use crate::remote::{self, Script};
 use crate::spec::{Cluster, Node};
 
@@ -27,7 +27,7 @@ pub fn paths(
             .filter(|input| !input.starts_with(&cluster.paths.bin_dir))
             .cloned(),
     );
-    paths.extend([SERVED_PATH, REWRITTEN_PATH].map(String::from));
+    paths.extend([SERVED_PATH, REWRITTEN_PATH, RESTORING_PATH, RESTORED_PATH].map(String::from));
     paths.extend(facts.record.iter().flat_map(|record| record.owned.files.iter().cloned()));
     paths
 }

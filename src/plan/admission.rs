@@ -6,11 +6,20 @@ use super::planner::{Site, sites, unseen};
 use crate::desired::{Desired, Root};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::observe::{Observed, Rendering};
+use crate::record::RESTORING_PATH;
 
 pub(super) fn check(desired: &Desired, observed: &Observed) -> Result<(), Diagnostics> {
     let sites: Vec<_> = sites(desired, observed).collect();
     let mut refusals = Diagnostics::default();
-    refusals.extend(lost_cluster(desired, observed, &sites));
+    refusals.extend(half_restored(&sites).or_else(|| lost_cluster(desired, observed, &sites)));
+    refusals.extend(of_nodes(desired, observed).iter().cloned());
+    if refusals.is_empty() { Ok(()) } else { Err(refusals) }
+}
+
+/// What stands in the way whatever has become of etcd's data.
+pub(super) fn of_nodes(desired: &Desired, observed: &Observed) -> Diagnostics {
+    let sites: Vec<_> = sites(desired, observed).collect();
+    let mut refusals = Diagnostics::default();
     refusals.extend(two_clusters(&sites));
     refusals.extend(desired.unread.clone());
     for &site in &sites {
@@ -21,7 +30,14 @@ pub(super) fn check(desired: &Desired, observed: &Observed) -> Result<(), Diagno
                 .flatten(),
         );
     }
-    if refusals.is_empty() { Ok(()) } else { Err(refusals) }
+    refusals
+}
+
+fn half_restored(sites: &[Site<'_>]) -> Option<Diagnostic> {
+    let site = sites.iter().find(|site| site.state.files.contains_key(RESTORING_PATH))?;
+    let message =
+        format!("a restore stopped halfway on {}, so the members' data may differ", site.name);
+    Some(Diagnostic::error(message).hint("run the same `bootstrap restore` again"))
 }
 
 /// Without etcd's data in sight, the only thing left to plan would be a second, empty cluster.
@@ -49,7 +65,7 @@ fn lost_cluster(desired: &Desired, observed: &Observed, sites: &[Site<'_>]) -> O
     }
     (!has_data && observed.has_served()).then(|| {
         Diagnostic::error("these nodes have served a cluster, but none of them has etcd's data")
-            .hint("an empty cluster is never started in its place; restore the data from a snapshot, or wipe the nodes")
+            .hint("an empty cluster is never started in its place; restore the data with `bootstrap restore`, or wipe the nodes")
     })
 }
 
@@ -81,7 +97,11 @@ fn foreign(site: Site<'_>, sites: &[Site<'_>]) -> Option<Diagnostic> {
         copies.filter_map(|copy| site.state.text(&copy.public).map(String::from)).collect()
     };
     let own = authorities(&site);
-    if own.is_empty() && !site.state.etcd_data {
+    // Authorities with nothing that they have issued are the user's, for a cluster yet to be built.
+    let has = |path: &str| site.state.files.contains_key(path);
+    let is_unused = site.setup.roots.iter().any(|copy| copy.key.as_deref().is_some_and(has))
+        && !site.setup.credentials.iter().any(|credential| has(credential.store.path()));
+    if (own.is_empty() || is_unused) && !site.state.etcd_data {
         return None;
     }
     let known = sites

@@ -23,6 +23,15 @@ impl Planner<'_> {
             .into_iter()
             .map(|root| Ok((root, self.source(root)?)))
             .collect::<Result<_, _>>()?;
+        for (root, source) in &sources {
+            let authority = source.existing.as_ref().and_then(|it| it.certificate.as_ref());
+            if let Some(authority) = authority.filter(|it| self.is_due(it)) {
+                let end = date(authority.not_after);
+                self.notice(format!(
+                    "The validity of {root} ends on {end}, and bootstrap does not renew it."
+                ));
+            }
+        }
         for site in self.sites(|_| true) {
             let mut step = Step::on(site.name, "pki", "issue certificates");
             let mut used = BTreeSet::new();
@@ -112,9 +121,6 @@ impl Planner<'_> {
         certificate: &Certificate,
         issuer: &Existing<'_>,
     ) -> Option<&'static str> {
-        let now =
-            self.observed.now.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as i64);
-        let margin = RENEW_BEFORE.min((certificate.not_after - certificate.not_before) / 10);
         let points_elsewhere = match (&credential.store, kubeconfig(state, &credential.store)) {
             (Store::Kubeconfig { server, .. }, Some(found)) => {
                 found.server != *server || found.authority != issuer.public
@@ -138,10 +144,22 @@ impl Planner<'_> {
                 certificate.profile != credential.profile,
                 "a certificate's names differ from the inventory",
             ),
-            (certificate.not_after - now < margin, "a certificate has expired or is about to"),
+            (self.is_due(certificate), "a certificate has expired or is about to"),
             (points_elsewhere, "a kubeconfig names another server or authority"),
+            (
+                self.cluster.certificates.renew_now
+                    && !matches!(credential.store, Store::Rotated { .. }),
+                "a renewal was asked for",
+            ),
         ];
         faults.into_iter().find_map(|(found, fault)| found.then_some(fault))
+    }
+
+    fn is_due(&self, certificate: &Certificate) -> bool {
+        let now =
+            self.observed.now.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as i64);
+        let margin = RENEW_BEFORE.min((certificate.not_after - certificate.not_before) / 10);
+        certificate.not_after - now < margin
     }
 
     /// The new validity is a length, not a date, so that a saved plan stays valid overnight.
@@ -236,7 +254,7 @@ fn kubeconfig(state: &NodeState, store: &Store) -> Option<Kubeconfig> {
 
 fn missing_key(root: Root, node: &str) -> Diagnostic {
     Diagnostic::error(format!("{node} needs {root}, but no node that answers has its key"))
-        .hint("bring back a node that has the key, or put it back from a backup")
+        .hint("bring back a node that has the key, or run `bootstrap restore FILE`")
 }
 
 fn date(seconds: i64) -> String {

@@ -58,8 +58,10 @@ impl<'a> Planner<'a> {
                 "the cluster's data is encrypted, but no node has a usable {}",
                 kubeadm::encryption_path(self.cluster)
             );
-            return Err(Diagnostic::error(message)
-                .hint(format!("put the file back on {} from a backup", server.site.name)));
+            return Err(Diagnostic::error(message).hint(format!(
+                "put the file back on {}, or run `bootstrap restore FILE`",
+                server.site.name
+            )));
         }
 
         let wanted = self.cluster.control_plane.encryption.as_ref();
@@ -87,6 +89,7 @@ impl<'a> Planner<'a> {
         };
         if (wanted.is_none() && holders.is_empty())
             || (existing().next().is_some() && existing().all(is_done))
+            || servers.iter().all(is_done)
         {
             return Ok(transition);
         }

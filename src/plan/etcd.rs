@@ -5,18 +5,21 @@ use super::pods::Ready;
 use super::records::write_own;
 use super::rollout::{Pace, Turn};
 use super::{
-    Action, Class, Detail, Disruption, Edge, FlagEdits, Kind, Operation, ServiceAction, Step,
-    StepId,
+    Action, Class, Detail, Disruption, Edge, FlagEdits, Kind, Operation, Recovery, ServiceAction,
+    Step, StepId,
 };
-use crate::desired::{Component::Etcd, urls};
+use crate::desired::{Component::Etcd, kubeadm, urls};
 use crate::diagnostic::Diagnostic;
 use crate::observe::{Member, Membership};
-use crate::record::SERVED_PATH;
+use crate::record::{RESTORED_PATH, SERVED_PATH};
 
 pub(super) const TOPIC: &str = "etcd";
 const INITIAL_ENV: &str = "/etc/etcd-initial.env";
 const CLUSTER_FLAG: &str = "initial-cluster";
 const STATE_FLAG: &str = "initial-cluster-state";
+
+const NO_QUORUM: &str =
+    "etcd has no quorum; apply again once it has, or recover with `bootstrap restore --from NODE`";
 
 /// How a member without data finds its cluster.
 pub(super) struct Initial {
@@ -52,7 +55,7 @@ impl<'a> Planner<'a> {
         for site in self.sites(|node| node.roles.etcd) {
             let listed = membership.map(|membership| member_of(membership, site));
             match (listed, site.state.etcd_data) {
-                (Some(None), true) => return Err(removed_member(site)),
+                (Some(None), true) => return Err(self.stray_member(site)),
                 (Some(Some(member)), _) if member.learner => joining.push(site),
                 (Some(_), false) => joining.push(site),
                 (None, false) => down
@@ -83,9 +86,7 @@ impl<'a> Planner<'a> {
             let start = (!turn.step.is_empty()).then(|| self.add_turn(turn));
             if !site.state.etcd_data && !self.plan.first_install {
                 // Only a cluster with quorum can take it in.
-                start.inspect(|start| {
-                    self.hold_back(*start, "etcd has no quorum; apply again once it has")
-                });
+                start.inspect(|start| self.hold_back(*start, NO_QUORUM));
                 continue;
             }
             starts.extend(start);
@@ -151,8 +152,8 @@ impl<'a> Planner<'a> {
             let mut step = Step::on(site.name, TOPIC, "record that the cluster has data")
                 .kind(Kind::Record)
                 .because("an empty cluster must never take its place");
-            if site.setup.role("etcd").is_some() && (is_unmarked || !site.state.etcd_data) {
-                step.operations.push(write_own(INITIAL_ENV, Initial::dead_end(site).environment()));
+            if is_unmarked || !site.state.etcd_data {
+                step.operations.extend(never_found_again(site));
             }
             step.operations.extend(is_unmarked.then(|| write_own(SERVED_PATH, "1\n".into())));
             if !step.is_empty() {
@@ -191,7 +192,10 @@ impl<'a> Planner<'a> {
                     .filter(|initial| !initial.founding)
                     .map(|_| "etcd has no data");
                 let flags = self.initial_flags(site, initial);
-                self.pod_turn(site, Etcd, flags, Self::pod_step(site, Etcd), restart)
+                let mut turn =
+                    self.pod_turn(site, Etcd, flags, Self::pod_step(site, Etcd), restart);
+                self.permit_start(site, &mut turn);
+                turn
             }
         };
         // If it is etcdctl that is broken, a member that looks down may well be carrying quorum.
@@ -207,6 +211,34 @@ impl<'a> Planner<'a> {
             turn.step.undo = turn.step.undo.take().filter(|_| !disruption.repair);
         }
         Ok(turn)
+    }
+
+    /// The permit comes last before the manifest, so that no earlier manifest can use it.
+    fn permit_start(&self, site: Site<'_>, turn: &mut Turn<'_>) {
+        let (path, step) = (kubeadm::start_permit(self.cluster), &mut turn.step);
+        if site.state.files.contains_key(&path) {
+            return;
+        }
+        step.reason("a file is missing");
+        step.change(Action::Create, &path, Detail::None);
+        let before_last = step.operations.len().saturating_sub(1);
+        step.operations.insert(before_last, Recovery::PermitStart { path }.into());
+    }
+
+    fn stray_member(&self, site: Site<'_>) -> Diagnostic {
+        let missed_restore = self.observed.nodes.values().find_map(|state| {
+            let mut words = state.text(RESTORED_PATH)?.split_whitespace().skip(1);
+            words.next().filter(|_| words.any(|absent| absent == site.name))
+        });
+        let (name, folder) = (site.name, &self.cluster.paths.etcd_data_dir);
+        match missed_restore {
+            Some(time) => Diagnostic::error(format!(
+                "{name} was away during the restore of {time}, and has etcd data from before it"
+            ))
+            .hint(format!("move {folder}/member away on it, and the next apply adds it as a new member")),
+            None => Diagnostic::error(format!("{name} has etcd data, but is not a member of the cluster"))
+                .hint("a removed machine rejoins only when bare; wipe it, or take it out of the inventory"),
+        }
     }
 
     /// etcd ignores these flags once it has data, so a member that has keeps what it was given.
@@ -248,7 +280,7 @@ pub(super) fn member_of<'m>(membership: &'m Membership, site: Site<'_>) -> Optio
     membership.members.iter().find(|member| member.peer_url == url)
 }
 
-fn removed_member(site: Site<'_>) -> Diagnostic {
-    Diagnostic::error(format!("{} has etcd data, but is not a member of the cluster", site.name))
-        .hint("a removed machine rejoins only when bare; wipe it, or take it out of the inventory")
+/// For a member under systemd. A stacked one has its [permit](kubeadm::start_permit) instead.
+pub(super) fn never_found_again(site: Site<'_>) -> Option<Operation> {
+    site.setup.role("etcd").map(|_| write_own(INITIAL_ENV, Initial::dead_end(site).environment()))
 }

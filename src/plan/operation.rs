@@ -7,6 +7,7 @@ use ipnetwork::IpNetwork;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::Recovery;
 use crate::desired::kubeadm::RenderInput;
 use crate::desired::objects::probes::NetworkCheck;
 use crate::desired::{Binaries, Component, Credential, Mode, Root};
@@ -126,6 +127,8 @@ pub enum Operation {
         peer_url: String,
     },
 
+    Recovery(Recovery),
+
     /// Waits until the API answers through the control-plane endpoint.
     AwaitEndpoint,
     /// Lets kubeadm create the rights and `cluster-info` that admins and joining nodes need.
@@ -159,6 +162,12 @@ pub enum Operation {
     },
 }
 
+impl From<Recovery> for Operation {
+    fn from(recovery: Recovery) -> Self {
+        Self::Recovery(recovery)
+    }
+}
+
 impl Operation {
     /// Whether it leaves every node and the API as they are.
     pub fn is_read_only(&self) -> bool {
@@ -169,6 +178,7 @@ impl Operation {
                 | Self::LoadRoot { .. }
                 | Self::CreateKey(_)
                 | Self::LoadKeys { .. }
+                | Self::Recovery(Recovery::OpenBackup { .. } | Recovery::FetchSnapshot { .. })
                 | Self::AwaitService { .. }
                 | Self::AwaitRolePod { .. }
                 | Self::AwaitHealthy(_)

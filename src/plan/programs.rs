@@ -133,7 +133,7 @@ impl Planner<'_> {
     }
 
     /// By a node for itself, or else by the operator for all.
-    fn download(&mut self, artifact: &Artifact, node: Option<&str>) -> StepId {
+    pub(super) fn download(&mut self, artifact: &Artifact, node: Option<&str>) -> StepId {
         let key = (artifact.digest, node.map(String::from));
         if let Some(step) = self.downloads.get(&key) {
             return *step;

@@ -102,7 +102,7 @@ impl Planner<'_> {
     }
 
     /// The record while the plan runs.
-    fn claim(&self, site: Site<'_>, settled: &Record) -> Record {
+    pub(super) fn claim(&self, site: Site<'_>, settled: &Record) -> Record {
         let earlier = site.state.record.as_ref();
         let mut claim = settled.clone();
         claim.inventory = claim
@@ -119,7 +119,7 @@ impl Planner<'_> {
     }
 
     /// The record once the plan has run.
-    fn settled_record(&self, site: Site<'_>) -> Record {
+    pub(super) fn settled_record(&self, site: Site<'_>) -> Record {
         let (cluster, roles) = (self.cluster, site.node.roles);
         let artifacts = site.node.machine.iter().flat_map(|machine| &machine.artifacts);
         let mut versions: BTreeMap<_, _> =
@@ -176,14 +176,7 @@ impl Planner<'_> {
 }
 
 fn peer(node: &Node) -> (String, Peer) {
-    let peer = Peer {
-        addresses: node.addresses.clone(),
-        access_addresses: node.access_addresses.clone(),
-        pod_ranges: node.pod_ranges.clone(),
-        control_plane: node.roles.control_plane,
-        etcd: node.roles.etcd,
-    };
-    (node.name.clone(), peer)
+    (node.name.clone(), node.as_peer())
 }
 
 fn write(record: &Record) -> Operation {

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::planner::{Planner, Site, unseen};
+use super::planner::{Planner, Site, sites, unseen};
 use super::{Content, Detail, Kind, Operation, Step, StepId};
-use crate::desired::{Mode, Root, RootCopy};
+use crate::desired::{Desired, Mode, Root, RootCopy};
 use crate::diagnostic::Diagnostic;
 use crate::digest::Digest;
+use crate::observe::Observed;
 use crate::pki::{self, Certificate};
 
 /// A root as the rest of the plan can rely on it.
@@ -27,9 +28,7 @@ pub(super) struct Existing<'a> {
 
 impl<'a> Planner<'a> {
     pub(super) fn source(&mut self, root: Root) -> Result<Source<'a>, Diagnostic> {
-        let copy_of =
-            |site: Site<'a>| Some((site, site.setup.roots.iter().find(|copy| copy.root == root)?));
-        let copies: Vec<_> = self.sites(|_| true).into_iter().filter_map(copy_of).collect();
+        let copies = copies(self.desired, self.observed, root);
         let Some(existing) = agreed(root, &copies)? else {
             return self.create(root, &copies);
         };
@@ -61,7 +60,7 @@ impl<'a> Planner<'a> {
                 "{root} is on none of the nodes that answer, and a running cluster cannot get a new one"
             );
             return Err(Diagnostic::error(message)
-                .hint("put its files back from a backup, or bring back a node that has them"));
+                .hint("bring back a node that has it, or run `bootstrap restore FILE`"));
         };
         let mut step =
             Step::on(site.name, "pki", format!("create {root}")).doing(Operation::CreateRoot(root));
@@ -78,6 +77,33 @@ impl<'a> Planner<'a> {
         self.created_roots.push(id);
         Ok(Source { step: Some(id), existing: None, created_on: Some(site.name) })
     }
+}
+
+/// The public half and the key of a root, as the nodes have them.
+pub fn held_root<'a>(
+    desired: &'a Desired,
+    observed: &'a Observed,
+    root: Root,
+) -> Result<(&'a str, &'a str), Diagnostic> {
+    let copies = copies(desired, observed, root);
+    let held = agreed(root, &copies)?.and_then(|existing| {
+        let mut keys = copies.iter().filter_map(|(site, copy)| site.state.text(copy.key.as_ref()?));
+        Some((existing.public, keys.find(|key| existing.has_key(Some(key)))?))
+    });
+    held.ok_or_else(|| {
+        Diagnostic::error(format!("no node that answers has {root} with its key"))
+            .hint("bring back a node that has it, or run `bootstrap restore FILE`")
+    })
+}
+
+fn copies<'a>(
+    desired: &'a Desired,
+    observed: &'a Observed,
+    root: Root,
+) -> Vec<(Site<'a>, &'a RootCopy)> {
+    let copy_of =
+        |site: Site<'a>| Some((site, site.setup.roots.iter().find(|copy| copy.root == root)?));
+    sites(desired, observed).filter_map(copy_of).collect()
 }
 
 impl Existing<'_> {
@@ -112,7 +138,7 @@ fn agreed<'a>(
     }
 }
 
-fn read(root: Root, public: &str) -> Option<Existing<'_>> {
+pub(super) fn read(root: Root, public: &str) -> Option<Existing<'_>> {
     if root.authority().is_none() {
         return Some(Existing {
             public,

@@ -133,6 +133,17 @@ pub struct Etcd {
     pub flags: BTreeMap<String, String>,
     /// Where members also serve metrics, on their own address.
     pub metrics_port: Option<u16>,
+    pub snapshots: Option<Snapshots>,
+}
+
+/// Those that each member takes on a schedule.
+#[derive(Clone, Debug, Serialize)]
+pub struct Snapshots {
+    /// In systemd's notation.
+    pub calendar: String,
+    pub folder: String,
+    /// `None` keeps them all.
+    pub keep: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -140,6 +151,11 @@ pub struct Certificates {
     pub algorithm: KeyAlgorithm,
     pub validity: Duration,
     pub ca_validity: Duration,
+    /// When the nodes renew their own, in systemd's notation.
+    pub renewal_calendar: Option<String>,
+    /// Whether good ones are issued again too. No variable sets it, only `certs renew`.
+    #[serde(skip)]
+    pub renew_now: bool,
 }
 
 /// Serialised as kubeadm spells it.

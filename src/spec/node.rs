@@ -35,6 +35,17 @@ pub struct Node {
 }
 
 impl Node {
+    /// As the records describe it.
+    pub fn as_peer(&self) -> crate::record::Peer {
+        crate::record::Peer {
+            addresses: self.addresses.clone(),
+            access_addresses: self.access_addresses.clone(),
+            pod_ranges: self.pod_ranges.clone(),
+            control_plane: self.roles.control_plane,
+            etcd: self.roles.etcd,
+        }
+    }
+
     pub fn address(&self) -> IpAddr {
         self.addresses[0]
     }

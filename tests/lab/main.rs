@@ -2,6 +2,7 @@
 //!
 //! They run in the order below, one at a time. Neighbours share a cluster, and each can run alone.
 
+mod certificates;
 mod checks;
 mod endpoint;
 mod external;
@@ -12,6 +13,7 @@ mod machines;
 mod mixed;
 mod network;
 mod offline;
+mod recovery;
 mod roles;
 mod single;
 mod slow;
@@ -28,6 +30,8 @@ fn main() -> ExitCode {
         external::scenarios(),
         endpoint::scenarios(),
         slow::scenarios(),
+        recovery::scenarios(),
+        certificates::scenarios(),
         offline::scenarios(),
         mixed::scenarios(),
         guest::scenarios(),

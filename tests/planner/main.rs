@@ -1,6 +1,7 @@
 //! The planner, tested against a simulated cluster.
 
 mod blueprint;
+mod certificates;
 mod changes;
 mod failures;
 mod gates;
@@ -8,6 +9,7 @@ mod lint;
 mod properties;
 mod random;
 mod record;
+mod restore;
 mod sim;
 mod support;
 mod switch;

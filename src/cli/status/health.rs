@@ -213,7 +213,7 @@ fn virtual_address(cluster: &Cluster, observed: &Observed) -> Option<VirtualAddr
     Some(VirtualAddress { address, holders: holders.map(|(name, _)| name.clone()).collect() })
 }
 
-fn certificates(survey: &Survey) -> Vec<Certificate> {
+pub fn certificates(survey: &Survey) -> Vec<Certificate> {
     let now = OffsetDateTime::from(survey.observed.now).unix_timestamp();
     let mut found = survey.certificates();
     found.sort_by_key(|(_, _, certificate)| certificate.not_after);

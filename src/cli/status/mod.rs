@@ -15,8 +15,9 @@ use crate::desired::Component;
 use crate::execute::Checker;
 use crate::plan::{self, Scope};
 use crate::survey::Survey;
-pub use health::Health;
 use health::NetworkCheck;
+pub use health::{Health, certificates};
+pub use text::{EXPIRY_WARNING_DAYS, certificate_row, table};
 
 #[derive(clap::Args)]
 pub struct Args {

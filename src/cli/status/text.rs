@@ -4,7 +4,7 @@ use super::health::{Certificate, Gate, Health, Member, Node, VirtualAddress};
 use crate::cli::output::words::{self, count};
 use crate::cli::output::{Page, Tone};
 
-const EXPIRY_WARNING_DAYS: i64 = 30;
+pub const EXPIRY_WARNING_DAYS: i64 = 30;
 
 type Row = (Tone, Vec<String>);
 
@@ -128,7 +128,7 @@ fn member_row(member: &Member) -> Row {
     (tone, vec![name.clone(), member.peer_url.clone(), role.into(), state.into()])
 }
 
-fn certificate_row(certificate: &Certificate) -> Row {
+pub fn certificate_row(certificate: &Certificate) -> Row {
     let Certificate { node, path, authority, expires, days_left } = certificate;
     let left = format!("in {}", count(days_left.unsigned_abs() as usize, "day"));
     let (tone, left) = match *days_left {
@@ -141,7 +141,7 @@ fn certificate_row(certificate: &Certificate) -> Row {
     (tone, vec![kind.into(), node.clone(), path.clone(), format!("{date} ({left})")])
 }
 
-fn table(page: &mut Page, heading: &[&str], rows: impl Iterator<Item = Row>) {
+pub fn table(page: &mut Page, heading: &[&str], rows: impl Iterator<Item = Row>) {
     let heading = (Tone::Faint, heading.iter().map(|&name| name.to_owned()).collect::<Vec<_>>());
     let rows: Vec<Row> = [heading].into_iter().chain(rows).collect();
     if rows.len() == 1 {

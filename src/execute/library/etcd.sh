@@ -29,8 +29,7 @@ hand_over_leadership() {
 snapshot_etcd() {
   make_directory "$state_dir/snapshots" 0700
   snapshot=$state_dir/snapshots/$(date -u +%Y%m%dT%H%M%S.%3NZ).db
-  local_etcd snapshot save "$snapshot" 2>"$scratch/snapshot" || fail "no snapshot of etcd: $(cat "$scratch/snapshot")"
-  "$bin_dir/etcdutl" snapshot status "$snapshot"
+  save_snapshot "$snapshot"
   find "$state_dir/snapshots" -name '*.db' | sort | head -n -3 | xargs -r rm
 }
 

@@ -19,7 +19,9 @@ impl Review<'_> {
             }
             if let Some(Content::RootKey(root)) = content {
                 let roles = self.cluster.nodes[act.host].roles;
-                if !(if *root == Root::Etcd { roles.etcd } else { roles.control_plane }) {
+                let renews =
+                    roles.control_plane && self.cluster.certificates.renewal_calendar.is_some();
+                if !(if *root == Root::Etcd { roles.etcd || renews } else { roles.control_plane }) {
                     let fault = format!("puts the key of {root} on a node that never signs");
                     findings.push(breach(act.step, fault));
                 }

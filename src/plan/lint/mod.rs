@@ -7,6 +7,7 @@ mod founding;
 mod keys;
 mod membership;
 mod order;
+mod recovery;
 mod references;
 mod rollouts;
 
@@ -27,6 +28,7 @@ pub fn lint(plan: &Plan, desired: &Desired, observed: &Observed) -> Result<(), D
     if findings.is_empty() {
         review.references(&mut findings);
         review.founding(&mut findings);
+        review.recovery(&mut findings);
         review.keys(&mut findings);
         review.membership(&mut findings);
         review.availability(&mut findings);

@@ -7,12 +7,13 @@ use crate::desired::Root;
 use crate::diagnostic::Diagnostics;
 use crate::digest::Digest;
 use crate::encryption::{Form, Key};
-use crate::plan::{Content, Operation};
+use crate::plan::{Content, Operation, Recovery};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Output<'a> {
     Root(Root),
     Key(Key),
+    Snapshot,
     Download(Digest),
     Upload { host: &'a str, name: &'a str },
     Manifests { host: &'a str },
@@ -22,6 +23,7 @@ impl std::fmt::Display for Output<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Root(root) => root.fmt(f),
+            Self::Snapshot => f.write_str("a snapshot"),
             Self::Key(key) => write!(f, "the encryption key {}", key.name),
             Self::Download(digest) => write!(f, "the download sha256:{}", digest.short()),
             Self::Upload { name, .. } => write!(f, "the upload of {name}"),
@@ -35,7 +37,10 @@ impl<'a> Review<'a> {
         for act in self.acts() {
             let is_local = matches!(
                 act.operation,
-                Operation::Download(_) | Operation::CreateRoot(_) | Operation::CreateKey(_)
+                Operation::Download(_)
+                    | Operation::CreateRoot(_)
+                    | Operation::CreateKey(_)
+                    | Operation::Recovery(Recovery::OpenBackup { .. })
             );
             if !is_local && act.step.host.is_none() {
                 findings.push(breach(act.step, "has no node to run on"));
@@ -83,6 +88,11 @@ impl<'a> Review<'a> {
             Operation::Upload { binaries, .. } => {
                 vec![Output::Upload { host, name: &binaries.name }]
             }
+            Operation::Recovery(Recovery::FetchSnapshot { .. }) => vec![Output::Snapshot],
+            Operation::Recovery(Recovery::OpenBackup { keys }) => {
+                let keys = keys.iter().cloned().map(Output::Key);
+                keys.chain(Root::ALL.map(Output::Root)).chain([Output::Snapshot]).collect()
+            }
             Operation::RenderManifests(_) => vec![Output::Manifests { host }],
             _ => Vec::new(),
         }
@@ -94,6 +104,7 @@ fn inputs(Act { host, operation, .. }: Act<'_>) -> Vec<Output<'_>> {
         Operation::Upload { binaries, .. } => vec![Output::Download(binaries.artifact.digest)],
         Operation::ImportImages(archive) => vec![Output::Download(archive.digest)],
         Operation::Install { binaries, .. } => vec![Output::Upload { host, name: &binaries.name }],
+        Operation::Recovery(Recovery::SendSnapshot { .. }) => vec![Output::Snapshot],
         Operation::Issue(credential) => vec![Output::Root(credential.issuer)],
         Operation::WriteFile { content, .. } => match content {
             Content::Text(_) => Vec::new(),

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::versions::Versions;
-use crate::spec::Etcd;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Sink};
+use crate::spec::{Etcd, Snapshots};
 
 pub fn read(settings: Settings, versions: &Versions) -> Etcd {
     let names = [&var::etcd_cert_alt_names, &var::etcd_cert_alt_ips];
@@ -22,7 +22,19 @@ pub fn read(settings: Settings, versions: &Versions) -> Etcd {
             .collect(),
         flags: flags(settings),
         metrics_port,
+        snapshots: snapshots(settings),
     }
+}
+
+fn snapshots(settings: Settings) -> Option<Snapshots> {
+    let folder = format!("{}/etcd-snapshots", settings.text(&var::etcd_backup_prefix));
+    let keep: i64 = settings.value(&var::etcd_backup_retention_count);
+    let calendar = settings.get(&var::etcd_backup_systemd_calendar)?;
+    if keep == 0 {
+        let (problem, hint) = ("is 0, so no snapshot would stay", "write 1 or more, or -1 for all");
+        settings.refuse(&var::etcd_backup_retention_count, problem, hint);
+    }
+    Some(Snapshots { calendar, folder, keep: keep.try_into().ok() })
 }
 
 pub fn is_stacked(settings: Settings) -> bool {

@@ -167,6 +167,9 @@ fn certificates(settings: Settings) -> Certificates {
         },
         validity: settings.duration(&var::kube_cert_validity_period),
         ca_validity: settings.duration(&var::kube_ca_cert_validity_period),
+        renewal_calendar: Some(settings.text(&var::auto_renew_certificates_systemd_calendar))
+            .filter(|_| settings.is_on(&var::auto_renew_certificates)),
+        renew_now: false,
     }
 }
 

@@ -87,6 +87,12 @@ topic! { ETCD, "etcd", Etcd;
     etcd_cert_alt_ips: Words(&Address), "[]";
     /// Serves metrics over HTTP on each member's address.
     etcd_metrics_port: PORT;
+    /// When each member takes a snapshot of itself, such as `daily`. Never if unset.
+    etcd_backup_systemd_calendar: Name(&CALENDAR);
+    /// They go to `etcd-snapshots` in this folder.
+    etcd_backup_prefix: Path, "/var/backups";
+    /// How many of them stay; -1 keeps all.
+    etcd_backup_retention_count: Int(-1, 100_000), "14";
     /// Further settings, as `ETCD_NAME` or as a flag's name.
     etcd_extra_vars: Map(&Name(&FLAG), &Line), "{}";
     etcd_heartbeat_interval: COUNT, "250" => Etcd.always("heartbeat-interval");

@@ -189,4 +189,8 @@ topic! { CERTIFICATES, "Certificates", ControlPlane;
     kube_cert_validity_period: Duration, "8760h";
     /// How long a CA lasts.
     kube_ca_cert_validity_period: Duration, "87600h";
+    /// Lets a timer on the control plane and etcd renew their certificates.
+    auto_renew_certificates: Bool, "false";
+    /// When it runs on the first node. Each further one follows ten minutes later.
+    auto_renew_certificates_systemd_calendar: Name(&CALENDAR), "Mon *-*-1,2,3,4,5,6,7 03:00:00";
 }

@@ -73,6 +73,11 @@ pub static PORT_RANGE: Form =
 pub static SHARE: Form = Form::new("a number or a percentage", "[0-9]{1,4}%?", 5);
 pub static RESOURCE: Form =
     Form::new("a resource, such as `secrets` or `*.apps`", "[a-z*][-a-z0-9.*]*", 253);
+pub static CALENDAR: Form = Form::new(
+    "a calendar event of systemd, such as `daily` or `Mon *-*-* 03:00`",
+    "[a-zA-Z0-9*][-a-zA-Z0-9*:,./~+_ ]*",
+    255,
+);
 pub static SSH_HOST: Form =
     Form::new("a host name or address", "[a-zA-Z0-9_:][-a-zA-Z0-9_.:%]*", 253);
 

@@ -33,7 +33,6 @@ pub(super) const fn feature(class: Class, what: &'static str, entries: &'static 
 
 #[rustfmt::skip]
 static FEATURES: &[Feature] = &[
-    feature(Planned, "renewing certificates on a timer", "auto_renew_certificates=false"),
     feature(Planned, "further containerd settings", "containerd_runc_runtime containerd_base_runtime_specs
         containerd_default_base_runtime_spec_patch containerd_tracing_enabled=false nri_enabled"),
 
@@ -128,7 +127,7 @@ static FEATURES: &[Feature] = &[
         enable_network_policy cilium* flannel_* canal_* weave_*
         kube_ovn_* kube_router_* macvlan_* enable_nat_default_gateway multus_* custom_cni_* kube_vip_*
         nodelocaldns_* enable_nodelocaldns_secondary coredns_* dns_* dnsautoscaler_* manual_dns_server
-        resolveconf_* systemd_resolved_* additional_no_proxy_list proxy_* ntp_* auto_renew_certificates_* kube_webhook_*
+        resolveconf_* systemd_resolved_* additional_no_proxy_list proxy_* ntp_* kube_webhook_*
         kubelet_csr_approver_* kubelet_tracing_* dynamic_kubelet_* podsecuritypolicy_* scheduler_plugins_*
         crio_download_url crun_download_url crun_binary_checksum
         docker_* crio_* crictl_* crun_* gvisor_* kata_* youki_* podman_* nerdctl_* skopeo_* yq_* helm_* krew_*

@@ -39,6 +39,14 @@ impl Inventory {
         self.all["vars"][variable] = value;
     }
 
+    pub fn remove(&mut self, host: &str) {
+        let removal = json!({ "hosts": { host: null } });
+        json_patch::merge(&mut self.all, &removal);
+        for group in self.all["children"].as_object_mut().unwrap().values_mut() {
+            json_patch::merge(group, &removal);
+        }
+    }
+
     pub fn empty(&mut self, group: &str) {
         self.all["children"][group]["hosts"] = json!({});
     }

@@ -213,6 +213,25 @@ impl Lab {
         Outcome::of(lab_command().args([verb, node])).exits(0);
     }
 
+    /// Makes a bare lab smaller, and so of no use to other scenarios. The first node is the worker.
+    pub fn keep_only(&mut self, kept: &[&str]) {
+        self.state = State::Spent;
+        for node in self.nodes().iter().filter(|node| !kept.contains(&node.as_str())) {
+            self.machine("kill", node);
+            self.inventory.remove(node);
+        }
+        self.inventory.add(kept[0], &["kube_node"]);
+    }
+
+    /// Destroys every node, and starts bare ones under the same names.
+    pub fn replace_machines(&mut self) {
+        self.nodes().iter().for_each(|node| self.machine("kill", node));
+        self.nodes().iter().for_each(|node| self.machine("add", node));
+        if self.shape == Shape::External {
+            bastion::set_up(self);
+        }
+    }
+
     pub fn try_on(&self, node: &str, script: &str) -> Outcome {
         Outcome::of(lab_command().args(["ssh", node, &format!("set -eu; {script}")]))
     }

@@ -6,6 +6,7 @@ mod lab;
 mod process;
 mod secrets;
 mod snapshot;
+mod witness;
 mod writer;
 
 use std::os::unix::process::CommandExt;
@@ -22,6 +23,7 @@ pub use bastion::USER;
 pub use lab::{Lab, Shape, State, address, bootstrap_binary, lab_command};
 pub use process::{Outcome, Running};
 pub use snapshot::Snapshot;
+pub use witness::Witness;
 pub use writer::Writer;
 
 pub struct Scenario {

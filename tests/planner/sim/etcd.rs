@@ -82,6 +82,19 @@ impl World {
         self.raft().membership.leader = successor.map_or(leader, |voter| voter.id);
     }
 
+    /// The machine gets the data of its member in a cluster that replaces the present one.
+    pub(super) fn restore_member(&mut self, name: &str, cluster_id: u64, peers: &str) {
+        let member = |(id, peer): (u64, &str)| {
+            let (name, url) = peer.split_once('=').unwrap();
+            Member { id, name: name.into(), peer_url: url.into(), learner: false, started: true }
+        };
+        let members = (cluster_id..).zip(peers.split(',')).map(member).collect();
+        let membership = Membership { cluster_id, leader: 0, members };
+        self.etcd = Some(Raft { membership, founders: Vec::new(), next_id: 100 });
+        let own = self.members().iter().find(|member| member.peer_url == peer_url(name));
+        self.machine(name).etcd_data = own.map(|member| member.id);
+    }
+
     /// Whether the process stays up. One without data gets some, as its initial flags say.
     pub(super) fn admit_member(&mut self, name: &str, process: &Process) -> bool {
         if self.machines[name].etcd_data.is_none() {
@@ -155,6 +168,7 @@ impl World {
     /// The data folder is deleted under the member, which is of no use from then on.
     pub fn lose_etcd_data(&mut self, name: &str) {
         self.machine(name).etcd_data = None;
+        self.machine(name).files.retain(|path, _| !path.starts_with("/var/lib/etcd/"));
         self.wait();
     }
 }

@@ -7,6 +7,7 @@ mod kubeadm;
 mod look;
 mod machine;
 mod operations;
+mod recovery;
 mod run;
 
 use std::collections::BTreeMap;

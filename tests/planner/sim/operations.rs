@@ -132,6 +132,7 @@ impl World {
             | Operation::AddLearner { .. }
             | Operation::PromoteLearner { .. } => self.etcdctl(host, operation)?,
 
+            Operation::Recovery(recovery) => self.recover(host, recovery)?,
             Operation::RequireOthers { urls, .. } => {
                 let port = operator.cluster.control_plane.api_port;
                 let healthy = self.healthy(Component::ApiServer);

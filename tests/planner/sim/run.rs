@@ -183,7 +183,7 @@ impl World {
         if !host.is_empty() {
             self.react(host);
         }
-        if had_quorum && self.voters().count() >= 3 {
+        if had_quorum && self.voters().count() >= 3 && script.step.topic != "restore" {
             assert!(self.has_quorum(), "`{label}` takes etcd below quorum");
             // A leader whose health check is broken is restarted as one that is down.
             let is_known = script.step.disruption.as_ref().is_some_and(|it| !it.repair);

@@ -1,0 +1,67 @@
+//! Carries out the operations of a restore.
+
+use anyhow::{Context, Result, bail};
+use secrecy::ExposeSecret;
+
+use super::step::Runner;
+use crate::backup::Snapshot;
+use crate::plan::{Recovery, Unpack};
+use crate::remote::Script;
+
+impl Runner<'_> {
+    /// Runs those that the operator's side has a part in; says whether this is one.
+    pub(super) async fn recover(&self, host: &str, operation: &Recovery) -> Result<bool> {
+        let node = || &self.context.fleet.connections[host];
+        match operation {
+            Recovery::OpenBackup { .. } => {
+                let backup = self.context.backup.context("there is no backup")?;
+                for (root, pair) in &backup.index.roots {
+                    self.outputs.add_root(*root, pair.pair())?;
+                }
+                if let Some(configuration) = &backup.index.encryption {
+                    self.outputs.add_keys(configuration.0.expose_secret())?;
+                }
+                self.snapshot.get_or_init(|| backup.snapshot.clone());
+            }
+            Recovery::FetchSnapshot { path } => {
+                let snapshot = Snapshot::fetch(node(), path).await?;
+                self.snapshot.get_or_init(|| snapshot);
+            }
+            Recovery::SendSnapshot { path } => {
+                let snapshot = self.snapshot.get().context("no earlier step gave a snapshot")?;
+                snapshot.send(node(), self.context.lock, path).await?;
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+}
+
+pub(super) fn call<'s>(script: &'s mut Script, operation: &Recovery) -> Result<&'s mut Script> {
+    Ok(match operation {
+        Recovery::SaveSnapshot { path } => script.call("save_snapshot", [path]),
+        Recovery::SalvageData { path } => script.call("salvage_data", [path]),
+        Recovery::Unpack(unpack) => {
+            let Unpack { snapshot, has_checksum, name, members, token, revision, owner } = unpack;
+            let options = [
+                format!("--name={name}"),
+                format!("--initial-cluster={members}"),
+                format!("--initial-cluster-token={token}"),
+                format!("--skip-hash-check={}", !has_checksum),
+            ];
+            script.call(
+                "unpack_data",
+                [snapshot, &revision.to_string(), owner].into_iter().chain(&options),
+            )
+        }
+        Recovery::Halt => script.code("halt_cluster"),
+        Recovery::SwapData { stamp } => script.call("swap_data", [stamp]),
+        Recovery::CopyFile { path, to } => script.call("copy_file", [path, to]),
+        Recovery::PermitStart { path } => script.call("permit_start", [path]),
+        Recovery::OpenBackup { .. }
+        | Recovery::FetchSnapshot { .. }
+        | Recovery::SendSnapshot { .. } => {
+            bail!("an undo cannot use the operator's machine")
+        }
+    })
+}
