@@ -32,7 +32,11 @@ prepare() {
     return
   fi
   conda=$(cached conda "$LAB_KUBE_VERSION")
-  forky=$(cached forky)
+  case ${LAB_SUITE:-forky} in
+    forky) forky=$(cached forky) ;;
+    trixie) forky=$(cached trixie_programs "$(cached keyring)") ;;
+    *) die "LAB_SUITE is forky or trixie, not '$LAB_SUITE'" ;;
+  esac
   # shellcheck disable=SC2034 # for inventory.sh
   HELM=$(cached helm)
   ARTIFACTS=$(cached artifacts "$conda" "$forky" "$bookworm" "$HELPERS")

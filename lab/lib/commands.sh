@@ -25,6 +25,13 @@ tear_down() {
   [[ ! $HOST_CHANGES ]] || say "the host changed while the lab was up:"$'\n'"$HOST_CHANGES"
 }
 
+command_inventory() {
+  choose_shape "$1"
+  prepare
+  ((${#TRIXIE_NODES[@]} == 0)) || prepare_trixie
+  print_inventory "$1"
+}
+
 command_up() {
   local node
   choose_shape "$1"

@@ -15,9 +15,9 @@ choose_shape() {
   esac
 }
 
-artifact_checksum() { awk -v file="$1" '$2 == file { print "sha256:" $1 }' "$RUN/artifacts/SHA256SUMS"; }
+artifact_checksum() { awk -v file="$1" '$2 == file { print "sha256:" $1 }' "$ARTIFACTS/SHA256SUMS"; }
 
-artifact_url() { echo "file://$(realpath "$RUN/artifacts")/$1"; }
+artifact_url() { echo "file://$(realpath "$ARTIFACTS")/$1"; }
 
 # download URL_VARIABLE CHECKSUM_VARIABLE FILE
 download() {
@@ -71,7 +71,7 @@ END
 print_downloads() {
   local name
   printf '\n    %s\n' "# The lab's own programs and images."
-  indent 4 < "$RUN/artifacts/versions"
+  indent 4 < "$ARTIFACTS/versions"
   for name in kubeadm kubelet kubectl runc; do download "${name}_download_url" "${name}_binary_checksum" "$name"; done
   download etcd_download_url etcd_binary_checksum etcd.tar.gz
   download containerd_download_url containerd_archive_checksum containerd.tar.gz

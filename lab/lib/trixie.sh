@@ -42,6 +42,14 @@ build_trixie_containerd() {
   rm -rf apt package
 }
 
+# build_trixie_programs KEYRING: older releases of what build_forky has
+build_trixie_programs() {
+  open_suite trixie "$1/keyring.gpg"
+  suite_apt download containerd etcd-server etcd-client
+  unpack_debs . ./*.deb
+  rm -rf apt
+}
+
 # Sets TRIXIE_DISK, TRIXIE_REPOSITORY and TRIXIE_CONTAINERD to folders in the cache.
 prepare_trixie() {
   local keyring rootfs
@@ -58,13 +66,12 @@ link_trixie() {
   printf '%s\n' "$@" > "$RUN/trixie/nodes"
   ln -s "$TRIXIE_DISK/disk" "$RUN/trixie/bare-disk"
   ln -s "$TRIXIE_REPOSITORY" "$RUN/trixie/repository"
-  ln -s "$TRIXIE_CONTAINERD" "$RUN/trixie/containerd"
 }
 
 # old_containerd_group NODE…: for the inventory
 old_containerd_group() {
   local folder
-  folder=$(realpath "$RUN/trixie/containerd")
+  folder=$(realpath "$TRIXIE_CONTAINERD")
   group old_containerd "$@"
   cat << END
       vars:

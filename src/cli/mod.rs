@@ -16,6 +16,7 @@ mod graph;
 mod interrupt;
 mod inventory;
 mod kubeconfig;
+mod lifecycle;
 mod output;
 mod plan;
 mod progress;
@@ -75,6 +76,14 @@ enum Command {
     /// Check or renew the certificates
     #[command(subcommand)]
     Certs(certs::Command),
+    /// Drain nodes, take them out of the cluster, and wipe them
+    RemoveNode(lifecycle::RemoveArgs),
+    /// Wipe every machine of the inventory
+    Reset(lifecycle::Args),
+    /// Drain and reboot the machines in turn
+    Reboot(lifecycle::RebootArgs),
+    /// Defragment etcd one member at a time, and clear its space alarm
+    Defrag(lifecycle::Args),
     /// Write one file with every program and image that the inventory needs
     Bundle(bundle::Args),
     /// Print an admin kubeconfig
@@ -114,6 +123,10 @@ impl Command {
             Self::Apply(args) => block_on(apply::run(args)),
             Self::Status(args) => block_on(status::run(args)),
             Self::Watch(args) => block_on(watch::run(args)),
+            Self::RemoveNode(args) => block_on(lifecycle::remove_node(args)),
+            Self::Reset(args) => block_on(lifecycle::reset(args)),
+            Self::Reboot(args) => block_on(lifecycle::reboot(args)),
+            Self::Defrag(args) => block_on(lifecycle::defrag(args)),
             Self::Kubeconfig(args) => block_on(kubeconfig::run(args)),
             Self::Cni(command) => block_on(cni::run(command)),
             Self::Backup(args) => block_on(backup::run(args)),

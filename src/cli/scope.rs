@@ -28,17 +28,23 @@ pub struct Selection {
 
 impl ScopeArgs {
     pub fn select(&self, inventory: &Inventory) -> Result<Selection> {
-        let hosts = self.limit.as_deref().map(|pattern| inventory.select(pattern)).transpose()?;
-        ensure!(hosts.as_ref().is_none_or(|hosts| !hosts.is_empty()), "--limit leaves no host");
         let tags: BTreeSet<_> = self.tags.iter().map(|tag| tag.trim().to_owned()).collect();
         Ok(Selection {
-            hosts: hosts.map(|hosts| hosts.into_iter().map(String::from).collect()),
             tags: Some(tags).filter(|tags| !tags.is_empty() && !tags.contains("all")),
+            ..Selection::of_hosts(inventory, self.limit.as_deref())?
         })
     }
 }
 
 impl Selection {
+    pub fn of_hosts(inventory: &Inventory, limit: Option<&str>) -> Result<Self> {
+        let hosts = limit.map(|pattern| inventory.select(pattern)).transpose()?;
+        ensure!(hosts.as_ref().is_none_or(|hosts| !hosts.is_empty()), "--limit leaves no host");
+        Ok(Self {
+            hosts: hosts.map(|hosts| hosts.into_iter().map(String::from).collect()),
+            tags: None,
+        })
+    }
     pub fn scope(&self, cluster: &Cluster) -> Result<Scope> {
         let nodes = self.hosts.as_ref().map(|hosts| {
             let placed = cluster.nodes.values().filter(|node| hosts.contains(&node.host));

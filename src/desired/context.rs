@@ -41,6 +41,7 @@ pub(super) fn shared(cluster: &Cluster) -> Value {
         paths => Serde(&cluster.paths),
         api_servers => Serde(api_servers),
         load_balancers => Serde(cluster.load_balancer_nodes().map(|node| &node.name).collect::<Vec<_>>()),
+        stray_balancers => Serde(stray_balancers(cluster)),
         routes => Serde(routes(cluster)),
         hosts => hosts(cluster),
         trusted_sources => Serde(Vec::from_iter(network_access::trusted_sources(cluster))),
@@ -85,6 +86,15 @@ fn members(cluster: &Cluster) -> BTreeMap<&str, (&[IpAddr], &[IpNetwork])> {
         .chain(departed)
         .map(|(name, addresses, ranges)| (name.as_str(), (&addresses[..], &ranges[..])))
         .collect()
+}
+
+/// The addresses of removed load balancers that may start again, unless another has them now.
+fn stray_balancers(cluster: &Cluster) -> Vec<&[IpAddr]> {
+    let is_stray = |addresses: &&[IpAddr]| {
+        !addresses.is_empty()
+            && cluster.load_balancer_nodes().all(|node| node.addresses != *addresses)
+    };
+    cluster.removed.values().map(|removal| &removal.stray_balancer[..]).filter(is_stray).collect()
 }
 
 fn hosts(cluster: &Cluster) -> String {

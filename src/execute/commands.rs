@@ -21,6 +21,7 @@ pub const LIBRARY: &str = concat!(
     include_str!("library/network.sh"),
     include_str!("library/probes.sh"),
     include_str!("library/switch.sh"),
+    include_str!("library/lifecycle.sh"),
 );
 
 /// Each operation comes with the files of the credential that it issues, if any.
@@ -176,6 +177,9 @@ impl Writer<'_> {
             Operation::RewriteObjects(resources) => script.call("rewrite_objects", resources),
             Operation::UpdateNode(update) => update_node(script, update),
             Operation::AwaitReady { node } => script.call("await_ready", [node]),
+            Operation::Lifecycle(operation) => {
+                super::lifecycle::write(script, self.runner.context.cluster, self.host, operation)
+            }
 
             Operation::Download(_)
             | Operation::CreateRoot(_)

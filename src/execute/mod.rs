@@ -3,8 +3,10 @@
 
 mod commands;
 mod event;
+mod lifecycle;
 mod network;
 mod outputs;
+mod reboot;
 mod recovery;
 mod serving;
 mod step;

@@ -13,7 +13,7 @@ use super::{Checker, Context, FileWrite, Outputs, commands};
 use crate::backup::Snapshot;
 use crate::desired::Component;
 use crate::pki::Pair;
-use crate::plan::{Operation, Step};
+use crate::plan::{Lifecycle, Operation, Step};
 use crate::remote::{self, Script};
 use crate::ssh::Output;
 
@@ -86,6 +86,7 @@ impl<'a> Runner<'a> {
             Operation::ApproveServing { node, names } => {
                 self.approve_serving(host, node, names).await?
             }
+            Operation::Lifecycle(Lifecycle::Reboot(reboot)) => self.reboot(host, reboot).await?,
             Operation::CreateKey(key) => self.outputs.create_key(key),
             Operation::LoadKeys { path } => self.outputs.add_keys(&self.read(host, path).await?)?,
             Operation::RenderManifests(input) => {
@@ -128,7 +129,9 @@ impl<'a> Runner<'a> {
 
     pub async fn execute(&self, host: &str, script: &Script) -> Result<Output> {
         // A step waits a few times at most, its undo included.
-        let deadline = WORK_ALLOWANCE + 6 * self.context.cluster.health_timeout;
+        let cluster = self.context.cluster;
+        let drain = cluster.draining.eviction.as_ref().map_or(Duration::ZERO, |it| it.timeout);
+        let deadline = WORK_ALLOWANCE + 6 * cluster.health_timeout + drain;
         let guarded = self.context.lock.guard(script.as_str());
         succeeded(self.context.fleet.connections[host].run(&guarded, deadline).await?)
     }

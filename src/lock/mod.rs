@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
 use futures::future::join_all;
+use tokio::sync::Mutex;
 
 use crate::shell::quote;
 use crate::ssh::{self, Connection};
@@ -54,8 +55,8 @@ impl Default for Timing {
 
 /// Dropping it releases it too, but without waiting for the nodes.
 pub struct Lock {
-    token: String,
-    holders: Vec<Holder>,
+    claim: Claim,
+    holders: Mutex<BTreeMap<String, Holder>>,
 }
 
 impl Lock {
@@ -73,8 +74,8 @@ impl Lock {
         timing: Timing,
     ) -> Result<Lock, LockError> {
         let token = hex::encode(ssh::random_bytes::<16>());
-        let claim = Claim { token: token.clone(), description: describe_run(purpose), timing };
-        let mut lock = Lock { token, holders: Vec::new() };
+        let claim = Claim { token, description: describe_run(purpose), timing };
+        let mut lock = Lock { claim: claim.clone(), holders: Mutex::default() };
         let nodes: Vec<_> = connections.iter().collect();
         // The first node alone decides between runs that start together.
         let (first, others) = nodes.split_at(nodes.len().min(1));
@@ -82,9 +83,9 @@ impl Lock {
             let attempts =
                 batch.iter().map(|(node, connection)| Holder::start(node, connection, &claim));
             let mut failure = None;
-            for attempt in join_all(attempts).await {
+            for ((node, _), attempt) in batch.iter().zip(join_all(attempts).await) {
                 match attempt {
-                    Ok(holder) => lock.holders.push(holder),
+                    Ok(holder) => _ = lock.holders.get_mut().insert(node.to_string(), holder),
                     Err(error) => failure = failure.or(Some(error)),
                 }
             }
@@ -102,17 +103,32 @@ impl Lock {
         // Only the waiting shell keeps descriptor 9, so a daemon cannot inherit it.
         format!(
             "folder={FOLDER} token={} refused={NOT_HELD}\n{}(eval {}) 9>&-\nexit $?\n",
-            self.token,
+            self.claim.token,
             include_str!("guard.sh"),
             quote(script)
         )
     }
 
+    /// For a node that is about to restart, and so to lose its lock.
+    pub async fn give_up(&self, node: &str) {
+        let holder = self.holders.lock().await.remove(node);
+        if let Some(holder) = holder {
+            holder.release().await;
+        }
+    }
+
+    pub async fn take_again(&self, node: &str, connection: &Connection) -> Result<(), LockError> {
+        let holder = Holder::start(node, connection, &self.claim).await?;
+        self.holders.lock().await.insert(node.into(), holder);
+        Ok(())
+    }
+
     /// Returns once the next run can take the lock.
     pub async fn release(&self) {
         // The first node goes last: whoever gets it must find the others free.
-        if let Some((first, others)) = self.holders.split_first() {
-            join_all(others.iter().map(Holder::release)).await;
+        let holders = self.holders.lock().await;
+        if let Some(first) = holders.values().next() {
+            join_all(holders.values().skip(1).map(Holder::release)).await;
             first.release().await;
         }
     }

@@ -155,6 +155,8 @@ fn node_object(node: &Value) -> NodeObject {
         conditions,
         kubelet_version: Deserialize::deserialize(&node["status"]["nodeInfo"]["kubeletVersion"])
             .unwrap_or_default(),
+        boot_id: node["status"]["nodeInfo"]["bootID"].as_str().unwrap_or_default().into(),
+        drained: node["metadata"]["annotations"][super::DRAINED].is_string(),
         labels: Deserialize::deserialize(&node["metadata"]["labels"]).unwrap_or_default(),
         annotations: Deserialize::deserialize(&node["metadata"]["annotations"]).unwrap_or_default(),
         taints: Deserialize::deserialize(&node["spec"]["taints"]).unwrap_or_default(),

@@ -55,7 +55,12 @@ async fn ask_api(
     desired: &Desired,
     facts: &BTreeMap<String, Facts>,
 ) -> Result<Option<ApiState>> {
-    for node in desired.cluster.control_plane_nodes().filter(|node| facts.contains_key(&node.name))
+    let removed = &desired.cluster.removed;
+    let is_member = |facts: &Facts| !facts.record.as_ref().is_some_and(|it| it.is_void(removed));
+    for node in desired
+        .cluster
+        .control_plane_nodes()
+        .filter(|node| facts.get(&node.name).is_some_and(is_member))
     {
         if let Ok(answer) = ask(fleet, &node.name, api::script(desired, node)).await?
             && let Some(mut state) = api::parse(&answer, desired)

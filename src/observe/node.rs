@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::*;
 use crate::desired::{Component, Mode, Resource, Setup};
-use crate::record::{RESTORED_PATH, RESTORING_PATH, REWRITTEN_PATH, SERVED_PATH};
+use crate::record::{RESTORED_PATH, RESTORING_PATH, REWRITTEN_PATH, SERVED_PATH, UPGRADE_PATH};
 use crate::remote::{self, Script};
 use crate::spec::{Cluster, Node};
 
@@ -27,7 +27,10 @@ pub fn paths(
             .filter(|input| !input.starts_with(&cluster.paths.bin_dir))
             .cloned(),
     );
-    paths.extend([SERVED_PATH, REWRITTEN_PATH, RESTORING_PATH, RESTORED_PATH].map(String::from));
+    paths.extend(
+        [SERVED_PATH, UPGRADE_PATH, REWRITTEN_PATH, RESTORING_PATH, RESTORED_PATH]
+            .map(String::from),
+    );
     paths.extend(facts.record.iter().flat_map(|record| record.owned.files.iter().cloned()));
     paths
 }
@@ -175,6 +178,7 @@ impl NodeState {
             ["etcd-data"] => self.etcd_data = true,
             ["etcd", members, status] => {
                 self.membership = Some(membership(members, status)?);
+                self.etcd_status = etcd_status(status);
                 self.healthy.insert(Component::Etcd);
             }
             ["rendering", "kept"] => self.rendering = Rendering::Kept(Manifests::new()),
@@ -211,6 +215,16 @@ fn metadata(text: &str) -> Result<Metadata> {
         mode: Mode(u32::from_str_radix(mode, 8)?),
         owner: (user.parse()?, group.parse()?),
         modified: time(modified)?,
+    })
+}
+
+fn etcd_status(answer: &str) -> Option<EtcdStatus> {
+    let status = &serde_json::from_str::<serde_json::Value>(answer).ok()?[0]["Status"];
+    Some(EtcdStatus {
+        version: status["version"].as_str()?.parse().ok()?,
+        size: status["dbSize"].as_u64()?,
+        in_use: status["dbSizeInUse"].as_u64()?,
+        out_of_space: status["errors"].to_string().contains("NOSPACE"),
     })
 }
 

@@ -14,6 +14,9 @@ use crate::object::ObjectId;
 use crate::record::{Record, SERVED_PATH};
 use crate::spec::Taint;
 
+/// The annotation of a Node whose cordon is that of a drain of bootstrap's.
+pub const DRAINED: &str = "bootstrap/drained";
+
 #[derive(Clone, Debug)]
 pub struct Observed {
     /// By the operator's clock.
@@ -34,6 +37,10 @@ impl Observed {
     /// The last switch between networks, unless it has been cleaned up.
     pub fn switch(&self) -> Option<&crate::switch::Progress> {
         self.api.as_ref()?.switch.as_ref()
+    }
+
+    pub fn is_out_of_space(&self) -> bool {
+        self.nodes.values().flat_map(|node| &node.etcd_status).any(|status| status.out_of_space)
     }
 
     /// Whether any node has ever been part of a working control plane.
@@ -69,6 +76,7 @@ pub struct NodeState {
     pub etcd_data: bool,
     /// As this node's member sees it, if it has quorum.
     pub membership: Option<Membership>,
+    pub etcd_status: Option<EtcdStatus>,
     /// Why preflight lets no first install start.
     pub unfit: Vec<Diagnostic>,
 }
@@ -93,6 +101,7 @@ impl NodeState {
             rendering: Rendering::Unknown,
             etcd_data: false,
             membership: None,
+            etcd_status: None,
             unfit: Vec::new(),
         }
     }
@@ -199,6 +208,16 @@ pub struct Membership {
     pub members: Vec<Member>,
 }
 
+/// What a member says of itself.
+#[derive(Clone, Debug)]
+pub struct EtcdStatus {
+    pub version: semver::Version,
+    /// Of its database, in bytes.
+    pub size: u64,
+    pub in_use: u64,
+    pub out_of_space: bool,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Member {
     pub id: u64,
@@ -230,7 +249,10 @@ pub struct ApiState {
 #[derive(Clone, Debug, Default)]
 pub struct NodeObject {
     pub ready: bool,
+    /// Whether it has the annotation [`DRAINED`].
+    pub drained: bool,
     pub kubelet_version: String,
+    pub boot_id: String,
     pub labels: BTreeMap<String, String>,
     pub annotations: BTreeMap<String, String>,
     /// Each one's status, by type.

@@ -23,6 +23,10 @@ pub(super) fn of_nodes(desired: &Desired, observed: &Observed) -> Diagnostics {
     refusals.extend(two_clusters(&sites));
     refusals.extend(desired.unread.clone());
     for &site in &sites {
+        if site.state.record.as_ref().is_some_and(|it| it.is_void(&desired.cluster.removed)) {
+            refusals.push(removed(site));
+            continue;
+        }
         refusals.extend(site.state.unfit.iter().cloned());
         refusals.extend(
             [foreign(site, &sites), dropped_role(site), refused_configuration(site)]
@@ -60,16 +64,17 @@ fn lost_cluster(desired: &Desired, observed: &Observed, sites: &[Site<'_>]) -> O
     if let Some(name) = hidden.iter().find(|name| cluster.unplaced.contains_key(**name)) {
         let message = format!("{name} cannot be reached, and the other nodes need its address");
         return Some(
-            Diagnostic::error(message).hint(format!("set `ip` for {name}, or bring it up")),
+            Diagnostic::error(message)
+                .hint(format!("set `ip` for {name}, bring it up, or take it out of the inventory")),
         );
     }
     (!has_data && observed.has_served()).then(|| {
         Diagnostic::error("these nodes have served a cluster, but none of them has etcd's data")
-            .hint("an empty cluster is never started in its place; restore the data with `bootstrap restore`, or wipe the nodes")
+            .hint("an empty cluster is never started in its place; restore the data with `bootstrap restore`, or start again with `bootstrap reset`")
     })
 }
 
-fn two_clusters(sites: &[Site<'_>]) -> Option<Diagnostic> {
+pub(super) fn two_clusters(sites: &[Site<'_>]) -> Option<Diagnostic> {
     let ids: Vec<_> = sites
         .iter()
         .filter_map(|site| Some((site.name, site.state.membership.as_ref()?.cluster_id)))
@@ -116,6 +121,12 @@ fn foreign(site: Site<'_>, sites: &[Site<'_>]) -> Option<Diagnostic> {
     })
 }
 
+fn removed(Site { name, .. }: Site<'_>) -> Diagnostic {
+    Diagnostic::error(format!("{name} was removed from the cluster, and has not been wiped")).hint(format!(
+        "it rejoins only when bare: wipe it with `bootstrap remove-node {name}`, or take it out of the inventory"
+    ))
+}
+
 fn dropped_role(site: Site<'_>) -> Option<Diagnostic> {
     let record = site.state.record.as_ref()?;
     let (was, is) = (record.peers.get(site.name)?, site.node.roles);
@@ -131,7 +142,7 @@ fn dropped_role(site: Site<'_>) -> Option<Diagnostic> {
     );
     Some(
         Diagnostic::error(message)
-            .hint(format!("`apply` takes no role away from a node; put it back into {group}")),
+            .hint(format!("`apply` takes no role away from a node; put it back into {group}, and run `bootstrap remove-node {}` before you change its groups", site.name)),
     )
 }
 

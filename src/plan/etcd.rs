@@ -14,7 +14,7 @@ use crate::observe::{Member, Membership};
 use crate::record::{RESTORED_PATH, SERVED_PATH};
 
 pub(super) const TOPIC: &str = "etcd";
-const INITIAL_ENV: &str = "/etc/etcd-initial.env";
+pub(super) const INITIAL_ENV: &str = "/etc/etcd-initial.env";
 const CLUSTER_FLAG: &str = "initial-cluster";
 const STATE_FLAG: &str = "initial-cluster-state";
 
@@ -50,6 +50,11 @@ impl Initial {
 impl<'a> Planner<'a> {
     /// Returns what each control-plane node's API server must wait for.
     pub(super) fn etcd(&mut self) -> Result<Ready<'a>, Diagnostic> {
+        if self.observed.is_out_of_space() {
+            self.notice(
+                "etcd has run out of space, and takes no writes: run `bootstrap defrag`.".into(),
+            );
+        }
         let membership = self.observed.membership();
         let (mut down, mut joining, mut restarts) = (Vec::new(), Vec::new(), Vec::new());
         for site in self.sites(|node| node.roles.etcd) {
@@ -235,9 +240,15 @@ impl<'a> Planner<'a> {
             Some(time) => Diagnostic::error(format!(
                 "{name} was away during the restore of {time}, and has etcd data from before it"
             ))
-            .hint(format!("move {folder}/member away on it, and the next apply adds it as a new member")),
-            None => Diagnostic::error(format!("{name} has etcd data, but is not a member of the cluster"))
-                .hint("a removed machine rejoins only when bare; wipe it, or take it out of the inventory"),
+            .hint(format!(
+                "move {folder}/member away on it, and the next apply adds it as a new member"
+            )),
+            None => Diagnostic::error(format!(
+                "{name} has etcd data, but is not a member of the cluster"
+            ))
+            .hint(format!(
+                "a removed machine rejoins only when bare; `bootstrap remove-node {name}` wipes it"
+            )),
         }
     }
 

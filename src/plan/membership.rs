@@ -65,7 +65,7 @@ impl<'a> Planner<'a> {
         };
         let absent = membership.members.iter().find(|member| site_of(member).is_none());
         let obstacle = absent.map(|member| {
-            format!("the member at {} is not among the nodes that answer", member.peer_url)
+            format!("the member at {} is not among the nodes that answer; if it is gone for good, take it out with `bootstrap remove-node`", member.peer_url)
         });
         let members = membership.members.iter().map(entry).collect();
         Some(Roster { sponsor, members, obstacle, previous: None })

@@ -60,7 +60,7 @@ impl Planner<'_> {
             self.observed.api.iter().flat_map(|api| api.nodes.keys()).filter(|name| !is_known(name))
         {
             self.notice(format!(
-                "{name} is in the cluster but not in the inventory. It is left as it is."
+                "{name} is in the cluster but not in the inventory. It is left as it is; `remove-node` takes it out."
             ));
         }
         control_plane
@@ -159,6 +159,7 @@ impl Planner<'_> {
         } else {
             "the node is not seen in the API yet"
         };
+        self.lift_fence(&mut step, site.name);
         step.because(reason).doing(Operation::UpdateNode(update))
     }
 }

@@ -160,6 +160,8 @@ pub enum Operation {
     AwaitReady {
         node: String,
     },
+
+    Lifecycle(super::Lifecycle),
 }
 
 impl From<Recovery> for Operation {
@@ -192,6 +194,7 @@ impl Operation {
                         | super::SwitchOperation::AwaitConfiguration(_)
                 )
                 | Self::AwaitReady { .. }
+                | Self::Lifecycle(super::Lifecycle::AwaitKubelet { .. })
         )
     }
 }

@@ -18,6 +18,11 @@ pub(super) struct Site<'a> {
 }
 
 impl Site<'_> {
+    /// Whether the API depends on it.
+    pub fn is_vital(&self) -> bool {
+        let roles = self.node.roles;
+        roles.control_plane || roles.etcd || roles.load_balancer
+    }
     pub fn is_healthy(&self, component: Component) -> bool {
         self.state.healthy.contains(&component)
     }
@@ -59,6 +64,8 @@ pub(super) struct Planner<'a> {
     pub created_roots: Vec<StepId>,
     /// Whether a switch takes care of the pod network.
     pub is_switching: bool,
+    /// The nodes whose kubelet and runtime change after the control plane, and under a drain.
+    pub renewed: BTreeSet<&'a str>,
     held: BTreeSet<StepId>,
 }
 
@@ -82,6 +89,7 @@ impl<'a> Planner<'a> {
             rollouts: Vec::new(),
             created_roots: Vec::new(),
             is_switching: false,
+            renewed: BTreeSet::new(),
             held: BTreeSet::new(),
         }
     }

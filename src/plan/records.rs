@@ -7,7 +7,7 @@ use super::planner::{Planner, Site};
 use super::{Action, Content, Detail, Edge, Expect, Kind, Operation, ServiceAction, Step};
 use crate::desired::{Mode, gates};
 use crate::object::ObjectId;
-use crate::record::{Owned, Peer, RECORD_PATH, RECORD_VERSION, Record};
+use crate::record::{Owned, Peer, RECORD_PATH, RECORD_VERSION, Record, Removals};
 use crate::spec::{ADDON_PREFIX, Node, Taint};
 
 const TOPIC: &str = "records";
@@ -38,7 +38,7 @@ impl Planner<'_> {
         }
         self.claimed = self.join(control_plane, Edge::Needs);
         for name in self.cluster.departed.keys() {
-            self.notice(format!("{name} is no longer in the inventory. It is left as it is."));
+            self.notice(format!("{name} is no longer in the inventory. It is left as it is; `remove-node` takes it out."));
         }
     }
 
@@ -131,10 +131,18 @@ impl Planner<'_> {
             .extend(addons.filter_map(|it| {
                 Some((format!("{ADDON_PREFIX}{}", it.name), it.release.clone()?))
             }));
-        let peers = if roles.control_plane || roles.etcd {
-            cluster.nodes.values().map(peer).chain(cluster.departed.clone()).collect()
+        let peer = |node| peer(node, &cluster.removed);
+        // A removed node that is still listed comes back only with a machine.
+        let exists = |node: &&Node| {
+            !cluster.removed.contains_key(&node.name)
+                || self.observed.nodes.contains_key(&node.name)
+                || self.recorded_peer(&node.name).is_some()
+        };
+        let (peers, removed) = if roles.control_plane || roles.etcd {
+            let listed = cluster.nodes.values().filter(exists).map(peer);
+            (listed.chain(cluster.departed.clone()).collect(), cluster.removed.clone())
         } else {
-            [peer(site.node)].into()
+            ([peer(site.node)].into(), Removals::new())
         };
         Record {
             version: RECORD_VERSION,
@@ -148,6 +156,7 @@ impl Planner<'_> {
                 .flat_map(|it| it.supply.published.clone())
                 .collect(),
             peers,
+            removed,
             owned: self.owned(site),
             inventory: roles.control_plane.then_some(cluster.digest),
         }
@@ -175,8 +184,9 @@ impl Planner<'_> {
     }
 }
 
-fn peer(node: &Node) -> (String, Peer) {
-    (node.name.clone(), node.as_peer())
+fn peer(node: &Node, removed: &Removals) -> (String, Peer) {
+    let generation = removed.get(&node.name).map_or(0, |removal| removal.count);
+    (node.name.clone(), Peer { generation, ..node.as_peer() })
 }
 
 fn write(record: &Record) -> Operation {

@@ -54,9 +54,12 @@ impl<'a> Planner<'a> {
         let Some(&(_, role)) = members.first() else { return Ok(()) };
         let mut restarts = Vec::new();
         for &(site, role) in members {
-            let turn = self.role_turn(site, role)?;
             let earlier = self.after_roles(site, &role.after);
             self.progress(site).roles.insert(role.name.clone(), earlier);
+            if self.awaits_renewal(site, role) {
+                continue;
+            }
+            let turn = self.role_turn(site, role)?;
             if turn.step.disruption.is_some() {
                 restarts.push(turn);
             } else if !turn.step.is_empty() {

@@ -31,6 +31,13 @@ etcd_ctl() {
 }
 local_etcd() { etcd_ctl --endpoints https://127.0.0.1:2379 "$@"; }
 
+# A member that is only out of space has quorum, and may have to be restarted with a larger quota.
+etcd_answers() {
+  report=$(local_etcd endpoint health "$@" 2>&1) && return
+  echo "$report" | grep 'is unhealthy' | grep -v 'Alarm(s): NOSPACE[ NOSPACE]*$' >&2 && return 1
+  echo "$report" | grep -q NOSPACE || { echo "$report" >&2 && false; }
+}
+
 containerd_ctl() {
   [ -S "$containerd_socket" ] &&
     "$bin_dir/ctr" --address "$containerd_socket" --namespace k8s.io --connect-timeout 3s "$@"
@@ -112,7 +119,7 @@ api_ready() { kube --server "$1" --request-timeout 5s get --raw /readyz; }
 # The cheap test comes first: a starting control plane has no CPU to spare.
 is_healthy() {
   case $1 in
-    etcd) listening 2379 && local_etcd --command-timeout 3s endpoint health ;;
+    etcd) listening 2379 && etcd_answers --command-timeout 3s ;;
     kube-apiserver) listening "$api_port" && api_ready "$api_url" ;;
     *) pid_file=$(pod_pid_file "$1") && ss -Hltnp | grep -qF "pid=$(cat "$pid_file")," ;;
   esac

@@ -31,6 +31,7 @@ pub struct Cluster {
     pub cloud_controller: bool,
     /// The share of nodes that a rollout restarts at once, after the first.
     pub batch_percent: u8,
+    pub draining: super::Draining,
     /// How long a service, pod or node may take to become healthy.
     pub health_timeout: Duration,
     /// Where to put an admin kubeconfig on the operator's machine after an apply.
@@ -42,6 +43,7 @@ pub struct Cluster {
     pub unplaced: BTreeMap<String, super::Roles>,
     /// Nodes that the records know and the inventory no longer lists. They keep their pod ranges.
     pub departed: BTreeMap<String, Peer>,
+    pub removed: crate::record::Removals,
     /// Of the settings and hosts. The same on every computer, in any host order, with any login,
     /// and whichever nodes answer.
     pub digest: Digest,

@@ -43,6 +43,8 @@ impl Node {
             pod_ranges: self.pod_ranges.clone(),
             control_plane: self.roles.control_plane,
             etcd: self.roles.etcd,
+            load_balancer: self.roles.load_balancer,
+            generation: 0,
         }
     }
 

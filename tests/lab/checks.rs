@@ -9,10 +9,12 @@ use crate::harness::{Lab, Running, Shape, address, eventually};
 
 pub const READINESS: &str = r#"kubectl --request-timeout 5s get nodes -o jsonpath='{range .items[*]}{.metadata.name} {range .status.conditions[?(@.type=="Ready")]}{.status} {.lastTransitionTime}{end}{"\n"}{end}'"#;
 
+pub const CORDONED: &str = "kubectl get nodes --field-selector spec.unschedulable=true -o name";
+
 /// With no wait: a successful apply promises this.
 #[track_caller]
 pub fn nodes_are_ready(lab: &Lab) {
-    let found = lab.on("cp1", READINESS);
+    let found = lab.on(&lab.control_plane()[0], READINESS);
     let ready = found.lines().filter_map(|line| Some(line.split_once(" True ")?.0));
     let wanted = lab.inventory.members_of_any(&["kube_control_plane", "kube_node"]);
     assert!(ready.eq(&wanted), "expected {wanted:?} to be Ready:\n{found}");

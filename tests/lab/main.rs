@@ -10,13 +10,16 @@ mod guest;
 mod ha;
 mod harness;
 mod machines;
+mod maintenance;
 mod mixed;
 mod network;
 mod offline;
 mod recovery;
+mod removal;
 mod roles;
 mod single;
 mod slow;
+mod upgrade;
 mod vagrant;
 
 use std::process::ExitCode;
@@ -32,6 +35,9 @@ fn main() -> ExitCode {
         slow::scenarios(),
         recovery::scenarios(),
         certificates::scenarios(),
+        removal::scenarios(),
+        maintenance::scenarios(),
+        upgrade::scenarios(),
         offline::scenarios(),
         mixed::scenarios(),
         guest::scenarios(),

@@ -89,8 +89,10 @@ async fn a_newer_patch_release_is_looked_up_until_a_record_has_it() {
         pod_ranges: first.nodes["cp1"].pod_ranges.clone(),
         control_plane: true,
         etcd: true,
+        ..Peer::default()
     };
     machines.get_mut("cp1").unwrap().record = Some(Record {
+        removed: Default::default(),
         version: RECORD_VERSION,
         node: "cp1".into(),
         cluster: first.identity(),

@@ -20,3 +20,12 @@ fn a_newer_or_damaged_record_is_refused() {
     assert_says(Record::parse(&newer).unwrap_err(), "a newer bootstrap");
     assert_says(Record::parse(&VERSION_1[..100]).unwrap_err(), "is damaged");
 }
+
+#[test]
+fn removals_read_and_write_back_unchanged() {
+    let text = include_str!("fixtures/record-v1-removals.json");
+    let record = Record::parse(text).unwrap();
+    assert!(!record.is_void(&record.removed));
+    assert!(Record::parse(VERSION_1).unwrap().is_void(&record.removed));
+    assert_eq!(record.to_text(), text);
+}

@@ -1,9 +1,11 @@
 //! What the tests ask of a simulated cluster.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use bootstrap::diagnostic::Diagnostics;
 use bootstrap::plan::{Kind, Plan, Scope};
+use petgraph::algo::has_path_connecting;
 
 use crate::blueprint::{Blueprint, Topology};
 use crate::random::Random;
@@ -40,6 +42,18 @@ pub fn tags(tags: &[&str]) -> Scope {
 /// The labels of the steps that change the cluster.
 pub fn changes(plan: &Plan) -> Vec<String> {
     plan.steps().filter(|(_, step)| step.kind == Kind::Change).map(|(_, it)| it.label()).collect()
+}
+
+/// The nodes of the steps with this title, grouped by how many of the others each must wait for.
+pub fn waves(plan: &Plan, title: &str) -> Vec<String> {
+    let steps: Vec<_> = plan.steps().filter(|(_, step)| step.title == title).collect();
+    let mut waves = BTreeMap::<_, Vec<_>>::new();
+    for (id, step) in &steps {
+        let earlier =
+            steps.iter().filter(|(other, _)| has_path_connecting(&plan.graph, *other, *id, None));
+        waves.entry(earlier.count()).or_default().extend(step.subject.clone());
+    }
+    waves.into_values().map(|nodes| nodes.join(" ")).collect()
 }
 
 pub fn assert_empty(plan: &Plan) {

@@ -79,14 +79,6 @@ fn an_unset_version_is_the_running_one() {
 }
 
 #[test]
-fn upgrades_are_refused() {
-    assert_snapshot!(refusal(
-        &with(SINGLE, "kube_version: 1.35.0\netcd_version: 3.6.5"),
-        &installed(SINGLE)
-    ));
-}
-
-#[test]
 fn what_cannot_change_is_refused_with_the_reason() {
     let changes = "kube_service_addresses: 10.96.0.0/16\ncluster_name: other.example\n\
         etcd_deployment_type: host\nkube_network_node_prefix: 25";

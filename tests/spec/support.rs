@@ -79,11 +79,13 @@ pub fn installed(text: &str) -> Machines {
                     pod_ranges: peer.pod_ranges.clone(),
                     control_plane: peer.roles.control_plane,
                     etcd: peer.roles.etcd,
+                    ..Peer::default()
                 };
                 (peer.name.clone(), recorded)
             });
         let artifacts = &node.machine.as_ref().unwrap().artifacts;
         facts.record = Some(Record {
+            removed: Default::default(),
             version: RECORD_VERSION,
             node: name.clone(),
             cluster: cluster.identity(),

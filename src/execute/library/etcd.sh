@@ -16,7 +16,7 @@ explain_peers() {
 
 # A member that has just come back needs a moment, so this is no single look.
 require_members() {
-  await_for 20 "another etcd member is down, so this one is left running" "local_etcd endpoint health --cluster" false :
+  await_for 20 "another etcd member is down, so this one is left running" "etcd_answers --cluster" false :
 }
 
 hand_over_leadership() {

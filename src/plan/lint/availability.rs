@@ -7,7 +7,7 @@ use crate::desired::Component::{self, ApiServer, Etcd};
 use crate::desired::urls;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::plan::planner::unseen;
-use crate::plan::{Operation, ServiceAction};
+use crate::plan::{Lifecycle, Operation, ServiceAction};
 
 impl<'a> Review<'a> {
     pub(super) fn availability(&self, findings: &mut Diagnostics) {
@@ -105,6 +105,7 @@ impl<'a> Review<'a> {
     fn stops(&self, act: Act<'_>, component: Component) -> bool {
         match act.operation {
             Operation::StopPod(stopped) => *stopped == component,
+            Operation::Lifecycle(Lifecycle::Defragment) => component == Etcd,
             Operation::Service { name, action } => {
                 component == Etcd && name == "etcd" && *action != ServiceAction::Enable
             }

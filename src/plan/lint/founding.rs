@@ -37,7 +37,9 @@ impl Review<'_> {
 
         let views = observed.nodes.values().filter_map(|state| state.membership.as_ref());
         let clusters: BTreeSet<_> = views.map(|view| view.cluster_id).collect();
-        if let Some(act) = self.acts().next().filter(|_| clusters.len() > 1) {
+        if let Some(act) =
+            self.acts().find(|act| !super::wipes::is_wipe(act)).filter(|_| clusters.len() > 1)
+        {
             findings.push(breach(act.step, "is planned over two different etcd clusters"));
         }
     }

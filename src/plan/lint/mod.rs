@@ -10,6 +10,7 @@ mod order;
 mod recovery;
 mod references;
 mod rollouts;
+mod wipes;
 
 use order::Order;
 
@@ -34,6 +35,7 @@ pub fn lint(plan: &Plan, desired: &Desired, observed: &Observed) -> Result<(), D
         review.availability(&mut findings);
         review.rollouts(&mut findings);
         review.encryption(&mut findings);
+        review.wipes(&mut findings);
     }
     if findings.is_empty() { Ok(()) } else { Err(findings) }
 }

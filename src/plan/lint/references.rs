@@ -45,7 +45,9 @@ impl<'a> Review<'a> {
             if !is_local && act.step.host.is_none() {
                 findings.push(breach(act.step, "has no node to run on"));
             }
-            for name in act.step.host.iter().chain(&act.step.subject) {
+            // A dead node can be removed, with the operator's consent.
+            let subject = act.step.subject.iter().filter(|_| act.step.hazard.is_none());
+            for name in act.step.host.iter().chain(subject) {
                 if !self.observed.nodes.contains_key(name) {
                     findings.push(breach(act.step, format!("needs {name}, which does not answer")));
                 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::{Act, Review, breach};
 use crate::desired::{Resource, Role, Rollout, Service};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::plan::{Operation, ServiceAction, StepId};
+use crate::plan::{Lifecycle, Operation, ServiceAction, StepId};
 
 /// The steps that restart one role's running services.
 #[derive(Default)]
@@ -68,6 +68,15 @@ impl<'a> Review<'a> {
         };
         let nodes = self.desired.setups.values().filter(|setup| setup.role(role).is_some()).count();
         let share = (nodes * usize::from(self.cluster.batch_percent) / 100).max(1);
+        // Nodes that get a new kubelet or runtime have a batch size of their own.
+        let renews = |act: Act<'_>| {
+            matches!(act.operation, Operation::Lifecycle(Lifecycle::AwaitKubelet { .. }))
+        };
+        let share = if self.acts().any(renews) {
+            share.max(self.cluster.draining.batch.among(nodes))
+        } else {
+            share
+        };
         for (position, batch) in batches.iter().enumerate() {
             let limit = if position == 0 || restarts.balancers { 1 } else { share };
             if batch.len() > limit {

@@ -7,7 +7,7 @@ use semver::Version;
 
 use crate::diagnostic::Diagnostic;
 use crate::observe::Facts;
-use crate::record::{Identity, Peer, Record};
+use crate::record::{self, Identity, Peer, Record, Removals};
 use crate::spec::ADDON_PREFIX;
 use crate::spec::hosts::Host;
 use crate::spec::reader::Settings;
@@ -17,10 +17,11 @@ pub struct Live<'a> {
     /// `None` if no node has been asked.
     facts: Option<&'a BTreeMap<String, Facts>>,
     listed: HashSet<&'a str>,
-    /// By node name. A machine that was set up under another name has no say.
+    /// By node name. A machine that was set up under another name, or was removed, has no say.
     records: BTreeMap<&'a str, &'a Record>,
     /// Each node as its own record has it, or else as the others' do.
     pub peers: BTreeMap<&'a str, &'a Peer>,
+    pub removed: Removals,
 }
 
 impl<'a> Live<'a> {
@@ -29,18 +30,23 @@ impl<'a> Live<'a> {
             let record = facts?.get(&host.node)?.record.as_ref()?;
             (record.node == host.node).then_some((host.node.as_str(), record))
         };
-        let records: BTreeMap<_, _> = hosts.iter().filter_map(record).collect();
+        let mut records: BTreeMap<_, _> = hosts.iter().filter_map(record).collect();
+        let removed = record::removals(records.values().copied());
+        records.retain(|_, record| !record.is_void(&removed));
         let own =
             records.iter().filter_map(|(node, record)| Some((*node, record.peers.get(*node)?)));
         let mut peers: BTreeMap<_, _> = own.collect();
         for (node, peer) in records.values().flat_map(|record| &record.peers) {
-            peers.entry(node.as_str()).or_insert(peer);
+            if !peer.is_void(removed.get(node)) {
+                peers.entry(node.as_str()).or_insert(peer);
+            }
         }
         Self {
             facts,
             listed: hosts.iter().map(|host| host.node.as_str()).collect(),
             records,
             peers,
+            removed,
         }
     }
 
@@ -57,7 +63,7 @@ impl<'a> Live<'a> {
     }
 
     /// The nodes that run a component, with its version on each.
-    pub fn versions(&self, component: &str) -> impl Iterator<Item = (&'a str, &'a Version)> {
+    fn versions(&self, component: &str) -> impl Iterator<Item = (&'a str, &'a Version)> {
         self.records
             .iter()
             .filter_map(move |(node, record)| Some((*node, record.versions.get(component)?)))

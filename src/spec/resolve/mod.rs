@@ -108,7 +108,7 @@ fn resolve(
 
 fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) -> Option<Cluster> {
     let settings = reader.cluster();
-    versions.check(settings, live);
+    versions.check(settings);
     containerd::check_manager(settings);
     let etcd = etcd::read(settings, versions);
     groups::check(reader, etcd.stacked);
@@ -122,6 +122,7 @@ fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) ->
     let certificates = certificates(settings);
     let name = settings.text(&var::cluster_name);
     let batch_percent = settings.value(&var::rollout_batch_percent);
+    let draining = super::Draining::read(settings);
     let health_timeout = settings.duration(&var::health_timeout);
     let local_kubeconfig = local_kubeconfig(settings);
 
@@ -145,11 +146,13 @@ fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) ->
         readiness,
         cloud_controller: runtime::has_cloud_controller(settings),
         batch_percent,
+        draining,
         health_timeout,
         local_kubeconfig,
         nodes,
         unplaced,
         departed: live.departed(),
+        removed: live.removed.clone(),
         digest,
     };
     live.check_identity(settings, &cluster.identity());

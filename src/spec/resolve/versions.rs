@@ -82,25 +82,16 @@ impl Versions {
         }
     }
 
-    pub fn check(&self, settings: Settings, live: &Live) {
+    /// Whether the running cluster can move to them is the planner's question.
+    pub fn check(&self, settings: Settings) {
         let checks = [
-            (&var::kube_version, &self.kube, OLDEST_KUBERNETES, &["kubelet", "kubeadm"][..]),
-            (&var::etcd_version, &self.etcd, OLDEST_ETCD, &["etcd"]),
+            (&var::kube_version, &self.kube, OLDEST_KUBERNETES),
+            (&var::etcd_version, &self.etcd, OLDEST_ETCD),
         ];
-        for (variable, wanted, oldest, components) in checks {
-            let name = variable.name;
-            let mut running = components.iter().flat_map(|component| live.versions(component));
+        for (variable, wanted, oldest) in checks {
             if let Some(set) = settings.get::<Version>(variable).filter(|set| *set < oldest) {
                 let problem = format!("is {set}, and the oldest that is supported is {oldest}");
-                settings.refuse(variable, problem, format!("write `{name}: {wanted}`"));
-            } else if let Some((node, version)) = running.find(|(_, version)| *version != wanted) {
-                settings.refuse(
-                    variable,
-                    format!(
-                        "is {wanted}, but {node} runs {version}, and upgrades are not built yet"
-                    ),
-                    format!("write `{name}: {version}`"),
-                );
+                settings.refuse(variable, problem, format!("write `{}: {wanted}`", variable.name));
             }
         }
     }

@@ -36,6 +36,7 @@ mod cluster;
 mod connection;
 mod control_plane;
 mod dns;
+mod draining;
 mod forms;
 mod kind;
 mod kube_vip;
@@ -54,6 +55,7 @@ pub use cluster::*;
 pub use connection::*;
 pub use control_plane::*;
 pub use dns::*;
+pub use draining::*;
 pub use forms::{DNS_NAME, FLAG, LABEL_KEY, LABEL_VALUE};
 pub use kind::{Kind, boolean};
 pub use kube_vip::*;
@@ -68,6 +70,7 @@ pub static TOPICS: &[&Topic] = &[
     &IDENTITY,
     &CLUSTER,
     &OPERATOR,
+    &DRAINING,
     &NETWORK,
     &BRIDGE,
     &CALICO,

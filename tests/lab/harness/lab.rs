@@ -20,7 +20,7 @@ pub enum Shape {
 }
 
 impl Shape {
-    fn name_and_machines(self) -> (&'static str, &'static [&'static str]) {
+    pub(super) fn name_and_machines(self) -> (&'static str, &'static [&'static str]) {
         match self {
             Self::Single => ("single", &["cp1"]),
             Self::Pair => ("pair", &["cp1", "w1"]),

@@ -41,5 +41,9 @@ fn manifest(component: Component, config: &Value) -> String {
         _ => {}
     }
     let lines: String = flags.iter().map(|flag| format!("    - --{flag}\n")).collect();
-    format!("spec:\n  containers:\n  - command:\n    - {component}\n{lines}")
+    let tag = if component == Etcd { &settings["imageTag"] } else { &config["kubernetesVersion"] };
+    let tag = tag.as_str().unwrap();
+    format!(
+        "spec:\n  containers:\n  - command:\n    - {component}\n{lines}    image: {component}:{tag}\n"
+    )
 }

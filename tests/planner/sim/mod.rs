@@ -4,6 +4,7 @@ mod api;
 mod drift;
 mod etcd;
 mod kubeadm;
+mod lifecycle;
 mod look;
 mod machine;
 mod operations;

@@ -139,6 +139,7 @@ impl World {
                 let up: Vec<_> = healthy.iter().map(|it| urls::https(address(it), port)).collect();
                 ensure!(urls.iter().all(|url| up.contains(url)), "another API server is down");
             }
+            Operation::Lifecycle(operation) => self.live_through(host, operation)?,
             _ => self.ask_api(operator.cluster, host, operation)?,
         }
         Ok(())

@@ -1,5 +1,8 @@
 //! The record that each node keeps of what bootstrap owns there. See `docs/formats.md`.
 
+mod removal;
+mod upgrade;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
@@ -7,6 +10,9 @@ use anyhow::{Context, bail};
 use ipnetwork::IpNetwork;
 use semver::Version;
 use serde::{Deserialize, Serialize};
+
+pub use removal::*;
+pub use upgrade::*;
 
 use crate::digest::Digest;
 use crate::object::ObjectId;
@@ -38,6 +44,9 @@ pub struct Record {
     /// This node, and on control-plane and etcd nodes all others too: what is needed to plan
     /// around a node that cannot be asked.
     pub peers: BTreeMap<String, Peer>,
+    /// Kept where all peers are.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub removed: Removals,
     pub owned: Owned,
     /// The digest of the inventory that was last applied in full.
     pub inventory: Option<Digest>,
@@ -78,7 +87,7 @@ pub struct Identity {
     pub etcd_data_dir: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Peer {
     pub addresses: Vec<IpAddr>,
     pub access_addresses: Vec<IpAddr>,
@@ -86,6 +95,15 @@ pub struct Peer {
     pub pod_ranges: Vec<IpNetwork>,
     pub control_plane: bool,
     pub etcd: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub load_balancer: bool,
+    /// How many nodes of its name were removed before it joined.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub generation: u32,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// What is removed from the node when the inventory no longer asks for it.

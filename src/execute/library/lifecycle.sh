@@ -1,0 +1,108 @@
+# `await` evaluates quoted commands later, which shellcheck cannot follow.
+# shellcheck shell=sh disable=SC2154,SC2016,SC2034
+# Drains, removals, upgrades and the upkeep of etcd.
+
+node_field() { kube --request-timeout 30s get node "$1" --output "jsonpath={$2}"; }
+
+# set_cordon NODE MARK MARK-VALUE UNSCHEDULABLE: the cordon and its mark change in one write.
+set_cordon() {
+  kube --request-timeout 30s patch node "$1" --type merge \
+    --patch "{\"metadata\": {\"annotations\": {\"$2\": $3}}, \"spec\": {\"unschedulable\": $4}}"
+}
+
+# uncordon_node NODE MARK
+uncordon_node() {
+  node=$1 mark=$2
+  await "$node is not uncordoned" \
+    'marked=$(node_field "$node" ".metadata.annotations.$mark") && { [ -z "$marked" ] || set_cordon "$node" "$mark" null null; }' false :
+}
+
+# drain_node NODE MARK KUBECTL-OPTION...
+drain_node() {
+  node=$1 mark=$2
+  shift 2
+  cordoned=$(node_field "$node" .spec.unschedulable)
+  [ "$cordoned" = true ] || set_cordon "$node" "$mark" '"1"' true
+  if kube drain --ignore-daemonsets --delete-emptydir-data --force "$@" -- "$node" 2>"$scratch/drain"; then return; fi
+  cause=$(blocking_budgets | grep . || tail -n 5 "$scratch/drain" | cut -c1-400)
+  uncordon_node "$node" "$mark"
+  fail "$node cannot be drained, so it stays in service.
+$cause"
+}
+
+# kubectl names the pod. The budget is only in the body of the refusal.
+blocking_budgets() {
+  sed -n 's|^error when evicting pods/"\([^"]*\)" -n "\([^"]*\)".*|\2 \1|p' "$scratch/drain" | sort -u |
+    while read -r namespace pod; do
+      printf '{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "%s"}}' "$pod" |
+        kube --request-timeout 15s -v 8 create --filename - \
+          --raw "/api/v1/namespaces/$namespace/pods/$pod/eviction?dryRun=All" 2>&1 |
+        grep -oE 'The disruption budget [^"\\]*' | sed -n "1s|.*|The pod $namespace/$pod cannot be evicted. &.|p"
+    done
+}
+
+# withdraw IS-BALANCER: haproxy stays, for the connections that it still carries.
+withdraw() {
+  if "$1"; then retire_service keepalived; fi
+  rm -f "$manifest_dir/kube-controller-manager.yaml" "$manifest_dir/kube-scheduler.yaml"
+  [ ! -e "$manifest_dir/kube-apiserver.yaml" ] || stop_pod kube-apiserver
+}
+
+delete_node() {
+  node=$1
+  await "$node is not deleted" 'kube --request-timeout 30s delete node --ignore-not-found --wait=false -- "$node"' false :
+}
+
+# pull_image IMAGE SNAPSHOTTER MIRRORS: crictl has containerd's credentials, ctr only its mirrors.
+pull_image() (
+  if containerd_ctl images ls --quiet | grep -qxF "$1"; then exit; fi
+  use_proxy
+  if [ -x "$bin_dir/crictl" ]; then
+    "$bin_dir/crictl" --runtime-endpoint "unix://$containerd_socket" pull "$1"
+  else
+    containerd_ctl images pull --local --snapshotter "$2" --hosts-dir "$3" "$1"
+  fi >/dev/null 2>"$scratch/pull" || fail "$1 cannot be pulled: $(tail -n 3 "$scratch/pull")"
+)
+
+# keep_snapshot PATH RECORD: no record ever stands beside another snapshot than its own.
+keep_snapshot() {
+  snapshot_etcd
+  make_directory "${1%/*}" 0700
+  rm -f "$2"
+  mv -f "$snapshot" "$1"
+}
+
+# await_kubelet NODE VERSION: until it reports, the Node object tells of the kubelet before it.
+await_kubelet() {
+  node=$1 version=$2
+  await "$node does not report kubelet $version" \
+    'node_field "$node" .status.nodeInfo.kubeletVersion | grep -E "^$version([-+]|\$)" || { sleep 0.5 && false; }' false :
+  await_ready "$node"
+}
+
+# await_new_boot NODE EARLIER-BOOT-ID
+await_new_boot() {
+  node=$1 earlier=$2
+  await "the kubelet of $node does not report after the reboot" \
+    'node_field "$node" .status.nodeInfo.bootID | grep -vxF "$earlier" || { sleep 0.5 && false; }' false :
+  await_ready "$node"
+}
+
+compact_etcd() {
+  revision=$(local_etcd endpoint status --write-out fields | sed -n 's/^"Revision" : //p')
+  local_etcd --command-timeout "${health_timeout}s" compact --physical "$revision" 2>"$scratch/errors" ||
+    grep -q 'has been compacted' "$scratch/errors" || fail "etcd is not compacted: $(tail -n 1 "$scratch/errors")"
+}
+
+defragment_etcd() { local_etcd --command-timeout "${health_timeout}s" defrag; }
+
+# `alarm disarm` would also silence an alarm about corrupt data.
+clear_space_alarm() {
+  alarms=$(local_etcd alarm list)
+  if echo "$alarms" | grep -q CORRUPT; then fail "etcd also reports corrupt data, so its alarms stay: $alarms"; fi
+  local_etcd alarm disarm
+  local_etcd put /bootstrap/space-check 1 >/dev/null 2>"$scratch/errors" ||
+    fail "etcd still takes no write: $(tail -n 1 "$scratch/errors")
+Raise etcd_quota_backend_bytes, apply, and run defrag again."
+  local_etcd del /bootstrap/space-check >/dev/null
+}

@@ -1,0 +1,92 @@
+//! Drains, wipes and maintenance as calls of `library/lifecycle.sh` and `library/wipe.sh`.
+
+use crate::observe::DRAINED;
+use crate::plan::{Belongings, Lifecycle};
+use crate::record::{UPGRADE_PATH, UPGRADE_SNAPSHOT_PATH};
+use crate::remote::Script;
+use crate::spec::{Cluster, Eviction};
+
+/// How long past its grace period a pod of a node that may be dead is waited for, in seconds.
+const LAST_WORDS: u32 = 5;
+
+pub(super) fn write<'s>(
+    script: &'s mut Script,
+    cluster: &Cluster,
+    host: &str,
+    operation: &Lifecycle,
+) -> &'s mut Script {
+    let paths = &cluster.paths;
+    match operation {
+        Lifecycle::Drain {
+            node,
+            eviction: Eviction { timeout, grace_period, selector },
+            may_be_dead,
+        } => {
+            let mut words =
+                vec![node.clone(), DRAINED.into(), format!("--timeout={}ms", timeout.as_millis())];
+            words.extend(grace_period.map(|seconds| format!("--grace-period={seconds}")));
+            words.extend((!selector.is_empty()).then(|| format!("--pod-selector={selector}")));
+            words.extend(
+                may_be_dead.then(|| format!("--skip-wait-for-delete-timeout={LAST_WORDS}")),
+            );
+            script.call("drain_node", words)
+        }
+        Lifecycle::Uncordon { node } => script.call("uncordon_node", [node, DRAINED]),
+        Lifecycle::Withdraw => {
+            script.call("withdraw", [cluster.nodes[host].roles.load_balancer.to_string()])
+        }
+        Lifecycle::DeleteNode { node } => script.call("delete_node", [node]),
+        Lifecycle::Wipe(belongings) => wipe(script, cluster, belongings),
+        Lifecycle::PullImages(images) => {
+            let machine = cluster.nodes[host].machine.as_ref();
+            let snapshotter = machine.map_or("", |machine| &machine.containerd.snapshotter);
+            let mirrors = format!("{}/certs.d", paths.containerd_config_dir);
+            for image in images {
+                script.call("pull_image", [image, snapshotter, &mirrors]);
+            }
+            script
+        }
+        Lifecycle::KeepSnapshot => {
+            script.call("keep_snapshot", [UPGRADE_SNAPSHOT_PATH, UPGRADE_PATH])
+        }
+        Lifecycle::AwaitKubelet { node, version } => script.call(
+            "await_kubelet",
+            [node, &format!("v{}.{}.{}", version.major, version.minor, version.patch)],
+        ),
+        Lifecycle::Reboot(_) => unreachable!("a reboot is no part of a script"),
+        Lifecycle::AwaitNewBoot { node, earlier_boot } => {
+            script.call("await_new_boot", [node, earlier_boot])
+        }
+        Lifecycle::Compact => script.code("compact_etcd"),
+        Lifecycle::Defragment => script.code("defragment_etcd"),
+        Lifecycle::ClearSpaceAlarm => script.code("clear_space_alarm"),
+    }
+}
+
+/// The record goes last, so that a wipe that was cut short can be planned again.
+fn wipe<'s>(script: &'s mut Script, cluster: &Cluster, belongings: &Belongings) -> &'s mut Script {
+    let Belongings { services, files, borrowed, blocks, folders, network, virtual_address } =
+        belongings;
+    let paths = &cluster.paths;
+    script.code(include_str!("library/wipe.sh"));
+    if network.is_some() {
+        script.code("end_containers");
+    }
+    script.call("retire_services", services);
+    if let Some(plugin) = network {
+        script.call("remove_pod_data", [&paths.kubelet_dir, &paths.containerd_storage_dir]);
+        script.code("clean_service_rules").call("clean_network", [plugin]);
+    }
+    if let Some(address) = virtual_address {
+        script.call("drop_address", [address.to_string()]);
+    }
+    script
+        .code("close_firewall")
+        .code("remove_etcd_data")
+        .call("rm -f", files)
+        .call("give_back", borrowed)
+        .call("remove_blocks", blocks)
+        .code("remove_programs")
+        .call("remove_if_empty", folders.iter().rev())
+        .code("remove_records")
+}

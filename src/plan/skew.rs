@@ -1,0 +1,161 @@
+//! The versions that run, and whether one step leads from them to the inventory's.
+
+use semver::Version;
+
+use super::planner::{Planner, Site, unseen};
+use crate::desired::Component::ApiServer;
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::record::Release;
+
+/// How many minor versions a kubelet may be behind the API servers.
+const KUBELET_LAG: u64 = 3;
+
+/// The oldest patch release of each minor version of etcd from which the next one is safe.
+const ETCD_STEPPING_STONES: [Version; 2] = [Version::new(3, 5, 32), Version::new(3, 6, 11)];
+
+/// Each list has versions and their nodes, the oldest first.
+pub(super) struct Running<'a> {
+    pub api_servers: Vec<(Version, &'a str)>,
+    pub etcd: Vec<(Version, &'a str)>,
+}
+
+impl Running<'_> {
+    /// `None` while API servers or members differ among themselves.
+    pub fn release(&self) -> Option<Release> {
+        let common =
+            |all: &[(Version, &str)]| (all.first()?.0 == all.last()?.0).then(|| all[0].0.clone());
+        Some(Release { kubernetes: common(&self.api_servers)?, etcd: common(&self.etcd)? })
+    }
+
+    pub fn is_behind(&self, wanted: &Release) -> bool {
+        is_behind(&self.api_servers, &wanted.kubernetes) || is_behind(&self.etcd, &wanted.etcd)
+    }
+}
+
+pub(super) fn is_behind(all: &[(Version, &str)], wanted: &Version) -> bool {
+    all.first().is_some_and(|(oldest, _)| oldest < wanted)
+}
+
+impl<'a> Planner<'a> {
+    pub(super) fn wanted_release(&self) -> Release {
+        Release {
+            kubernetes: plain(&self.cluster.kube_version),
+            etcd: plain(&self.cluster.etcd.version),
+        }
+    }
+
+    /// Records are written when a run ends, so they are asked only where nothing else tells.
+    pub(super) fn running(&self) -> Running<'a> {
+        let recorded =
+            |site: Site<'_>, name| site.state.record.as_ref()?.versions.get(name).cloned();
+        let each = |version_on: &dyn Fn(Site<'a>) -> Option<Version>| {
+            let sites = self.sites(|_| true).into_iter();
+            let mut all: Vec<_> =
+                sites.filter_map(|it| Some((plain(&version_on(it)?), it.name))).collect();
+            all.sort();
+            all
+        };
+
+        let manifest = ApiServer.manifest_path(self.cluster);
+        Running {
+            api_servers: each(&|site| {
+                let version = site.state.text(&manifest).and_then(image_version);
+                version.or_else(|| recorded(site, "kubectl"))
+            }),
+            etcd: each(&|site| {
+                let version = site.state.etcd_status.as_ref().map(|status| status.version.clone());
+                version.or_else(|| recorded(site, "etcd").filter(|_| site.state.etcd_data))
+            }),
+        }
+    }
+
+    pub(super) fn check_skew(&self) -> Result<(), Diagnostics> {
+        let (running, wanted) = (self.running(), self.wanted_release());
+        let mut refusals = Diagnostics::default();
+
+        refusals.extend(downgrade("kube_version", &wanted.kubernetes, running.api_servers.last()));
+        refusals.extend(downgrade("etcd_version", &wanted.etcd, running.etcd.last()));
+        refusals.extend(leap("kube_version", &wanted.kubernetes, running.api_servers.first()));
+        refusals.extend(
+            leap("etcd_version", &wanted.etcd, running.etcd.first())
+                .or_else(|| missed_patch(&wanted.etcd, running.etcd.first())),
+        );
+        if is_behind(&running.api_servers, &wanted.kubernetes) {
+            refusals.extend(self.straggler(&wanted.kubernetes));
+        }
+        let hidden = unseen(self.cluster, self.observed, |roles| roles.control_plane || roles.etcd);
+        if running.is_behind(&wanted) && !hidden.is_empty() {
+            let message =
+                format!("{} cannot be reached, so no upgrade goes ahead", hidden.join(", "));
+            refusals.push(
+                Diagnostic::error(message)
+                    .hint("bring it back, or take it out with `bootstrap remove-node`"),
+            );
+        }
+        if refusals.is_empty() { Ok(()) } else { Err(refusals) }
+    }
+
+    /// Among all registered nodes, whether they are listed and answer or not.
+    fn straggler(&self, wanted: &Version) -> Option<Diagnostic> {
+        let nodes = self.observed.api.iter().flat_map(|api| &api.nodes);
+        let (oldest, node) =
+            nodes.filter_map(|(name, it)| Some((parse(&it.kubelet_version)?, name))).min()?;
+        (oldest.minor + KUBELET_LAG < wanted.minor).then(|| {
+            Diagnostic::error(format!(
+                "`kube_version` is {wanted}, but the kubelet on {node} is {oldest}, \
+                 more than {KUBELET_LAG} minor versions older"
+            ))
+            .hint(
+                "finish the last upgrade first, or take the node out with `bootstrap remove-node`",
+            )
+        })
+    }
+}
+
+fn downgrade(
+    variable: &str,
+    wanted: &Version,
+    newest: Option<&(Version, &str)>,
+) -> Option<Diagnostic> {
+    let (version, node) = newest.filter(|(version, _)| version > wanted)?;
+    let message =
+        format!("`{variable}` is {wanted}, but {node} runs {version}, and `apply` never goes down");
+    Some(Diagnostic::error(message).hint(format!(
+        "write `{variable}: {version}`, or undo the last upgrade with `bootstrap rollback`"
+    )))
+}
+
+fn leap(variable: &str, wanted: &Version, oldest: Option<&(Version, &str)>) -> Option<Diagnostic> {
+    let (version, node) =
+        oldest.filter(|(it, _)| it.major < wanted.major || it.minor + 1 < wanted.minor)?;
+    let message = format!(
+        "`{variable}` is {wanted}, but {node} runs {version}, and no minor version may be skipped"
+    );
+    let minors = (version.minor + 1..=wanted.minor.max(version.minor + 1)).take(10);
+    let path: Vec<_> = minors.map(|minor| format!("{}.{minor}", version.major)).collect();
+    Some(Diagnostic::error(message).hint(format!("apply {} in turn", path.join(", then "))))
+}
+
+fn missed_patch(wanted: &Version, oldest: Option<&(Version, &str)>) -> Option<Diagnostic> {
+    let (version, node) = oldest.filter(|(version, _)| version.minor < wanted.minor)?;
+    let needed =
+        ETCD_STEPPING_STONES.into_iter().find(|it| it.minor == version.minor && it > version)?;
+    let message = format!(
+        "`etcd_version` is {wanted}, but {node} runs {version}, and etcd moves on only from {needed} or later"
+    );
+    Some(Diagnostic::error(message).hint(format!("apply `etcd_version: {needed}` first")))
+}
+
+fn image_version(manifest: &str) -> Option<Version> {
+    let image = manifest.lines().find_map(|line| line.trim().strip_prefix("image: "))?;
+    parse(image.rsplit_once(':')?.1)
+}
+
+fn parse(text: &str) -> Option<Version> {
+    text.trim_start_matches('v').parse().ok()
+}
+
+/// A vendor's suffix makes no other release.
+fn plain(version: &Version) -> Version {
+    Version::new(version.major, version.minor, version.patch)
+}

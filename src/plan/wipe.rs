@@ -1,0 +1,133 @@
+//! `reset`, and the last step of a removal: a machine loses all that bootstrap put there.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::planner::{Planner, Site};
+use super::{Action, Belongings, Class, Detail, Disruption, Lifecycle, Plan, Step, lint};
+use crate::desired::{Desired, Resource, kubeadm};
+use crate::diagnostic::Diagnostics;
+use crate::observe::Observed;
+use crate::record::{Record, STATE_DIR};
+
+/// Wipes every machine that bootstrap has set up.
+pub fn reset(desired: &Desired, observed: &Observed) -> Result<Plan, Diagnostics> {
+    let mut planner = Planner::new(desired, observed);
+    for site in planner.sites(|_| true) {
+        if let Some(step) = planner.wipe_step(site, "the cluster is reset") {
+            planner.add(step.with_hazard("destroys the cluster and its data"), []);
+        }
+    }
+    for name in desired.cluster.departed.keys() {
+        planner.notice(format!("{name} is no longer in the inventory, so it is not wiped."));
+    }
+    for name in observed.unreachable.keys() {
+        planner.notice(format!("{name} is not wiped. Reset again once it answers."));
+    }
+    let plan = Plan { first_install: false, ..planner.plan };
+    lint(&plan, desired, observed)?;
+    Ok(plan)
+}
+
+impl Planner<'_> {
+    /// `None` for a machine without a record: nothing there is known to be bootstrap's.
+    pub(super) fn wipe_step(&mut self, site: Site<'_>, reason: &str) -> Option<Step> {
+        let Some(record) = &site.state.record else {
+            let mut roots = site.setup.roots.iter();
+            if site.state.etcd_data || roots.any(|copy| site.state.text(&copy.public).is_some()) {
+                self.notice(format!(
+                    "{} has a cluster's files, but no record that they are bootstrap's. \
+                     It is not wiped.",
+                    site.name
+                ));
+            }
+            return None;
+        };
+        let (belongings, paths) = (self.belongings(site, record), &self.cluster.paths);
+        let mut step = Step::on(site.name, "reset", "wipe the machine").because(reason);
+        for name in &belongings.services {
+            step.change(Action::Stop, format!("service {name}"), Detail::None);
+        }
+        let mut remove = |target: &str| step.change(Action::Remove, target, Detail::None);
+        if belongings.network.is_some() {
+            remove("all containers, images and pod networking");
+            remove(&paths.kubelet_dir);
+        }
+        if site.state.etcd_data {
+            remove(&format!("etcd's data in {}", paths.etcd_data_dir));
+        }
+        remove("bootstrap's programs, configuration, certificates and keys");
+        remove(&format!("{STATE_DIR}, with its snapshots"));
+        step.disruption = Some(Disruption { class: Class::Service, repair: false });
+        Some(step.performing(Lifecycle::Wipe(belongings)))
+    }
+
+    fn belongings(&self, site: Site<'_>, record: &Record) -> Belongings {
+        let (cluster, setup, paths) = (self.cluster, site.setup, &self.cluster.paths);
+        let is_kubernetes = record.owned.services.contains("kubelet");
+        let mut files = record.owned.files.clone();
+        // The inventory may have taken a role from it, whose keys are still there.
+        let had = record.peers.get(site.name).cloned().unwrap_or_default();
+        let alike = self.sites(|node| {
+            let roles = node.roles;
+            node.name == site.name
+                || (had.control_plane, had.etcd) == (roles.control_plane, roles.etcd)
+                    && roles.kubernetes() == is_kubernetes
+        });
+        let everyone = || alike.iter().map(|site| site.setup);
+        let roots = everyone().flat_map(|setup| &setup.roots);
+        files.extend(roots.flat_map(|copy| copy.key.iter().chain([&copy.public])).cloned());
+        let pods = everyone().flat_map(|setup| setup.pods.keys());
+        files.extend(pods.map(|component| component.manifest_path(cluster)));
+        files.insert(kubeadm::encryption_path(cluster));
+        files.extend(
+            record.owned.services.contains("etcd").then(|| super::etcd::INITIAL_ENV.into()),
+        );
+
+        let of_cluster = [
+            &paths.config_dir,
+            &paths.cert_dir,
+            &paths.manifest_dir,
+            &paths.etcd_cert_dir,
+            &paths.kubelet_dir,
+        ];
+        let is_within =
+            |path: &Path, folders: &[&String]| folders.iter().any(|it| path.starts_with(it));
+        let (files, borrowed): (BTreeSet<_>, _) =
+            files.into_iter().partition(|path| is_within(path.as_ref(), &of_cluster));
+
+        let homes = [&of_cluster[..], &[&paths.containerd_config_dir]].concat();
+        let parents =
+            files.iter().chain(&borrowed).flat_map(|path| Path::new(path).ancestors().skip(1));
+        let mut folders: BTreeSet<_> = parents
+            .filter(|path| is_within(path, &homes))
+            .map(|path| path.display().to_string())
+            .collect();
+        let mut blocks = BTreeSet::new();
+        for resource in setup.resources() {
+            match resource {
+                Resource::Directory { path, .. } => folders.insert(path.clone()),
+                Resource::Block { path, .. } => blocks.insert(path.clone()),
+                _ => continue,
+            };
+        }
+
+        folders.extend(is_kubernetes.then(|| paths.cni_bin_dir.clone()));
+        let is_borrowed_address = |address: &_| {
+            site.state.addresses.contains(address) && !site.node.addresses.contains(address)
+        };
+        let has_kube_vip = site.node.machine.as_ref().is_some_and(|it| it.kube_vip.is_some());
+        Belongings {
+            services: record.owned.services.clone(),
+            files,
+            borrowed,
+            blocks,
+            folders,
+            network: is_kubernetes.then(|| record.cluster.network.plugin.name().into()),
+            virtual_address: cluster
+                .endpoint
+                .address()
+                .filter(|it| has_kube_vip && is_borrowed_address(it)),
+        }
+    }
+}

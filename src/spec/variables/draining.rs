@@ -1,0 +1,21 @@
+//! How nodes are emptied before an upgrade, a reboot or a removal.
+
+use super::Kind::{Bool, Duration, Int, Line, Name};
+use super::forms::Form;
+
+static BATCH_SIZE: Form =
+    Form::new("a number of nodes, or a percentage", "[1-9][0-9]{0,3}|([1-9][0-9]?|100)%", 4);
+
+topic! { DRAINING, "Drains", ControlPlane;
+    /// Whether a node is drained before it is upgraded, rebooted or removed.
+    drain_nodes: Bool, "true";
+    /// How long a drain may take, the wait for disruption budgets included.
+    drain_timeout: Duration, "360s";
+    /// The seconds that an evicted pod gets to end. If unset, its own.
+    drain_grace_period: Int(0, 86400);
+    /// A label selector: only these pods are evicted.
+    drain_pod_selector: Line;
+    /// How many workers are upgraded or rebooted at once, after the first, as `3` or `25%`.
+    /// `rollout_batch_percent` if unset.
+    drain_batch_size: Name(&BATCH_SIZE);
+}

@@ -1,0 +1,41 @@
+//! The programs and images of one release, as inventory variables.
+
+use serde_json::Value;
+
+use super::inventory::Inventory;
+use super::{Outcome, Shape, lab_command};
+
+pub struct Release {
+    all: Value,
+}
+
+impl Release {
+    pub fn current(shape: Shape) -> Self {
+        Self::built_with(shape, &[])
+    }
+
+    /// The minor version of Kubernetes before the lab's, with Debian trixie's etcd and containerd.
+    pub fn older(shape: Shape) -> Self {
+        Self::built_with(shape, &[("LAB_KUBE_VERSION", "1.33.4"), ("LAB_SUITE", "trixie")])
+    }
+
+    fn built_with(shape: Shape, settings: &[(&str, &str)]) -> Self {
+        let mut command = lab_command();
+        command.args(["inventory", shape.name_and_machines().0]).envs(settings.iter().copied());
+        let document: Value =
+            serde_saphyr::from_str(&Outcome::of(&mut command).exits(0).stdout).unwrap();
+        Self { all: document["all"].clone() }
+    }
+
+    pub fn version(&self, component: &str) -> String {
+        self.all["vars"][format!("{component}_version")].as_str().unwrap().into()
+    }
+
+    pub fn write_to(&self, inventory: &mut Inventory) {
+        let mut variables = self.all["vars"].clone();
+        variables.as_object_mut().unwrap().retain(|name, _| !name.starts_with("ansible_"));
+        inventory.set("all", variables);
+        inventory
+            .set("kube_control_plane", self.all["children"]["kube_control_plane"]["vars"].clone());
+    }
+}

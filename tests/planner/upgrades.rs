@@ -1,0 +1,123 @@
+//! Changes of version.
+
+use bootstrap::plan::{Lifecycle, Operation, Plan, Scope, Step};
+use bootstrap::record::{UPGRADE_PATH, Upgrade};
+use petgraph::algo::has_path_connecting;
+use serde_json::json;
+
+use crate::blueprint::{Blueprint, Topology};
+use crate::random::Random;
+use crate::sim::{Cut, Interruption};
+use crate::support::*;
+
+fn at(blueprint: &Blueprint, version: &str) -> Blueprint {
+    blueprint.with("kube_version", json!(version))
+}
+
+/// Every step of the first kind is over before any of the second starts.
+#[track_caller]
+fn assert_before(plan: &Plan, first: impl Fn(&Step) -> bool, second: impl Fn(&Step) -> bool) {
+    let mut pairs = 0;
+    for (earlier, one) in plan.steps().filter(|(_, step)| first(step)) {
+        for (later, other) in plan.steps().filter(|(_, step)| second(step)) {
+            let is_ordered = has_path_connecting(&plan.graph, earlier, later, None);
+            assert!(is_ordered, "`{}` may follow `{}`", one.label(), other.label());
+            pairs += 1;
+        }
+    }
+    assert!(pairs > 0, "there are no such steps");
+}
+
+fn titled(start: &str) -> impl Fn(&Step) -> bool {
+    move |step| step.title.starts_with(start)
+}
+
+#[test]
+fn an_upgrade_stages_saves_and_then_goes_from_etcd_to_the_workers() {
+    for topology in [Topology::Stacked, Topology::Apart(3)] {
+        let old = Blueprint::new(topology, 3, 5).with("etcd_version", json!("3.5.32"));
+        let (mut world, old) = installed(old.with("drain_batch_size", json!("40%")));
+        let new = at(&old, "1.35.0").with("etcd_version", json!("3.6.14"));
+        let (plan, outcome) = world.apply(&new);
+        let etcd = |step: &Step| step.topic == "etcd" && step.disruption.is_some();
+        assert_before(&plan, titled("upload"), titled("save a snapshot"));
+        assert_before(&plan, titled("pull"), titled("save a snapshot"));
+        assert_before(&plan, titled("save a snapshot"), |step| step.disruption.is_some());
+        assert_before(&plan, etcd, titled("restart kube-apiserver"));
+        assert_before(&plan, titled("restart kube-"), titled("drain"));
+        assert_before(&plan, titled("restart kube-"), |step| step.topic == "kube-proxy");
+        for title in ["drain the node", "reconfigure kubelet", "uncordon the node"] {
+            assert_eq!(waves(&plan, title), ["cp1", "cp2", "cp3", "w1", "w2 w3", "w4 w5"]);
+        }
+        assert!(plan.needs_consent() && outcome.fewest_api_servers == 2);
+    }
+}
+
+#[test]
+fn an_upgrade_that_is_cut_anywhere_is_finished_and_keeps_its_snapshot() {
+    let (fresh, old) = stacked();
+    let new = at(&old, "1.35.0");
+    for after in (0..190).step_by(19) {
+        let mut world = fresh.clone();
+        let survey = world.survey(&new.yaml()).unwrap();
+        let plan = survey.plan(&Scope::default()).unwrap();
+        let cut = Some(Interruption { after, cut: Cut::Operator });
+        let first = world.run(&survey.desired.cluster, &plan, &mut Random(after as u64), cut);
+        let (plan, _) = world.apply(&new);
+        let keeps = |(_, step): (_, &Step)| {
+            step.operations.contains(&Operation::Lifecycle(Lifecycle::KeepSnapshot))
+        };
+        let had_begun = first.started.iter().any(|label| label.contains("restart kube-apiserver"));
+        assert_eq!(plan.steps().any(keeps), !had_begun, "after {after}");
+        assert!(world.api.nodes.values().all(|node| !node.drained), "after {after}");
+        let kept = Upgrade::parse(world.machines["cp2"].text(UPGRADE_PATH).unwrap()).unwrap();
+        assert_eq!(kept.from.kubernetes.to_string(), "1.34.3");
+    }
+}
+
+#[test]
+fn no_kubelet_overtakes_an_api_server_under_a_limit() {
+    let (mut world, old) = stacked();
+    let new = at(&old, "1.35.0");
+    for nodes in [&["w1"][..], &["cp1"]] {
+        let (plan, _) = world.try_apply(&new, &limit(nodes));
+        let is_client = |step: &Step| ["kubelet", "kube-proxy"].contains(&&*step.topic);
+        assert!(!plan.steps().any(|(_, step)| is_client(step)), "{:?}", changes(&plan));
+    }
+    world.try_apply(&new, &limit(&["cp1", "cp2", "cp3"]));
+    assert_eq!(waves(&world.apply(&new).0, "drain the node"), ["w1", "w2"]);
+}
+
+#[test]
+fn a_runtime_is_upgraded_under_a_drain_unless_drains_are_off() {
+    let (mut world, new) = installed(
+        Blueprint::new(Topology::Stacked, 1, 1).with("containerd_version", json!("2.2.0")),
+    );
+    let new = new.with("containerd_version", json!("2.3.4"));
+    assert_eq!(
+        waves(&world.plan(&new.with("drain_nodes", json!(false))), "drain the node"),
+        [""; 0]
+    );
+    assert_eq!(waves(&world.apply(&new).0, "drain the node"), ["cp1", "w1"]);
+}
+
+#[test]
+fn l7_leaps_and_steps_down_are_refused_with_the_way() {
+    let (mut world, old) =
+        installed(Blueprint::new(Topology::Stacked, 3, 1).with("etcd_version", json!("3.5.24")));
+    let mut refusal =
+        |name, version| world.refusal(&old.with(name, json!(version)), &Scope::default());
+    assert_says(refusal("kube_version", "1.36.4"), "apply 1.35, then 1.36 in turn");
+    assert_says(refusal("kube_version", "1.34.2"), "`bootstrap rollback`");
+    assert_says(refusal("etcd_version", "3.5.23"), "write `etcd_version: 3.5.24`");
+    assert_says(refusal("etcd_version", "3.6.14"), "apply `etcd_version: 3.5.32` first");
+    world.power_off("cp3");
+    assert_says(world.refusal(&at(&old, "1.35.0"), &Scope::default()), "cp3 cannot be reached");
+}
+
+#[test]
+fn the_record_of_an_upgrade_reads_and_writes_back_unchanged() {
+    let text = include_str!("fixtures/upgrade-v1.json");
+    assert_eq!(Upgrade::parse(text).unwrap().to_text(), text);
+    assert_says(Upgrade::parse(&text.replace(": 1,", ": 2,")).unwrap_err(), "a newer bootstrap");
+}
