@@ -24,6 +24,7 @@ mod project;
 mod restore;
 mod review;
 mod roles;
+mod rollback;
 mod run;
 mod schema;
 mod scope;
@@ -73,6 +74,9 @@ enum Command {
     Backup(backup::Args),
     /// Bring the cluster back from a backup, a snapshot or a surviving etcd member
     Restore(restore::Args),
+    /// Return to the versions and the data from before the last upgrade
+    Rollback(rollback::Args),
+    /// Take over a cluster that kubeadm or kubespray built
     /// Check or renew the certificates
     #[command(subcommand)]
     Certs(certs::Command),
@@ -131,6 +135,7 @@ impl Command {
             Self::Cni(command) => block_on(cni::run(command)),
             Self::Backup(args) => block_on(backup::run(args)),
             Self::Restore(args) => block_on(restore::run(args)),
+            Self::Rollback(args) => block_on(rollback::run(args)),
             Self::Certs(command) => block_on(certs::run(command)),
             Self::Bundle(args) => block_on(bundle::run(args)),
             Self::Graph(args) => block_on(graph::run(args)),

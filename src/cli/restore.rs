@@ -13,7 +13,7 @@ use super::run::{Run, RunArgs};
 use super::session::{Proposal, Session};
 use super::source::SourceArgs;
 use crate::backup::Backup;
-use crate::plan::{self, Origin, Scope};
+use crate::plan::{self, Origin, Plan, Scope};
 use crate::survey::Survey;
 
 #[derive(clap::Args)]
@@ -60,14 +60,14 @@ pub async fn run(args: Args) -> Result<Exit> {
             Origin::Backup(index) => run.survey_assuming(|facts| index.recall(facts)).await?,
             _ => run.survey().await?,
         };
-        restore(run, &survey, origin).await
+        let plan = plan::restore(&survey.desired, &survey.observed, origin)?;
+        replace_and_start(run, &survey, plan).await
     };
     args.run.locked("restore", &session, body).await
 }
 
 /// Replaces the data, and then starts the cluster at the versions of `survey`.
-pub async fn restore(run: &Run<'_>, survey: &Survey, origin: Origin<'_>) -> Result<Exit> {
-    let plan = plan::restore(&survey.desired, &survey.observed, origin)?;
+pub async fn replace_and_start(run: &Run<'_>, survey: &Survey, plan: Plan) -> Result<Exit> {
     let ending = run.carry_out(survey, Proposal::of(plan, survey).logged()).await?;
     if !ending.is_complete {
         if !run.is_preview() {

@@ -41,7 +41,7 @@ fn half_restored(sites: &[Site<'_>]) -> Option<Diagnostic> {
     let site = sites.iter().find(|site| site.state.files.contains_key(RESTORING_PATH))?;
     let message =
         format!("a restore stopped halfway on {}, so the members' data may differ", site.name);
-    Some(Diagnostic::error(message).hint("run the same `bootstrap restore` again"))
+    Some(Diagnostic::error(message).hint("run the same `bootstrap restore` or `rollback` again"))
 }
 
 /// Without etcd's data in sight, the only thing left to plan would be a second, empty cluster.

@@ -88,8 +88,19 @@ fn killed_halfway(lab: &mut Lab) {
     assert_eq!(lab.on("cp1", snapshot), kept, "the snapshot from before the upgrade is gone");
     witness.check(lab);
 
-    old.write_to(&mut lab.inventory);
-    lab.run(&["apply", "--yes"]).exits(1).says("never goes down");
+    lab.on("cp1", "kubectl create configmap too-late");
+    lab.run(&["rollback", "--yes"]).exits(1).says("write `kube_version: 1.33.4`");
+    let back = old.with_runtime_of(&new);
+    back.write_to(&mut lab.inventory);
+    lab.run(&["apply", "--yes"]).exits(1).says("bootstrap rollback");
+    lab.run(&["rollback"]).exits(1).prints("Every write since").says("--yes");
+    figure("rolling back", lab.run(&["rollback", "--yes"]).exits(0).took);
+    runs(lab, &back);
+    lab.on("cp1", "kubectl get configmaps -o name | { ! grep too-late; }");
+    assert_eq!(lab.on("cp1", CORDONED), "node/w1");
+    witness.check(lab);
+    lab.plan_is_empty();
+    lab.run(&["rollback", "--yes"]).exits(1).says("would only lose data");
 }
 
 fn kill_after(lab: &mut Lab, step: &str) {

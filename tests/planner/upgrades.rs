@@ -1,13 +1,14 @@
 //! Changes of version.
 
-use bootstrap::plan::{Lifecycle, Operation, Plan, Scope, Step};
+use bootstrap::desired::Component::ApiServer;
+use bootstrap::plan::{self, Lifecycle, Operation, Plan, Scope, Step};
 use bootstrap::record::{UPGRADE_PATH, Upgrade};
 use petgraph::algo::has_path_connecting;
 use serde_json::json;
 
 use crate::blueprint::{Blueprint, Topology};
 use crate::random::Random;
-use crate::sim::{Cut, Interruption};
+use crate::sim::{Cut, Interruption, World, manifest_path};
 use crate::support::*;
 
 fn at(blueprint: &Blueprint, version: &str) -> Blueprint {
@@ -113,6 +114,29 @@ fn l7_leaps_and_steps_down_are_refused_with_the_way() {
     assert_says(refusal("etcd_version", "3.6.14"), "apply `etcd_version: 3.5.32` first");
     world.power_off("cp3");
     assert_says(world.refusal(&at(&old, "1.35.0"), &Scope::default()), "cp3 cannot be reached");
+}
+
+#[test]
+fn a_rollback_returns_from_a_whole_or_a_half_upgrade() {
+    for ((mut world, old), scope) in [(stacked(), limit(&["cp1"])), (external(), Scope::default())]
+    {
+        let new = at(&old, "1.35.0");
+        let rollback = |world: &mut World, inventory: &Blueprint| {
+            let survey = world.survey(&inventory.yaml()).unwrap();
+            let plan =
+                plan::rollback(&survey.desired, &survey.observed).map_err(|it| it.to_string())?;
+            Ok::<_, String>(
+                world.run(&survey.desired.cluster, &plan, &mut Random(1), None).failures,
+            )
+        };
+        assert_says(rollback(&mut world, &old).unwrap_err(), "no node that answers has a snapshot");
+        world.try_apply(&new, &scope);
+        assert_says(rollback(&mut world, &new).unwrap_err(), "write `kube_version: 1.34.3`");
+        assert_eq!(rollback(&mut world, &old).unwrap(), [""; 0]);
+        world.apply(&old);
+        assert_says(world.machines["cp1"].text(&manifest_path(ApiServer)).unwrap(), ":v1.34.3");
+        assert_says(rollback(&mut world, &old).unwrap_err(), "would only lose data");
+    }
 }
 
 #[test]

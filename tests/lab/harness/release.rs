@@ -27,6 +27,15 @@ impl Release {
         Self { all: document["all"].clone() }
     }
 
+    pub fn with_runtime_of(mut self, other: &Self) -> Self {
+        for name in
+            ["version", "download_url", "archive_checksum"].map(|it| format!("containerd_{it}"))
+        {
+            self.all["vars"][&name] = other.all["vars"][&name].clone();
+        }
+        self
+    }
+
     pub fn version(&self, component: &str) -> String {
         self.all["vars"][format!("{component}_version")].as_str().unwrap().into()
     }

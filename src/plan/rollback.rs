@@ -1,0 +1,56 @@
+//! `rollback` is a restore of the snapshot from before the last upgrade.
+
+use super::planner::Planner;
+use super::{Origin, Plan, restore};
+use crate::desired::Desired;
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::observe::Observed;
+use crate::record::{RESTORING_PATH, UPGRADE_PATH, UPGRADE_SNAPSHOT_PATH, Upgrade};
+
+pub fn rollback(desired: &Desired, observed: &Observed) -> Result<Plan, Diagnostics> {
+    let planner = Planner::new(desired, observed);
+    let (site, upgrade) = planner.last_upgrade()?.ok_or_else(|| {
+        Diagnostic::error("no node that answers has a snapshot from before an upgrade")
+            .hint("`bootstrap restore FILE` returns to a backup")
+    })?;
+    planner.admit_rollback(&upgrade)?;
+    let origin = Origin::Snapshot { node: site.name, path: UPGRADE_SNAPSHOT_PATH };
+    let mut plan = restore(desired, observed, origin)?;
+    let taken = humantime::format_rfc3339_seconds(site.state.files[UPGRADE_PATH].metadata.modified);
+    let notice = format!("This returns to {}. Every write since {taken} is lost.", upgrade.from);
+    plan.notices.insert(0, notice);
+    Ok(plan)
+}
+
+impl Planner<'_> {
+    fn admit_rollback(&self, Upgrade { from, keys, .. }: &Upgrade) -> Result<(), Diagnostic> {
+        let is_halfway =
+            self.observed.nodes.values().any(|it| it.files.contains_key(RESTORING_PATH));
+        let works = self.observed.api.is_some() && !is_halfway;
+        let (problem, hint) = if works && self.running().release().as_ref() == Some(from) {
+            (
+                format!("the cluster runs {from} already, so a rollback would only lose data"),
+                "put those versions back into the inventory, and apply".into(),
+            )
+        } else if self.wanted_release() != *from {
+            (
+                format!(
+                    "the last upgrade began from {from}, and the inventory asks for {}",
+                    self.wanted_release()
+                ),
+                format!(
+                    "write `kube_version: {}` and `etcd_version: {}`",
+                    from.kubernetes, from.etcd
+                ),
+            )
+        } else if !keys.is_subset(&self.encryption_keys_held()) {
+            (
+                "the data from before the upgrade is encrypted with a key that has since been dropped".into(),
+                "`bootstrap restore FILE` returns to a backup, which has its keys".into(),
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Diagnostic::error(problem).hint(hint))
+    }
+}
