@@ -49,6 +49,9 @@ pub(super) fn write<'s>(
         Lifecycle::KeepSnapshot => {
             script.call("keep_snapshot", [UPGRADE_SNAPSHOT_PATH, UPGRADE_PATH])
         }
+        Lifecycle::AwaitSteadyPods(pods) => {
+            script.call("await_steady_pods", pods.iter().map(|pod| pod.name()))
+        }
         Lifecycle::AwaitKubelet { node, version } => script.call(
             "await_kubelet",
             [node, &format!("v{}.{}.{}", version.major, version.minor, version.patch)],

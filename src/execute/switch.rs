@@ -7,7 +7,6 @@ use crate::spec::NetworkPlugin;
 
 pub(super) fn write<'s>(script: &'s mut Script, operation: &SwitchOperation) -> &'s mut Script {
     match operation {
-        SwitchOperation::PullImages(images) => script.call("pull_images", images),
         SwitchOperation::Answer => {
             script.code("containerd_ctl version >/dev/null || fail 'containerd does not answer'")
         }

@@ -34,6 +34,8 @@ pub enum Lifecycle {
     PullImages(BTreeSet<String>),
     /// Saves and verifies the snapshot that `rollback` returns to.
     KeepSnapshot,
+    /// Until the same processes have been healthy for half a minute.
+    AwaitSteadyPods(Vec<crate::desired::Component>),
     AwaitKubelet {
         node: String,
         version: Version,

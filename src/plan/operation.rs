@@ -194,7 +194,9 @@ impl Operation {
                         | super::SwitchOperation::AwaitConfiguration(_)
                 )
                 | Self::AwaitReady { .. }
-                | Self::Lifecycle(super::Lifecycle::AwaitKubelet { .. })
+                | Self::Lifecycle(
+                    super::Lifecycle::AwaitKubelet { .. } | super::Lifecycle::AwaitSteadyPods(_)
+                )
         )
     }
 }

@@ -148,7 +148,12 @@ impl<'a> Planner<'a> {
     fn bring_back(&mut self, site: Site<'a>, host: &str, drain: Option<StepId>) -> StepId {
         let mut checks =
             Step::on(site.name, "kubelet", "wait for the control plane's pods").kind(Kind::Wait);
-        checks.operations.extend(site.setup.pods.keys().copied().map(Operation::AwaitHealthy));
+        let pods = Vec::from_iter(site.setup.pods.keys().copied());
+        // A kubelet of another release may replace every static pod, some seconds after it starts.
+        if site.changes_version("kubelet") && !pods.is_empty() {
+            checks = checks.performing(Lifecycle::AwaitSteadyPods(pods.clone()));
+        }
+        checks.operations.extend(pods.into_iter().map(Operation::AwaitHealthy));
         let (node, version) = (site.name.into(), self.cluster.kube_version.clone());
         let wait = Step::through(host, "kubelet", "wait for the upgraded kubelet").about(site.name);
         let wait = wait.kind(Kind::Wait).performing(Lifecycle::AwaitKubelet { node, version });

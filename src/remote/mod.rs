@@ -37,7 +37,6 @@ impl Script {
             ("etcd_stacked", &cluster.etcd.stacked.to_string()),
             ("containerd_socket", &paths.containerd_socket),
             ("containerd_state_dir", &paths.containerd_state_dir),
-            ("containerd_config_dir", &paths.containerd_config_dir),
             ("cni_config_dir", &paths.cni_config_dir),
             ("cni_bin_dir", &paths.cni_bin_dir),
             (

@@ -80,6 +80,14 @@ await_kubelet() {
   await_ready "$node"
 }
 
+healthy_pids() { for pod; do is_healthy "$pod" >/dev/null && cat "$(pod_pid_file "$pod")" || return; done; }
+
+await_steady_pods() {
+  pods=$*
+  await "the control plane's pods do not settle" \
+    'first=$(healthy_pids $pods) && sleep 30 && last=$(healthy_pids $pods) && [ "$first" = "$last" ]' false 'journal kubelet'
+}
+
 # await_new_boot NODE EARLIER-BOOT-ID
 await_new_boot() {
   node=$1 earlier=$2

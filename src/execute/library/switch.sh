@@ -4,18 +4,6 @@
 
 old_pod=bootstrap.k8s/old-network
 
-# crictl goes through containerd, and so has its credentials and proxy.
-pull_images() {
-  for image; do
-    containerd_ctl images ls --quiet | grep -qxF "$image" && continue
-    if [ -x "$bin_dir/crictl" ]; then
-      "$bin_dir/crictl" pull "$image"
-    else
-      (use_proxy && containerd_ctl images pull --local --hosts-dir "$containerd_config_dir/certs.d" "$image" >/dev/null)
-    fi
-  done
-}
-
 label_nodes() { kube label nodes --all --overwrite "$1" >/dev/null; }
 
 # pods_of NAMESPACE DAEMONSET

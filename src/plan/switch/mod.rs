@@ -5,7 +5,7 @@ mod admission;
 mod phases;
 mod webhooks;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
@@ -28,8 +28,6 @@ pub struct Switch {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum SwitchOperation {
-    /// Those that the node lacks.
-    PullImages(BTreeSet<String>),
     /// Fails unless the node can run pods.
     Answer,
     /// Keeps a network's agent off all nodes; `None` lets it start.

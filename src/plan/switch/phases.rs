@@ -12,8 +12,8 @@ use crate::plan::network::TOPIC;
 use crate::plan::objects::Api;
 use crate::plan::planner::{Planner, Site};
 use crate::plan::{
-    Action, Class, Content, Detail, Disruption, Edge, Expect, Kind, NodeUpdate, Operation,
-    ServiceAction, Step,
+    Action, Class, Content, Detail, Disruption, Edge, Expect, Kind, Lifecycle, NodeUpdate,
+    Operation, ServiceAction, Step,
 };
 use crate::spec::NetworkPlugin;
 use crate::switch::{Phase, Pods, Progress};
@@ -80,12 +80,13 @@ impl<'a> Chain<'_, 'a> {
         Step::through(self.host, TOPIC, title)
     }
 
-    fn on_all(&mut self, title: &str, kind: Kind, operation: SwitchOperation) {
-        let is_cut = matches!(operation, Clean { .. });
+    fn on_all(&mut self, title: &str, kind: Kind, operation: impl Into<Operation>) {
+        let operation = operation.into();
+        let is_cut = matches!(operation, Operation::Switch(Clean { .. }));
         let disruption = is_cut.then_some(Disruption { class: Class::Service, repair: false });
         let step = |site: &Site| Step {
             disruption: disruption.clone(),
-            ..Step::on(site.name, TOPIC, title).kind(kind).doing(operation.clone().into())
+            ..Step::on(site.name, TOPIC, title).kind(kind).doing(operation.clone())
         };
         self.then(Vec::from_iter(self.sites.iter().map(step)));
     }
@@ -134,7 +135,9 @@ impl<'a> Chain<'_, 'a> {
             self.on_all(
                 &format!("pull the images of {}", bundle.name),
                 Kind::Change,
-                PullImages(bundle.images.clone()),
+                Operation::Lifecycle(Lifecycle::PullImages(
+                    bundle.images.iter().cloned().collect(),
+                )),
             );
         }
     }

@@ -29,8 +29,10 @@ impl World {
                 let stacked = self.machines[host].stacked;
                 *self.machine(host) = Machine { stacked, ..Machine::default() };
             }
-            Lifecycle::PullImages(_) | Lifecycle::KeepSnapshot | Lifecycle::AwaitKubelet { .. } => {
-            }
+            Lifecycle::PullImages(_)
+            | Lifecycle::AwaitSteadyPods(_)
+            | Lifecycle::KeepSnapshot
+            | Lifecycle::AwaitKubelet { .. } => {}
             other => unimplemented!("the simulation does not know {other:?}"),
         }
         Ok(())
