@@ -194,9 +194,13 @@ fn kubernetes_edits() -> Vec<Edit> {
     ]
 }
 
+/// One for each way of finding drift. The others are in the slower suite.
+const IN_EVERY_RUN: [&str; 4] = ["file", "binary", "r4_edited_manifest", "object"];
+
 pub fn scenarios() -> impl Iterator<Item = Scenario> {
     machine_edits().into_iter().chain(kubernetes_edits()).map(|edit| {
-        let name = format!("ha::drift::{}", edit.name);
+        let suite = if IN_EVERY_RUN.contains(&edit.name) { "ha" } else { "slow" };
+        let name = format!("{suite}::drift::{}", edit.name);
         Scenario::new(name, Shape::Ha, State::Built, move |lab| is_repaired(lab, &edit))
     })
 }

@@ -18,6 +18,9 @@ pub fn scenarios() -> Vec<Scenario> {
     let on = |needs, name: &str, body: fn(&mut Lab)| {
         Scenario::new(format!("ha::{name}"), Shape::Ha, needs, body)
     };
+    let slow = |name: &str, body: fn(&mut Lab)| {
+        Scenario::new(format!("slow::{name}"), Shape::Ha, Built, body)
+    };
     let mut scenarios = vec![
         on(Bare, "f6_plan_on_bare_nodes", install::plan_on_bare_nodes),
         on(Bare, "fresh_apply", install::fresh_apply),
@@ -30,28 +33,23 @@ pub fn scenarios() -> Vec<Scenario> {
         on(Built, "kubeconfig", commands::kubeconfig),
         on(Built, "status", commands::status),
         on(Built, "saved_plans", commands::saved_plans),
-        on(Built, "check_limit_and_tags", commands::check_limit_and_tags),
+        slow("check_limit_and_tags", commands::check_limit_and_tags),
     ];
     scenarios.extend(drift::scenarios());
     scenarios.extend([
-        on(Built, "watch", commands::watch),
-        on(Built, "r6_labels_and_taints_leave", settings::labels_and_taints_leave),
-        on(Built, "group_settings", settings::group_settings),
-        on(Built, "i12_text_stays_text", settings::text_stays_text),
-        on(Built, "r8_missed_restart", failures::missed_restart),
-        on(Built, "r9_two_applies", failures::two_applies),
+        slow("watch", commands::watch),
+        slow("r6_labels_and_taints_leave", settings::labels_and_taints_leave),
+        slow("group_settings", settings::group_settings),
+        slow("i12_text_stays_text", settings::text_stays_text),
+        slow("r8_missed_restart", failures::missed_restart),
+        slow("r9_two_applies", failures::two_applies),
         on(Built, "r11_broken_containerd", failures::broken_containerd),
-        on(Built, "l6_crashing_api_server", failures::crashing_api_server),
-        Scenario::new(
-            "slow::r3_r5_control_plane_rolls",
-            Shape::Ha,
-            Built,
-            rollouts::control_plane_rolls,
-        ),
+        slow("l6_crashing_api_server", failures::crashing_api_server),
+        slow("r3_r5_control_plane_rolls", rollouts::control_plane_rolls),
         on(Built, "no_secret_leaks", secrets::none_leaks),
         on(Built, "holder_of_the_address_dies", failures::holder_of_the_address_dies),
         // Four rollouts are too long for CI. The search then knows the encryption key too.
-        Scenario::new("slow::r7_r10_encryption", Shape::Ha, Built, |lab| {
+        slow("r7_r10_encryption", |lab| {
             secrets::encryption(lab);
             secrets::none_leaks(lab);
         }),
