@@ -7,8 +7,9 @@ use crate::harness::Shape::Single;
 use crate::harness::State::{Bare, Spent};
 use crate::harness::{Lab, Scenario, address};
 
-const POD_RESOLVERS: &str =
-    "cat /var/lib/containerd/io.containerd.grpc.v1.cri/sandboxes/*/resolv.conf";
+/// Found by its Corefile, because the network check's pod runs the same program.
+const COREDNS_RESOLVERS: &str = "for found in $(grep -ls '/etc/coredns/[C]orefile' /proc/*/cmdline)
+    do cat ${found%/*}/root/etc/resolv.conf; done";
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
@@ -95,7 +96,7 @@ fn a_stub_resolver(lab: &mut Lab) {
          systemd-run --unit systemd-resolved sleep infinity",
     );
     let coredns_has_real_resolvers = |lab: &Lab| {
-        let found = lab.on("cp1", POD_RESOLVERS);
+        let found = lab.on("cp1", COREDNS_RESOLVERS);
         let mut servers = found.lines().filter_map(|line| line.strip_prefix("nameserver "));
         assert!(!found.is_empty() && servers.all(|server| server == "10.77.0.1"), "{found}");
         lab.on(
