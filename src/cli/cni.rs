@@ -8,9 +8,10 @@ use serde_json::json;
 
 use super::access::AccessArgs;
 use super::exit::Exit;
+use super::lifecycle;
 use super::output::{self, Page, Tone};
 use super::project::Project;
-use super::run::{Run, RunArgs};
+use super::run::Run;
 use super::session::{Proposal, Session};
 use super::source::SourceArgs;
 use crate::observe;
@@ -24,7 +25,7 @@ pub enum Command {
     /// Follow a switch until it ends
     Watch(WatchArgs),
     /// Restore the webhooks, and remove what a switch has left
-    Cleanup(CleanupArgs),
+    Cleanup(lifecycle::Args),
 }
 
 #[derive(clap::Args)]
@@ -42,17 +43,7 @@ pub struct SwitchArgs {
     bundle: Option<PathBuf>,
 
     #[command(flatten)]
-    common: CleanupArgs,
-}
-
-#[derive(clap::Args)]
-pub struct CleanupArgs {
-    #[command(flatten)]
-    run: RunArgs,
-    #[command(flatten)]
-    source: SourceArgs,
-    #[command(flatten)]
-    access: AccessArgs,
+    common: lifecycle::Args,
 }
 
 #[derive(clap::Args)]
@@ -80,7 +71,7 @@ pub async fn run(command: Command) -> Result<Exit> {
 }
 
 async fn switch(args: SwitchArgs) -> Result<Exit> {
-    let CleanupArgs { run, source, access } = &args.common;
+    let lifecycle::Args { run, source, access } = &args.common;
     let project = Project::open(source)?.with_bundle(args.bundle.as_deref())?;
     if let Some(cluster) = crate::spec::sketch(&project.inventory) {
         switch::check_request(&args.to, &cluster.network)?;
@@ -127,7 +118,7 @@ async fn carry_out(run: &Run<'_>, args: &SwitchArgs) -> Result<Exit> {
     Ok(ending.exit)
 }
 
-async fn cleanup(args: CleanupArgs) -> Result<Exit> {
+async fn cleanup(args: lifecycle::Args) -> Result<Exit> {
     let session = Session::open("cni-cleanup", Project::open(&args.source)?, &args.access).await?;
     let body = async |run: &Run| {
         let survey = run.survey().await?;

@@ -18,11 +18,11 @@ use crate::survey::Survey;
 #[group(id = "lifecycle")]
 pub struct Args {
     #[command(flatten)]
-    run: RunArgs,
+    pub run: RunArgs,
     #[command(flatten)]
-    source: SourceArgs,
+    pub source: SourceArgs,
     #[command(flatten)]
-    access: AccessArgs,
+    pub access: AccessArgs,
 }
 
 #[derive(clap::Args)]
