@@ -25,6 +25,9 @@ resources:
       KUBELET_REGISTRATION_ARGS="{{ ('--register-with-taints=' ~ taints | join(',')) if taints else '' }}"
   - file: "{{ paths.unit_dir }}/kubelet.service"
     template: kubelet.service.j2
+  - file: "{{ paths.unit_dir }}/kubelet.service.d/10-kubeadm.conf"
+    content: |
+      # Managed by bootstrap. Hides the file of this name in kubeadm's package, which has another ExecStart.
 
   - service: kubelet
     inputs:
@@ -35,4 +38,5 @@ resources:
       - "{{ paths.kubelet_dir }}/pki/kubelet-client-issued.pem"
       - "{{ paths.cert_dir }}/ca.crt"
       - "{{ paths.unit_dir }}/kubelet.service"
+      - "{{ paths.unit_dir }}/kubelet.service.d/10-kubeadm.conf"
     check: unit_listens kubelet {{ machine.kubelet.config.port | default(10250) | sh }}

@@ -4,6 +4,10 @@ resources:
   - package: haproxy
   - file: /etc/haproxy/haproxy.cfg
     template: haproxy.cfg.j2
+  - each: "['nginx-proxy', 'haproxy']"
+    command: stop kubespray's {{ item }} pod
+    unless: test ! -e {{ paths.manifest_dir }}/{{ item }}.yml
+    run: keep_originals {{ paths.manifest_dir }}/{{ item }}.yml && rm {{ paths.manifest_dir }}/{{ item }}.yml && stop_pod {{ item }}
   - service: haproxy
     inputs: [/etc/haproxy/haproxy.cfg]
     reload: true

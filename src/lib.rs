@@ -1,5 +1,6 @@
 //! Builds and maintains Kubernetes clusters over SSH. See `docs/architecture.md`.
 
+pub mod adoption;
 mod archive;
 pub mod artifacts;
 pub mod backup;

@@ -5,6 +5,7 @@
 //! `output`.
 
 mod access;
+mod adopt;
 mod apply;
 mod backup;
 mod bundle;
@@ -77,6 +78,7 @@ enum Command {
     /// Return to the versions and the data from before the last upgrade
     Rollback(rollback::Args),
     /// Take over a cluster that kubeadm or kubespray built
+    Adopt(adopt::Args),
     /// Check or renew the certificates
     #[command(subcommand)]
     Certs(certs::Command),
@@ -136,6 +138,7 @@ impl Command {
             Self::Backup(args) => block_on(backup::run(args)),
             Self::Restore(args) => block_on(restore::run(args)),
             Self::Rollback(args) => block_on(rollback::run(args)),
+            Self::Adopt(args) => block_on(adopt::run(args)),
             Self::Certs(command) => block_on(certs::run(command)),
             Self::Bundle(args) => block_on(bundle::run(args)),
             Self::Graph(args) => block_on(graph::run(args)),

@@ -117,7 +117,7 @@ fn foreign(site: Site<'_>, sites: &[Site<'_>]) -> Option<Diagnostic> {
             "{} is part of a cluster that bootstrap did not build",
             site.name
         ))
-        .hint("wipe the machine, or take it out of the inventory")
+        .hint("take the cluster over with `bootstrap adopt`, wipe the machine, or take it out of the inventory")
     })
 }
 

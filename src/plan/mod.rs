@@ -1,6 +1,7 @@
 //! `(Desired, Observed) -> Plan`, one file a topic. No I/O, no clock, no random numbers.
 
 mod admission;
+mod adopt;
 mod api_server;
 mod bundles;
 mod credentials;
@@ -43,6 +44,7 @@ pub mod switch;
 mod upgrade;
 mod wipe;
 
+pub use adopt::adopt;
 pub use defrag::defragmentation;
 pub use graph::{Edge, Plan, StepId};
 pub use lifecycle::{Belongings, Lifecycle, Reboot};

@@ -13,9 +13,12 @@ encode() { base64 -w0 "$@"; }
 fingerprint() { stat -c '%i.%s.%.9Z' "$1"; }
 digest() { sha256sum <"$1" | cut -c1-64; }
 
+# A cluster that is being adopted may have it elsewhere.
+if [ -x "$bin_dir/kubectl" ]; then kubectl=$bin_dir/kubectl; else kubectl=kubectl; fi
+
 # This node's own API server, with rights that do not depend on any RBAC object.
 kube() {
-  "$bin_dir/kubectl" --kubeconfig "$config_dir/super-admin.conf" --server "$api_url" \
+  "$kubectl" --kubeconfig "$config_dir/super-admin.conf" --server "$api_url" \
     --cache-dir "$scratch/kubectl" "$@"
 }
 

@@ -2,6 +2,7 @@
 //!
 //! They run in the order below, one at a time. Neighbours share a cluster, and each can run alone.
 
+mod adoption;
 mod certificates;
 mod checks;
 mod endpoint;
@@ -38,6 +39,7 @@ fn main() -> ExitCode {
         removal::scenarios(),
         maintenance::scenarios(),
         upgrade::scenarios(),
+        adoption::scenarios(),
         offline::scenarios(),
         mixed::scenarios(),
         guest::scenarios(),

@@ -1,0 +1,108 @@
+//! Finds out how a cluster that kubeadm or kubespray built runs, and what taking it over needs.
+
+mod differences;
+mod handover;
+mod sighting;
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+use serde_json::Value;
+
+pub use handover::Handover;
+use sighting::{Sighting, image_version};
+
+use crate::fleet::Fleet;
+use crate::observe::{self, Facts};
+use crate::record::{Owned, Peer, RECORD_VERSION, Record};
+use crate::spec::{Cluster, NetworkPlugin};
+use crate::survey::Survey;
+
+/// kubespray's, which knows neither bootstrap's files nor its order of restarts.
+const RENEWAL_TIMER: &str = "k8s-certs-renew.timer";
+
+/// The nodes that run a part of a cluster and have no record.
+pub struct Foreign {
+    nodes: BTreeMap<String, Sighting>,
+    objects: Vec<Value>,
+}
+
+impl Foreign {
+    pub async fn look(fleet: &Fleet, survey: &Survey) -> Result<Self> {
+        let cluster = &survey.desired.cluster;
+        let script = |name: &str| sighting::script(cluster, &cluster.nodes[name]);
+        let names = survey.observed.nodes.keys();
+        let answers = observe::ask_all(fleet, names, script, |_, it| Sighting::parse(it)).await?;
+        let absent = Vec::from_iter(answers.unreachable.into_keys()).join(", ");
+        ensure!(
+            absent.is_empty(),
+            "{absent} cannot be reached, and a cluster is adopted as a whole"
+        );
+        let mut nodes = answers.nodes;
+        let objects =
+            nodes.values_mut().map(|it| std::mem::take(&mut it.objects)).find(|it| !it.is_empty());
+        nodes.retain(|name, it| !it.is_bare() && survey.observed.nodes[name].record.is_none());
+        ensure!(
+            nodes.is_empty() || objects.is_some(),
+            "the API answers on no control-plane node, with admin.conf in {}; repair the cluster first",
+            cluster.paths.config_dir
+        );
+        Ok(Self { nodes, objects: objects.unwrap_or_default() })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+    }
+
+    /// Gives each node the record that it would have if bootstrap had built it.
+    pub fn recall(&self, cluster: &Cluster, facts: &mut BTreeMap<String, Facts>) {
+        for (name, facts) in facts.iter_mut().filter(|(name, _)| self.nodes.contains_key(*name)) {
+            facts.record = Some(self.record(cluster, name));
+        }
+    }
+
+    /// What it lists as owned and the inventory does not ask for, the first apply removes.
+    fn record(&self, cluster: &Cluster, name: &str) -> Record {
+        let (sighting, node) = (&self.nodes[name], &cluster.nodes[name]);
+        let (mut versions, mut owned) = (sighting.versions.clone(), Owned::default());
+        versions.extend(sighting.versions.get("kubelet").map(|it| ("kubeadm".into(), it.clone())));
+        if node.roles.control_plane {
+            let image = self
+                .object("Deployment", "coredns")
+                .and_then(|it| it.pointer("/spec/template/spec/containers/0/image")?.as_str());
+            versions.extend(image.and_then(image_version).map(|it| ("coredns".into(), it)));
+            owned.services.insert(RENEWAL_TIMER.into());
+        }
+        owned.files.extend(bridge(cluster, sighting).map(|(path, _)| path.clone()));
+
+        let mut pod_ranges = sighting.pod_ranges();
+        if let Some(object) = self.object("Node", name).filter(|_| pod_ranges.is_empty()) {
+            pod_ranges = Vec::deserialize(&object["spec"]["podCIDRs"]).unwrap_or_default();
+        }
+        let peer = Peer { pod_ranges, ..node.as_peer() };
+        Record {
+            version: RECORD_VERSION,
+            node: name.into(),
+            cluster: cluster.identity(),
+            versions,
+            published: Default::default(),
+            peers: [(name.into(), peer)].into(),
+            owned,
+            inventory: None,
+        }
+    }
+
+    fn object(&self, kind: &str, name: &str) -> Option<&Value> {
+        self.objects.iter().find(|it| it["kind"] == kind && it["metadata"]["name"] == name)
+    }
+}
+
+/// The node's CNI configuration, if bootstrap's own bridge takes its place.
+fn bridge<'a>(cluster: &Cluster, sighting: &'a Sighting) -> Option<&'a (String, Value)> {
+    sighting.network.as_ref().filter(|_| cluster.network.fabric.plugin == NetworkPlugin::Bridge)
+}
+
+fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}

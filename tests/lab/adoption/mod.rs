@@ -1,0 +1,126 @@
+//! Clusters that kubeadm built, or that are laid out as kubespray does it.
+
+use std::fs::File;
+use std::process::Command;
+use std::thread;
+
+use serde_json::json;
+
+use crate::checks;
+use crate::harness::Shape::Single;
+use crate::harness::State::{Bare, Spent};
+use crate::harness::{Lab, Outcome, Running, Scenario, Witness, address, figure, lab_command};
+
+const JOIN: &str = "kubeadm token create --print-join-command";
+const UNCHECKED: &str = "--ignore-preflight-errors all";
+
+pub fn scenarios() -> Vec<Scenario> {
+    vec![
+        Scenario::new("slow::adoption::of_kubeadms_cluster", Single, Bare, of_kubeadms_cluster),
+        Scenario::new("slow::adoption::of_kubesprays_layout", Single, Bare, of_kubesprays_layout),
+    ]
+}
+
+/// Calls a function of `site.sh` on a node.
+#[track_caller]
+fn call(lab: &Lab, node: &str, function: &str) {
+    let nodes = lab.nodes();
+    let number = |node: &str| 70 + nodes.iter().position(|other| other == node).unwrap();
+    let route = |other: &String| {
+        format!("route add 10.233.{}.0/24 via {}\n", number(other), address(other))
+    };
+    let routes: String = nodes.iter().filter(|other| *other != node).map(route).collect();
+    let (own, first, number) = (address(node), address("cp1"), number(node));
+    let given =
+        format!("name={node} address={own} first={first} number={number} routes='{routes}'");
+    lab.on(node, &format!("{given}\n{}\n{function}", include_str!("site.sh")));
+}
+
+fn prepare(lab: &mut Lab, control_plane: &[&str], function: &str) {
+    lab.state = Spent;
+    lab.inventory.empty("kube_node");
+    lab.inventory.add("w1", &["kube_node"]);
+    control_plane.iter().for_each(|node| lab.inventory.add(node, &["kube_control_plane", "etcd"]));
+    control_plane.iter().chain(&["w1"]).for_each(|node| lab.machine("add", node));
+    let (lab, archive) = (&*lab, &lab.folder.join("artifacts.tar"));
+    let mut pack = Command::new("tar");
+    Outcome::of(pack.arg("-chf").arg(archive).arg("-C").arg(Lab::files()).arg("artifacts"))
+        .exits(0);
+    thread::scope(|scope| {
+        for node in lab.nodes() {
+            scope.spawn(move || {
+                let (mut unpack, input) = (lab_command(), File::open(archive).unwrap());
+                unpack.args(["ssh", &node, "tar -C /root -x"]);
+                Running::start_reading(&mut unpack, input, &lab.folder.join(&node)).wait().exits(0);
+                call(lab, &node, function);
+            });
+        }
+    });
+    std::fs::remove_file(archive).unwrap();
+}
+
+fn of_kubeadms_cluster(lab: &mut Lab) {
+    prepare(lab, &["cp2", "cp3"], "prepare_for_kubeadm");
+    call(lab, "cp1", "init_as_kubeadm");
+    let join = lab.on("cp1", JOIN);
+    let upload = "kubeadm init phase upload-certs --upload-certs --config /etc/kubernetes/kubeadm-config.yaml";
+    let key = lab.on("cp1", &format!("{upload} | tail -n 1"));
+    lab.on("w1", &format!("{join} {UNCHECKED}"));
+    for node in ["cp2", "cp3"] {
+        let own = format!("--apiserver-advertise-address {}", address(node));
+        lab.on(node, &format!("{join} {UNCHECKED} --control-plane --certificate-key {key} {own}"));
+    }
+    lab.run(&["adopt", "--yes"]).exits(1).says("write `skydns_server: 10.233.0.10`");
+    lab.inventory.set("all", json!({ "skydns_server": "10.233.0.10" }));
+    is_adopted(lab);
+    checks::etcd_is_healthy(lab);
+    assert_eq!(lab.process("w1", "kubelet", "cmdline")[0], "/usr/local/bin/kubelet");
+}
+
+fn of_kubesprays_layout(lab: &mut Lab) {
+    prepare(lab, &[], "prepare_for_kubespray");
+    call(lab, "cp1", "init_as_kubespray");
+    lab.on("w1", &format!("{} {UNCHECKED}", lab.on("cp1", JOIN)));
+    call(lab, "w1", "balance_locally");
+    lab.run(&["adopt", "--yes"]).exits(1).says("etcd_deployment_type: host").says("kube_cert_dir");
+    let settings = json!({
+        "etcd_deployment_type": "host",
+        "kube_cert_dir": "/etc/kubernetes/ssl",
+        "kube_encrypt_secret_data": true,
+    });
+    lab.inventory.set("all", settings);
+    let key = "grep -oE '[A-Za-z0-9+/]{43}=' /etc/kubernetes/ssl/secrets_encryption.yaml";
+    let before = lab.on("cp1", key);
+    is_adopted(lab);
+    assert_eq!(lab.on("cp1", key), before);
+    assert_eq!(lab.on("cp1", "ps -o user= -C etcd"), "etcd");
+    lab.try_on("cp1", "systemctl is-enabled k8s-certs-renew.timer").prints("disabled");
+    lab.try_on("w1", "ss -Hltnp 'sport = :6443'").prints("haproxy");
+}
+
+fn is_adopted(lab: &mut Lab) {
+    lab.on("cp1", "cp /etc/kubernetes/admin.conf /root/old.conf");
+    lab.await_on("cp1", "kubectl wait --for condition=Ready --timeout 5s nodes --all");
+    let witness = Witness::start(lab);
+    let containers = witness.containers(lab);
+    let daemons = "pgrep -x 'kubelet|containerd|etcd|kube-apiserver'";
+    let processes = lab.on_all(daemons);
+
+    lab.run(&["apply", "--yes"]).exits(1).says("bootstrap adopt");
+    lab.run(&["adopt", "--check"]).exits(0).prints("--max-requests-inflight=401");
+    lab.run(&["adopt"]).exits(1).says("--yes");
+    lab.on_all("test ! -e /var/lib/bootstrap");
+    figure("adopting", lab.run(&["adopt", "--yes"]).exits(0).took);
+    assert_eq!(lab.on_all(daemons), processes);
+    lab.run(&["adopt"]).exits(0).says("already");
+
+    figure("the first apply after it", lab.apply().took);
+    checks::nodes_are_ready(lab);
+    witness.check(lab);
+    assert_eq!(witness.containers(lab), containers, "the workload was restarted");
+    lab.on("cp1", "kubectl --kubeconfig /root/old.conf get secret witness");
+    checks::pod_reaches_service(lab, "w1", "cp1");
+    let addresses = "kubectl get pods -A --field-selector spec.hostNetwork=false,status.phase=Running \
+                     -o jsonpath='{range .items[*]}{.status.podIP}{\"\\n\"}{end}' | sort | uniq -d";
+    assert_eq!(lab.on("cp1", addresses), "", "two pods have one address");
+}
