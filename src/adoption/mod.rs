@@ -88,6 +88,7 @@ impl Foreign {
             versions,
             published: Default::default(),
             peers: [(name.into(), peer)].into(),
+            removed: Default::default(),
             owned,
             inventory: None,
         }
