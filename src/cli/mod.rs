@@ -14,10 +14,12 @@ mod cni;
 mod execution;
 mod exit;
 mod graph;
+mod init;
 mod interrupt;
 mod inventory;
 mod kubeconfig;
 mod lifecycle;
+mod manual;
 mod output;
 mod plan;
 mod progress;
@@ -58,6 +60,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a starter inventory for a list of machines
+    Init(init::Args),
     /// Check the inventory without connecting
     Validate(validate::Args),
     /// Show what apply would change
@@ -100,6 +104,10 @@ enum Command {
     Inventory(inventory::Args),
     /// Print the JSON Schema of the inventory
     Schema(schema::Args),
+    /// Print the completions for a shell
+    Completions(manual::CompletionsArgs),
+    /// Print the man page
+    Man(manual::ManArgs),
 }
 
 pub fn main() -> ExitCode {
@@ -122,6 +130,9 @@ pub fn main() -> ExitCode {
 impl Command {
     fn run(self) -> Result<Exit> {
         match self {
+            Self::Init(args) => init::run(args).map(|()| Exit::Success),
+            Self::Completions(args) => manual::completions(args).map(|()| Exit::Success),
+            Self::Man(args) => manual::man(args).map(|()| Exit::Success),
             Self::Validate(args) => validate::run(args).map(|()| Exit::Success),
             Self::Inventory(args) => inventory::run(args).map(|()| Exit::Success),
             Self::Schema(args) => schema::run(args).map(|()| Exit::Success),

@@ -2,4 +2,5 @@
 
 mod commands;
 mod operator;
+mod starting;
 mod watch;

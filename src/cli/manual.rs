@@ -1,0 +1,39 @@
+//! `bootstrap completions` and `bootstrap man`: the command line, described to shells and to man.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::{Cli, output};
+
+#[derive(clap::Args)]
+pub struct CompletionsArgs {
+    shell: Shell,
+}
+
+#[derive(clap::Args)]
+pub struct ManArgs {
+    /// Write a page for every command into this folder, such as /usr/local/share/man/man1
+    #[arg(short, long, value_name = "FOLDER")]
+    out: Option<PathBuf>,
+}
+
+pub fn completions(CompletionsArgs { shell }: CompletionsArgs) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "bootstrap", &mut script);
+    output::print(&String::from_utf8(script)?)
+}
+
+pub fn man(ManArgs { out }: ManArgs) -> Result<()> {
+    let Some(folder) = out else {
+        let mut page = Vec::new();
+        clap_mangen::Man::new(Cli::command()).render(&mut page)?;
+        return output::print(&String::from_utf8(page)?);
+    };
+    fs::create_dir_all(&folder)
+        .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
+        .with_context(|| format!("cannot write to {}", folder.display()))
+}
