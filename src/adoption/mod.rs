@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub use handover::Handover;
-use sighting::{Sighting, image_version};
+use sighting::Sighting;
 
 use crate::fleet::Fleet;
 use crate::observe::{self, Facts};
@@ -71,7 +71,7 @@ impl Foreign {
             let image = self
                 .object("Deployment", "coredns")
                 .and_then(|it| it.pointer("/spec/template/spec/containers/0/image")?.as_str());
-            versions.extend(image.and_then(image_version).map(|it| ("coredns".into(), it)));
+            versions.extend(image.and_then(crate::image::version).map(|it| ("coredns".into(), it)));
             owned.services.insert(RENEWAL_TIMER.into());
         }
         owned.files.extend(bridge(cluster, sighting).map(|(path, _)| path.clone()));

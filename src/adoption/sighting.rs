@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::desired::Component;
+use crate::image;
 use crate::observe::Manifests;
 use crate::plan::FlagEdits;
 use crate::remote::{self, Script};
@@ -79,10 +80,8 @@ impl Sighting {
                 _ => {}
             }
         }
-        let image = it.manifests.get(&Component::Etcd).and_then(|manifest| {
-            manifest.lines().find_map(|line| line.trim().strip_prefix("image: "))
-        });
-        it.versions.extend(image.and_then(image_version).map(|version| ("etcd".into(), version)));
+        let etcd = it.manifests.get(&Component::Etcd).and_then(|text| image::version_in(text));
+        it.versions.extend(etcd.map(|version| ("etcd".into(), version)));
         Ok(it)
     }
 
@@ -124,12 +123,6 @@ impl Sighting {
     }
 }
 
-/// `registry.k8s.io/etcd:3.5.30-0` has 3.5.30.
-pub(super) fn image_version(image: &str) -> Option<Version> {
-    let (_, tag) = image.split('@').next()?.rsplit_once(':')?;
-    tag.trim_start_matches('v').split('-').next()?.parse().ok()
-}
-
 /// From a process's environment and arguments.
 fn etcd_flags(words: &str) -> BTreeMap<String, String> {
     let (mut words, mut flags) = (words.split('\0').peekable(), BTreeMap::new());
@@ -155,13 +148,5 @@ mod tests {
             etcd_flags("PATH=/bin\0ETCD_DATA_DIR=/a\0etcd\0--auto-tls\0--name\0b\0--key-file=/c\0");
         let flags: Vec<_> = flags.iter().map(|(name, value)| format!("{name}={value}")).collect();
         assert_eq!(flags, ["auto-tls=true", "data-dir=/a", "key-file=/c", "name=b"]);
-    }
-
-    #[test]
-    fn a_tag_gives_the_version() {
-        for image in ["example.com:5000/etcd:3.5.30-0", "etcd:v3.5.30@sha256:00"] {
-            assert_eq!(image_version(image), Some(Version::new(3, 5, 30)));
-        }
-        assert_eq!(image_version("example.com:5000/etcd"), None);
     }
 }

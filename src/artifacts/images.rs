@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::store::Store;
 use super::{Cached, Error};
+use crate::image::normalise;
 
 const TOPIC: &str = "images";
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -120,26 +121,5 @@ impl OciImage {
         let own = annotations.remove("io.containerd.image.name").filter(|name| !name.is_empty());
         let standard = annotations.remove("org.opencontainers.image.ref.name");
         own.or(standard.filter(|name| name.contains(['/', ':', '@'])))
-    }
-}
-
-/// Spells out Docker's short forms: `busybox` is `docker.io/library/busybox:latest`.
-pub fn normalise(reference: &str) -> String {
-    let is_registry = |first: &str| {
-        first == "localhost" || first.contains(['.', ':']) || first.contains(char::is_uppercase)
-    };
-    let (registry, path) = match reference.split_once('/') {
-        Some(("index.docker.io", path)) => ("docker.io", path),
-        Some((first, path)) if is_registry(first) => (first, path),
-        _ => ("docker.io", reference),
-    };
-    let library = if registry == "docker.io" && !path.contains('/') { "library/" } else { "" };
-    match path.split_once('@') {
-        Some((tagged, digest)) => {
-            let name = tagged.split_once(':').map_or(tagged, |(name, _tag)| name);
-            format!("{registry}/{library}{name}@{digest}")
-        }
-        None if path.contains(':') => format!("{registry}/{library}{path}"),
-        None => format!("{registry}/{library}{path}:latest"),
     }
 }

@@ -29,7 +29,6 @@ use crate::spec::Artifact;
 pub use error::Error;
 use http::Patience;
 pub use http::redact;
-pub use images::normalise;
 pub use packed::{Extent, Packed};
 pub use published::look_up;
 pub use registry::Registries;

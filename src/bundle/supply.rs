@@ -20,7 +20,7 @@ impl Bundle {
             let (stacked, proxy) = (cluster.etcd.stacked, node.kube_proxy.is_some());
             let mut images = cluster.images.on(node.roles, &cluster.kube_version, stacked, proxy);
             let Some(machine) = &mut node.machine else { continue };
-            images.extend(machine.kube_vip.iter().map(|it| crate::artifacts::normalise(&it.image)));
+            images.extend(machine.kube_vip.iter().map(|it| crate::image::normalise(&it.image)));
             let of_addons = addons.iter().flat_map(|addon| addon.images.iter().cloned());
             images.extend(of_addons.filter(|_| node.roles.kubernetes()));
             let missing = self.supply_machine(machine, &images);

@@ -63,9 +63,15 @@ async fn converge(run: &Run<'_>, selection: &Selection, saved: Option<Saved>) ->
     }
     let has_changes = proposal.plan.has_changes();
     let mut ending = run.carry_out(&survey, proposal).await?;
-    let has_gates = !cluster.readiness.rules.is_empty();
-    if ending.is_complete && has_changes && has_gates && saved.is_none() && scope.tags.is_none() {
-        ending = follow_gates(run, scope).await?.unwrap_or(ending);
+    if ending.is_complete && has_changes && saved.is_none() && scope.tags.is_none() {
+        if cluster.etcd.goal.is_some() && scope.nodes.is_none() {
+            ending = follow_up(run, &scope).await?.unwrap_or(ending);
+        }
+        // What has been set up may have met conditions, and so have made room for add-ons.
+        if ending.is_complete && !cluster.readiness.rules.is_empty() {
+            let tags = Some([gates::TOPIC, "apps"].map(String::from).into());
+            ending = follow_up(run, &Scope { tags, ..scope }).await?.unwrap_or(ending);
+        }
     }
     if ending.is_complete {
         save_kubeconfig(run, &survey, has_changes)
@@ -75,11 +81,10 @@ async fn converge(run: &Run<'_>, selection: &Selection, saved: Option<Saved>) ->
     Ok(ending.exit)
 }
 
-/// What the first plan has set up may have met conditions, and so have made room for add-ons.
-async fn follow_gates(run: &Run<'_>, scope: Scope) -> Result<Option<Ending>> {
+/// Looks again, and carries out what the last plan has made possible.
+async fn follow_up(run: &Run<'_>, scope: &Scope) -> Result<Option<Ending>> {
     let survey = run.survey().await?;
-    let scope = Scope { tags: Some([gates::TOPIC, "apps"].map(String::from).into()), ..scope };
-    let proposal = Proposal::new(&survey, &scope)?;
+    let proposal = Proposal::new(&survey, scope)?;
     if !proposal.plan.has_changes() {
         return Ok(None);
     }

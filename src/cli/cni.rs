@@ -16,6 +16,7 @@ use super::session::{Proposal, Session};
 use super::source::SourceArgs;
 use crate::observe;
 use crate::plan::{self, switch};
+use crate::survey::Survey;
 use crate::switch::{Phase, Progress};
 
 #[derive(clap::Subcommand)]
@@ -119,14 +120,11 @@ async fn carry_out(run: &Run<'_>, args: &SwitchArgs) -> Result<Exit> {
 }
 
 async fn cleanup(args: lifecycle::Args) -> Result<Exit> {
-    let session = Session::open("cni-cleanup", Project::open(&args.source)?, &args.access).await?;
-    let body = async |run: &Run| {
-        let survey = run.survey().await?;
-        survey.observed.api.as_ref().context("no API server answers")?;
-        let plan = switch::cleanup(&survey.desired, &survey.observed);
-        Ok(run.carry_out(&survey, Proposal::of(plan, &survey).logged()).await?.exit)
+    let planner = |Survey { desired, observed }: &Survey| {
+        observed.api.as_ref().context("no API server answers")?;
+        Ok(switch::cleanup(desired, observed))
     };
-    args.run.locked("cni cleanup", &session, body).await
+    args.run("cni cleanup", Project::open(&args.source)?, &[], planner).await
 }
 
 async fn watch(args: WatchArgs) -> Result<Exit> {

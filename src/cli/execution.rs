@@ -134,7 +134,7 @@ impl<'a> Tally<'a> {
             page.add(0, Tone::Plain, format!("The full log is {}", path.display()));
         }
         let line = format!(
-            "{} after {took}: {} done, {} failed, {} not started. The next apply goes on from here.",
+            "{} after {took}: {} done, {} failed, {} not started. Run it again to go on from here.",
             if self.interrupted { "Interrupted" } else { "Failed" },
             count(self.done.len(), "step"),
             self.failed.len(),

@@ -31,7 +31,7 @@ impl Interrupt {
                 }
                 if flag.swap(true, Ordering::SeqCst) {
                     let text = "Stopped. Commands may still be running on the nodes; \
-                                the next apply waits for them and finishes the job.";
+                                the next run waits for them and finishes the job.";
                     let _ = BARS.clear();
                     BARS.set_draw_target(ProgressDrawTarget::hidden());
                     output::say(&Page::of(Tone::Bad, text));

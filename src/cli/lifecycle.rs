@@ -87,14 +87,14 @@ pub async fn defrag(args: Args) -> Result<Exit> {
 
 impl Args {
     /// That the `excused` hosts do not answer is no reason for exit code 4.
-    async fn run(
+    pub async fn run(
         &self,
         command: &str,
         project: Project,
         excused: &[String],
         planner: impl FnOnce(&Survey) -> Result<Plan>,
     ) -> Result<Exit> {
-        let session = Session::open(command, project, &self.access).await?;
+        let session = Session::open(&command.replace(' ', "-"), project, &self.access).await?;
         let body = async |run: &Run<'_>| {
             let mut survey = run.survey().await?;
             let proposal = Proposal::of(planner(&survey)?, &survey).logged();

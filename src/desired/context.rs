@@ -6,24 +6,12 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use ipnetwork::IpNetwork;
 use minijinja::value::Serde;
 use minijinja::{Value, context};
-use serde::Serialize;
 use serde_json::json;
 
 use super::{gates, network_access, urls};
 use crate::digest::Digest;
 use crate::spec::{Balancer, Cluster, Machine, NetworkMode, Node};
 use crate::{kubeconfig, yaml};
-
-#[derive(Serialize)]
-struct Route<'a> {
-    node: &'a str,
-    range: String,
-    via: IpAddr,
-    /// The node's end of the tunnel: where it is dialled, and its addresses inside.
-    remote: IpAddr,
-    gateway: IpAddr,
-    mac: String,
-}
 
 /// What is the same on all nodes, converted once.
 pub(super) fn shared(cluster: &Cluster) -> Value {
@@ -42,7 +30,7 @@ pub(super) fn shared(cluster: &Cluster) -> Value {
         api_servers => Serde(api_servers),
         load_balancers => Serde(cluster.load_balancer_nodes().map(|node| &node.name).collect::<Vec<_>>()),
         stray_balancers => Serde(stray_balancers(cluster)),
-        routes => Serde(routes(cluster)),
+        route_table => route_table(cluster),
         hosts => hosts(cluster),
         trusted_sources => Serde(Vec::from_iter(network_access::trusted_sources(cluster))),
         ipv6 => cluster.network.pod_ranges.iter().any(IpNetwork::is_ipv6),
@@ -64,6 +52,7 @@ pub(super) fn of_node(shared: &Value, cluster: &Cluster, node: &Node, machine: &
         kubernetes => node.roles.kubernetes(),
         taints => Serde(node.taints.iter().chain(gates::first_taints(cluster, node)).map(ToString::to_string).collect::<Vec<_>>()),
         pod_mtu => pod_mtu(cluster, node, machine),
+        tunnel_mac => tunnel_mac(&node.name),
         vars => Serde(&machine.variables),
         groups => Serde(machine.variables.get("group_names").cloned().unwrap_or(json!([]))),
         documents => documents,
@@ -116,22 +105,19 @@ fn hosts(cluster: &Cluster) -> String {
     lines.concat()
 }
 
-fn routes(cluster: &Cluster) -> Vec<Route<'_>> {
-    let mut routes = Vec::new();
+/// A line for each pod range, as `bootstrap-routes` reads it. It is the same on every node.
+fn route_table(cluster: &Cluster) -> String {
+    let mut table = String::new();
     for (node, (addresses, ranges)) in members(cluster) {
         for range in ranges {
-            let via = addresses.iter().find(|address| address.is_ipv6() == range.is_ipv6());
-            routes.extend(via.map(|&via| Route {
-                node,
-                range: range.to_string(),
-                via,
-                remote: addresses[0],
-                gateway: range.network(),
-                mac: tunnel_mac(node),
-            }));
+            if let Some(via) = addresses.iter().find(|address| address.is_ipv6() == range.is_ipv6())
+            {
+                let (gateway, mac, remote) = (range.network(), tunnel_mac(node), addresses[0]);
+                table += &format!("{range} {via} {gateway} {mac} {remote} ({node})\n");
+            }
         }
     }
-    routes
+    table
 }
 
 /// Follows from the name, so that every node knows all others' without asking.

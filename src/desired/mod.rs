@@ -26,6 +26,7 @@ pub use roles::{Library, RoleSources};
 
 use crate::diagnostic::Diagnostic;
 use crate::spec::{Cluster, Machine, Node};
+use crate::text::Pool;
 
 #[derive(Clone)]
 pub struct Desired {
@@ -74,11 +75,13 @@ impl Desired {
         addons: Vec<objects::Bundle>,
     ) -> Result<Self, Diagnostic> {
         let shared = context::shared(&cluster);
-        let mut setups = BTreeMap::new();
+        let (mut setups, mut pool) = (BTreeMap::new(), Pool::default());
         for node in cluster.nodes.values() {
             if let Some(machine) = &node.machine {
-                let roles =
+                let mut roles =
                     library.expand(&context::of_node(&shared, &cluster, node, machine), machine)?;
+                let resources = roles.iter_mut().flat_map(|role| &mut role.resources);
+                resources.filter_map(Resource::content_mut).for_each(|text| pool.share(text));
                 let setup =
                     Setup::new(&cluster, node, machine, roles).map_err(Diagnostic::error)?;
                 setups.insert(node.name.clone(), setup);

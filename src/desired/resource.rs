@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
 use crate::spec::Artifact;
+use crate::text::Text;
 
 #[derive(Clone, Debug)]
 pub struct Role {
@@ -42,7 +43,7 @@ pub enum Resource {
     /// Lines between markers in a file that others write to as well.
     Block {
         path: String,
-        content: String,
+        content: Text,
     },
     Binaries(Binaries),
     Images(Artifact),
@@ -65,6 +66,13 @@ impl Resource {
         let Self::Owner { path, user } = self else { return None };
         Some((path, user))
     }
+
+    pub(super) fn content_mut(&mut self) -> Option<&mut Text> {
+        match self {
+            Self::File(File { content, .. }) | Self::Block { content, .. } => Some(content),
+            _ => None,
+        }
+    }
 }
 
 /// A static pod with one container of the same name. Its manifest is one of the role's files.
@@ -80,20 +88,20 @@ pub struct Pod {
 pub struct File {
     pub path: String,
     pub mode: Mode,
-    pub content: String,
+    pub content: Text,
     /// Stays on the node when no role asks for it any more.
     pub keep: bool,
 }
 
 impl File {
-    pub fn new(path: impl Into<String>, mode: Mode, content: impl Into<String>) -> Self {
+    pub fn new(path: impl Into<String>, mode: Mode, content: impl Into<Text>) -> Self {
         Self { path: path.into(), mode, content: content.into(), keep: false }
     }
 
     /// Runs a command until it has succeeded once on the file as it should be.
     pub(super) fn activation(&self, command: &str) -> Command {
         let path = crate::shell::quote(&self.path);
-        let digest = Digest::of(&self.content);
+        let digest = self.content.digest();
         Command {
             name: format!("activate {}", self.path),
             run: format!(

@@ -98,6 +98,9 @@ impl Outputs {
         };
         Ok(match content {
             Content::Text(text) => text.as_str().into(),
+            Content::Framed { before, block, after } => {
+                [before, block.as_str(), after].concat().into()
+            }
             Content::RootPublic(which) => root(which)?.certificate.as_str().into(),
             Content::RootKey(which) => root(which)?.key.clone(),
             Content::Encryption(form) => form

@@ -23,6 +23,9 @@ listen() {
     fi
 }
 
+# A holder whose operator was killed behind a broken link learns of that only when it speaks.
+has_just_died() { (echo ping >"/proc/$pid/fd/1") 2>/dev/null && flock -w 1 8; }
+
 flock -w 30 7
 owner='' pid='' who=''
 if [ -e holder ]; then read -r owner pid who <holder || :; fi
@@ -33,7 +36,7 @@ if "$resuming"; then
     fi
     # This script's predecessor may not know yet that its connection is gone.
     flock -n 8 || { kill "$pid" || :; flock -w 10 8; }
-elif ! flock -n 8; then
+elif ! flock -n 8 && ! has_just_died; then
     printf 'held %s\n' "$who"
     exit 0
 fi

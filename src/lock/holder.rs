@@ -69,6 +69,7 @@ impl Keeper {
             let line = line?;
             match line.split_once(' ').unwrap_or((&line, "")) {
                 ("locked", _) => return Ok(dialogue),
+                ("ping", _) => {}
                 ("held", holder) => {
                     return Err(LockError::Held { node, holder: holder.to_owned() });
                 }

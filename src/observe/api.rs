@@ -27,8 +27,6 @@ pub(super) fn script(desired: &Desired, node: &Node) -> Script {
     let mut script = Script::for_node(&desired.cluster, node, super::node::PROBES);
     script
         .code(r#"listening "$api_port" || exit 0"#)
-        // A server without etcd would let every request run into its time-out.
-        .code("kube --request-timeout 10s get --raw /readyz/etcd >/dev/null 2>&1 || exit 0")
         .pipe(&object::list(ids.map(|id| id.stub())).to_string())
         .code("keep ids.json")
         .pipe(&object::list(desired.objects().cloned()).to_string())
@@ -50,7 +48,7 @@ pub(super) fn script(desired: &Desired, node: &Node) -> Script {
     for namespace in BTreeSet::from_iter(namespaces) {
         script.call("aside probe_daemons", [namespace]);
     }
-    script.code("finish");
+    script.code("finish_asking_api");
     script
 }
 
@@ -71,7 +69,7 @@ pub(super) fn second_script(desired: &Desired, node: &Node, state: &ApiState) ->
                 .code(&format!("keep {index}.json; aside dry_run_each \"$scratch/{index}.json\""));
         }
     }
-    script.code("finish");
+    script.code("finish_asking_api");
     Some(script)
 }
 

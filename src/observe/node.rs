@@ -164,10 +164,10 @@ impl NodeState {
                         )
                     }
                     "NeedDaemonReload" => unit.definition_changed = value == "yes",
-                    "ExecMainStartTimestamp" => unit.started = time(value).ok().or(unit.started),
+                    "ExecMainStartTimestamp" => unit.started = unit_time(value).or(unit.started),
                     // Timers, sockets and mounts have no process.
-                    "ActiveEnterTimestamp" => unit.started = unit.started.or(time(value).ok()),
-                    "StateChangeTimestamp" => unit.loaded = time(value).ok(),
+                    "ActiveEnterTimestamp" => unit.started = unit.started.or(unit_time(value)),
+                    "StateChangeTimestamp" => unit.loaded = unit_time(value),
                     _ => {}
                 }
             }
@@ -205,6 +205,11 @@ fn time(text: &str) -> Result<SystemTime> {
     let since =
         Duration::from_secs(seconds.parse().unwrap_or(0)) + Duration::from_micros(micros.parse()?);
     UNIX_EPOCH.checked_add(since).context("not a time")
+}
+
+/// As in `Sat 2026-01-31 07:15:17.123456 UTC`.
+fn unit_time(text: &str) -> Option<SystemTime> {
+    humantime::parse_rfc3339_weak(text.split_once(' ')?.1.strip_suffix(" UTC")?).ok()
 }
 
 fn metadata(text: &str) -> Result<Metadata> {

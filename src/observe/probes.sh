@@ -2,15 +2,28 @@
 # Each probe prints tab-separated lines about what it finds, and changes nothing outside $scratch.
 
 # Slow probes run side by side; `finish` prints what they found.
-jobs_started=0
+jobs_started=0 job_pids=
 aside() {
   jobs_started=$((jobs_started + 1))
   "$@" >"$scratch/job.$jobs_started" 2>/dev/null &
+  job_pids="$job_pids $!"
 }
 finish() {
   wait
   cat /dev/null "$scratch"/job.* 2>/dev/null
   say now "$(date +%s.%6N)"
+}
+
+# A server that has no etcd, or loses it meanwhile, would let every request run into its time-out.
+# shellcheck disable=SC2086
+finish_asking_api() {
+  {
+    while sleep 2 && kube --request-timeout 10s get --raw /readyz/etcd; do :; done
+    kill $job_pids
+  } >/dev/null 2>&1 &
+  [ -z "$job_pids" ] || wait $job_pids
+  kill $! 2>/dev/null
+  finish
 }
 
 metadata_format='%a %u %g %.6Y'
@@ -22,7 +35,9 @@ probe_files() {
     elif [ -f "$path" ] && [ "$size" -gt 4194304 ]; then
       say large "$path" "$mode $user $group $modified" "$(digest "$path")"
     elif [ -f "$path" ]; then
-      say file "$path" "$mode $user $group $modified" "$(encode "$path")"
+      printf 'file\t%s\t%s\t' "$path" "$mode $user $group $modified"
+      encode "$path"
+      echo
     fi
   done
 }
@@ -37,9 +52,9 @@ probe_receipt() {
         say program "$1" "$path" false ""
         continue
       fi
-      intact=true
-      [ "$(fingerprint "$path")" = "$known" ] || [ "$(digest "$path")" = "$sum" ] || intact=false
-      say program "$1" "$path" "$intact" "$(stat -L -c "$metadata_format" "$path")"
+      found=$(stat -L -c "$fingerprint_format $metadata_format" "$path") intact=true
+      [ "${found%% *}" = "$known" ] || [ "$(digest "$path")" = "$sum" ] || intact=false
+      say program "$1" "$path" "$intact" "${found#* }"
     done
   } <"$state_dir/artifacts/$1"
 }
@@ -78,10 +93,7 @@ probe_check() { (eval "$2") >/dev/null 2>&1 || say failing "$1"; }
 probe_unit() {
   systemctl show --timestamp us+utc "$1" --property \
     ActiveState,UnitFileState,NeedDaemonReload,ExecMainStartTimestamp,ActiveEnterTimestamp,StateChangeTimestamp |
-    while IFS='=' read -r property value; do
-      case $property in *Timestamp) [ -z "$value" ] || value=$(date -d "$value" +%s.%6N) ;; esac
-      say unit "$1" "$property" "$value"
-    done
+    sed "s/=/\t/; s/^/unit\t$1\t/"
 }
 
 probe_pod() { if pid_file=$(pod_pid_file "$1"); then say pod "$1" "$(stat -c %.6Y "$pid_file")"; fi; }

@@ -77,7 +77,7 @@ impl Difference<'_> {
             _ => yaml::to_string(object),
         };
         let before = self.live.map(|live| text(live, None)).unwrap_or_default();
-        Detail::Text { before, after: text(self.applied, self.live) }
+        Detail::Text { before: before.into(), after: text(self.applied, self.live).into() }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::objects::Api;
 use super::planner::Planner;
-use super::{Action, Class, Detail, Disruption, Edge, Lifecycle, Step};
+use super::{Action, Class, Detail, Disruption, Edge, Lifecycle, Operation, Step};
 use crate::observe::NodeObject;
 
 const TOPIC: &str = "kubelet";
@@ -33,15 +33,21 @@ impl<'a> Planner<'a> {
         step.performing(Lifecycle::Uncordon { node: node.into() })
     }
 
-    /// For the nodes that an earlier run drained, and on which there is nothing left to do.
+    /// For the nodes that an earlier run drained, and on which there is nothing left to do. They
+    /// take pods again before the next node is drained.
     pub(super) fn lift_cordons(&mut self, api: &Api<'_>) {
         for site in self.sites(|node| node.roles.kubernetes()) {
             let is_drained = self.node_object(site.name).is_some_and(|object| object.drained);
             if is_drained && !self.renewed.contains(site.name) {
-                let step = Self::uncordon_step(site.name, api.host, "an earlier run drained it");
+                let mut step =
+                    Self::uncordon_step(site.name, api.host, "an earlier run drained it");
+                let is_awaited = !self.renewed.is_empty();
+                let ready = is_awaited.then(|| Operation::AwaitReady { node: site.name.into() });
+                step.operations.splice(0..0, ready);
                 let id = self.add(step, []);
                 let earlier = self.after_roles(site, &["kubelet"]).into_iter().chain(api.up);
                 self.link(earlier, id, Edge::After);
+                self.extend_lane(is_awaited.then_some(id));
             }
         }
     }

@@ -276,7 +276,7 @@ fn start_afresh(step: &mut Step, initial: &Initial) {
     step.change(
         Action::Create,
         INITIAL_ENV,
-        Detail::Text { before: String::new(), after: text.clone() },
+        Detail::Text { before: "".into(), after: text.as_str().into() },
     );
     step.operations.insert(0, write_own(INITIAL_ENV, text));
     let restart = Operation::Service { name: "etcd".into(), action: ServiceAction::Restart };

@@ -2,21 +2,17 @@
 
 use super::{Action, Content, Detail, Expect, Operation, Step};
 use crate::desired::{File, Mode};
-use crate::digest::Digest;
 use crate::observe::{Metadata, NodeState};
-
-const BLOCK_START: &str = "# BEGIN bootstrap\n";
-const BLOCK_END: &str = "# END bootstrap\n";
 
 impl Step {
     /// Makes the file what it should be. Says whether it gets new content.
     pub(super) fn ensure_file(&mut self, state: &NodeState, file: &File) -> bool {
         let current = state.files.get(&file.path).and_then(|found| found.content.as_ref());
-        if current.is_some_and(|current| current.digest == Digest::of(&file.content)) {
+        if current.is_some_and(|current| current.digest == file.content.digest()) {
             self.ensure_mode(state, &file.path, file.mode);
             return false;
         }
-        let before = current.map(|current| current.text.clone()).unwrap_or_default();
+        let before = current.map_or("", |current| &current.text).into();
         let detail = Detail::Text { before, after: file.content.clone() };
         self.write(state, &file.path, file.mode, Content::Text(file.content.clone()), detail);
         true
@@ -98,40 +94,5 @@ impl Step {
             Operation::Issue(credential) => credential.store.paths(),
             _ => Vec::new(),
         })
-    }
-}
-
-/// The file with `block` between the markers, where they are or else at its end.
-pub(super) fn with_block(file: &str, block: &str) -> String {
-    let (before, after) = match file.split_once(BLOCK_START) {
-        // Without its end marker, there is no telling our lines from the user's: all stay.
-        Some((before, rest)) => {
-            (before, rest.split_once(BLOCK_END).map_or(rest, |(_, after)| after))
-        }
-        None => (file, ""),
-    };
-    let newline = if before.is_empty() || before.ends_with('\n') { "" } else { "\n" };
-    format!("{before}{newline}{BLOCK_START}{block}{BLOCK_END}{after}")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_block_replaces_only_itself() {
-        let first = with_block("127.0.0.1 localhost", "a\n");
-        assert_eq!(first, "127.0.0.1 localhost\n# BEGIN bootstrap\na\n# END bootstrap\n");
-        let second = with_block(&format!("{first}mine\n"), "b\n");
-        assert_eq!(second, "127.0.0.1 localhost\n# BEGIN bootstrap\nb\n# END bootstrap\nmine\n");
-        assert_eq!(with_block(&second, "b\n"), second);
-    }
-
-    #[test]
-    fn a_lost_end_marker_loses_no_line() {
-        assert_eq!(
-            with_block("# BEGIN bootstrap\nmine\n", "a\n"),
-            "# BEGIN bootstrap\na\n# END bootstrap\nmine\n"
-        );
     }
 }

@@ -3,6 +3,7 @@
 mod admission;
 mod adopt;
 mod api_server;
+mod blocks;
 mod bundles;
 mod credentials;
 mod defrag;
@@ -97,6 +98,7 @@ fn converge(
 
     planner.check_skew()?;
     planner.pick_renewals();
+    planner.keep_upgrades_apart(switch)?;
     planner.claim_nodes();
     planner.credentials()?;
     planner.roles()?;
@@ -109,8 +111,8 @@ fn converge(
     planner.kubeadm_files();
     let api = planner.api(&api_servers);
     let upgraded = planner.upgraded_servers(&api_servers);
-    planner.renew_nodes(&api, upgraded)?;
     planner.lift_cordons(&api);
+    planner.renew_nodes(&api, upgraded)?;
     let control_plane_ready = planner.nodes(&api);
     planner.prepare_joins(&api);
     planner.serving_certificates(&api);

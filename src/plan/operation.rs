@@ -15,6 +15,7 @@ use crate::digest::Digest;
 use crate::encryption::{Form, Key};
 use crate::object::ObjectId;
 use crate::spec::{Artifact, Status, Taint};
+use crate::text::Text;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Operation {
@@ -201,14 +202,23 @@ impl Operation {
     }
 }
 
-/// All but `Text` refer to the output of an earlier operation.
+/// All but the first two refer to the output of an earlier operation.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Content {
-    Text(String),
+    Text(Text),
+    /// A block that many nodes share, and what one of them has around it.
+    Framed {
+        before: String,
+        block: Text,
+        after: String,
+    },
     RootPublic(Root),
     RootKey(Root),
     Encryption(Form),
-    Manifest { component: Component, flags: FlagEdits },
+    Manifest {
+        component: Component,
+        flags: FlagEdits,
+    },
 }
 
 /// What a file must be for a write to go ahead.

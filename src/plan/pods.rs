@@ -10,6 +10,7 @@ use super::{
 };
 use crate::desired::{Component, Mode};
 use crate::observe::Rendering;
+use crate::text::Text;
 
 pub(super) const TOPIC: &str = "control-plane";
 
@@ -39,12 +40,12 @@ impl<'a> Planner<'a> {
     }
 
     /// The manifest that the component should have, if kubeadm has rendered it yet.
-    fn manifest(&self, site: Site<'_>, component: Component, flags: &FlagEdits) -> Option<String> {
+    fn manifest(&self, site: Site<'_>, component: Component, flags: &FlagEdits) -> Option<Text> {
         let (Rendering::Kept(manifests) | Rendering::Fresh(manifests)) = &site.state.rendering
         else {
             return None;
         };
-        manifests.get(&component).map(|manifest| flags.apply(manifest))
+        manifests.get(&component).map(|manifest| flags.apply(manifest).into())
     }
 
     pub(super) fn write_manifest(
@@ -95,7 +96,7 @@ impl<'a> Planner<'a> {
             return Turn { site, step, after: Vec::new() };
         };
         if differs {
-            let before = current.unwrap_or_default().to_owned();
+            let before = current.unwrap_or_default().into();
             let detail =
                 wanted.map_or(Detail::KnownAfterApply, |after| Detail::Text { before, after });
             step.reason(if current.is_some() {

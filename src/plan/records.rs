@@ -198,7 +198,7 @@ pub(super) fn write_own(path: &str, text: String) -> Operation {
     Operation::WriteFile {
         path: path.into(),
         mode: Mode::PRIVATE,
-        content: Content::Text(text),
+        content: Content::Text(text.into()),
         expect: Expect::Anything,
     }
 }

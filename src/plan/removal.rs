@@ -7,8 +7,8 @@ use super::leavers::{Leaver, Stayers};
 use super::planner::{Planner, Site, sites};
 use super::records::write_own;
 use super::{
-    Action, Class, Detail, Disruption, Edge, Kind, Lifecycle, Operation, Plan, Step, admission,
-    lint,
+    Action, Class, Detail, Disruption, Edge, Kind, Lifecycle, Operation, Plan, ServiceAction, Step,
+    admission, lint,
 };
 use crate::desired::{Component, Desired};
 use crate::diagnostic::Diagnostics;
@@ -67,6 +67,7 @@ impl<'a> Planner<'a> {
             self.in_order(Some(step.about(name).because(REASON)));
         }
         if leaver.is_registered {
+            self.in_order(leaver.site.filter(|_| is_wiped).and_then(kubelet_stop));
             let mut step = Step::through(stayers.api_host, TOPIC, "delete the Node object");
             if !is_wiped {
                 let note = vec!["keeps the machine from registering again".into()];
@@ -151,6 +152,18 @@ fn withdrawal(site: Site<'_>) -> Option<Step> {
         step.operations.push(Operation::HandOverLeadership);
     }
     (!step.is_empty()).then_some(step)
+}
+
+/// If the run were cut before the wipe, a kubelet that restarts would register again.
+fn kubelet_stop(site: Site<'_>) -> Option<Step> {
+    let mut step = Step::on(site.name, TOPIC, "stop kubelet").because(REASON);
+    step.change(Action::Stop, "service kubelet", Detail::None);
+    let retire = Operation::Service { name: "kubelet".into(), action: ServiceAction::Retire };
+    site.state
+        .units
+        .get("kubelet")
+        .is_some_and(|it| it.active || it.enabled)
+        .then(|| step.doing(retire))
 }
 
 /// A kubelet's certificate cannot be revoked, and its pod range goes to another node.

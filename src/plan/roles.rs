@@ -6,11 +6,10 @@ use super::planner::{Planner, Site};
 use super::programs::{BEFORE_PACKAGES, missing_package};
 use super::rollout::{Pace, Turn};
 use super::{
-    Action, Class, Detail, Disruption, Edge, Operation, ServiceAction, Step, StepId, Undo, files,
+    Action, Class, Detail, Disruption, Edge, Operation, ServiceAction, Step, StepId, Undo,
 };
-use crate::desired::{File, Mode, Pod, Resource, Role, Rollout, Service};
+use crate::desired::{Pod, Resource, Role, Rollout, Service};
 use crate::diagnostic::Diagnostic;
-use crate::digest::Digest;
 
 impl<'a> Planner<'a> {
     pub(super) fn roles(&mut self) -> Result<(), Diagnostic> {
@@ -111,7 +110,7 @@ impl<'a> Planner<'a> {
             match resource {
                 Resource::Directory { path, mode } => step.ensure_directory(state, path, *mode),
                 Resource::File(file) => _ = step.ensure_file(state, file),
-                Resource::Block { path, content } => ensure_block(&mut step, site, path, content)?,
+                Resource::Block { path, content } => step.ensure_block(site, path, content)?,
                 Resource::Binaries(binaries) => {
                     if let Some(replacement) = self.ensure_programs(&mut step, site, binaries) {
                         needs.push(replacement.upload);
@@ -283,32 +282,6 @@ fn restart_pod(step: &mut Step, undo: &mut Undo, site: Site<'_>, pod: &Pod) -> b
     undo.before.push(stop);
     undo.after.push(wait);
     true
-}
-
-fn ensure_block(
-    step: &mut Step,
-    site: Site<'_>,
-    path: &str,
-    block: &str,
-) -> Result<(), Diagnostic> {
-    let found = site.state.files.get(path);
-    let current = found.and_then(|file| file.content.as_ref());
-    if current.is_some_and(|current| current.digest != Digest::of(&current.text)) {
-        let message = format!(
-            "{path} on {} is too large or not UTF-8, so editing it could damage it",
-            site.name
-        );
-        return Err(Diagnostic::error(message).hint("shorten the file, or convert it with iconv"));
-    }
-    let text = current.map_or("", |current| &current.text);
-    let wanted = files::with_block(text, block);
-    if wanted != text {
-        step.ensure_file(
-            site.state,
-            &File::new(path, found.map_or(Mode::PUBLIC, |file| file.metadata.mode), wanted),
-        );
-    }
-    Ok(())
 }
 
 fn ensure_sysctl(step: &mut Step, site: Site<'_>, key: &str, value: &str) {

@@ -5,13 +5,12 @@ use semver::Version;
 use super::planner::{Planner, Site, unseen};
 use crate::desired::Component::ApiServer;
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::image;
 use crate::record::Release;
+use crate::spec::Etcd;
 
 /// How many minor versions a kubelet may be behind the API servers.
 const KUBELET_LAG: u64 = 3;
-
-/// The oldest patch release of each minor version of etcd from which the next one is safe.
-const ETCD_STEPPING_STONES: [Version; 2] = [Version::new(3, 5, 32), Version::new(3, 6, 11)];
 
 /// Each list has versions and their nodes, the oldest first.
 pub(super) struct Running<'a> {
@@ -44,6 +43,11 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// Where the upgrade ends, which may take a second plan.
+    pub(super) fn final_release(&self) -> Release {
+        Release { etcd: plain(self.cluster.etcd.final_version()), ..self.wanted_release() }
+    }
+
     /// Records are written when a run ends, so they are asked only where nothing else tells.
     pub(super) fn running(&self) -> Running<'a> {
         let recorded =
@@ -59,7 +63,7 @@ impl<'a> Planner<'a> {
         let manifest = ApiServer.manifest_path(self.cluster);
         Running {
             api_servers: each(&|site| {
-                let version = site.state.text(&manifest).and_then(image_version);
+                let version = site.state.text(&manifest).and_then(image::version_in);
                 version.or_else(|| recorded(site, "kubectl"))
             }),
             etcd: each(&|site| {
@@ -137,18 +141,12 @@ fn leap(variable: &str, wanted: &Version, oldest: Option<&(Version, &str)>) -> O
 }
 
 fn missed_patch(wanted: &Version, oldest: Option<&(Version, &str)>) -> Option<Diagnostic> {
-    let (version, node) = oldest.filter(|(version, _)| version.minor < wanted.minor)?;
-    let needed =
-        ETCD_STEPPING_STONES.into_iter().find(|it| it.minor == version.minor && it > version)?;
+    let (version, node) = oldest?;
+    let needed = Etcd::stepping_stone(version, wanted)?;
     let message = format!(
         "`etcd_version` is {wanted}, but {node} runs {version}, and etcd moves on only from {needed} or later"
     );
     Some(Diagnostic::error(message).hint(format!("apply `etcd_version: {needed}` first")))
-}
-
-fn image_version(manifest: &str) -> Option<Version> {
-    let image = manifest.lines().find_map(|line| line.trim().strip_prefix("image: "))?;
-    parse(image.rsplit_once(':')?.1)
 }
 
 fn parse(text: &str) -> Option<Version> {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::Operation;
+use crate::text::Text;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Step {
@@ -69,8 +70,8 @@ pub enum Detail {
     None,
     /// Shown as a unified diff.
     Text {
-        before: String,
-        after: String,
+        before: Text,
+        after: Text,
     },
     /// Short lines, such as a certificate's names and dates.
     Notes(Vec<String>),

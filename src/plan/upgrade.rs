@@ -9,18 +9,32 @@ use semver::Version;
 use super::planner::{Planner, Site};
 use super::records::write_own;
 use super::skew::Running;
+use super::switch::Switch;
 use super::{Action, Detail, Edge, Kind, Lifecycle, Operation, Step, StepId};
-use crate::artifacts::normalise;
 use crate::desired::Component::{self, Etcd};
 use crate::desired::kubeadm;
 use crate::diagnostic::Diagnostic;
 use crate::digest::Digest;
 use crate::encryption::Form;
+use crate::image::normalise;
 use crate::record::{UPGRADE_PATH, UPGRADE_VERSION, Upgrade};
 
 const TOPIC: &str = "upgrade";
 
 impl<'a> Planner<'a> {
+    /// A drain needs a pod network that works.
+    pub(super) fn keep_upgrades_apart(&self, switch: Option<&Switch>) -> Result<(), Diagnostic> {
+        if switch.is_none()
+            || self.renewed.is_empty() && !self.running().is_behind(&self.wanted_release())
+        {
+            return Ok(());
+        }
+        Err(Diagnostic::error(
+            "the inventory also asks for an upgrade, which is no part of a switch",
+        )
+        .hint("put the running versions back, switch, and upgrade afterwards"))
+    }
+
     /// So that no component is down while its image downloads.
     pub(super) fn pull_images(&mut self) {
         let (running, wanted) = (self.running(), self.wanted_release());
@@ -60,6 +74,10 @@ impl<'a> Planner<'a> {
 
     /// Makes every restart that is planned so far wait for the uploads and the snapshot.
     pub(super) fn prepare_upgrade(&mut self) -> Result<(), Diagnostic> {
+        if let Some(goal) = &self.cluster.etcd.goal {
+            let first = &self.cluster.etcd.version;
+            self.notice(format!("etcd moves to {first} first. A second plan takes it to {goal}."));
+        }
         let running = self.running();
         let is_behind = running.is_behind(&self.wanted_release());
         if !is_behind && self.renewed.is_empty() {
@@ -91,7 +109,7 @@ impl<'a> Planner<'a> {
 
     /// An upgrade that has begun keeps the snapshot from before it began.
     fn snapshots(&mut self, running: &Running<'_>) -> Result<Vec<Step>, Diagnostic> {
-        let (from, to) = (running.release(), self.wanted_release());
+        let (from, to) = (running.release(), self.final_release());
         let last = self.last_upgrade()?.map(|(_, upgrade)| upgrade);
         if let Some(Upgrade { from, .. }) =
             last.as_ref().filter(|it| it.to == to && from.as_ref() != Some(&it.from))

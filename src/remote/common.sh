@@ -5,12 +5,17 @@ scratch=$(mktemp -d /run/bootstrap-scratch.XXXXXX) || exit
 trap 'rm -rf "$scratch"' EXIT
 trap 'exit 143' HUP INT TERM
 
-# One line of an answer.
-say() { (IFS='	' && printf '%s\n' "$*"); }
+# One line of an answer, in one write and without a subshell.
+say() {
+  usual_separators=$IFS IFS='	'
+  printf '%s\n' "$*"
+  IFS=$usual_separators
+}
 encode() { base64 -w0 "$@"; }
 
 # Changes whenever a file's bytes may have, without reading them.
-fingerprint() { stat -c '%i.%s.%.9Z' "$1"; }
+fingerprint_format=%i.%s.%.9Z
+fingerprint() { stat -c "$fingerprint_format" "$1"; }
 digest() { sha256sum <"$1" | cut -c1-64; }
 
 # A cluster that is being adopted may have it elsewhere.
@@ -102,7 +107,8 @@ tasks_of() {
   grep -lsF "\"io.kubernetes.cri.sandbox-name\":\"$1\"" \
     "$containerd_state_dir"/io.containerd.runtime.v2.task/k8s.io/*/config.json |
     while read -r spec; do
-      pid=$(cat "${spec%/*}/init.pid" 2>/dev/null) || continue
+      pid=
+      read -r pid 2>/dev/null <"${spec%/*}/init.pid" || true
       [ ! -d "/proc/${pid:-none}" ] || echo "${spec%/*}"
     done
 }

@@ -129,6 +129,9 @@ pub struct Etcd {
     /// Static pods on the control-plane nodes, as opposed to a systemd service.
     pub stacked: bool,
     pub version: Version,
+    /// The inventory's version, if `version` is only a patch release on the way there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub goal: Option<Version>,
     /// Further names and addresses for the server certificates.
     pub extra_names: Vec<String>,
     /// Tuning, by flag name without dashes. Never identity, URLs or certificates.
@@ -136,6 +139,21 @@ pub struct Etcd {
     /// Where members also serve metrics, on their own address.
     pub metrics_port: Option<u16>,
     pub snapshots: Option<Snapshots>,
+}
+
+impl Etcd {
+    /// The oldest patch release of each minor version from which the next one is safe.
+    const STEPPING_STONES: [Version; 2] = [Version::new(3, 5, 32), Version::new(3, 6, 11)];
+
+    /// The patch release that must come between the two, if any.
+    pub fn stepping_stone(from: &Version, to: &Version) -> Option<Version> {
+        let is_ahead = |stone: &Version| stone.minor == from.minor && stone > from;
+        Self::STEPPING_STONES.into_iter().find(is_ahead).filter(|_| from.minor + 1 == to.minor)
+    }
+
+    pub fn final_version(&self) -> &Version {
+        self.goal.as_ref().unwrap_or(&self.version)
+    }
 }
 
 /// Those that each member takes on a schedule.

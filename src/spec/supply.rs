@@ -119,6 +119,6 @@ impl Images {
             let etcd = &self.etcd;
             images.extend(stacked_etcd.then(|| format!("{}/etcd:{}", etcd.repository, etcd.tag)));
         }
-        images.iter().map(|image| crate::artifacts::normalise(image)).collect()
+        images.iter().map(|image| crate::image::normalise(image)).collect()
     }
 }

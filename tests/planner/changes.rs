@@ -50,7 +50,7 @@ fn an_edited_or_deleted_manifest_is_shown_and_restored() {
     world.write("cp2", &path, &edited);
     let (plan, _) = world.apply(&blueprint);
     assert_eq!(changes(&plan), ["cp2: restart kube-apiserver"]);
-    let diff = Detail::Text { before: edited, after: original.clone() };
+    let diff = Detail::Text { before: edited.into(), after: original.as_str().into() };
     assert!(plan.steps().flat_map(|(_, step)| &step.changes).any(|change| change.detail == diff));
 
     world.delete("cp2", &path);

@@ -127,7 +127,7 @@ fn a_joining_member_that_would_found_a_cluster() {
     case.finds("starts etcd as a new cluster", |plan| {
         for operation in plan.graph.node_weights_mut().flat_map(|step| &mut step.operations) {
             if let Operation::WriteFile { content: Content::Text(text), .. } = operation {
-                *text = text.replace("STATE=existing", "STATE=new");
+                *text = text.replace("STATE=existing", "STATE=new").into();
             }
         }
     });

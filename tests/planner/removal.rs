@@ -39,6 +39,7 @@ fn a_live_node_leaves_in_order_and_may_join_again() {
         "drain the node",
         "stop serving",
         "remove the etcd member",
+        "stop kubelet",
         "delete the Node object",
         "wipe the machine",
     ];

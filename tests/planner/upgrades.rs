@@ -111,9 +111,29 @@ fn l7_leaps_and_steps_down_are_refused_with_the_way() {
     assert_says(refusal("kube_version", "1.36.4"), "apply 1.35, then 1.36 in turn");
     assert_says(refusal("kube_version", "1.34.2"), "`bootstrap rollback`");
     assert_says(refusal("etcd_version", "3.5.23"), "write `etcd_version: 3.5.24`");
-    assert_says(refusal("etcd_version", "3.6.14"), "apply `etcd_version: 3.5.32` first");
+    let pinned =
+        old.with("etcd_version", json!("3.6.14")).with("etcd_image_tag", json!("3.6.14-0"));
+    assert_says(world.refusal(&pinned, &Scope::default()), "apply `etcd_version: 3.5.32` first");
     world.power_off("cp3");
     assert_says(world.refusal(&at(&old, "1.35.0"), &Scope::default()), "cp3 cannot be reached");
+}
+
+#[test]
+fn etcd_takes_the_patch_release_that_its_next_minor_needs() {
+    for topology in [Topology::Stacked, Topology::Apart(3)] {
+        let (mut world, old) =
+            installed(Blueprint::new(topology, 3, 1).with("etcd_version", json!("3.5.24")));
+        let new = old.with("etcd_version", json!("3.6.14"));
+        let (first, outcome) = world.try_apply(&new, &Scope::default());
+        assert_eq!(outcome.failures, [""; 0]);
+        assert_says(first.notices.join("\n"), "etcd moves to 3.5.33 first");
+        assert_says(changes(&first).join("\n"), "etcd");
+        let (second, _) = world.apply(&new);
+        assert_says(second.notices.join("\n"), "This goes on with the upgrade");
+        let kept = world.machines.values().find_map(|it| it.text(UPGRADE_PATH)).unwrap();
+        let Upgrade { from, to, .. } = Upgrade::parse(kept).unwrap();
+        assert_eq!([from.etcd, to.etcd].map(|it| it.to_string()), ["3.5.24", "3.6.14"]);
+    }
 }
 
 #[test]

@@ -82,7 +82,7 @@ fn a_role_takes_its_place_among_the_points() {
 fn variables_arrive_as_text_and_count_as_part_of_the_inventory() {
     let role = "vars: {word: default}\nresources: [{file: /word, content: '{{ vars.word }}'}]";
     let word = |desired: &Desired| {
-        desired.setups["w1"].files().find(|file| file.path == "/word").unwrap().content.clone()
+        desired.setups["w1"].files().find(|file| file.path == "/word").unwrap().content.to_string()
     };
     let plain = desired(STACKED, role).unwrap();
     let set = desired(&with(STACKED, "word: !unsafe \"{{ a }}\\nmode: x\""), role).unwrap();

@@ -7,7 +7,7 @@ use crate::support::{SINGLE, cluster, problems, with};
 
 fn file(desired: &Desired, ending: &str) -> String {
     let mut files = desired.setups.values().next().unwrap().files();
-    files.find(|file| file.path.ends_with(ending)).unwrap().content.clone()
+    files.find(|file| file.path.ends_with(ending)).unwrap().content.to_string()
 }
 
 #[test]

@@ -87,9 +87,11 @@ impl Install {
 
     fn file(&self, wanted: &str) -> Option<&str> {
         self.operations().find_map(|operation| match operation {
-            Operation::WriteFile { path, content: Content::Text(text), .. } if path == wanted => {
-                Some(text.as_str())
-            }
+            Operation::WriteFile {
+                path,
+                content: Content::Text(text) | Content::Framed { block: text, .. },
+                ..
+            } if path == wanted => Some(text.as_str()),
             _ => None,
         })
     }

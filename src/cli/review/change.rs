@@ -7,6 +7,7 @@ use similar::TextDiff;
 
 use crate::cli::output::Tone;
 use crate::cli::output::redact::{redact, redact_versions};
+use crate::digest::Digest;
 use crate::plan::{self, Action, Detail};
 
 /// After this a diff is still right, but may be longer than it need be.
@@ -25,6 +26,9 @@ pub struct Change {
     /// Whether the diff only adds or removes a whole text.
     #[serde(skip)]
     pub is_whole: bool,
+    /// Of the lines that the diff adds and removes.
+    #[serde(skip)]
+    pub edits: Digest,
 }
 
 impl Change {
@@ -47,7 +51,9 @@ impl Change {
             Detail::Notes(notes) => (None, notes.iter().map(|note| redact(note)).collect()),
             Detail::Text { .. } | Detail::None | Detail::KnownAfterApply => (None, Vec::new()),
         };
+        let lines = diff.iter().flat_map(|diff| diff.split_inclusive('\n'));
         Self {
+            edits: Digest::of(String::from_iter(lines.filter(|line| line.starts_with(['+', '-'])))),
             action,
             target: redact(&change.target),
             diff,

@@ -144,8 +144,8 @@ impl Writer {
         let mut changes = folded.share(
             |step| &step.changes,
             |change| {
-                let edits = self.shown_diff(change).filter(|line| line.starts_with(['+', '-']));
-                let details = (edits.collect::<Vec<_>>(), &change.notes, change.known_after_apply);
+                let edits = self.shown_diff(change).next().map(|_| change.edits);
+                let details = (edits, &change.notes, change.known_after_apply);
                 (change.action, &change.target, details)
             },
         );
@@ -169,7 +169,8 @@ impl Writer {
             line += " (known after apply)";
         }
         let diff: Vec<_> = self.shown_diff(change).collect();
-        let varies = !diff.is_empty() && shared.items.iter().any(|other| other.diff != change.diff);
+        let differs = |other: &&Rc<Change>| !Rc::ptr_eq(other, change) && other.diff != change.diff;
+        let varies = !diff.is_empty() && shared.items.iter().any(differs);
         if let Some(source) = shared.source.filter(|_| varies) {
             line += &format!(" (context from {source})");
         }

@@ -36,8 +36,7 @@ impl Addon {
 
         let containers = objects.iter_mut().flat_map(object::containers);
         let own = containers.filter_map(|container| Some(container["image"].as_str()?.to_owned()));
-        let images =
-            own.chain(self.extra_images.clone()).map(|it| crate::artifacts::normalise(&it));
+        let images = own.chain(self.extra_images.clone()).map(|it| crate::image::normalise(&it));
         Ok(Bundle {
             name: self.name.clone(),
             images: images.collect(),

@@ -121,7 +121,7 @@ impl Expansion<'_> {
                 let file = File {
                     path: path(file)?,
                     mode: parse_mode(mode, Mode::PUBLIC)?,
-                    content,
+                    content: content.into(),
                     keep: keep == Some(true),
                 };
                 let activation = activate.map(|run| Resource::Command(file.activation(&run)));
@@ -130,7 +130,7 @@ impl Expansion<'_> {
             }
             Declaration::Block { block, content } => {
                 let newline = if content.is_empty() || content.ends_with('\n') { "" } else { "\n" };
-                Resource::Block { path: path(block)?, content: content + newline }
+                Resource::Block { path: path(block)?, content: (content + newline).into() }
             }
             Declaration::Give { give, to } => return self.give(&give, Some(to)),
             Declaration::Artifact { artifact, path: file, into, only } => {

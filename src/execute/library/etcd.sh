@@ -21,8 +21,11 @@ require_members() {
 
 hand_over_leadership() {
   [ "$(local_etcd endpoint status | cut -d, -f2- | tr -d ' ' | tr , '\n' | grep -m1 -xE 'true|false')" = true ] || return 0
-  successor=$(members | grep -vF ",$etcd_peer_url," | grep -m1 ',false$' | cut -d, -f1)
-  [ -z "$successor" ] || local_etcd move-leader "$successor"
+  successors=$(members | grep -vF ",$etcd_peer_url," | grep ',false$' | cut -d, -f1)
+  for successor in $successors; do
+    if local_etcd move-leader "$successor" 2>"$scratch/errors"; then return; fi
+  done
+  [ -z "$successors" ] || fail "no other member takes over etcd's leadership: $(tail -n 1 "$scratch/errors")"
 }
 
 # The newest three stay.

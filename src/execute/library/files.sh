@@ -21,7 +21,7 @@ write_file() {
   new=$(beside "$1")
   mkdir -p "${1%/*}"
   rm -f "$new"
-  (umask 077 && cat >"$new")
+  (umask 077 && cat >"$new") || { rm -f "$new" && fail "$1 cannot be written"; }
   chmod "$2" "$new"
   sync "$new"
   mv -fT "$new" "$1"
@@ -74,7 +74,10 @@ save_file() {
 
 restore_file() {
   if [ -f "$saved$1" ]; then
-    cp -p "$saved$1" "$(beside "$1")"
+    # The step may have failed for a full disk, on which a copy would too.
+    [ "$(stat -c %d.%i "$saved$1")" != "$(stat -c %d.%i "$1" 2>/dev/null)" ] || return 0
+    rm -f "$(beside "$1")"
+    ln "$saved$1" "$(beside "$1")" 2>/dev/null || cp -p "$saved$1" "$(beside "$1")"
     mv -fT "$(beside "$1")" "$1"
   else
     rm -f "$1"

@@ -109,7 +109,7 @@ fn inputs(Act { host, operation, .. }: Act<'_>) -> Vec<Output<'_>> {
         Operation::Recovery(Recovery::SendSnapshot { .. }) => vec![Output::Snapshot],
         Operation::Issue(credential) => vec![Output::Root(credential.issuer)],
         Operation::WriteFile { content, .. } => match content {
-            Content::Text(_) => Vec::new(),
+            Content::Text(_) | Content::Framed { .. } => Vec::new(),
             Content::RootPublic(root) | Content::RootKey(root) => vec![Output::Root(*root)],
             Content::Encryption(form) => form.readers.iter().cloned().map(Output::Key).collect(),
             Content::Manifest { .. } => vec![Output::Manifests { host }],

@@ -71,7 +71,7 @@ impl<'a> Planner<'a> {
     fn other_versions(&self, index: &Index) -> Vec<Diagnostic> {
         let versions = [
             ("kube_version", &self.cluster.kube_version, &index.kube_version),
-            ("etcd_version", &self.cluster.etcd.version, &index.etcd_version),
+            ("etcd_version", self.cluster.etcd.final_version(), &index.etcd_version),
         ];
         let minor = |version: &Version| (version.major, version.minor);
         let differing = versions.into_iter().filter(|(_, set, had)| minor(set) != minor(had));

@@ -16,6 +16,7 @@ pub fn read(settings: Settings, versions: &Versions) -> Etcd {
     Etcd {
         stacked: is_stacked(settings),
         version: versions.etcd.clone(),
+        goal: versions.etcd_goal.clone(),
         extra_names: names
             .into_iter()
             .flat_map(|names| settings.value::<Vec<String>>(names))

@@ -41,9 +41,7 @@ pub fn needs(
             artifacts::read(settings, (&live, &versions), host, architecture);
         let proxy = super::fabric::has_kube_proxy(settings);
         let mut images = images.on(host.roles, &versions.kube, stacked, proxy);
-        images.extend(
-            kube_vip::read(settings, host).map(|it| crate::artifacts::normalise(&it.image)),
-        );
+        images.extend(kube_vip::read(settings, host).map(|it| crate::image::normalise(&it.image)));
         let logins = logins(settings);
         needs.push(Needs { artifacts, image_archives, supply, images, logins });
     }

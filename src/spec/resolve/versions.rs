@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::live::Live;
 use super::releases::{newest, newest_patch};
+use crate::spec::Etcd;
 use crate::spec::hosts::Host;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
@@ -45,6 +46,7 @@ pub static RUNTIME: [RuntimePart; 6] = [
 pub struct Versions {
     pub kube: Version,
     pub etcd: Version,
+    pub etcd_goal: Option<Version>,
     pub coredns: Version,
     pub pause: &'static str,
     /// What a new node gets.
@@ -68,11 +70,13 @@ impl Versions {
             (part.name, live.oldest(part.name).unwrap_or_else(|| (part.default)(&kube)))
         };
         let runtime = RUNTIME.iter().map(for_new_nodes).collect();
+        let etcd =
+            set(&var::etcd_version, OLDEST_ETCD).or_else(|| live.oldest("etcd")).unwrap_or(etcd);
+        let waypoint = etcd_waypoint(settings, live, &etcd);
         Self {
             kube,
-            etcd: set(&var::etcd_version, OLDEST_ETCD)
-                .or_else(|| live.oldest("etcd"))
-                .unwrap_or(etcd),
+            etcd_goal: waypoint.is_some().then(|| etcd.clone()),
+            etcd: waypoint.unwrap_or(etcd),
             coredns: settings
                 .get(&var::coredns_version)
                 .or_else(|| live.oldest("coredns"))
@@ -121,4 +125,15 @@ impl Versions {
             .map(|(variable, value)| (variable.name.into(), value))
             .collect()
     }
+}
+
+/// The patch release to which etcd moves before its next minor version. An inventory that pins
+/// etcd's download describes one release only, so then the planner asks for that step instead.
+fn etcd_waypoint(settings: Settings, live: &Live, wanted: &Version) -> Option<Version> {
+    let stone = Etcd::stepping_stone(&live.oldest("etcd")?, wanted)?;
+    let pins = [&var::etcd_download_url, &var::etcd_binary_checksum, &var::etcd_image_tag];
+    let members = settings.reader.hosts.iter().filter(|host| host.roles.etcd);
+    let mut members = members.map(|host| settings.reader.host(host));
+    let is_pinned = members.any(|member| pins.iter().any(|pin| member.is_set(pin)));
+    newest_patch("etcd", &stone).filter(|newest| !is_pinned && **newest >= stone).cloned()
 }
