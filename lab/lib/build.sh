@@ -14,7 +14,7 @@ prepare() {
 
   # The slow downloads run side by side; the calls below then find them in the cache.
   local jobs=() rootfs conda forky bookworm
-  cached rootfs > /dev/null & jobs+=($!)
+  cached rootfs bookworm "$HOST_KEYRING" > /dev/null & jobs+=($!)
   if ! takes_official_artifacts; then
     cached conda "$LAB_KUBE_VERSION" > /dev/null & jobs+=($!)
     cached forky > /dev/null & jobs+=($!)
@@ -22,10 +22,10 @@ prepare() {
   cached bookworm > /dev/null & jobs+=($!)
   wait_for_jobs "${jobs[@]}" || die "a build failed"
 
-  rootfs=$(cached rootfs)
+  rootfs=$(cached rootfs bookworm "$HOST_KEYRING")
   bookworm=$(cached bookworm)
   DISK=$(cached disk "$rootfs")
-  REPOSITORY=$(cached repository "$rootfs")
+  REPOSITORY=$(cached repository bookworm "$HOST_KEYRING" "$rootfs")
   HELPERS=$(cached helpers "$(cat "$LAB_SOURCE"/src/*.c | sha256)")
   if takes_official_artifacts; then
     ARTIFACTS=$(cached official "$LAB_KUBE_VERSION" "$bookworm")

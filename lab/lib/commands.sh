@@ -110,16 +110,26 @@ command_exec() {
     lab "$RUN/etc-ssh" "$CALLER_PATH:$CHECKOUT/target/release" "$@"
 }
 
-# Runs as the caller, so that cargo's files stay theirs.
-command_demo() {
-  local inventory lab=$LAB_SOURCE/lab profile=${LAB_PROFILE:-release}
+command_delayed() {
+  install_packages vde-wirefilter vdeplug
+  command_exec unshare --net --pid --fork --kill-child "$LAB_SOURCE/slow-link" "$RUN/netns" "$SUBNET.2" "$DELAY" "$@"
+}
+
+# build_checkout PROFILE [CARGO_OPTION…]: sets BOOTSTRAP_BINARY. Runs as the caller, so that cargo's
+# files stay theirs.
+build_checkout() {
   PATH+=:${CARGO_HOME:-${HOME:-}/.cargo}/bin
   command -v cargo > /dev/null || die "cargo is not on PATH; install Rust from https://rustup.rs"
   install_packages gcc libc6-dev make cmake
-  (cd "$CHECKOUT" && cargo build --profile "$profile" --locked --target-dir target)
-  export BOOTSTRAP_BINARY=$CHECKOUT/target/${profile/#dev/debug}/bootstrap
-  inventory=$("$lab" up ha)
-  "$lab" exec "$BOOTSTRAP_BINARY" apply -i "$inventory" --yes
-  "$lab" ssh cp1 kubectl get nodes
+  (cd "$CHECKOUT" && cargo build --profile "$1" --locked --target-dir target "${@:2}")
+  export BOOTSTRAP_BINARY=$CHECKOUT/target/${1/#dev/debug}/bootstrap
+}
+
+command_demo() {
+  local inventory
+  build_checkout "${LAB_PROFILE:-release}"
+  inventory=$(lab up ha)
+  lab exec "$BOOTSTRAP_BINARY" apply -i "$inventory" --yes
+  lab ssh cp1 kubectl get nodes
   say "the cluster is running; remove it with: lab/lab down"
 }

@@ -9,6 +9,8 @@ LAB_STATE=$(realpath -m "${LAB_STATE:-/var/lib/bootstrap-lab}")
 # Teardown deletes this folder whole, so it is never one that the user named.
 RUN=$LAB_STATE/run
 
+lab() { "$LAB_SOURCE/lab" "$@"; }
+
 say() { echo "lab: $*" >&2; }
 
 die() {

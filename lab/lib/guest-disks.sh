@@ -70,6 +70,6 @@ prepare_guest() {
   prepare
   install_packages qemu-system-x86
   KERNEL=$(cached kernel)
-  GUEST_DISK=$(cached guest_disk "$(cached rootfs)" "$KERNEL" "$REPOSITORY" "$GUEST_ADDRESS" "$GUEST_GREETING")
+  GUEST_DISK=$(cached guest_disk "$(cached rootfs bookworm "$HOST_KEYRING")" "$KERNEL" "$REPOSITORY" "$GUEST_ADDRESS" "$GUEST_GREETING")
   GUEST_BUILDS=$(cached guest_builds "$DISK" "$REPOSITORY" "$HELPERS" "$ARTIFACTS")
 }

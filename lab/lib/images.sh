@@ -55,11 +55,17 @@ add_libraries() {
 }
 
 # seal_image NAME REFERENCE [ENTRYPOINT]: ./layer as an archive for `ctr images import`
+# The members are named after their digests, as upstream's are: containerd takes a lock on each name.
 seal_image() {
+  local layer config
   reproducible_tar -C layer . > layer.tar
+  layer=$(sha256 < layer.tar)
   printf '{"architecture":"amd64","os":"linux","config":{"Env":["PATH=/usr/local/bin"],"Entrypoint":[%s]},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \
-    "${3:+\"$3\"}" "$(sha256 < layer.tar)" > config.json
-  printf '[{"Config":"config.json","RepoTags":["%s"],"Layers":["layer.tar"]}]' "$2" > manifest.json
-  reproducible_tar manifest.json config.json layer.tar > "images/$1.tar"
-  rm -r layer layer.tar config.json manifest.json
+    "${3:+\"$3\"}" "$layer" > config.json
+  config=$(sha256 < config.json)
+  mv layer.tar "$layer.tar"
+  mv config.json "$config.json"
+  printf '[{"Config":"%s.json","RepoTags":["%s"],"Layers":["%s.tar"]}]' "$config" "$2" "$layer" > manifest.json
+  reproducible_tar manifest.json "$config.json" "$layer.tar" > "images/$1.tar"
+  rm -r layer "$layer.tar" "$config.json" manifest.json
 }

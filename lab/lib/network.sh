@@ -5,6 +5,11 @@ SUBNET=10.77.0
 GATEWAY=$SUBNET.1
 # Behind a router, which knows nothing of pods.
 FAR_SUBNET=10.77.1
+# The benchmarks' machines m0 to m199, of which each node of `ha` carries a subnet.
+CROWD_SUBNET=10.78
+CROWD_SIZE=40
+# shellcheck disable=SC2034 # milliseconds each way, for `lab delayed`
+DELAY=100
 
 address_of() {
   case $1 in
@@ -13,6 +18,7 @@ address_of() {
     etcd[1-5]) echo "$SUBNET.3${1#etcd}" ;;
     lb[12]) echo "$SUBNET.4${1#lb}" ;;
     far[12]) echo "$FAR_SUBNET.2${1#far}" ;;
+    m[0-9]*) echo "$CROWD_SUBNET.$((${1#m} / CROWD_SIZE)).$((${1#m} % CROWD_SIZE + 2))" ;;
     bastion) echo "$SUBNET.50" ;;
     vip) echo "$SUBNET.100" ;;
     *) die "unknown node '$1'; the names are cp1-5, w1-5, etcd1-5, lb1-2, far1-2 and bastion" ;;

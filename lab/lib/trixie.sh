@@ -10,28 +10,6 @@ build_keyring() {
   rm -rf apt package
 }
 
-# build_trixie_rootfs KEYRING
-build_trixie_rootfs() {
-  local packages=systemd,systemd-sysv,dbus,openssh-server,sudo,iproute2,iputils-ping,procps,kmod
-  packages+=,nftables,curl,ca-certificates,openssl,util-linux,mount,netbase
-  mmdebstrap --quiet --mode=root --variant=apt --architectures=amd64 --include="$packages" \
-    --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/man/*' \
-    --dpkgopt='path-exclude=/usr/share/locale/*' \
-    trixie root "deb [signed-by=$1/keyring.gpg] $LAB_DEBIAN_MIRROR trixie main"
-}
-
-# build_trixie_repository KEYRING ROOTFS
-build_trixie_repository() {
-  local file release
-  open_suite trixie "$1/keyring.gpg" "$2/root/var/lib/dpkg/status"
-  suite_apt install --download-only haproxy keepalived iptables conntrack socat ethtool ipset ipvsadm
-  for file in apt/archives/*.deb; do mv "$file" "$(basename "${file//%3a/.}")"; done
-  rm -rf apt
-  apt-ftparchive packages . > Packages
-  release=$(apt-ftparchive release .)
-  echo "$release" > Release
-}
-
 # build_trixie_containerd KEYRING: an archive in upstream's layout
 build_trixie_containerd() {
   open_suite trixie "$1/keyring.gpg"
@@ -54,9 +32,9 @@ build_trixie_programs() {
 prepare_trixie() {
   local keyring rootfs
   keyring=$(cached keyring)
-  rootfs=$(cached trixie_rootfs "$keyring")
+  rootfs=$(cached rootfs trixie "$keyring/keyring.gpg")
   TRIXIE_DISK=$(cached disk "$rootfs")
-  TRIXIE_REPOSITORY=$(cached trixie_repository "$keyring" "$rootfs")
+  TRIXIE_REPOSITORY=$(cached repository trixie "$keyring/keyring.gpg" "$rootfs")
   TRIXIE_CONTAINERD=$(cached trixie_containerd "$keyring")
 }
 

@@ -1,0 +1,121 @@
+# shellcheck shell=bash
+# The benchmarks: each case beside its baseline. docs/figures.md has the method.
+
+# report CASE OURS BASELINE UNIT LIMIT: a ratio over the limit sets MISSED
+report() {
+  awk -v name="$1" -v ours="$2" -v baseline="$3" -v unit="$4" -v limit="$5" 'BEGIN {
+    is_missed = limit != "" && ours / baseline > limit
+    verdict = limit == "" ? "" : sprintf("%s %s", is_missed ? "MISSED" : "within", limit)
+    printf "%-46s %8.2f %-3s against %8.2f: %5.2f  %s\n", name, ours, unit, baseline, ours / baseline, verdict
+    exit is_missed
+  }' || MISSED=yes
+}
+
+seconds_since() { awk -v start="$1" -v now="$EPOCHREALTIME" 'BEGIN { print now - start }'; }
+
+median() { sort -g | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'; }
+
+# timed_apply NAME OPTION…: prints the seconds until the last node was Ready, and those of the whole run
+timed_apply() {
+  local start=$EPOCHREALTIME trace=$RESULTS/$1.trace.json
+  lab exec "$BOOTSTRAP_BINARY" apply --yes --trace "$trace" "${@:2}" &> "$RESULTS/$1.log" ||
+    die "the apply failed; see $RESULTS/$1.log"
+  jq -r --argjson whole "$(seconds_since "$start")" '
+    def last_end(steps): [steps | select(.dur) | .ts + .dur] | max / 1e6;
+    .traceEvents | last_end(.[]) - last_end(.[] | select(.name == "wait until the node is Ready"))
+    | "\($whole - .) \($whole)"' "$trace"
+}
+
+# race exec|delayed ROUNDS ARGUMENT…: `bootstrap ARGUMENT…` and `ssh true` to all NODES take turns.
+# Prints the median seconds of each, and bootstrap's greatest memory in MiB.
+race() {
+  local node addresses=() times=$RESULTS/race
+  for node in "${NODES[@]}"; do addresses+=("$(address_of "$node")"); done
+  lab "$1" "$LAB_SOURCE/race" "$2" "$RUN/id_ed25519" "${addresses[*]}" "$BOOTSTRAP_BINARY" "${@:3}" \
+    > "$times" 2> "$RESULTS/race.log" || die "a run failed; see $RESULTS/race.log"
+  echo "$(cut -d' ' -f1 "$times" | median) $(cut -d' ' -f3 "$times" | median)" \
+    "$(($(cut -d' ' -f2 "$times" | sort -n | tail -n 1) / 1024))"
+}
+
+bench_cluster() {
+  local inventory by_hand worker_by_hand ours
+  choose_shape ha
+  lab up ha > /dev/null
+  by_hand=$(cluster_by_hand)
+  lab add w3
+  worker_by_hand=$(worker_by_hand w3)
+
+  inventory=$(lab up ha)
+  ours=$(timed_apply fresh -i "$inventory")
+  report "Fresh ha, until all nodes are Ready" "${ours% *}" "$by_hand" s 0.6
+  report "  with DNS and the network check" "${ours#* }" "$by_hand" s ''
+
+  ours=$(race exec 7 apply -i "$inventory")
+  report_race "Apply with nothing to do" "$ours" 6
+  ours=$(race delayed 3 apply -i "$inventory")
+  report_race "  with $DELAY ms of delay each way" "$ours" 6
+
+  lab add w3
+  echo "kube_node: {hosts: {w3: {ansible_host: $(address_of w3)}}}" > "$RUN/w3.yml"
+  ours=$(timed_apply worker -i "$inventory" -i "$RUN/w3.yml")
+  report "Adding a worker, until it is Ready" "${ours% *}" "$worker_by_hand" s 1.2
+  report "  with the network check" "${ours#* }" "$worker_by_hand" s ''
+}
+
+# report_race CASE "OURS BASELINE MEMORY" LIMIT
+report_race() {
+  local ours baseline
+  read -r ours baseline _ <<< "$2"
+  report "$1" "$ours" "$baseline" s "$3"
+}
+
+bench_fleet() {
+  local index host ours
+  choose_shape ha
+  lab up ha > /dev/null
+  for index in "${!NODES[@]}"; do
+    host=${NODES[index]}
+    lab ssh "$host" "bash -s $CROWD_SUBNET.$index $CROWD_SIZE" < "$LAB_SOURCE/node/crowd.sh"
+    lab exec ip route add "$CROWD_SUBNET.$index.0/24" via "$(address_of "$host")"
+    echo "$CROWD_SUBNET.$index.* $(cut -d' ' -f1,2 "$RUN/nodes/$host/ssh_host_ed25519_key.pub")" >> "$KNOWN_HOSTS"
+  done
+  # shellcheck disable=SC2034 # for print_inventory
+  CONTROL_PLANE=(m{0..2}) ETCD=(m{0..2}) WORKERS=(m{3..199}) NODES=(m{0..199})
+  prepare
+  print_inventory crowd > "$RUN/crowd.yml"
+  ours=$(race exec 3 plan -i "$RUN/crowd.yml" -e 'bridge_backend=vxlan kube_pods_subnet=10.128.0.0/10')
+  grep -q "a new cluster, .* on ${#NODES[@]} nodes\.$" "$RESULTS/race.log" || die "not all were planned; see $RESULTS/race.log"
+  report_race "Observing and planning ${#NODES[@]} nodes" "$ours" 3
+  report "  its memory" "${ours##* }" 300 MiB 1
+}
+
+bench_planning() {
+  local size program=$CHECKOUT/target/release/examples/planning
+  for _ in 1 2 3; do
+    for size in 500 5000; do
+      env time --format %M --append --output "$RESULTS/$size.kib" "$program" "$size" \
+        >> "$RESULTS/$size.seconds" 2>> "$RESULTS/planning.log"
+    done
+  done
+  report "Planning 5,000 nodes, against 500" "$(median < "$RESULTS/5000.seconds")" "$(median < "$RESULTS/500.seconds")" s 12
+  report "  its memory" $(($(median < "$RESULTS/5000.kib") / 1024)) $(($(median < "$RESULTS/500.kib") / 1024)) MiB 12
+}
+
+command_bench() {
+  local group groups=("$@") MISSED=''
+  (($#)) || groups=(cluster fleet planning)
+  for group in "${groups[@]}"; do
+    [[ $group =~ ^(cluster|fleet|planning)$ ]] || die "the groups of cases are cluster, fleet and planning"
+  done
+  install_packages jq time
+  RESULTS=$LAB_STATE/bench
+  rm -rf "$RESULTS"
+  mkdir -p "$RESULTS"
+  # An empty cache, so that the first apply hashes and unpacks as it would for a new user.
+  export BOOTSTRAP_CACHE_DIR=$RESULTS/cache BOOTSTRAP_LOG_DIR=$RESULTS/logs
+  for group in "${groups[@]}"; do "bench_$group"; done
+  rm -rf "$BOOTSTRAP_CACHE_DIR"
+  [[ ${groups[*]} == planning ]] || lab down
+  say "the traces and logs are in $RESULTS"
+  [[ ! $MISSED ]]
+}
