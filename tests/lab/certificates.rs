@@ -53,7 +53,7 @@ fn all_are_fresh(lab: &mut Lab) {
 }
 
 /// Replaces a certificate of the cluster's CA with one of a year that has this many days left.
-fn age(lab: &Lab, node: &str, (certificate, key): (&str, &str), days: i64) {
+pub fn age(lab: &Lab, node: &str, (certificate, key): (&str, &str), days: i64) {
     let read = |node, path: &str| lab.on(node, &format!("cat {path}"));
     let [public, private] = ["crt", "key"].map(|end| read("cp1", &format!("{PKI}/ca.{end}")));
     let authority = Authority::load(Pair { certificate: public, key: private.into() }).unwrap();

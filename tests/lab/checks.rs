@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use serde_json::json;
 
-use crate::harness::{Lab, Running, Shape, address, eventually};
+use crate::harness::{Lab, Running, address, eventually};
 
 pub const READINESS: &str = r#"kubectl --request-timeout 5s get nodes -o jsonpath='{range .items[*]}{.metadata.name} {range .status.conditions[?(@.type=="Ready")]}{.status} {.lastTransitionTime}{end}{"\n"}{end}'"#;
 
@@ -68,7 +68,8 @@ pub fn pod_reaches_service(lab: &Lab, client: &str, server: &str) {
 }
 
 fn etcd_folder(lab: &Lab) -> &'static str {
-    if lab.shape == Shape::External { "/etc/ssl/etcd/ssl" } else { "/etc/kubernetes/pki/etcd" }
+    let is_stacked = lab.inventory.variable("etcd_deployment_type") == "kubeadm";
+    if is_stacked { "/etc/kubernetes/pki/etcd" } else { "/etc/ssl/etcd/ssl" }
 }
 
 /// The start of a command for a node with an etcd member.

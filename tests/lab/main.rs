@@ -7,14 +7,19 @@ mod certificates;
 mod checks;
 mod endpoint;
 mod external;
+mod faults;
 mod guest;
 mod ha;
 mod harness;
+mod installs;
 mod machines;
 mod maintenance;
 mod mixed;
 mod network;
 mod offline;
+#[path = "../planner/random.rs"]
+#[expect(dead_code, reason = "the planner's tests use the rest")]
+mod random;
 mod recovery;
 mod removal;
 mod roles;
@@ -40,6 +45,8 @@ fn main() -> ExitCode {
         maintenance::scenarios(),
         upgrade::scenarios(),
         adoption::scenarios(),
+        faults::scenarios(),
+        installs::scenarios(),
         offline::scenarios(),
         mixed::scenarios(),
         guest::scenarios(),

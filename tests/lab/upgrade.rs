@@ -27,7 +27,7 @@ fn build_older(lab: &mut Lab) -> (Release, Release) {
 
 /// Asks the programs, not the records.
 #[track_caller]
-fn runs(lab: &Lab, release: &Release) {
+pub fn runs(lab: &Lab, release: &Release) {
     let (kube, containerd) = (release.version("kube"), release.version("containerd"));
     let fields = "{range .items[*].status.nodeInfo}{.kubeletVersion} {.containerRuntimeVersion}{\"\\n\"}{end}";
     lab.await_on("cp1", &format!(

@@ -1,7 +1,6 @@
 //! Clusters that kubeadm built, or that are laid out as kubespray does it.
 
 use std::fs::File;
-use std::process::Command;
 use std::thread;
 
 use serde_json::json;
@@ -9,7 +8,7 @@ use serde_json::json;
 use crate::checks;
 use crate::harness::Shape::Single;
 use crate::harness::State::{Bare, Spent};
-use crate::harness::{Lab, Outcome, Running, Scenario, Witness, address, figure, lab_command};
+use crate::harness::{Lab, Release, Running, Scenario, Witness, address, figure, lab_command};
 
 const JOIN: &str = "kubeadm token create --print-join-command";
 const UNCHECKED: &str = "--ignore-preflight-errors all";
@@ -31,9 +30,11 @@ fn call(lab: &Lab, node: &str, function: &str) {
     };
     let routes: String = nodes.iter().filter(|other| *other != node).map(route).collect();
     let (own, first, number) = (address(node), address("cp1"), number(node));
-    let given =
-        format!("name={node} address={own} first={first} number={number} routes='{routes}'");
-    lab.on(node, &format!("{given}\n{}\n{function}", include_str!("site.sh")));
+    let given = format!(
+        "name={node} address={own} first={first} endpoint={first}:6443 number={number} routes='{routes}'"
+    );
+    let library = concat!(include_str!("../../../lab/node/by-hand.sh"), include_str!("site.sh"));
+    lab.on(node, &format!("{given}\n{library}\n{function}"));
 }
 
 fn prepare(lab: &mut Lab, control_plane: &[&str], function: &str) {
@@ -42,15 +43,15 @@ fn prepare(lab: &mut Lab, control_plane: &[&str], function: &str) {
     lab.inventory.add("w1", &["kube_node"]);
     control_plane.iter().for_each(|node| lab.inventory.add(node, &["kube_control_plane", "etcd"]));
     control_plane.iter().chain(&["w1"]).for_each(|node| lab.machine("add", node));
+    let older = Release::older(lab.shape);
+    older.write_to(&mut lab.inventory);
     let (lab, archive) = (&*lab, &lab.folder.join("artifacts.tar"));
-    let mut pack = Command::new("tar");
-    Outcome::of(pack.arg("-chf").arg(archive).arg("-C").arg(Lab::files()).arg("artifacts"))
-        .exits(0);
+    older.pack(archive);
     thread::scope(|scope| {
         for node in lab.nodes() {
             scope.spawn(move || {
                 let (mut unpack, input) = (lab_command(), File::open(archive).unwrap());
-                unpack.args(["ssh", &node, "tar -C /root -x"]);
+                unpack.args(["ssh", &node, "mkdir /root/artifacts && tar -C /root/artifacts -x"]);
                 Running::start_reading(&mut unpack, input, &lab.folder.join(&node)).wait().exits(0);
                 call(lab, &node, function);
             });
@@ -72,9 +73,10 @@ fn of_kubeadms_cluster(lab: &mut Lab) {
     }
     lab.run(&["adopt", "--yes"]).exits(1).says("write `skydns_server: 10.233.0.10`");
     lab.inventory.set("all", json!({ "skydns_server": "10.233.0.10" }));
-    is_adopted(lab);
+    let witness = is_adopted(lab);
     checks::etcd_is_healthy(lab);
     assert_eq!(lab.process("w1", "kubelet", "cmdline")[0], "/usr/local/bin/kubelet");
+    is_upgraded(lab, &witness);
 }
 
 fn of_kubesprays_layout(lab: &mut Lab) {
@@ -91,14 +93,15 @@ fn of_kubesprays_layout(lab: &mut Lab) {
     lab.inventory.set("all", settings);
     let key = "grep -oE '[A-Za-z0-9+/]{43}=' /etc/kubernetes/ssl/secrets_encryption.yaml";
     let before = lab.on("cp1", key);
-    is_adopted(lab);
+    let witness = is_adopted(lab);
     assert_eq!(lab.on("cp1", key), before);
     assert_eq!(lab.on("cp1", "ps -o user= -C etcd"), "etcd");
     lab.try_on("cp1", "systemctl is-enabled k8s-certs-renew.timer").prints("disabled");
     lab.try_on("w1", "ss -Hltnp 'sport = :6443'").prints("haproxy");
+    is_upgraded(lab, &witness);
 }
 
-fn is_adopted(lab: &mut Lab) {
+fn is_adopted(lab: &mut Lab) -> Witness {
     lab.on("cp1", "cp /etc/kubernetes/admin.conf /root/old.conf");
     lab.await_on("cp1", "kubectl wait --for condition=Ready --timeout 5s nodes --all");
     let witness = Witness::start(lab);
@@ -123,4 +126,15 @@ fn is_adopted(lab: &mut Lab) {
     let addresses = "kubectl get pods -A --field-selector spec.hostNetwork=false,status.phase=Running \
                      -o jsonpath='{range .items[*]}{.status.podIP}{\"\\n\"}{end}' | sort | uniq -d";
     assert_eq!(lab.on("cp1", addresses), "", "two pods have one address");
+    witness
+}
+
+fn is_upgraded(lab: &mut Lab, witness: &Witness) {
+    let current = Release::current(lab.shape);
+    let etcd = lab.inventory.variable("etcd_deployment_type").clone();
+    current.write_to(&mut lab.inventory);
+    lab.inventory.replace("etcd_deployment_type", etcd);
+    figure("upgrading it", lab.apply().took);
+    crate::upgrade::runs(lab, &current);
+    witness.check(lab);
 }

@@ -35,6 +35,10 @@ impl Inventory {
         }
     }
 
+    pub fn variable(&self, name: &str) -> &Value {
+        &self.all["vars"][name]
+    }
+
     pub fn replace(&mut self, variable: &str, value: Value) {
         self.all["vars"][variable] = value;
     }

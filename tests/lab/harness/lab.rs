@@ -50,6 +50,7 @@ pub struct Lab {
     pub inventory: Inventory,
     /// Scratch space.
     pub folder: PathBuf,
+    pub binary: PathBuf,
     pub home: PathBuf,
     pub cache: PathBuf,
     /// Pieces of the nodes' keys and tokens, and where each was read.
@@ -93,7 +94,9 @@ impl Lab {
         fs::create_dir_all(&home).unwrap();
         let inventory = Inventory::read(&Self::files().join("inventory.yml"));
         let secrets = BTreeMap::new();
-        let mut lab = Self { shape, state, inventory, folder, home, cache, secrets, runs: 0 };
+        let binary = bootstrap_binary();
+        let mut lab =
+            Self { shape, state, inventory, folder, binary, home, cache, secrets, runs: 0 };
         match shape {
             Shape::Single | Shape::Pair | Shape::Mixed => {}
             Shape::Ha => lab.inventory.set(
@@ -158,13 +161,14 @@ impl Lab {
         let folder = self.outputs().join(format!("{:03}-{}", self.runs, arguments[0]));
         let mut command = lab_command();
         command
+            .current_dir(&self.folder)
             .env_clear()
             .envs(env::vars().filter(|(name, _)| name == "PATH" || name.starts_with("LAB_")))
             .env("HOME", &self.home)
             .env("BOOTSTRAP_CACHE_DIR", &self.cache)
             .env("BOOTSTRAP_LOG_DIR", &folder)
             .arg("exec")
-            .arg(bootstrap_binary())
+            .arg(&self.binary)
             .args(arguments)
             .arg("-i")
             .arg(self.write_inventory());

@@ -101,7 +101,7 @@ impl Running {
     pub fn until(&mut self, what: &str, test: impl Fn(&str) -> bool) {
         let deadline = Instant::now() + PATIENCE / 3;
         loop {
-            let has_ended = self.child.try_wait().unwrap().is_some();
+            let has_ended = self.has_ended();
             if test(&(self.read("stdout") + &self.read("stderr"))) {
                 return;
             }
@@ -117,17 +117,30 @@ impl Running {
 
     #[track_caller]
     pub fn signal(&mut self, name: &str) {
-        assert!(self.child.try_wait().unwrap().is_none(), "it ended too soon\n{}", self.kill());
+        assert!(!self.has_ended(), "it ended too soon\n{}", self.kill());
         Outcome::of(Command::new("kill").args(["-s", name, &self.pid().to_string()])).exits(0);
     }
 
     #[track_caller]
     pub fn wait(&mut self) -> Outcome {
-        while self.child.try_wait().unwrap().is_none() {
+        while !self.has_ended() {
             assert!(self.start.elapsed() < PATIENCE, "it did not end\n{}", self.kill());
             thread::sleep(TICK);
         }
         self.kill()
+    }
+
+    /// Kills it if it takes longer.
+    pub fn wait_at_most(&mut self, patience: Duration) -> Outcome {
+        let deadline = Instant::now() + patience;
+        while !self.has_ended() && Instant::now() < deadline {
+            thread::sleep(TICK);
+        }
+        self.kill()
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
     }
 
     /// Sends SIGKILL, unless it has ended.

@@ -1,10 +1,14 @@
 //! The programs and images of one release, as inventory variables.
 
+use std::path::Path;
+use std::process::Command;
+
 use serde_json::Value;
 
 use super::inventory::Inventory;
 use super::{Outcome, Shape, lab_command};
 
+#[derive(Clone)]
 pub struct Release {
     all: Value,
 }
@@ -38,6 +42,16 @@ impl Release {
 
     pub fn version(&self, component: &str) -> String {
         self.all["vars"][format!("{component}_version")].as_str().unwrap().into()
+    }
+
+    /// A tar file of all its programs and images.
+    pub fn pack(&self, archive: &Path) {
+        let url = self.all["vars"]["kubeadm_download_url"].as_str().unwrap();
+        let folder = Path::new(url.strip_prefix("file://").unwrap()).parent().unwrap();
+        Outcome::of(
+            Command::new("tar").arg("-cf").arg(archive).arg("-C").args([folder, ".".as_ref()]),
+        )
+        .exits(0);
     }
 
     pub fn write_to(&self, inventory: &mut Inventory) {

@@ -21,7 +21,6 @@ impl Witness {
         let witness = Self { marker: format!("marker-{}", now.as_nanos()) };
         let (metadata, labels) = (json!({ "name": "witness" }), json!({ "app": "witness" }));
         let serve = "echo $MARKER > /tmp/index.html; exec busybox httpd -f -p 8080 -h /tmp";
-        let secret = json!({ "secretKeyRef": { "name": "witness", "key": "marker" } });
         let pod = json!({
             "terminationGracePeriodSeconds": 1,
             "tolerations": [{ "key": "node-role.kubernetes.io/control-plane", "operator": "Exists" }],
@@ -29,7 +28,7 @@ impl Witness {
                 "name": "main",
                 "image": "lab.test/busybox:1",
                 "command": ["busybox", "sh", "-c", serve],
-                "env": [{ "name": "MARKER", "valueFrom": secret }],
+                "env": [{ "name": "MARKER", "value": witness.marker }],
             }],
         });
         let template = json!({ "metadata": { "labels": labels }, "spec": pod });

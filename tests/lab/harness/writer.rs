@@ -25,6 +25,11 @@ impl Writer {
         Self::start(lab, "configmaps", "configmap", "0.2", &[])
     }
 
+    /// One ConfigMap a second, for long runs.
+    pub fn sparing(lab: &Lab) -> Self {
+        Self::start(lab, "configmaps", "configmap", "1", &[])
+    }
+
     /// Two Secrets a second, each read back through every API server.
     pub fn of_secrets(lab: &Lab) -> Self {
         Self::start(lab, "secrets", "secret generic", "0.5", &lab.control_plane())
@@ -86,6 +91,19 @@ impl Writer {
         })
     }
 
+    /// Checks through `node` that every write is stored that has been acknowledged so far.
+    #[track_caller]
+    pub fn has_lost_nothing(&self, lab: &Lab, node: &str) {
+        let mut lost = self.writes();
+        let list = format!("kubectl -n {} get {} -o name", self.namespace, self.resource);
+        let stored = lab.await_on(node, &list);
+        let stored: BTreeSet<_> =
+            stored.lines().filter_map(|line| line.split('/').nth(1)).collect();
+        lost.retain(|write| write.code == "201" && !stored.contains(write.name.as_str()));
+        let lost = Vec::from_iter(lost.iter().map(|write| &write.name));
+        assert!(lost.is_empty(), "acknowledged writes are lost: {lost:?}");
+    }
+
     /// Checks through `node` that no acknowledged write is lost, and reports the failed ones.
     /// Returns the status code and the URL of every read.
     #[track_caller]
@@ -102,13 +120,7 @@ impl Writer {
         let gap = done.windows(2).map(|pair| pair[1].ended - pair[0].ended).fold(0.0, f64::max);
         figure(&format!("longest gap in writes during {during}"), Duration::from_secs_f64(gap));
 
-        let list = format!("kubectl -n {} get {} -o name", self.namespace, self.resource);
-        let stored = lab.await_on(node, &list);
-        let stored: BTreeSet<_> =
-            stored.lines().filter_map(|line| line.split('/').nth(1)).collect();
-        let names = done.iter().map(|write| write.name.as_str());
-        let lost: Vec<_> = names.filter(|name| !stored.contains(name)).collect();
-        assert!(lost.is_empty(), "acknowledged writes are lost: {lost:?}");
+        self.has_lost_nothing(lab, node);
 
         let reads = output.lines().filter_map(|line| line.strip_prefix("read ")?.split_once(' '));
         reads.map(|(code, url)| (code.into(), url.into())).collect()

@@ -21,7 +21,7 @@ write_and_read() {
   ((${#reads[@]} == 0)) || request --write-out 'read %{http_code} %{url}\n' "${reads[@]}"
 }
 
-for ((count = 0; count < 4000; count++)); do
+for ((count = 0; count < 10000; count++)); do
   [[ ! -e $folder/stop ]] || break
   write_and_read "$count" &
   sleep "$pause"
