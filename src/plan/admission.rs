@@ -6,7 +6,7 @@ use super::planner::{Site, sites, unseen};
 use crate::desired::{Desired, Root};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::observe::{Observed, Rendering};
-use crate::record::RESTORING_PATH;
+use crate::record::{RESTORING_PATH, Record};
 
 pub(super) fn check(desired: &Desired, observed: &Observed) -> Result<(), Diagnostics> {
     let sites: Vec<_> = sites(desired, observed).collect();
@@ -88,7 +88,8 @@ pub(super) fn two_clusters(sites: &[Site<'_>]) -> Option<Diagnostic> {
     )
 }
 
-/// A node without a record is ours only if it trusts an authority that a recorded node has.
+/// A node without a record is ours only if it trusts an authority that a recorded node has. An
+/// adoption that was cut short vouches for nobody.
 fn foreign(site: Site<'_>, sites: &[Site<'_>]) -> Option<Diagnostic> {
     if site.state.record.is_some() {
         return None;
@@ -109,9 +110,8 @@ fn foreign(site: Site<'_>, sites: &[Site<'_>]) -> Option<Diagnostic> {
     if (own.is_empty() || is_unused) && !site.state.etcd_data {
         return None;
     }
-    let known = sites
-        .iter()
-        .any(|other| other.state.record.is_some() && !authorities(other).is_disjoint(&own));
+    let vouches = |other: &&Site<'_>| other.state.record.as_ref().is_some_and(Record::is_applied);
+    let known = sites.iter().filter(vouches).any(|other| !authorities(other).is_disjoint(&own));
     (!known).then(|| {
         Diagnostic::error(format!(
             "{} is part of a cluster that bootstrap did not build",

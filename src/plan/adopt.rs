@@ -38,7 +38,7 @@ pub fn adopt(
     let renamed =
         handover.dns_service.as_ref().map(|old| planner.rename_dns_service(old, prepared));
 
-    // With the first record, `apply` stops refusing the cluster.
+    // Once all have their records, `apply` stops refusing the cluster.
     for site in sites {
         let mut step = Step::on(site.name, TOPIC, "take the node over").because("it has no record");
         step.change(Action::Create, RECORD_PATH, Detail::None);

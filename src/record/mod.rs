@@ -67,6 +67,11 @@ impl Record {
         serde_json::from_value(document).with_context(damaged)
     }
 
+    /// Whether an apply has begun on the node, which one that is only adopted has yet to see.
+    pub fn is_applied(&self) -> bool {
+        ["kubelet", "etcd"].iter().any(|name| self.owned.services.contains(*name))
+    }
+
     pub fn to_text(&self) -> String {
         serde_json::to_string_pretty(self).expect("a record serialises") + "\n"
     }

@@ -89,7 +89,10 @@ fn space_alarm(lab: &mut Lab) {
     lab.run(&["plan"]).exits(0).prints("bootstrap defrag");
     figure("recovering from the space alarm", lab.run(&["defrag"]).exits(0).took);
     for node in lab.control_plane() {
-        lab.on(&node, "test $(stat -c %s /var/lib/etcd/member/snap/db) -lt 12000000");
+        // The file itself grows in steps of 16 MiB.
+        let status =
+            lab.try_on(&node, &format!("{etcdctl} endpoint status --write-out json")).json();
+        assert!(status[0]["Status"]["dbSize"].as_u64().unwrap() < 12 << 20, "{status}");
     }
     lab.await_on(
         "cp1",

@@ -2,7 +2,7 @@
 
 use bootstrap::desired::Component::{ApiServer, Etcd};
 use bootstrap::plan::{Operation, Scope};
-use bootstrap::record::{RECORD_PATH, SERVED_PATH};
+use bootstrap::record::{RECORD_PATH, Record, SERVED_PATH};
 use serde_json::json;
 
 use crate::blueprint::{Blueprint, Topology};
@@ -108,6 +108,16 @@ fn a_cluster_without_records_is_not_taken_over() {
     ["cp1", "cp2", "cp3", "w1", "w2"].into_iter().for_each(|name| world.delete(name, RECORD_PATH));
     let refusal = world.refusal(&blueprint, &Scope::default());
     assert_says(refusal, "cp1 is part of a cluster that bootstrap did not build");
+}
+
+#[test]
+fn half_an_adoption_is_no_adoption() {
+    let (mut world, blueprint) = stacked();
+    let mut record = Record::parse(world.machines["cp1"].text(RECORD_PATH).unwrap()).unwrap();
+    record.owned = Default::default();
+    world.write("cp1", RECORD_PATH, &record.to_text());
+    ["cp2", "cp3", "w1", "w2"].into_iter().for_each(|name| world.delete(name, RECORD_PATH));
+    assert_says(world.refusal(&blueprint, &Scope::default()), "bootstrap adopt");
 }
 
 #[test]

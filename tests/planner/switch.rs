@@ -74,6 +74,13 @@ fn look((plugin, settings): (&str, &[(&str, &str)])) -> Survey {
     }
 }
 
+#[test]
+fn a_switch_takes_no_upgrade_along() {
+    let mut survey = between(0, 1);
+    survey.desired.cluster.kube_version.patch += 1;
+    assert_says(try_switch(&survey, Workloads::default()).unwrap_err(), "also asks for an upgrade");
+}
+
 fn try_switch(Survey { desired, observed }: &Survey, workloads: Workloads) -> Result<Plan, String> {
     let switch = Switch::new(desired, observed, workloads, false).map_err(|it| it.to_string())?;
     plan::plan_switch(desired, observed, &switch.ok_or("nothing to do")?)
