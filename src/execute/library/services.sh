@@ -67,12 +67,22 @@ stop_pod() {
   rm -f "$manifest_dir/$1.yaml"
   # kubelet gives a running container 30 seconds to end.
   if pod_pid_file "$1" >/dev/null; then patience=50; else patience=15; fi
-  (await_for "$patience" "" "! pod_pids $1" false :) 2>/dev/null && return
+  if (await_for "$patience" "" "! pod_pids $1" false :) 2>/dev/null; then
+    await_cleanup "$1"
+    return
+  fi
   systemctl stop kubelet
   pod_pids "$1" | xargs -r kill 2>/dev/null || true
   (await_for 30 "" "! pod_pids $1" false :) 2>/dev/null || pod_pids "$1" | xargs -r kill -KILL || true
   systemctl start kubelet
   await "$1 does not stop" "! pod_pids $1" false "journal kubelet"
+}
+
+# A manifest that arrives before kubelet has cleaned up after the last one waits 10 to 15 seconds.
+# Not for etcd: the cleanup would hang on the API server, which has just lost its store.
+await_cleanup() {
+  pod=$1
+  [ "$pod" = etcd ] || (await_for 6 "" '! ls -d "$kubelet_dir"/pods/*/containers/"$pod"' false :) 2>/dev/null || true
 }
 
 pod_pids() { pod_tasks "$1" | while read -r task; do cat "$task/init.pid" && echo; done | grep .; }
