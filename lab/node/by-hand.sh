@@ -18,6 +18,7 @@ install_runtime() {
 version = 2
 [plugins."io.containerd.grpc.v1.cri"]
 restrict_oom_score_adj = true
+cni.bin_dir = "/opt/cni/bin"
 sandbox_image = "registry.k8s.io/pause:$(sed -n 's/pod_infra_version: "\(.*\)"/\1/p' versions)"
 containerd.runtimes.runc.runtime_type = "io.containerd.runc.v2"
 containerd.runtimes.runc.options.SystemdCgroup = true
