@@ -6,16 +6,18 @@ use std::thread;
 use serde_json::json;
 
 use crate::checks;
-use crate::harness::Shape::Single;
+use crate::harness::Shape::{Ha, Single};
 use crate::harness::State::{Bare, Spent};
-use crate::harness::{Lab, Release, Running, Scenario, Witness, address, figure, lab_command};
+use crate::harness::{
+    Lab, Release, Running, Scenario, Witness, Writer, address, figure, lab_command,
+};
 
 const JOIN: &str = "kubeadm token create --print-join-command";
 const UNCHECKED: &str = "--ignore-preflight-errors all";
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
-        Scenario::new("slow::adoption::of_kubeadms_cluster", Single, Bare, of_kubeadms_cluster),
+        Scenario::new("slow::adoption::of_kubeadms_cluster", Ha, Bare, of_kubeadms_cluster),
         Scenario::new("slow::adoption::of_kubesprays_layout", Single, Bare, of_kubesprays_layout),
     ]
 }
@@ -30,19 +32,17 @@ fn call(lab: &Lab, node: &str, function: &str) {
     };
     let routes: String = nodes.iter().filter(|other| *other != node).map(route).collect();
     let (own, first, number) = (address(node), address("cp1"), number(node));
+    let endpoint =
+        if lab.shape == Ha { format!("{}:8443", address("vip")) } else { format!("{first}:6443") };
     let given = format!(
-        "name={node} address={own} first={first} endpoint={first}:6443 number={number} routes='{routes}'"
+        "name={node} address={own} first={first} endpoint={endpoint} number={number} routes='{routes}'"
     );
     let library = concat!(include_str!("../../../lab/node/by-hand.sh"), include_str!("site.sh"));
     lab.on(node, &format!("{given}\n{library}\n{function}"));
 }
 
-fn prepare(lab: &mut Lab, control_plane: &[&str], function: &str) {
+fn prepare(lab: &mut Lab, function: &str) {
     lab.state = Spent;
-    lab.inventory.empty("kube_node");
-    lab.inventory.add("w1", &["kube_node"]);
-    control_plane.iter().for_each(|node| lab.inventory.add(node, &["kube_control_plane", "etcd"]));
-    control_plane.iter().chain(&["w1"]).for_each(|node| lab.machine("add", node));
     let older = Release::older(lab.shape);
     older.write_to(&mut lab.inventory);
     let (lab, archive) = (&*lab, &lab.folder.join("artifacts.tar"));
@@ -61,7 +61,13 @@ fn prepare(lab: &mut Lab, control_plane: &[&str], function: &str) {
 }
 
 fn of_kubeadms_cluster(lab: &mut Lab) {
-    prepare(lab, &["cp2", "cp3"], "prepare_for_kubeadm");
+    lab.machine("kill", "w2");
+    lab.inventory.remove("w2");
+    prepare(lab, "prepare_for_kubeadm");
+    let addresses = ["vip", "cp1", "cp2", "cp3"].map(address).join(" ");
+    for node in lab.control_plane() {
+        call(lab, &node, &format!("balance {addresses}"));
+    }
     call(lab, "cp1", "init_as_kubeadm");
     let join = lab.on("cp1", JOIN);
     let upload = "kubeadm init phase upload-certs --upload-certs --config /etc/kubernetes/kubeadm-config.yaml";
@@ -76,11 +82,16 @@ fn of_kubeadms_cluster(lab: &mut Lab) {
     let witness = is_adopted(lab);
     checks::etcd_is_healthy(lab);
     assert_eq!(lab.process("w1", "kubelet", "cmdline")[0], "/usr/local/bin/kubelet");
+    let writer = Writer::of_config_maps(lab);
     is_upgraded(lab, &witness);
+    writer.finish(lab, "cp1", "the upgrade of an adopted cluster");
 }
 
 fn of_kubesprays_layout(lab: &mut Lab) {
-    prepare(lab, &[], "prepare_for_kubespray");
+    lab.machine("add", "w1");
+    lab.inventory.empty("kube_node");
+    lab.inventory.add("w1", &["kube_node"]);
+    prepare(lab, "prepare_for_kubespray");
     call(lab, "cp1", "init_as_kubespray");
     lab.on("w1", &format!("{} {UNCHECKED}", lab.on("cp1", JOIN)));
     call(lab, "w1", "balance_locally");
