@@ -18,7 +18,9 @@ stage_program() {
 
 # import_images CTR SOCKET RECEIPT IMAGE...
 import_images() {
-  "$1" --address "$2" --namespace k8s.io images import --local -
+  # containerd unpacks an image when a pod first needs it. Only a running node cannot afford that wait.
+  if systemctl --quiet is-active kubelet; then unpack=; else unpack=--no-unpack; fi
+  "$1" --address "$2" --namespace k8s.io images import --local $unpack -
   receipt=$3
   shift 3
   mkdir -p "${receipt%/*}"

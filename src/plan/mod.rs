@@ -106,8 +106,9 @@ fn converge(
     planner.render_manifests();
     let etcd = planner.etcd()?;
     let api_servers = planner.api_servers(&etcd)?;
-    planner.leader_elected(Component::ControllerManager, &api_servers);
-    planner.leader_elected(Component::Scheduler, &api_servers);
+    let kubelets = planner.wake_kubelets(&api_servers);
+    planner.leader_elected(Component::ControllerManager, &kubelets);
+    planner.leader_elected(Component::Scheduler, &kubelets);
     planner.kubeadm_files();
     let api = planner.api(&api_servers);
     let upgraded = planner.upgraded_servers(&api_servers);

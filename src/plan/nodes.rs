@@ -2,14 +2,32 @@
 
 use super::objects::Api;
 use super::planner::{Planner, Site};
-
-use super::{Action, Detail, Edge, Kind, NodeUpdate, Operation, Step, StepId};
+use super::pods::Ready;
+use super::{Action, Detail, Edge, Kind, NodeUpdate, Operation, ServiceAction, Step, StepId};
+use crate::desired::Component::ApiServer;
 use crate::observe::NodeObject;
 use crate::spec::Taint;
 
 const TOPIC: &str = "node-label";
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    /// A kubelet that started before its own API server backs off for up to half a minute, and a
+    /// restart ends that. Returns `api_servers`, with the restarts in place of what they follow.
+    pub(super) fn wake_kubelets(&mut self, api_servers: &Ready<'a>) -> Ready<'a> {
+        let mut ready = api_servers.clone();
+        for site in self.control_plane().into_iter().filter(|site| !site.is_healthy(ApiServer)) {
+            let start = self.progress[site.name].kubelet_start;
+            let Some((start, server)) = start.zip(ready.get_mut(site.name)) else { continue };
+            let restart =
+                Operation::Service { name: "kubelet".into(), action: ServiceAction::Restart };
+            let mut step = Step::on(site.name, "kubelet", "wake kubelet");
+            step.change(Action::Restart, "service kubelet", Detail::None);
+            let step = step.because("it started before its API server").doing(restart);
+            *server = self.add(step, [start, *server]);
+        }
+        ready
+    }
+
     /// Returns the steps after which the control plane's nodes are Ready.
     pub(super) fn nodes(&mut self, api: &Api<'_>) -> Vec<StepId> {
         let mut control_plane = Vec::new();

@@ -79,7 +79,8 @@ rewrite_objects() {
 patch_node() {
   node=$1 patch=$2
   await "$node does not register; see the journal of its kubelet" \
-    'kube --request-timeout 30s patch node "$node" --type merge --patch "$patch" || { sleep 0.5 && false; }' \
+    'kube --request-timeout 30s patch node "$node" --type merge --patch "$patch" ||
+      { kube wait --for create --timeout 5s "node/$node" >/dev/null 2>&1; false; }' \
     '! grep -qE "NotFound|refused|imeout|ServiceUnavailable" "$scratch/check"' :
 }
 

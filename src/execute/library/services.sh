@@ -9,14 +9,15 @@ await() { await_for "$health_timeout" "$@"; }
 await_for() {
   seconds=$1
   shift
-  deadline=$(($(date +%s) + seconds))
+  deadline=$(($(date +%s) + seconds)) tries=0
   until (eval "$2") >"$scratch/check" 2>&1; do
     if (eval "$3") >/dev/null 2>&1; then
       echo "$1: it keeps failing" >&2
     elif [ "$(date +%s)" -ge "$deadline" ]; then
       echo "$1: not within $seconds s" >&2
     else
-      sleep 0.25
+      # What takes long is usually starting, and needs the processor more than the check does.
+      if [ $((tries += 1)) -le 6 ]; then sleep 0.15; else sleep 0.5; fi
       continue
     fi
     { tail -n 10 "$scratch/check" && eval "$4"; } 2>&1 | cut -c1-400 >&2
