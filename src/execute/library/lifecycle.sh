@@ -80,12 +80,17 @@ await_kubelet() {
   await_ready "$node"
 }
 
-healthy_pids() { for pod; do is_healthy "$pod" >/dev/null && cat "$(pod_pid_file "$pod")" || return; done; }
+# are_steady POD...: whether they are healthy, and the calls of 30 seconds have seen the same processes.
+are_steady() {
+  for pod; do pod_pids "$pod" || true; done >"$scratch/now"
+  [ "$(digest "$scratch/now")" = "$(digest "$scratch/pids")" ] || mv "$scratch/now" "$scratch/pids"
+  [ $(($(date +%s) - $(stat -c %Y "$scratch/pids"))) -ge 30 ] || { sleep 1 && return 1; }
+  for pod; do is_healthy "$pod" || return; done
+}
 
 await_steady_pods() {
   pods=$*
-  await "the control plane's pods do not settle" \
-    'first=$(healthy_pids $pods) && sleep 30 && last=$(healthy_pids $pods) && [ "$first" = "$last" ]' false 'journal kubelet'
+  await "the control plane's pods do not settle" 'are_steady $pods' false 'journal kubelet'
 }
 
 # await_new_boot NODE EARLIER-BOOT-ID

@@ -80,11 +80,19 @@ stop_pod() {
 }
 
 # A manifest that arrives before kubelet has cleaned up after the last one waits 10 to 15 seconds.
-# Not for etcd: the cleanup would hang on the API server, which has just lost its store.
 await_cleanup() {
   pod=$1
-  [ "$pod" = etcd ] || (await_for 6 "" '! ls -d "$kubelet_dir"/pods/*/containers/"$pod"' false :) 2>/dev/null || true
+  (await_for 6 "" '! ls -d "$kubelet_dir"/pods/*/containers/"$pod"' false :) 2>/dev/null || true
 }
+
+# Before kubelet starts etcd's pod it tells the API server, which without that etcd takes 34 seconds
+# to give up. A cut connection ends the wait. Not every kernel can cut one.
+free_kubelet() {
+  [ -e "$manifest_dir/etcd.yaml" ] && ! pod_pid_file etcd || return 0
+  ss -Htnp state established "dport = :$api_port" | grep -F '"kubelet"' | while read -r _ _ own _; do
+    ss --kill --tcp src "$own" dport = ":$api_port" || true
+  done
+} >/dev/null 2>&1
 
 pod_pids() { pod_tasks "$1" | while read -r task; do cat "$task/init.pid" && echo; done | grep .; }
 
@@ -114,7 +122,8 @@ await_healthy() {
   if [ "$1" = etcd ] && [ "$etcd_stacked" = false ]; then
     await "etcd does not become healthy" "is_healthy etcd" "unit_is_hopeless etcd $(unit_value etcd NRestarts)" "journal etcd; explain_peers"
   else
-    await "$1 does not become healthy" "is_healthy $1" "pod_is_hopeless $1" "explain_pod $1; [ $1 != etcd ] || explain_peers"
+    await "$1 does not become healthy" "[ $1 != etcd ] || free_kubelet; is_healthy $1" "pod_is_hopeless $1" \
+      "explain_pod $1; [ $1 != etcd ] || explain_peers"
   fi
 }
 
