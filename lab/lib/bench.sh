@@ -70,13 +70,17 @@ report_race() {
 }
 
 bench_fleet() {
-  local index host ours
+  local index host ours routes=()
   choose_shape ha
   lab up ha > /dev/null
   for index in "${!NODES[@]}"; do
+    routes+=("route add $CROWD_SUBNET.$index.0/24 via $(address_of "${NODES[index]}")")
+  done
+  printf '%s\n' "${routes[@]}" | lab exec ip -batch -
+  for index in "${!NODES[@]}"; do
     host=${NODES[index]}
     lab ssh "$host" "bash -s $CROWD_SUBNET.$index $CROWD_SIZE" < "$LAB_SOURCE/node/crowd.sh"
-    lab exec ip route add "$CROWD_SUBNET.$index.0/24" via "$(address_of "$host")"
+    printf '%s\n' "${routes[@]:0:index}" "${routes[@]:index+1}" | lab ssh "$host" ip -batch -
     echo "$CROWD_SUBNET.$index.* $(cut -d' ' -f1,2 "$RUN/nodes/$host/ssh_host_ed25519_key.pub")" >> "$KNOWN_HOSTS"
   done
   # shellcheck disable=SC2034 # for print_inventory
