@@ -2,13 +2,14 @@
 # Receivers of streams on standard input.
 set -e
 
-# stage_program PATH SIZE: puts a program beside its place. A cut connection looks like the end
+# stage_program PATH SIZE: puts the next SIZE bytes beside PATH. A cut connection looks like the end
 # of the input, so the size is checked.
 stage_program() {
   staged=${1%/*}/.${1##*/}.bootstrap-new
   mkdir -p "${1%/*}"
   rm -f "$staged"
-  if ! (umask 077 && cat >"$staged") || [ "$(stat -c %s "$staged")" != "$2" ]; then
+  if ! (umask 077 && exec dd bs=256K count="$2" iflag=count_bytes,fullblock status=none >"$staged") ||
+    [ "$(stat -c %s "$staged")" != "$2" ]; then
     rm -f "$staged"
     echo "$1 did not arrive whole" >&2
     exit 1

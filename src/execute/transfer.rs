@@ -2,6 +2,7 @@
 //! own download.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -75,15 +76,16 @@ impl Runner<'_> {
         only: Option<&BTreeSet<String>>,
     ) -> Result<Programs> {
         let programs = self.open(binaries).await?;
+        // In one stream, as each further one costs round trips, and sshd new buffers.
+        let (mut script, mut files) = (Script::default(), Vec::new());
+        script.code(include_str!("stage.sh"));
         for (path, program) in
             programs.iter().filter(|(path, _)| only.is_none_or(|only| only.contains(*path)))
         {
-            let mut script = Script::default();
-            script
-                .code(include_str!("stage.sh"))
-                .call("stage_program", [path, &program.size.to_string()]);
-            self.stream(host, &script, program).await?;
+            script.call("stage_program", [path, &program.size.to_string()]);
+            files.push(program.path.clone());
         }
+        self.stream(host, &script, files).await?;
         Ok(programs.into_iter().map(|(path, program)| (path, program.digest)).collect())
     }
 
@@ -125,7 +127,7 @@ impl Runner<'_> {
         script
             .code(include_str!("stage.sh"))
             .call("import_images", words.into_iter().chain(cache.image_names(&cached).await?));
-        self.stream(host, &script, &cached).await
+        self.stream(host, &script, vec![cached.path]).await
     }
 
     async fn open(&self, binaries: &Binaries) -> Result<BTreeMap<String, Cached>> {
@@ -143,18 +145,10 @@ impl Runner<'_> {
         Ok(members.into_iter().map(|(name, member)| (format!("{folder}/{name}"), member)).collect())
     }
 
-    async fn stream(&self, host: &str, script: &Script, source: &Cached) -> Result<()> {
-        let file = tokio::fs::File::open(&source.path)
-            .await
-            .with_context(|| format!("opening {}", source.path.display()))?;
-        let input = tokio::io::BufReader::with_capacity(1 << 19, file);
+    async fn stream(&self, host: &str, script: &Script, files: Vec<PathBuf>) -> Result<()> {
+        let node = &self.context.fleet.connections[host];
         let guarded = self.context.lock.guard(script.as_str());
-        succeeded(
-            self.context.fleet.connections[host]
-                .run_with_input(&guarded, input, WORK_ALLOWANCE)
-                .await?,
-        )?;
-        Ok(())
+        succeeded(node.run_with_files(&guarded, files, WORK_ALLOWANCE).await?).map(drop)
     }
 }
 

@@ -2,14 +2,17 @@
 
 use std::future::pending;
 use std::io;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures::TryStreamExt;
 use russh::{ChannelMsg, ChannelReadHalf};
 use secrecy::{ExposeSecret, SecretString};
-use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::io::AsyncRead;
 
 use super::channel::Channel;
+use super::input::{self, Chunks};
 use super::launcher::{KILL_AFTER, Launcher, Mode, Privilege, failure_to_start, last_lines};
 use super::link::Link;
 use super::{Dialogue, Error, Output};
@@ -17,7 +20,6 @@ use super::{Dialogue, Error, Output};
 /// How long after the node should have killed a script we stop waiting for the news.
 const GRACE: Duration = Duration::from_secs(10);
 const SUDO_DEADLINE: Duration = Duration::from_secs(60);
-const CHUNK: usize = 256 * 1024;
 
 /// Cheap to clone, and usable from many tasks at once. Reconnects before a command if the
 /// connection has dropped, but never repeats a command that may have started.
@@ -65,8 +67,7 @@ impl Connection {
             )));
         }
         let trial = self.privilege.trial();
-        let (transcript, _) =
-            self.exchange(trial, line.into(), tokio::io::empty(), SUDO_DEADLINE).await?;
+        let (transcript, _) = self.exchange(trial, line.into(), None, SUDO_DEADLINE).await?;
         if transcript.succeeded {
             return Ok(());
         }
@@ -77,7 +78,7 @@ impl Connection {
     /// and no input. It may be long and hold secrets: it travels on stdin, and starts only once it
     /// has arrived whole. Past its deadline it is killed, with its children.
     pub async fn run(&self, script: &str, deadline: Duration) -> Result<Output, Error> {
-        self.run_batch(script, tokio::io::empty(), false, deadline).await
+        self.run_batch(script, None, deadline).await
     }
 
     /// As [`run`](Self::run), with `input` streamed to the script's stdin. To the script, input
@@ -88,7 +89,17 @@ impl Connection {
         input: impl AsyncRead + Unpin + Send,
         deadline: Duration,
     ) -> Result<Output, Error> {
-        self.run_batch(script, input, true, deadline).await
+        self.run_batch(script, Some(input::of_reader(input)), deadline).await
+    }
+
+    /// As [`run_with_input`](Self::run_with_input), with these files in a row as the input.
+    pub(crate) async fn run_with_files(
+        &self,
+        script: &str,
+        files: Vec<PathBuf>,
+        deadline: Duration,
+    ) -> Result<Output, Error> {
+        self.run_batch(script, Some(input::of_files(files)), deadline).await
     }
 
     /// Starts a script that stays, and exchanges lines with it.
@@ -108,15 +119,14 @@ impl Connection {
     async fn run_batch(
         &self,
         script: &str,
-        input: impl AsyncRead + Unpin + Send,
-        has_input: bool,
+        input: Option<Chunks<'_>>,
         deadline: Duration,
     ) -> Result<Output, Error> {
         let node = self.node().to_owned();
         if script.contains('\0') {
             return Err(Error::Input { node, cause: "a script cannot hold a NUL byte".to_owned() });
         }
-        let launcher = Launcher::new();
+        let (launcher, has_input) = (Launcher::new(), input.is_some());
         let stdin = launcher.stdin(&self.privilege, script, Mode::Batch { deadline, has_input });
         let patience = deadline.saturating_add(KILL_AFTER + GRACE);
         let (mut transcript, elapsed) =
@@ -141,7 +151,7 @@ impl Connection {
         &self,
         command: String,
         stdin: Vec<u8>,
-        mut input: impl AsyncRead + Unpin + Send,
+        mut input: Option<Chunks<'_>>,
         patience: Duration,
     ) -> Result<(Transcript, Duration), Error> {
         let mut channel = Channel::open(&self.link).await?;
@@ -150,16 +160,12 @@ impl Connection {
         let send = async {
             let mut open =
                 writer.exec(true, command).await.is_ok() && writer.data_bytes(stdin).await.is_ok();
-            while open {
-                let mut chunk = Vec::with_capacity(CHUNK);
-                if input.read_buf(&mut chunk).await? == 0 {
-                    let _ = writer.eof().await;
-                    break;
-                }
-                // A packet in a queue keeps its whole chunk alive.
-                chunk.shrink_to_fit();
+            while let Some(input) = input.as_mut().filter(|_| open)
+                && let Some(chunk) = input.try_next().await?
+            {
                 open = writer.data_bytes(chunk).await.is_ok();
             }
+            let _ = writer.eof().await;
             pending::<io::Result<()>>().await
         };
         let mut transcript = Transcript::default();

@@ -15,6 +15,7 @@ mod endpoint;
 mod environment;
 mod error;
 mod host_keys;
+mod input;
 mod keyring;
 mod known_hosts;
 mod launcher;
