@@ -53,10 +53,7 @@ pub(super) fn script(cluster: &Cluster, node: &Node, setup: &Setup, facts: &Fact
                 script.call("probe_guard", [&command.name, &command.unless]);
             }
             Resource::Service(service) => {
-                script.call("aside probe_unit", [&service.name]);
-                if let Some(check) = &service.check {
-                    script.call("aside probe_check", [&service.name, check]);
-                }
+                script.call("aside probe_unit", [&service.name].into_iter().chain(&service.check));
             }
             Resource::Owner { path, user } => _ = script.call("probe_account", [path, user]),
             Resource::Directory { .. }

@@ -88,12 +88,16 @@ probe_account() { say account "$1" "$(id -u "$2" 2>/dev/null)" "$(id -g "$2" 2>/
 
 probe_guard() { if (eval "$2") >/dev/null 2>&1; then say satisfied "$1"; fi; }
 
-probe_check() { (eval "$2") >/dev/null 2>&1 || say failing "$1"; }
-
+# probe_unit UNIT [CHECK]: a unit that is down needs no check.
 probe_unit() {
   systemctl show --timestamp us+utc "$1" --property \
     ActiveState,UnitFileState,NeedDaemonReload,ExecMainStartTimestamp,ActiveEnterTimestamp,StateChangeTimestamp |
-    sed "s/=/\t/; s/^/unit\t$1\t/"
+    while IFS='=' read -r property value; do
+      say unit "$1" "$property" "$value"
+      case $property=$value in
+        ActiveState=active | ActiveState=reloading) (eval "${2:-}") </dev/null >/dev/null 2>&1 || say failing "$1" ;;
+      esac
+    done
 }
 
 probe_pod() { if pid_file=$(pod_pid_file "$1"); then say pod "$1" "$(stat -c %.6Y "$pid_file")"; fi; }

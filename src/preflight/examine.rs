@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use anyhow::Result;
 
-use super::ports::dials;
+use super::ports::{dials, needed};
 use crate::desired::Desired;
 use crate::fleet::Fleet;
 use crate::observe::{self, Facts};
@@ -23,7 +23,7 @@ pub struct Examination {
     pub cgroups: Option<(u8, BTreeSet<String>)>,
     /// Neither in the kernel nor loadable.
     pub missing_modules: BTreeSet<String>,
-    /// The program on each TCP port.
+    /// The program on each TCP port that the node needs.
     pub listeners: BTreeMap<u16, String>,
     /// The programs of other container runtimes.
     pub runtimes: Vec<String>,
@@ -55,6 +55,9 @@ pub async fn examine(
         // A pipe takes short lines whole, so the dials go on meanwhile.
         if let Some(machine) = node.machine.as_ref().filter(|_| is_new(name)) {
             script.call("examine", data_folders(cluster, node));
+            let ports = needed(cluster, node, machine);
+            let ports = Vec::from_iter(ports.iter().map(|(port, _)| format!("sport = :{port}")));
+            script.call("listeners", [ports.join(" or ")]);
             script.call("name_servers", resolver_files(machine));
         }
         script.code("wait");

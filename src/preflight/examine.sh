@@ -20,13 +20,18 @@ examine() {
   [ -d /proc/sys/net/bridge ] || loadable br_netfilter
   [ -e /proc/net/ip_vs ] || loadable ip_vs
 
-  ss -Hltnp | while read -r _ _ _ address _ users; do
-    program=${users#*\"}
-    say listener "${address##*:}" "${program%%\"*}"
-  done
   for program in /usr/bin/dockerd /usr/sbin/dockerd /usr/local/bin/dockerd /snap/bin/docker \
     /usr/bin/crio /usr/local/bin/crio /usr/bin/containerd /usr/sbin/containerd; do
     [ ! -x $program ] || say runtime $program
+  done
+}
+
+# Takes a filter of ports. To name a program, ss reads the open files of all.
+listeners() {
+  [ -n "$(ss -Hltn "$1")" ] || return 0
+  ss -Hltnp "$1" | while read -r _ _ _ address _ users; do
+    program=${users#*\"}
+    say listener "${address##*:}" "${program%%\"*}"
   done
 }
 
@@ -36,5 +41,11 @@ name_servers() {
   sed -nE 's/^nameserver\s+([^[:space:]#;%]+).*/nameserver\t\1/p' "$@" 2>/dev/null
 }
 
-# Each line is short enough to be written in one piece.
-try_port() { say dial "$1" "$2" "$(dial "$1" "$2")" & }
+# A busy machine may miss the first deadline. Each line is short enough to be written in one piece.
+try_port() {
+  {
+    cause=$(dial "$1" "$2")
+    case $cause in 'no answer'*) cause=$(dial "$1" "$2") ;; esac
+    say dial "$1" "$2" "$cause"
+  } &
+}

@@ -7,45 +7,53 @@ use super::{Examination, Finding, Subject, subjects};
 use crate::desired::Desired;
 use crate::desired::urls::{ETCD_CLIENT_PORT, ETCD_PEER_PORT};
 use crate::observe::Facts;
-use crate::spec::{Balancer, Check, Cluster, Node};
+use crate::spec::{Balancer, Check, Cluster, Machine, Node};
 
 const HAPROXY: &str = "haproxy";
 
-fn kubelet_port(subject: Subject<'_>, field: &str, default: u16) -> u16 {
-    let port = subject.machine.kubelet.config.get(field).and_then(|port| port.as_u64());
+fn kubelet_port(machine: &Machine, field: &str, default: u16) -> u16 {
+    let port = machine.kubelet.config.get(field).and_then(|port| port.as_u64());
     port.and_then(|port| port.try_into().ok()).unwrap_or(default)
 }
 
-pub(super) fn taken(cluster: &Cluster, subject: Subject<'_>, found: &Examination) -> Vec<Finding> {
-    let roles = subject.node.roles;
+/// Each port that the node will listen on, and for whom.
+pub(super) fn needed(
+    cluster: &Cluster,
+    node: &Node,
+    machine: &Machine,
+) -> Vec<(u16, &'static str)> {
+    let roles = node.roles;
     let balances = match cluster.endpoint.balancer {
         Balancer::Local => roles.worker && !roles.control_plane,
         _ => roles.load_balancer,
     };
-    let kube_proxy =
-        |field| subject.node.kube_proxy.as_ref().is_some_and(|it| !it.contains_key(field));
-    let needed = [
+    let kube_proxy = |field| node.kube_proxy.as_ref().is_some_and(|it| !it.contains_key(field));
+    let ports = [
         (roles.etcd, ETCD_CLIENT_PORT, "etcd"),
         (roles.etcd, ETCD_PEER_PORT, "etcd"),
         (roles.etcd && cluster.etcd.stacked, 2381, "etcd"),
         (roles.control_plane, cluster.control_plane.api_port, "the API server"),
         (roles.control_plane, 10257, "the controller manager"),
         (roles.control_plane, 10259, "the scheduler"),
-        (roles.kubernetes(), kubelet_port(subject, "healthzPort", 10248), "kubelet"),
-        (roles.kubernetes(), kubelet_port(subject, "port", 10250), "kubelet"),
+        (roles.kubernetes(), kubelet_port(machine, "healthzPort", 10248), "kubelet"),
+        (roles.kubernetes(), kubelet_port(machine, "port", 10250), "kubelet"),
         (kube_proxy("metricsBindAddress"), 10249, "kube-proxy"),
         (kube_proxy("healthzBindAddress"), 10256, "kube-proxy"),
         (balances, cluster.endpoint.port, HAPROXY),
     ];
-    let clash = |(applies, port, user): (bool, u16, &str)| {
+    ports.into_iter().filter_map(|(applies, port, user)| applies.then_some((port, user))).collect()
+}
+
+pub(super) fn taken(cluster: &Cluster, subject: Subject<'_>, found: &Examination) -> Vec<Finding> {
+    let clash = |(port, user): (u16, &str)| {
         // The distribution's haproxy is the one that gets configured.
         let is_ours = |program: &String| user == HAPROXY && program == HAPROXY;
-        let program = found.listeners.get(&port).filter(|program| applies && !is_ours(program))?;
+        let program = found.listeners.get(&port).filter(|program| !is_ours(program))?;
         let program = if program.is_empty() { "something" } else { program };
         let problem = format!("has {program} listening on port {port}, which {user} needs");
         Some(subject.finding(Check::Ports, problem, "stop it"))
     };
-    needed.into_iter().filter_map(clash).collect()
+    needed(cluster, subject.node, subject.machine).into_iter().filter_map(clash).collect()
 }
 
 /// A connection that the cluster will need.
@@ -101,7 +109,7 @@ fn between<'a>(cluster: &Cluster, subjects: &[Subject<'a>]) -> Vec<Dial<'a>> {
             }
         }
         if let Some(&&server) = kubelet_clients.next().filter(|_| roles.kubernetes()) {
-            add(server, subject, kubelet_port(subject, "port", 10250), "kubelet's port");
+            add(server, subject, kubelet_port(subject.machine, "port", 10250), "kubelet's port");
         }
     }
     dials

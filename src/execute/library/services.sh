@@ -31,7 +31,10 @@ journal() {
   journalctl --unit "$1" --lines 20 --output cat --no-pager
 }
 
-enable_service() { systemctl --quiet enable "$1"; }
+# Either way systemd reads the definitions again. For a package's unit, `enable` has it do so three times.
+enable_service() {
+  if [ "$(systemctl is-enabled "$1" 2>/dev/null)" = enabled ]; then systemctl daemon-reload; else systemctl --quiet enable "$1"; fi
+}
 
 restart_service() {
   systemctl reset-failed "$1" 2>/dev/null || true

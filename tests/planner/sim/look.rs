@@ -85,7 +85,6 @@ impl World {
                 Resource::Service(service) => {
                     let mut unit = machine.units.get(&service.name).cloned().unwrap_or_default();
                     unit.active = machine.is_up(&service.name);
-                    unit.failing = service.check.is_some() && !unit.active;
                     state.units.insert(service.name.clone(), unit);
                 }
                 _ => {}
