@@ -32,6 +32,7 @@ pub struct Pool(HashMap<usize, Text>);
 impl Pool {
     pub fn share(&mut self, text: &mut Text) {
         match self.0.get(&text.len()) {
+            Some(known) if Arc::ptr_eq(&known.0, &text.0) => {}
             Some(known) if known.as_str() == text.as_str() => *text = known.clone(),
             _ => _ = self.0.insert(text.len(), text.clone()),
         }

@@ -11,10 +11,25 @@ use serde_json::json;
 use super::{gates, network_access, urls};
 use crate::digest::Digest;
 use crate::spec::{Balancer, Cluster, Machine, NetworkMode, Node};
+use crate::text::Text;
 use crate::{kubeconfig, yaml};
 
 /// What is the same on all nodes, converted once.
-pub(super) fn shared(cluster: &Cluster) -> Value {
+pub(super) struct Shared {
+    variables: Value,
+    /// The variables with a line for each node. A copy for each node would be quadratic work.
+    tables: [(&'static str, Text); 2],
+}
+
+impl Shared {
+    /// What a template comes to, if it is no more than one of the tables.
+    pub fn text_of(&self, template: &str) -> Option<Text> {
+        let variable = template.strip_prefix("{{")?.strip_suffix("}}")?.trim();
+        self.tables.iter().find(|(name, _)| *name == variable).map(|(_, text)| text.clone())
+    }
+}
+
+pub(super) fn shared(cluster: &Cluster) -> Shared {
     let api_servers: BTreeMap<_, _> = cluster
         .control_plane_nodes()
         .map(|node| {
@@ -24,20 +39,22 @@ pub(super) fn shared(cluster: &Cluster) -> Value {
             )
         })
         .collect();
-    context! {
+    let (hosts, route_table) = (Text::from(hosts(cluster)), Text::from(route_table(cluster)));
+    let variables = context! {
         cluster => Serde(cluster),
         paths => Serde(&cluster.paths),
         api_servers => Serde(api_servers),
         load_balancers => Serde(cluster.load_balancer_nodes().map(|node| &node.name).collect::<Vec<_>>()),
         stray_balancers => Serde(stray_balancers(cluster)),
-        route_table => route_table(cluster),
-        hosts => hosts(cluster),
+        route_table => route_table.as_str(),
+        hosts => hosts.as_str(),
         trusted_sources => Serde(Vec::from_iter(network_access::trusted_sources(cluster))),
         ipv6 => cluster.network.pod_ranges.iter().any(IpNetwork::is_ipv6),
-    }
+    };
+    Shared { variables, tables: [("hosts", hosts), ("route_table", route_table)] }
 }
 
-pub(super) fn of_node(shared: &Value, cluster: &Cluster, node: &Node, machine: &Machine) -> Value {
+pub(super) fn of_node(shared: &Shared, cluster: &Cluster, node: &Node, machine: &Machine) -> Value {
     let documents = context! {
         kubelet_config => yaml::to_string(&machine.kubelet.config),
         kubelet_kubeconfig => kubelet_kubeconfig(cluster, node),
@@ -58,7 +75,7 @@ pub(super) fn of_node(shared: &Value, cluster: &Cluster, node: &Node, machine: &
         documents => documents,
         renewal => Serde(super::renewal::of(cluster, node)),
         proxy_environment => Serde(proxy.map(|proxy| network_access::proxy_environment(cluster, proxy))),
-        ..shared.clone()
+        ..shared.variables.clone()
     }
 }
 

@@ -78,8 +78,8 @@ impl Desired {
         let (mut setups, mut pool) = (BTreeMap::new(), Pool::default());
         for node in cluster.nodes.values() {
             if let Some(machine) = &node.machine {
-                let mut roles =
-                    library.expand(&context::of_node(&shared, &cluster, node, machine), machine)?;
+                let context = context::of_node(&shared, &cluster, node, machine);
+                let mut roles = library.expand(&shared, &context, machine)?;
                 let resources = roles.iter_mut().flat_map(|role| &mut role.resources);
                 resources.filter_map(Resource::content_mut).for_each(|text| pool.share(text));
                 let setup =

@@ -6,20 +6,24 @@ use serde_json::Value as Json;
 
 use super::Definition;
 use super::format::{Declaration, Entry};
+use crate::desired::context::Shared;
 use crate::desired::{Binaries, Command, File, Mode, Placement, Pod, Resource, Role, Service};
 use crate::diagnostic::Diagnostic;
 use crate::shell::quote;
 use crate::spec::Machine;
+use crate::text::Text;
 
 /// `None` if the role is not for this node.
 pub(super) fn expand(
     environment: &Environment<'static>,
     role: &Definition,
+    shared: &Shared,
     context: &Value,
     machine: &Machine,
 ) -> Result<Option<Role>, Diagnostic> {
     let mut expansion = Expansion {
         environment,
+        shared,
         machine,
         resources: Vec::new(),
         modules: String::new(),
@@ -57,6 +61,7 @@ pub(super) fn expand(
 
 struct Expansion<'a> {
     environment: &'a Environment<'static>,
+    shared: &'a Shared,
     machine: &'a Machine,
     resources: Vec<Resource>,
     /// The lines that make modules and sysctls survive a reboot.
@@ -78,10 +83,12 @@ impl Expansion<'_> {
                 .collect(),
         };
         for context in contexts {
-            let fields = entry
-                .fields
-                .iter()
-                .map(|(key, value)| Ok((key.clone(), self.fill(value, &context)?)));
+            let fields = entry.fields.iter().map(|(key, value)| {
+                // `declare` fills that one in, without a copy where it can.
+                let value =
+                    if key == "content" { value.clone() } else { self.fill(value, &context)? };
+                Ok((key.clone(), value))
+            });
             let declaration = Declaration::parse(fields.collect::<Result<_>>()?)?;
             self.declare(declaration, &context)?;
         }
@@ -111,17 +118,16 @@ impl Expansion<'_> {
             }
             Declaration::File { file, mode, owner, content, template, keep, activate } => {
                 let content = match template {
-                    Some(template) => {
-                        self.environment.get_template(&template)?.render(context.clone())?
-                    }
-                    None => content.unwrap_or_default(),
+                    Some(template) => without_nul(
+                        self.environment.get_template(&template)?.render(context.clone())?,
+                    )?,
+                    None => self.content(&content.unwrap_or_default(), context)?,
                 };
-                ensure!(!content.contains('\0'), "{file} would hold a NUL byte");
                 self.give(&file, owner)?;
                 let file = File {
                     path: path(file)?,
                     mode: parse_mode(mode, Mode::PUBLIC)?,
-                    content: content.into(),
+                    content,
                     keep: keep == Some(true),
                 };
                 let activation = activate.map(|run| Resource::Command(file.activation(&run)));
@@ -129,8 +135,11 @@ impl Expansion<'_> {
                 return Ok(());
             }
             Declaration::Block { block, content } => {
-                let newline = if content.is_empty() || content.ends_with('\n') { "" } else { "\n" };
-                Resource::Block { path: path(block)?, content: (content + newline).into() }
+                let mut content = self.content(&content, context)?;
+                if !content.is_empty() && !content.ends_with('\n') {
+                    content = format!("{}\n", content.as_str()).into();
+                }
+                Resource::Block { path: path(block)?, content }
             }
             Declaration::Give { give, to } => return self.give(&give, Some(to)),
             Declaration::Artifact { artifact, path: file, into, only } => {
@@ -205,6 +214,7 @@ impl Expansion<'_> {
                 let folder = context.get_attr("paths")?.get_attr("manifest_dir")?;
                 let name = name(pod)?;
                 let manifest = format!("{folder}/{name}.yaml");
+                let content = self.content(&content, context)?;
                 self.resources.push(Resource::File(File::new(&manifest, Mode::PRIVATE, content)));
                 Resource::Pod(Pod { name, manifest, check })
             }
@@ -220,11 +230,25 @@ impl Expansion<'_> {
         Ok(())
     }
 
+    fn content(&self, template: &str, context: &Value) -> Result<Text> {
+        match self.shared.text_of(template) {
+            Some(text) => Ok(text),
+            None => without_nul(self.render(template, context)?),
+        }
+    }
+
+    fn render(&self, text: &str, context: &Value) -> Result<String> {
+        let is_template = text.contains('{');
+        Ok(if is_template {
+            self.environment.render_str(text, context.clone())?
+        } else {
+            text.into()
+        })
+    }
+
     fn fill(&self, value: &Json, context: &Value) -> Result<Json> {
         Ok(match value {
-            Json::String(text) if text.contains('{') => {
-                self.environment.render_str(text, context.clone())?.into()
-            }
+            Json::String(text) => self.render(text, context)?.into(),
             Json::Array(items) => {
                 items.iter().map(|item| self.fill(item, context)).collect::<Result<_>>()?
             }
@@ -252,6 +276,11 @@ pub(super) fn is_name(text: &str) -> bool {
         && text
             .chars()
             .all(|character| character.is_ascii_alphanumeric() || "._-+@:".contains(character))
+}
+
+fn without_nul(content: String) -> Result<Text> {
+    ensure!(!content.contains('\0'), "the content would hold a NUL byte");
+    Ok(content.into())
 }
 
 fn name(text: String) -> Result<String> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
 use crate::desired::Rollout;
@@ -136,7 +136,7 @@ impl Declaration {
         if let Some(value) = fields.get_mut("value").filter(|value| value.is_number()) {
             *value = value.to_string().into();
         }
-        Ok(serde_json::from_value(json!({ kind: fields }))?)
+        Ok(serde_json::from_value(Value::from_iter([(kind, fields)]))?)
     }
 }
 

@@ -16,6 +16,7 @@ use serde_json::Map;
 pub(super) use self::format::Entry;
 use self::format::{Declaration, RoleFile};
 use super::addons::{Addon, Catalog};
+use super::context::Shared;
 use super::{Role, template};
 use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::digest::Digest;
@@ -121,11 +122,13 @@ impl Library {
     /// The roles that apply to the node which `context` describes.
     pub(super) fn expand(
         &self,
+        shared: &Shared,
         context: &Value,
         machine: &Machine,
     ) -> Result<Vec<Role>, Diagnostic> {
-        let expand =
-            |role: &Definition| expansion::expand(&self.environment, role, context, machine);
+        let expand = |role: &Definition| {
+            expansion::expand(&self.environment, role, shared, context, machine)
+        };
         self.roles.iter().map(expand).filter_map(Result::transpose).collect()
     }
 }

@@ -14,7 +14,7 @@ enum Output<'a> {
     Root(Root),
     Key(Key),
     Snapshot,
-    Download(Digest),
+    Download { digest: Digest, host: &'a str },
     Upload { host: &'a str, name: &'a str },
     Manifests { host: &'a str },
 }
@@ -25,7 +25,7 @@ impl std::fmt::Display for Output<'_> {
             Self::Root(root) => root.fmt(f),
             Self::Snapshot => f.write_str("a snapshot"),
             Self::Key(key) => write!(f, "the encryption key {}", key.name),
-            Self::Download(digest) => write!(f, "the download sha256:{}", digest.short()),
+            Self::Download { digest, .. } => write!(f, "the download sha256:{}", digest.short()),
             Self::Upload { name, .. } => write!(f, "the upload of {name}"),
             Self::Manifests { .. } => f.write_str("kubeadm's manifests"),
         }
@@ -59,11 +59,13 @@ impl<'a> Review<'a> {
         let mut producers: BTreeMap<Output<'a>, Vec<Act<'a>>> = BTreeMap::new();
         for act in self.acts() {
             for input in inputs(act) {
-                // What a node downloads is of no use to the others.
-                let is_in_reach = |producer: &&Act<'_>| {
-                    !matches!(input, Output::Download(_)) || ["", act.host].contains(&producer.host)
+                // What the operator downloads is of use to every node.
+                let alternative = match input {
+                    Output::Download { digest, .. } => Some(Output::Download { digest, host: "" }),
+                    _ => None,
                 };
-                let mut known = producers.get(&input).into_iter().flatten().filter(is_in_reach);
+                let sources = alternative.iter().chain([&input]);
+                let mut known = sources.filter_map(|source| producers.get(source)).flatten();
                 if !known.any(|producer| self.precedes(*producer, act)) {
                     let fault = format!("uses {input}, which no earlier step provides");
                     findings.push(breach(act.step, fault));
@@ -86,7 +88,9 @@ impl<'a> Review<'a> {
                 let forms = file.into_iter().flatten();
                 forms.flat_map(|(form, _)| form.readers).map(Output::Key).collect()
             }
-            Operation::Download(artifact) => vec![Output::Download(artifact.digest)],
+            Operation::Download(artifact) => {
+                vec![Output::Download { digest: artifact.digest, host }]
+            }
             Operation::Upload { binaries, .. } => {
                 vec![Output::Upload { host, name: &binaries.name }]
             }
@@ -103,8 +107,10 @@ impl<'a> Review<'a> {
 
 fn inputs(Act { host, operation, .. }: Act<'_>) -> Vec<Output<'_>> {
     match operation {
-        Operation::Upload { binaries, .. } => vec![Output::Download(binaries.artifact.digest)],
-        Operation::ImportImages(archive) => vec![Output::Download(archive.digest)],
+        Operation::Upload { binaries, .. } => {
+            vec![Output::Download { digest: binaries.artifact.digest, host }]
+        }
+        Operation::ImportImages(archive) => vec![Output::Download { digest: archive.digest, host }],
         Operation::Install { binaries, .. } => vec![Output::Upload { host, name: &binaries.name }],
         Operation::Recovery(Recovery::SendSnapshot { .. }) => vec![Output::Snapshot],
         Operation::Issue(credential) => vec![Output::Root(credential.issuer)],
