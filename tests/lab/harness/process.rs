@@ -123,8 +123,9 @@ impl Running {
 
     #[track_caller]
     pub fn wait(&mut self) -> Outcome {
+        let since = Instant::now();
         while !self.has_ended() {
-            assert!(self.start.elapsed() < PATIENCE, "it did not end\n{}", self.kill());
+            assert!(since.elapsed() < PATIENCE, "it did not end\n{}", self.kill());
             thread::sleep(TICK);
         }
         self.kill()
