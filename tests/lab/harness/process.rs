@@ -124,11 +124,9 @@ impl Running {
     #[track_caller]
     pub fn wait(&mut self) -> Outcome {
         let since = Instant::now();
-        while !self.has_ended() {
-            assert!(since.elapsed() < PATIENCE, "it did not end\n{}", self.kill());
-            thread::sleep(TICK);
-        }
-        self.kill()
+        let outcome = self.wait_at_most(PATIENCE);
+        assert!(since.elapsed() < PATIENCE, "it did not end\n{outcome}");
+        outcome
     }
 
     /// Kills it if it takes longer.
