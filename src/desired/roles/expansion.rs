@@ -119,9 +119,10 @@ impl Expansion<'_> {
             Declaration::File { file, mode, owner, content, template, keep, activate } => {
                 let content = match template {
                     Some(template) => without_nul(
+                        &file,
                         self.environment.get_template(&template)?.render(context.clone())?,
                     )?,
-                    None => self.content(&content.unwrap_or_default(), context)?,
+                    None => self.content(&file, &content.unwrap_or_default(), context)?,
                 };
                 self.give(&file, owner)?;
                 let file = File {
@@ -135,7 +136,7 @@ impl Expansion<'_> {
                 return Ok(());
             }
             Declaration::Block { block, content } => {
-                let mut content = self.content(&content, context)?;
+                let mut content = self.content(&block, &content, context)?;
                 if !content.is_empty() && !content.ends_with('\n') {
                     content = format!("{}\n", content.as_str()).into();
                 }
@@ -214,7 +215,7 @@ impl Expansion<'_> {
                 let folder = context.get_attr("paths")?.get_attr("manifest_dir")?;
                 let name = name(pod)?;
                 let manifest = format!("{folder}/{name}.yaml");
-                let content = self.content(&content, context)?;
+                let content = self.content(&manifest, &content, context)?;
                 self.resources.push(Resource::File(File::new(&manifest, Mode::PRIVATE, content)));
                 Resource::Pod(Pod { name, manifest, check })
             }
@@ -230,10 +231,10 @@ impl Expansion<'_> {
         Ok(())
     }
 
-    fn content(&self, template: &str, context: &Value) -> Result<Text> {
+    fn content(&self, file: &str, template: &str, context: &Value) -> Result<Text> {
         match self.shared.text_of(template) {
             Some(text) => Ok(text),
-            None => without_nul(self.render(template, context)?),
+            None => without_nul(file, self.render(template, context)?),
         }
     }
 
@@ -278,8 +279,8 @@ pub(super) fn is_name(text: &str) -> bool {
             .all(|character| character.is_ascii_alphanumeric() || "._-+@:".contains(character))
 }
 
-fn without_nul(content: String) -> Result<Text> {
-    ensure!(!content.contains('\0'), "the content would hold a NUL byte");
+fn without_nul(file: &str, content: String) -> Result<Text> {
+    ensure!(!content.contains('\0'), "{file} would hold a NUL byte");
     Ok(content.into())
 }
 
