@@ -29,6 +29,7 @@ pub(super) fn environment(user: BTreeMap<String, String>) -> Environment<'static
     environment.add_filter("unit_word", |value: Value| unit_word(&value.to_string()));
     environment.add_filter("env_value", |value: Value| env_value(&value.to_string()));
     environment.add_filter("toml", |value: Value| toml(&value));
+    environment.add_filter("containerd_parts", crate::spec::extra_toml::filter);
     environment
 }
 

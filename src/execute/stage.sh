@@ -17,13 +17,13 @@ stage_program() {
   chmod 755 "$staged"
 }
 
-# import_images CTR SOCKET RECEIPT IMAGE...
+# import_images CTR SOCKET SNAPSHOTTER RECEIPT IMAGE...
 import_images() {
   # containerd unpacks an image when a pod first needs it. Only a running node cannot afford that wait.
   if systemctl --quiet is-active kubelet; then unpack=; else unpack=--no-unpack; fi
-  "$1" --address "$2" --namespace k8s.io images import --local $unpack -
-  receipt=$3
-  shift 3
+  "$1" --address "$2" --namespace k8s.io images import --local --snapshotter "$3" $unpack -
+  receipt=$4
+  shift 4
   mkdir -p "${receipt%/*}"
   printf '%s\n' "$@" >"$receipt.new"
   mv -f "$receipt.new" "$receipt"

@@ -122,7 +122,10 @@ impl Runner<'_> {
         let (cache, paths) = (self.context.cache, &self.context.cluster.paths);
         let cached = cache.fetch(archive).await?;
         let receipt = format!("{}/images/{}", crate::record::STATE_DIR, archive.digest);
-        let words = [format!("{}/ctr", paths.bin_dir), paths.containerd_socket.clone(), receipt];
+        let machine = self.context.cluster.nodes[host].machine.as_ref();
+        let snapshotter = machine.map(|it| it.containerd.snapshotter.clone()).unwrap_or_default();
+        let ctr = format!("{}/ctr", paths.bin_dir);
+        let words = [ctr, paths.containerd_socket.clone(), snapshotter, receipt];
         let mut script = Script::default();
         script
             .code(include_str!("stage.sh"))

@@ -5,6 +5,7 @@ mod cluster;
 mod connection;
 mod control_plane;
 mod draining;
+pub(crate) mod extra_toml;
 mod hosts;
 mod network;
 mod node;

@@ -117,7 +117,7 @@ pub struct Containerd {
     pub oom_score: i32,
     /// Further keys of the CRI runtime table.
     pub extra_runtime_args: Map<String, Value>,
-    /// TOML to append to the configuration.
+    /// TOML to add to the configuration.
     pub extra_config: String,
     /// The unit's `Limit…` settings, by their whole name.
     pub limits: BTreeMap<String, String>,

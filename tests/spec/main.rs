@@ -3,6 +3,7 @@
 mod addons;
 mod classes;
 mod connection;
+mod containerd;
 mod control_plane;
 mod examples;
 mod machines;

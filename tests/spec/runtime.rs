@@ -3,12 +3,7 @@
 use bootstrap::desired::Desired;
 use serde_json::{Value, json};
 
-use crate::support::{SINGLE, cluster, problems, with};
-
-fn file(desired: &Desired, ending: &str) -> String {
-    let mut files = desired.setups.values().next().unwrap().files();
-    files.find(|file| file.path.ends_with(ending)).unwrap().content.to_string()
-}
+use crate::support::{SINGLE, cluster, file, problems, with};
 
 #[test]
 fn kube_vip_holds_the_endpoint() {

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use bootstrap::desired::Desired;
 use bootstrap::inventory::Inventory;
 use bootstrap::observe::Facts;
 use bootstrap::record::{Owned, Peer, RECORD_VERSION, Record};
@@ -40,6 +41,19 @@ pub fn edit(base: &str, from: &str, to: &str) -> String {
 
 pub fn problems(text: &str) -> String {
     spec::validate(&inventory(text)).diagnostics.to_string()
+}
+
+/// `validate` finds an error, and says this.
+#[track_caller]
+pub fn assert_refused(text: &str, words: &str) {
+    let found = spec::validate(&inventory(text)).diagnostics;
+    assert!(found.has_errors() && found.to_string().contains(words), "no {words:?} in: {found}");
+}
+
+/// The first node's file whose path has this ending.
+pub fn file(desired: &Desired, ending: &str) -> String {
+    let mut files = desired.setups.values().next().unwrap().files();
+    files.find(|file| file.path.ends_with(ending)).unwrap().content.to_string()
 }
 
 pub fn machine(address: IpAddr) -> Facts {

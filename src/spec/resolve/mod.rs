@@ -13,6 +13,7 @@ mod blocks;
 mod calico;
 mod components;
 mod containerd;
+mod containerd_config;
 mod dns;
 mod documents;
 mod endpoint;

@@ -140,6 +140,7 @@ fn machine(
 
     let (runtimes, accounts) =
         (super::runtime::runtimes(settings), super::runtime::accounts(settings));
+    super::containerd_config::check(settings, &containerd, &runtimes);
     let kube_vip = super::kube_vip::read(settings, host);
 
     let (interface, _) = facts::holder(facts?, address?)?;

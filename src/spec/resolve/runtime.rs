@@ -71,6 +71,12 @@ fn credentials(settings: Settings) -> BTreeMap<String, BTreeMap<String, String>>
         }
         all.insert(registry, fields);
     }
+    // containerd looks credentials up by the host that it asks, not by the image's name.
+    for alias in ["docker.io", "index.docker.io"] {
+        if let Some(fields) = all.remove(alias) {
+            all.entry("registry-1.docker.io".into()).or_insert(fields);
+        }
+    }
     all
 }
 

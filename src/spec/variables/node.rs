@@ -157,7 +157,8 @@ topic! { CONTAINERD, "containerd", Host;
     containerd_oom_score: Int(-1000, 1000), "0";
     /// Further keys of the CRI runtime table.
     containerd_extra_runtime_args: Map(&Name(&WORD), &Any), "{}";
-    /// TOML to append to the configuration.
+    /// TOML to add to the configuration. Top-level keys, such as `imports`, go before its first
+    /// table, and the rest at its end. It cannot repeat a table or key that is there.
     containerd_extra_args: Text;
     containerd_limit_proc_num: Name(&LIMIT), "infinity" => ContainerdUnit.always("LimitNPROC");
     containerd_limit_core: Name(&LIMIT), "infinity" => ContainerdUnit.always("LimitCORE");

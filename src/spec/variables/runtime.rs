@@ -13,7 +13,8 @@ const RUNTIME: super::Kind = Record(&[
 ]);
 
 topic! { RUNTIMES, "Registries and runtimes", Host;
-    /// Credentials by `registry`: `username` and `password`, or `auth`.
+    /// Credentials by `registry`: `username` and `password`, or `auth`. A mirror needs an entry for
+    /// its own host.
     containerd_registry_auth: List(&Record(&[
         ("registry", Name(&REGISTRY)), ("username?", Line), ("password?", Text), ("auth?", Text),
     ])), "[]";
