@@ -9,6 +9,7 @@ mod examples;
 mod machines;
 mod networks;
 mod nodes;
+mod paths;
 mod preflight;
 mod properties;
 mod roles;

@@ -4,7 +4,19 @@ use crate::spec::Paths;
 use crate::spec::reader::Settings;
 use crate::spec::variables as var;
 
+/// kubeadm's manifests mount the controller manager's and the scheduler's kubeconfigs from here.
+const KUBEADM_DIR: &str = "/etc/kubernetes";
+
 pub fn read(settings: Settings, stacked_etcd: bool) -> Paths {
+    if let Some(other) =
+        settings.get::<String>(&var::kube_config_dir).filter(|it| it != KUBEADM_DIR)
+    {
+        settings.refuse(
+            &var::kube_config_dir,
+            format!("is {other}, but kubeadm works only with {KUBEADM_DIR}"),
+            "remove it; `kube_cert_dir` and `kube_manifest_dir` can be elsewhere",
+        );
+    }
     let cert_dir = settings.text(&var::kube_cert_dir);
     let containerd_state_dir = settings.text(&var::containerd_state_dir);
     Paths {

@@ -138,7 +138,7 @@ topic! { IMAGES, "Images", Kubernetes;
 topic! { PATHS, "Paths on the nodes", Everywhere;
     /// Programs.
     bin_dir: Path, "/usr/local/bin";
-    /// Kubeconfigs and other configuration.
+    /// Kubeconfigs and other configuration. kubeadm works with no other directory.
     kube_config_dir: Path, "/etc/kubernetes";
     /// Static pods.
     kube_manifest_dir: Path, "{{ kube_config_dir }}/manifests";
