@@ -28,7 +28,10 @@ values:
     k8sServiceHost: "{{ endpoint.host }}"
     k8sServicePort: "{{ endpoint.port | string }}"
     l2announcements: {enabled: "{{ vars.cilium_l2announcements }}"}
-    gatewayAPI: {enabled: "{{ vars.cilium_gateway_api_enabled }}"}
+    gatewayAPI:
+      enabled: "{{ vars.cilium_gateway_api_enabled }}"
+      # `auto` looks for the CRD in a cluster, and helm sees none.
+      gatewayClass: {create: "{{ 'true' if vars.cilium_gateway_api_enabled else 'auto' }}"}
     extraConfig: "{{ vars.cilium_config_extra_vars }}"
     # helm would make new certificates each time.
     hubble:
@@ -42,4 +45,5 @@ values:
     operator:
       image: {repository: "{{ vars.cilium_operator_image_repo }}"}
       replicas: "{{ [vars.cilium_operator_replicas, vars.node_count] | min }}"
+  - "{{ {'cni': {'chainingMode': 'portmap'} } if vars.cilium_enable_portmap else {} }}"
   - "{{ vars.cilium_extra_values }}"

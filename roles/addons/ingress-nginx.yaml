@@ -49,6 +49,10 @@ patches:
       dnsPolicy: "{{ 'ClusterFirstWithHostNet' if vars.ingress_nginx_host_network else 'ClusterFirst' }}"
       nodeSelector: "{{ vars.ingress_nginx_nodeselector }}"
     append: {tolerations: "{{ vars.ingress_nginx_tolerations }}"}
+  # Host ports are mapped when a pod starts, so pods from before portmap must be replaced.
+  - when: vars.cilium_enable_portmap | default(false)
+    target: Deployment/ingress-nginx-controller
+    merge: {spec: {template: {metadata: {annotations: {bootstrap/host-ports: portmap}}}}}
 
   - when: not vars.ingress_nginx_webhook_enabled
     each: >-

@@ -32,7 +32,7 @@ const NETWORKS: [(&str, &[(&str, &str)]); 9] = [
         ],
     ),
     ("cilium", &[]),
-    ("cilium", &[("cilium_tunnel_mode", "disabled")]),
+    ("cilium", &[("cilium_tunnel_mode", "disabled"), ("cilium_auto_direct_node_routes", "true")]),
 ];
 
 /// The installed cluster, as if it ran the network `from`, under an inventory that has `to`.

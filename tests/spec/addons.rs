@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn addon(name: &str, variables: &str) -> Addon {
+pub fn addon(name: &str, variables: &str) -> Addon {
     let chosen = Library::built_in().addons_of(&cluster(&with(STACKED, variables)));
     chosen
         .unwrap_or_else(|errors| panic!("{errors}"))
@@ -130,6 +130,7 @@ fn calico_peers_with_routers_and_reflectors() {
 #[test]
 fn cilium() {
     let variables = "kube_network_plugin: cilium\nkube_pods_subnet: 10.99.0.0/16\ncilium_tunnel_mode: disabled\n\
+                     cilium_auto_direct_node_routes: true\n\
                      cilium_kube_proxy_replacement: strict\ncilium_mtu: 1400\ncilium_devices: eth1\nquay_image_repo: mirror.example\n\
                      cilium_extra_values: {ipam: {mode: kubernetes}, debug: {enabled: '{% raw %}{{ text }}{% endraw %}'}}";
     let values = addon("cilium", variables).values;

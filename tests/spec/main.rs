@@ -1,6 +1,7 @@
 //! Inventories and facts in, a cluster or its problems out.
 
 mod addons;
+mod cilium;
 mod classes;
 mod connection;
 mod containerd;

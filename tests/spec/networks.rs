@@ -4,6 +4,25 @@ use insta::assert_snapshot;
 
 use crate::support::*;
 
+const ROUTER: &str = "{router_id: 192.0.2.1, as: 64600}";
+
+#[test]
+fn without_the_mesh_every_node_needs_a_peer() {
+    let vxlan = "kube_network_plugin: calico\ncalico_network_backend: bird\npeer_with_router: true";
+    let vxlan = with(STACKED, vxlan);
+    let bgp = with(&vxlan, "calico_vxlan_mode: Never");
+    let peers = format!("peers: [{ROUTER}]");
+    let on_control_plane = |base, peers| with_for(base, "kube_control_plane: ", peers);
+    assert_refused(&bgp, "cp1 has no peer");
+    assert_refused(&vxlan, "cp1 has no peer");
+    assert_refused(&on_control_plane(&bgp, &peers), "w1 has no peer");
+
+    let global = edit(&peers, "}", ", scope: global}");
+    assert_eq!(problems(&with(&bgp, &peers)), "");
+    assert_eq!(problems(&on_control_plane(&bgp, &global)), "");
+    assert_eq!(problems(&on_control_plane(&vxlan, &peers)), "");
+}
+
 #[test]
 fn direct_routes_need_one_subnet() {
     let apart = edit(STACKED, "192.0.2.21", "198.51.100.21");
@@ -25,7 +44,7 @@ fn direct_routes_need_one_subnet() {
     for variables in [
         "bridge_backend: vxlan",
         "kube_network_plugin: flannel",
-        &format!("{bgp}\npeer_with_router: true"),
+        &format!("{bgp}\npeer_with_router: true\npeers: [{ROUTER}]"),
     ] {
         cluster(&with(&apart, variables));
     }

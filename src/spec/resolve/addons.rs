@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::live::Live;
 use super::versions::Versions;
-use super::{artifacts, calico, fabric, metallb};
+use super::{artifacts, calico, cilium, fabric, metallb};
 use crate::digest::Digest;
 use crate::spec::reader::{Reader, Settings};
 use crate::spec::variables::{self as var, Topic, Variable};
@@ -59,6 +59,11 @@ pub fn read(settings: Settings, live: &Live, versions: &Versions) -> Addons {
         calico::check(settings);
         variables.insert("calico_peerings".into(), json!(calico::peerings(settings)));
         variables.insert("calico_mesh".into(), (!calico::has_peers(settings)).into());
+    }
+    if plugin == Some(NetworkPlugin::Cilium) {
+        cilium::check(settings, nodes);
+        let portmap = cilium::chains_portmap(settings);
+        variables.insert(var::cilium_enable_portmap.name.into(), portmap.into());
     }
     if settings.is_on(&var::metallb_enabled) {
         variables.insert("metallb_peers".into(), metallb::peers(settings));

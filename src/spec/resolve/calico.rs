@@ -56,6 +56,33 @@ pub fn check(settings: Settings) {
         let problem = format!("is on, but the group `{REFLECTORS}` has no hosts");
         settings.refuse(&var::peer_with_calico_rr, problem, "list some, or remove it");
     }
+    if settings.is_on(&var::peer_with_router) && !uses_reflectors(settings) {
+        check_routers(settings, mode);
+    }
+}
+
+/// Routers take the place of the mesh, so a node without one learns no route by BGP.
+fn check_routers(settings: Settings, mode: NetworkMode) {
+    let (mut alone, mut any) = (None, false);
+    for host in settings.reader.hosts.iter().filter(|host| host.roles.kubernetes()) {
+        // They may wait for facts.
+        let Some(routers) = settings.reader.host(host).get::<Vec<Router>>(&var::peers) else {
+            return;
+        };
+        if routers.iter().any(Router::is_global) {
+            return;
+        }
+        any |= !routers.is_empty();
+        alone = alone.or(routers.is_empty().then_some(host));
+    }
+    // VXLAN's routes need no BGP, so there it is enough that some nodes announce the pods.
+    if let Some(host) = alone.filter(|_| !any || mode != NetworkMode::Vxlan) {
+        settings.refuse(
+            &var::peer_with_router,
+            format!("turns off the mesh between nodes, but {} has no peer", host.name),
+            "list its routers in `peers`, or remove it",
+        );
+    }
 }
 
 fn has_reflectors(settings: Settings) -> bool {
@@ -133,8 +160,12 @@ pub fn peerings(settings: Settings) -> BTreeMap<String, Value> {
 }
 
 impl Router {
+    fn is_global(&self) -> bool {
+        self.scope.as_deref() == Some("global")
+    }
+
     fn peering(self, host: &Host) -> (String, Value) {
-        let node = (self.scope.as_deref() != Some("global")).then_some(host.node.as_str());
+        let node = (!self.is_global()).then_some(host.node.as_str());
         let own = self.name.unwrap_or_else(|| self.router_id.to_string().replace(':', "-"));
         let spec = json!({
             "peerIP": self.router_id,

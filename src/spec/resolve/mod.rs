@@ -11,6 +11,7 @@ mod audit;
 mod authentication;
 mod blocks;
 mod calico;
+mod cilium;
 mod components;
 mod containerd;
 mod containerd_config;

@@ -112,9 +112,10 @@ topic! { CALICO_NODE, "calico's BGP, by node", Host;
 topic! { CILIUM, "cilium", Kubernetes;
     /// If unset, what the cluster runs, or the newest that is built in.
     cilium_version: Version;
-    /// `disabled` is native routing.
+    /// `disabled` is native routing, which needs `cilium_auto_direct_node_routes` set.
     cilium_tunnel_mode: Choice(&["vxlan", "geneve", "disabled"]), "vxlan";
-    /// With native routing: routes between nodes, which must share a subnet.
+    /// With native routing: routes between nodes, which must share a subnet. Write `false` if
+    /// your network routes the pod CIDRs.
     cilium_auto_direct_node_routes: Bool, "false";
     /// With native routing: what is reached without masquerading.
     cilium_native_routing_cidr: Range4, "{{ kube_pods_subnet }}";
@@ -131,10 +132,14 @@ topic! { CILIUM, "cilium", Kubernetes;
     cilium_devices: Words(&Line), "[]";
     /// Runs Hubble in the agents.
     cilium_enable_hubble: Bool, "false";
-    /// Announces Services' addresses by ARP.
+    /// Announces Services' addresses by ARP. Needs `cilium_kube_proxy_replacement`.
     cilium_l2announcements: Bool, "false";
-    /// Serves the Gateway API.
+    /// Serves the Gateway API as the GatewayClass `cilium`. Needs `cilium_kube_proxy_replacement`
+    /// and `gateway_api_enabled`.
     cilium_gateway_api_enabled: Bool, "false";
+    /// Chains the portmap plugin, which serves `hostPort` where cilium does not replace kube-proxy.
+    /// If unset, whether ingress-nginx needs it.
+    cilium_enable_portmap: Bool;
     /// The number of operator pods, at most one a node.
     cilium_operator_replicas: Int(1, 100), "2";
     /// Further keys of the ConfigMap `cilium-config`.

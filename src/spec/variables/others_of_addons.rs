@@ -52,7 +52,7 @@ pub static FEATURES: &[Feature] = &[
         cilium_enable_bandwidth_manager_bbr=false cilium_enable_bpf_masquerade=false
         cilium_enable_host_legacy_routing=false cilium_enable_hubble_metrics=false cilium_enable_hubble_ui
         cilium_enable_ipv4 cilium_enable_ipv4_masquerade=true cilium_enable_ipv6
-        cilium_enable_ipv6_masquerade=true cilium_enable_portmap=false cilium_enable_prometheus=false
+        cilium_enable_ipv6_masquerade=true cilium_enable_prometheus=false
         cilium_enable_remote_node_identity=true cilium_enable_well_known_identities=false
         cilium_encryption_node_encryption=false cilium_encryption_type=ipsec
         cilium_envoy_image_tag=v1.37.5-1786810558-766ccfb37260a43e9d228837aa84ce3faf9f64e7
