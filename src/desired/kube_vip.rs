@@ -8,6 +8,13 @@ use crate::spec::{Cluster, KubeVip, Machine};
 pub(super) fn manifest(cluster: &Cluster, machine: &Machine, settings: &KubeVip) -> Value {
     let mut env = settings.env.clone();
     env.entry("vip_interface".into()).or_insert_with(|| machine.interface.clone());
+    // Its BGP server does not start without a router ID.
+    if env.get("bgp_enable").is_some_and(|on| on == "true")
+        && let Some(node) = env.get("vip_nodename").and_then(|name| cluster.nodes.get(name))
+        && let Some(address) = node.addresses.iter().find(|address| address.is_ipv4())
+    {
+        env.entry("bgp_routerid".into()).or_insert_with(|| address.to_string());
+    }
     let security = if settings.privileged {
         json!({ "privileged": true })
     } else {

@@ -7,6 +7,7 @@ mod connection;
 mod containerd;
 mod control_plane;
 mod examples;
+mod kube_vip;
 mod machines;
 mod networks;
 mod nodes;

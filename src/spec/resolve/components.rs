@@ -64,9 +64,12 @@ pub fn read(settings: Settings, paths: &Paths, versions: &Versions) -> ControlPl
     let api_server = complete(api_server, settings, &API_SERVER);
     let anonymous = api_server.args.get("anonymous-auth").and_then(|values| values.last());
     let config_patches = documents::patches(settings, &var::kubeadm_config_patches);
+    let mut extra_names: Vec<String> = settings.value(&var::supplementary_addresses_in_ssl_keys);
+    // The API answers there also when the endpoint is another.
+    extra_names.extend(super::kube_vip::api_address(settings).map(|it| it.to_string()));
     ControlPlane {
         api_port: settings.value(&var::kube_apiserver_port),
-        extra_names: settings.value(&var::supplementary_addresses_in_ssl_keys),
+        extra_names,
         anonymous_auth: anonymous.and_then(|value| var::boolean(value)).unwrap_or(true),
         api_server,
         controller_manager: complete(controller_manager(settings), settings, &CONTROLLER_MANAGER),

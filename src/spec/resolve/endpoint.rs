@@ -20,13 +20,16 @@ struct Declared {
 }
 
 pub fn read(settings: Settings, ranges: &Ranges) -> Endpoint {
-    let kube_vip = super::kube_vip::api_address(settings)
-        .map(|address| Declared { address: Some(address.to_string()), port: None });
+    let vip = super::kube_vip::api_address(settings);
+    let kube_vip = vip.map(|address| Declared { address: Some(address.to_string()), port: None });
     let declared = settings.is_set(&var::loadbalancer_apiserver) || kube_vip.is_some();
     let endpoint = match settings.get(&var::loadbalancer_apiserver).or(kube_vip) {
         Some(declared) => balanced(settings, declared),
         None => local(settings),
     };
+    if vip.is_some() && vip == endpoint.address() {
+        check_kube_vip(settings, &endpoint);
+    }
     if let Some(address) = endpoint.address() {
         let owner =
             || format!("the API's address ({})", settings.place(&var::loadbalancer_apiserver));
@@ -50,6 +53,25 @@ pub fn read(settings: Settings, ranges: &Ranges) -> Endpoint {
         settings.warn(&var::loadbalancer_apiserver_localhost, problem, "remove it");
     }
     endpoint
+}
+
+/// kube-vip only puts the address on a control-plane node, whose API server then answers.
+fn check_kube_vip(settings: Settings, endpoint: &Endpoint) {
+    if matches!(endpoint.balancer, Balancer::Virtual { .. }) {
+        let problem = format!("would be held by both kube-vip and the group `{BALANCERS}`");
+        settings.refuse(&var::kube_vip_address, problem, "remove the group, or turn kube-vip off");
+    } else if let Some(api_port) =
+        settings.get::<u16>(&var::kube_apiserver_port).filter(|port| *port != endpoint.port)
+    {
+        settings.refuse(
+            &var::loadbalancer_apiserver,
+            format!(
+                "has the port {}, on which nothing listens at kube-vip's address",
+                endpoint.port
+            ),
+            format!("write `port: {api_port}`, the API servers' own"),
+        );
+    }
 }
 
 fn balanced(settings: Settings, declared: Declared) -> Endpoint {

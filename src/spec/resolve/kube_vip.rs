@@ -31,15 +31,9 @@ pub fn read(settings: Settings, host: &Host) -> Option<KubeVip> {
     if !host.roles.control_plane || !settings.is_on(&var::kube_vip_enabled) {
         return None;
     }
+    super::kube_vip_checks::check(settings);
     let (arp, bgp) =
         (settings.is_on(&var::kube_vip_arp_enabled), settings.is_on(&var::kube_vip_bgp_enabled));
-    if !arp && !bgp {
-        settings.refuse(
-            &var::kube_vip_enabled,
-            "has no way to announce an address",
-            "write `kube_vip_arp_enabled: true`",
-        );
-    }
     let version: Version = settings.get(&var::kube_vip_version)?;
     let port = settings.value::<u16>(&var::kube_apiserver_port);
     let mut env = BTreeMap::from([
@@ -53,6 +47,14 @@ pub fn read(settings: Settings, host: &Host) -> Option<KubeVip> {
             .flags(Sink::KubeVip)
             .filter(|(name, value)| !value.is_empty() && (bgp || !name.starts_with("bgp_"))),
     );
+    let is_ipv6 = settings.get(&var::kube_vip_address).is_some_and(|it: IpAddr| it.is_ipv6());
+    if is_ipv6 && !settings.is_set(&var::kube_vip_cidr) {
+        env.insert("vip_subnet".into(), "128".into());
+    }
+    if settings.is_on(&var::kube_vip_lb_enable) {
+        // It does not follow `port`.
+        env.insert("lb_port".into(), port.to_string());
+    }
     if version < Version::new(0, 9, 0) {
         let prefix = env.remove("vip_subnet");
         env.extend(prefix.map(|prefix| ("vip_cidr".into(), prefix)));
@@ -65,8 +67,10 @@ pub fn read(settings: Settings, host: &Host) -> Option<KubeVip> {
     }
     // Masquerading needs iptables, which only a second image has.
     let privileged = settings.text(&var::kube_vip_lb_fwdmethod) == "masquerade";
-    let official =
-        || format!("ghcr.io/kube-vip/kube-vip{}", if privileged { "-iptables" } else { "" });
+    let official = || {
+        let variant = if privileged { "-iptables" } else { "" };
+        format!("{}/kube-vip/kube-vip{variant}", settings.text(&var::github_image_repo))
+    };
     let repository = settings.get(&var::kube_vip_image_repo).unwrap_or_else(official);
     let tag = settings.get(&var::kube_vip_image_tag).unwrap_or_else(|| format!("v{version}"));
     Some(KubeVip { image: format!("{repository}:{tag}"), env, privileged })

@@ -24,6 +24,7 @@ mod facts;
 mod groups;
 mod images;
 mod kube_vip;
+mod kube_vip_checks;
 mod kubelet;
 mod live;
 mod metallb;

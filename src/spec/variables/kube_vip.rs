@@ -15,7 +15,7 @@ topic! { KUBE_VIP_ENDPOINT, "kube-vip's address", Kubernetes;
 topic! { KUBE_VIP, "kube-vip", Host;
     /// The tag of its image, without the `v`.
     kube_vip_version: Version, "1.0.3";
-    /// Replaces the image's repository.
+    /// Replaces the image's repository, which is in `github_image_repo`.
     kube_vip_image_repo: Name(&REPOSITORY);
     /// Replaces its tag.
     kube_vip_image_tag: Name(&IMAGE_TAG);
@@ -24,6 +24,7 @@ topic! { KUBE_VIP, "kube-vip", Host;
     /// If unset, on together with ARP.
     kube_vip_leader_election_enabled: Bool => KubeVip.when_set("vip_leaderelection");
     kube_vip_arp_enabled: Bool, "false" => KubeVip.always("vip_arp");
+    /// The address's prefix length. 128 for an IPv6 address, unless it is set.
     kube_vip_cidr: Int(0, 128), "32" => KubeVip.always("vip_subnet");
     kube_vip_dns_mode: Name(&WORD), "first" => KubeVip.always("dns_mode");
     kube_vip_ddns_enabled: Bool, "false" => KubeVip.when_set("vip_ddns");
@@ -40,6 +41,7 @@ topic! { KUBE_VIP, "kube-vip", Host;
     kube_vip_lb_enable: Bool, "false" => KubeVip.when_set("lb_enable");
     kube_vip_lb_fwdmethod: Name(&WORD), "local" => KubeVip.always("lb_fwdmethod");
     kube_vip_bgp_enabled: Bool, "false" => KubeVip.when_set("bgp_enable");
+    /// If unset, the node's IPv4 address.
     kube_vip_bgp_routerid: Address => KubeVip.when_set("bgp_routerid");
     kube_vip_local_as: SIZE, "65000" => KubeVip.always("bgp_as");
     kube_vip_bgp_peeraddress: Address => KubeVip.when_set("bgp_peeraddress");
@@ -47,6 +49,7 @@ topic! { KUBE_VIP, "kube-vip", Host;
     kube_vip_bgp_peeras: SIZE, "65000" => KubeVip.always("bgp_peeras");
     kube_vip_bgp_sourceip: Address => KubeVip.when_set("bgp_sourceip");
     kube_vip_bgp_sourceif: Name(&WORD) => KubeVip.when_set("bgp_sourceif");
+    /// Further peers, each `ADDRESS:AS` or `ADDRESS:AS:PASSWORD:MULTIHOP`.
     kube_vip_bgppeers: List(&Line) => KubeVip.when_set("bgp_peers");
     /// Serves metrics.
     kube_vip_metrics_enabled: Bool, "false";
