@@ -1,14 +1,15 @@
 //! Getting an artifact from its URL into the store.
 
 use std::fs::{self, File};
-use std::io;
+use std::{io, mem};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use reqwest::header::{AUTHORIZATION, CONTENT_RANGE, HeaderValue, RANGE};
+use reqwest::header::{CONTENT_RANGE, HeaderMap, RANGE};
 use reqwest::{RequestBuilder, Response, StatusCode, Url};
 use tokio::io::AsyncWriteExt;
 
-use super::http::{self, redact};
+use super::http::{Failure, redact};
+use super::registry::Access;
 use super::store::{Draft, Store};
 use super::{Cache, Cached, Error, blocking};
 use crate::digest::Digest;
@@ -20,7 +21,7 @@ impl Cache {
     pub(super) async fn download(
         &self,
         artifact: &Artifact,
-        authorization: Option<&HeaderValue>,
+        access: Option<&Access<'_>>,
     ) -> Result<Cached, Error> {
         let invalid = |cause: String| {
             failure(artifact, cause, "give a URL that starts with https://, http:// or file:///")
@@ -36,14 +37,12 @@ impl Cache {
             }
             _ => return Err(invalid("unknown scheme".into())),
         }
-        let client = self.patience.client(&url).await.map_err(|error| explain(artifact, error))?;
-        let request = || match authorization {
-            Some(value) => client.get(url.clone()).header(AUTHORIZATION, value),
-            None => client.get(url.clone()),
-        };
-        match self.receive(artifact, request).await? {
+        let client =
+            self.patience.client(&url).await.map_err(|error| explain(artifact, error.into()))?;
+        let request = || client.get(url.clone());
+        match self.receive(artifact, request, access).await? {
             // The beginning came from another answer, which may have been the wrong one.
-            (Err(Error::Mismatch { .. }), true) => self.receive(artifact, request).await?.0,
+            (Err(Error::Mismatch { .. }), true) => self.receive(artifact, request, access).await?.0,
             (result, _) => result,
         }
     }
@@ -53,6 +52,7 @@ impl Cache {
         &self,
         artifact: &Artifact,
         request: impl Fn() -> RequestBuilder,
+        access: Option<&Access<'_>>,
     ) -> Result<(Result<Cached, Error>, bool), Error> {
         let partial = self.store.resume(artifact.digest)?;
         let disk = |cause| self.store.error(cause);
@@ -64,13 +64,32 @@ impl Cache {
         let mut transfer = Transfer { file, size, resumed: false, bar };
 
         let (mut pauses, mut furthest) = (self.patience.pauses(), size);
-        while let Err(error) = transfer.attempt(&request).await.map_err(disk)? {
+        let mut is_renewed = false;
+        loop {
+            let headers = match access {
+                Some(access) => access.headers().await,
+                None => HeaderMap::new(),
+            };
+            let request = || request().headers(headers.clone());
+            let Err(error) = transfer.attempt(&request).await.map_err(disk)? else { break };
+            // A token can expire in the middle of an image. One that is refused when new is final.
+            if !mem::take(&mut is_renewed)
+                && let Some((access, challenge)) = access.zip(error.challenge.as_deref())
+                && access.is_registry(&challenge.from)
+            {
+                if let Err(cause) = access.renew(&headers, challenge).await {
+                    partial.set_aside();
+                    return Err(failure(artifact, format!("{cause:#}"), "try again to resume"));
+                }
+                is_renewed = true;
+                continue;
+            }
             // A link that keeps breaking gets there too, if each attempt adds to the last.
             if transfer.resumed && transfer.size > furthest {
                 pauses = self.patience.pauses();
             }
             furthest = furthest.max(transfer.size);
-            let pause = pauses.next().filter(|_| http::is_transient(&error));
+            let pause = error.pause(&mut pauses);
             let error = explain(artifact, error);
             let Some(pause) = pause else {
                 partial.set_aside();
@@ -96,7 +115,7 @@ impl Transfer {
     async fn attempt(
         &mut self,
         request: &impl Fn() -> RequestBuilder,
-    ) -> io::Result<reqwest::Result<()>> {
+    ) -> io::Result<Result<(), Failure>> {
         let mut response = match self.ask(request).await {
             Ok(response) => response,
             Err(error) => return Ok(Err(error)),
@@ -116,7 +135,7 @@ impl Transfer {
                     self.size += chunk.len() as u64;
                     self.bar.set_position(self.size);
                 }
-                end => break end.map(drop),
+                end => break end.map(drop).map_err(Failure::from),
             }
         };
         self.file.flush().await?;
@@ -124,7 +143,8 @@ impl Transfer {
     }
 
     /// For the rest of the file, or for all of it if the server cannot send just that.
-    async fn ask(&self, request: &impl Fn() -> RequestBuilder) -> reqwest::Result<Response> {
+    async fn ask(&self, request: &impl Fn() -> RequestBuilder) -> Result<Response, Failure> {
+        let checked = |response| Failure::of(&response).map_or(Ok(response), Err);
         if self.size > 0 {
             let response = request().header(RANGE, format!("bytes={}-", self.size)).send().await?;
             let start = format!("bytes {}-", self.size);
@@ -133,10 +153,10 @@ impl Transfer {
                 StatusCode::PARTIAL_CONTENT
                     if !range.is_some_and(|it| it.as_bytes().starts_with(start.as_bytes())) => {}
                 StatusCode::RANGE_NOT_SATISFIABLE => {}
-                _ => return response.error_for_status(),
+                _ => return checked(response),
             }
         }
-        request().send().await?.error_for_status()
+        checked(request().send().await?)
     }
 }
 
@@ -166,7 +186,7 @@ fn from_file(artifact: &Artifact, url: &Url, store: &Store) -> Result<Draft, Err
     Ok(draft)
 }
 
-fn explain(artifact: &Artifact, error: reqwest::Error) -> Error {
+fn explain(artifact: &Artifact, error: Failure) -> Error {
     let remedy = match error.status().map(|status| status.as_u16()) {
         Some(401 | 403 | 407) => "check the credentials in the URL, and those of any proxy",
         Some(404 | 410) => "check the version and the URL",
@@ -176,7 +196,7 @@ fn explain(artifact: &Artifact, error: reqwest::Error) -> Error {
              (HTTPS_PROXY, HTTP_PROXY, NO_PROXY), or use a mirror"
         }
     };
-    failure(artifact, http::cause(error), remedy)
+    failure(artifact, error.cause(), remedy)
 }
 
 fn failure(artifact: &Artifact, cause: String, remedy: &'static str) -> Error {

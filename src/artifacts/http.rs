@@ -2,14 +2,17 @@
 
 use std::iter;
 use std::net::IpAddr;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use reqwest::header::{DATE, HeaderMap, RETRY_AFTER, WWW_AUTHENTICATE};
 use reqwest::{Client, RequestBuilder, Response, StatusCode, Url};
 
 use super::blocking;
 
 /// For lists of digests, manifests and tokens, which are read into memory.
 const MAX_DOCUMENT_MEBIBYTES: usize = 4;
+/// A server that asks for a longer pause is given up on at once.
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Patience {
@@ -51,26 +54,26 @@ impl Patience {
         url: &Url,
         prepare: impl Fn(RequestBuilder) -> RequestBuilder,
     ) -> Result<(Response, Vec<u8>), String> {
-        let client = self.client(url).await.map_err(cause)?;
+        let client = self.client(url).await.map_err(|error| Failure::from(error).cause())?;
         let mut pauses = self.pauses();
         loop {
-            let error = match read(prepare(client.get(url.clone()))).await {
+            let failure = match read(prepare(client.get(url.clone()))).await {
                 Ok(Some(answer)) => return Ok(answer),
                 Ok(None) => return Err(format!("the answer exceeds {MAX_DOCUMENT_MEBIBYTES} MiB")),
-                Err(error) => error,
+                Err(failure) => failure,
             };
-            match pauses.next().filter(|_| is_transient(&error)) {
+            match failure.pause(&mut pauses) {
                 Some(pause) => tokio::time::sleep(pause).await,
-                None => return Err(cause(error)),
+                None => return Err(failure.cause()),
             }
         }
     }
 }
 
-async fn read(request: RequestBuilder) -> reqwest::Result<Option<(Response, Vec<u8>)>> {
+async fn read(request: RequestBuilder) -> Result<Option<(Response, Vec<u8>)>, Failure> {
     let (mut response, mut body) = (request.send().await?, Vec::new());
-    if let Some(error) = response.error_for_status_ref().err().filter(is_transient) {
-        return Err(error);
+    if let Some(failure) = Failure::of(&response).filter(Failure::is_transient) {
+        return Err(failure);
     }
     while let Some(chunk) = response.chunk().await? {
         body.extend_from_slice(&chunk);
@@ -87,20 +90,90 @@ fn is_loopback(url: &Url) -> bool {
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
-pub fn is_transient(error: &reqwest::Error) -> bool {
-    match error.status() {
-        Some(StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS) => true,
-        Some(status) => status.is_server_error(),
-        None => !error.is_builder() && !error.is_redirect(),
+/// What a server that answers 401 asks for.
+pub struct Challenge {
+    pub text: String,
+    /// Where redirects have led.
+    pub from: Url,
+}
+
+impl Challenge {
+    pub fn of(response: &Response) -> Option<Self> {
+        let text = response.headers().get(WWW_AUTHENTICATE).and_then(|value| value.to_str().ok());
+        (response.status() == StatusCode::UNAUTHORIZED)
+            .then(|| Self { text: text.unwrap_or_default().into(), from: response.url().clone() })
     }
 }
 
-pub fn cause(error: reqwest::Error) -> String {
-    if let Some(status) = error.status() {
-        return format!("the server answered {status}");
+/// A request that failed, with what the server said about repeating it.
+pub struct Failure {
+    error: reqwest::Error,
+    retry_after: Option<Duration>,
+    pub challenge: Option<Box<Challenge>>,
+}
+
+impl From<reqwest::Error> for Failure {
+    fn from(error: reqwest::Error) -> Self {
+        Self { error, retry_after: None, challenge: None }
     }
-    let error: &dyn std::error::Error = &error.without_url();
-    iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}
+
+impl Failure {
+    pub fn of(response: &Response) -> Option<Self> {
+        Some(Self {
+            error: response.error_for_status_ref().err()?,
+            retry_after: retry_after(response.headers()),
+            challenge: Challenge::of(response).map(Box::new),
+        })
+    }
+
+    pub fn status(&self) -> Option<StatusCode> {
+        self.error.status()
+    }
+
+    fn is_transient(&self) -> bool {
+        match self.status() {
+            Some(StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS) => true,
+            Some(status) => status.is_server_error(),
+            None => !self.error.is_builder() && !self.error.is_redirect(),
+        }
+    }
+
+    /// How long to wait before the next attempt, if there is to be one.
+    pub fn pause(&self, pauses: &mut impl Iterator<Item = Duration>) -> Option<Duration> {
+        let asked = self.retry_after.unwrap_or_default();
+        let own = pauses.next().filter(|_| self.is_transient() && asked <= MAX_RETRY_AFTER)?;
+        if asked > own {
+            let host = self.error.url().and_then(Url::host_str).unwrap_or("a server");
+            tracing::warn!("waiting {}, as {host} asks", humantime::format_duration(asked));
+        }
+        Some(own.max(asked))
+    }
+
+    pub fn cause(self) -> String {
+        match (self.status(), self.retry_after.map(humantime::format_duration)) {
+            (Some(status), Some(wait)) => {
+                format!("the server answered {status}, and asks to wait {wait}")
+            }
+            (Some(status), None) => format!("the server answered {status}"),
+            (None, _) => {
+                let error: &dyn std::error::Error = &self.error.without_url();
+                let causes = iter::successors(Some(error), |error| error.source());
+                causes.last().unwrap_or(error).to_string()
+            }
+        }
+    }
+}
+
+/// It is a number of seconds, or a time by the server's clock.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = |name| headers.get(name)?.to_str().ok();
+    let time = |name| httpdate::parse_http_date(text(name)?).ok();
+    let seconds = text(RETRY_AFTER)?.parse().ok().or_else(|| {
+        let now = time(DATE).unwrap_or_else(SystemTime::now);
+        Some(time(RETRY_AFTER)?.duration_since(now).ok()?.as_secs())
+    });
+    seconds.map(Duration::from_secs)
 }
 
 /// Drops the user, password, query and fragment. This works on the text because a password with

@@ -21,7 +21,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use indicatif::{MultiProgress, ProgressDrawTarget};
-use reqwest::header::HeaderValue;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use crate::digest::Digest;
@@ -100,7 +99,7 @@ impl Cache {
     async fn fetch_as(
         &self,
         artifact: &Artifact,
-        authorization: Option<&HeaderValue>,
+        access: Option<&registry::Access<'_>>,
     ) -> Result<Cached, Error> {
         let (asked, digest, url) = (Instant::now(), artifact.digest, Digest::of(&artifact.url));
         let mut last_failure = self.turn(digest).await;
@@ -115,7 +114,7 @@ impl Cache {
             let (artifact, store) = (artifact.clone(), self.store.clone());
             return blocking(move || packed.copy(&artifact, &store)).await;
         }
-        self.download(artifact, authorization).await.inspect_err(|error| {
+        self.download(artifact, access).await.inspect_err(|error| {
             *last_failure = Some(LastFailure { at: Instant::now(), url, error: error.clone() });
         })
     }

@@ -1,6 +1,7 @@
 //! Pulling images.
 
 use std::fs;
+use std::time::{Duration, Instant};
 
 use bootstrap::artifacts::{Cache, Registries, image_names};
 use bootstrap::digest::Digest;
@@ -68,6 +69,50 @@ async fn passwords_and_tokens_open_what_they_should() {
             Ok(_) => assert!(works),
             Err(error) => assert!(!works && error.contains("and the login in"), "{error}"),
         }
+    }
+}
+
+#[tokio::test]
+async fn a_token_that_expires_is_renewed() {
+    let (server, _) = registry();
+    server.state().guard = Guard::Token;
+    server.state().token_life = Some(1);
+    let archive = pull(&server, "team/app:1", Amd64, Some(LOGIN)).await.unwrap();
+    assert!(archive.contains("team/app for amd64"));
+    let tokens = server.state().requests.iter().filter(|it| it.contains("/token?")).count();
+    assert_eq!(tokens, 4, "one each for the index, the manifest and the two blobs");
+
+    server.state().tokens_left = Some(2);
+    let refusal = pull(&server, "team/app:1", Amd64, Some(LOGIN)).await.unwrap_err();
+    assert_says(refusal, "/token answered 401");
+}
+
+#[tokio::test]
+async fn a_blob_that_no_token_opens_is_asked_for_twice() {
+    let (server, _) = registry();
+    server.state().guard = Guard::Token;
+    // The redirect leads to a repository that the token is not for.
+    server.state().storage = Some(format!("{}/v2/other", server.url));
+    assert_says(pull(&server, "team/app:1", Amd64, Some(LOGIN)).await.unwrap_err(), "401");
+    assert_eq!(server.state().requests.iter().filter(|it| it.contains("/v2/other")).count(), 2);
+}
+
+#[tokio::test]
+async fn retry_after_is_waited_out_unless_it_is_long() {
+    let by_date =
+        "Date: Sun, 06 Nov 1994 08:49:37 GMT\r\nRetry-After: Sun, 06 Nov 1994 08:49:39 GMT";
+    for busy in [("/manifests/", by_date), ("/blobs/", "Retry-After: 2")] {
+        let ((server, _), start) = (registry(), Instant::now());
+        server.state().busy = Some(busy);
+        pull(&server, "team/app:1", Amd64, None).await.unwrap();
+        assert!(start.elapsed() >= Duration::from_secs(2), "{busy:?}");
+
+        server.state().busy = Some((busy.0, "Retry-After: 3600"));
+        let refusal = pull(&server, "team/app:1", Amd64, None).await.unwrap_err();
+        assert_says(refusal, "429 Too Many Requests, and asks to wait 1h");
+
+        server.state().busy = Some((busy.0, "Retry-After: soon"));
+        pull(&server, "team/app:1", Amd64, None).await.unwrap();
     }
 }
 

@@ -28,6 +28,14 @@ pub struct State {
     /// Where blobs are, if not here.
     pub storage: Option<String>,
     pub requests: Vec<String>,
+    /// How many requests a token is good for, if it expires.
+    pub token_life: Option<usize>,
+    /// How many more tokens are handed out, if that is limited.
+    pub tokens_left: Option<usize>,
+    /// A part of a path, and the headers of the 429 with which it is answered once.
+    pub busy: Option<(&'static str, &'static str)>,
+    tokens_issued: usize,
+    token_uses: usize,
 }
 
 pub struct Server {
@@ -92,23 +100,39 @@ impl Server {
 }
 
 impl State {
+    fn token(&self, name: &str) -> String {
+        format!("{name}-{}", self.token_life.map_or(0, |_| self.tokens_issued))
+    }
+
     fn answer(&mut self, url: &str, request: String) -> (u16, String, Vec<u8>) {
         self.requests.push(request.clone());
         let path = request.split(' ').nth(1).unwrap_or_default();
         let shows = |proof: &str| request.lines().any(|it| it == format!("authorization: {proof}"));
         let logged_in = shows(&format!("Basic {LOGIN}"));
         let refuse = |challenge: &str| (401, format!("WWW-Authenticate: {challenge}\r\n"), vec![]);
+        if let Some((_, headers)) = self.busy.take_if(|(part, _)| path.contains(*part)) {
+            return (429, format!("{headers}\r\n"), Vec::new());
+        }
         if let Some(name) = path.strip_prefix("/token?service=a%2Cb&scope=repository%3A") {
-            let token = name.trim_end_matches("%3Apull").replace("%2F", "/");
+            if self.tokens_left == Some(0) {
+                return refuse("Basic");
+            }
+            self.tokens_left = self.tokens_left.map(|left| left - 1);
+            (self.tokens_issued, self.token_uses) = (self.tokens_issued + 1, 0);
+            let name = name.trim_end_matches("%3Apull").replace("%2F", "/");
+            let token = self.token(&name);
             return match logged_in || self.guard == Guard::AnonymousToken {
                 true => (200, String::new(), json!({ "token": token }).to_string().into()),
                 false => refuse("Basic"),
             };
         }
         if let Some(name) = path.strip_prefix("/v2/").and_then(|rest| rest.rsplitn(3, '/').nth(2)) {
+            self.token_uses += 1;
+            let is_valid = shows(&format!("Bearer {}", self.token(name)))
+                && self.token_life.is_none_or(|life| self.token_uses <= life);
             match self.guard {
                 Guard::Basic if !logged_in => return refuse(r#"Basic realm="here""#),
-                Guard::Token | Guard::AnonymousToken if !shows(&format!("Bearer {name}")) => {
+                Guard::Token | Guard::AnonymousToken if !is_valid => {
                     return refuse(&format!(r#"Bearer service="a,b",realm="{url}/token""#));
                 }
                 _ => {}

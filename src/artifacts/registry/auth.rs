@@ -4,12 +4,13 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use regex::Regex;
-use reqwest::header::{AUTHORIZATION, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{RequestBuilder, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
+use tokio::sync::Mutex;
 
-use crate::artifacts::http::{Patience, redact};
+use crate::artifacts::http::{Challenge, Patience, redact};
 
 pub const REMEDY: &str =
     "check the image's name, and the login in `containerd_registry_auth` or Docker's config.json";
@@ -17,8 +18,49 @@ pub const REMEDY: &str =
 static PARAMETER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(\w+)=(?:"([^"]*)"|([^,\s]*))"#).expect("a valid pattern"));
 
+/// The credentials that all requests for one repository share.
+pub struct Access<'a> {
+    registry: Url,
+    repository: String,
+    login: Option<&'a SecretString>,
+    patience: Patience,
+    headers: Mutex<HeaderMap>,
+}
+
+impl<'a> Access<'a> {
+    pub fn new(
+        registry: Url,
+        repository: String,
+        login: Option<&'a SecretString>,
+        patience: Patience,
+    ) -> Self {
+        Self { registry, repository, login, patience, headers: Mutex::default() }
+    }
+
+    pub async fn headers(&self) -> HeaderMap {
+        self.headers.lock().await.clone()
+    }
+
+    pub fn is_registry(&self, url: &Url) -> bool {
+        url.origin() == self.registry.origin()
+    }
+
+    /// Requests that were refused together share one new token.
+    pub async fn renew(&self, refused: &HeaderMap, challenge: &Challenge) -> Result<()> {
+        let mut headers = self.headers.lock().await;
+        if *headers == *refused {
+            // A challenge from where a redirect led must not get the registry's credentials.
+            let login = self.login.filter(|_| self.is_registry(&challenge.from));
+            let Self { registry, repository, patience, .. } = self;
+            let value = answer(&challenge.text, registry, repository, login, *patience).await?;
+            *headers = value.map(|value| (AUTHORIZATION, value)).into_iter().collect();
+        }
+        Ok(())
+    }
+}
+
 /// The value of `Authorization` with which to ask again.
-pub async fn answer(
+async fn answer(
     challenge: &str,
     registry: &Url,
     repository: &str,

@@ -8,11 +8,13 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures::future::try_join_all;
-use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE};
-use reqwest::{RequestBuilder, StatusCode, Url};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap};
+use reqwest::{RequestBuilder, Url};
 use secrecy::SecretString;
 
+pub(super) use self::auth::Access;
 use self::manifest::{Descriptor, Document, Platform};
+use super::http::Challenge;
 use super::{Cache, Cached, Error, blocking};
 use crate::digest::Digest;
 use crate::spec::{Architecture, Artifact};
@@ -39,7 +41,7 @@ impl Cache {
         architecture: Architecture,
     ) -> Result<Cached, Error> {
         let pull = async {
-            let (mut repository, reference) = Repository::of(self, registries, image)?;
+            let (repository, reference) = Repository::of(self, registries, image)?;
             repository.pull(image, reference, architecture).await
         };
         pull.await.map_err(|cause| Error::Pull { image: image.into(), cause: format!("{cause:#}") })
@@ -51,8 +53,7 @@ struct Repository<'a> {
     /// With its scheme, and without a trailing slash.
     server: String,
     name: String,
-    login: Option<&'a SecretString>,
-    authorization: Option<HeaderValue>,
+    access: Access<'a>,
 }
 
 impl<'a> Repository<'a> {
@@ -61,7 +62,7 @@ impl<'a> Repository<'a> {
         let (registry, rest) = image.split_once('/').context("it names no registry")?;
         let (path, reference) =
             rest.split_once('@').or_else(|| rest.split_once(':')).context("it has no tag")?;
-        let (server, name, host) = match registries.places.get(registry) {
+        let (server, name, host): (String, String, String) = match registries.places.get(registry) {
             Some(url) => {
                 let name = format!("{}/{path}", url.path().trim_matches('/'));
                 let server = url.origin().ascii_serialization();
@@ -74,11 +75,12 @@ impl<'a> Repository<'a> {
             None => (format!("https://{registry}"), path.into(), registry.into()),
         };
         let login = registries.logins.get(&host);
-        Ok((Self { cache, server, name, login, authorization: None }, reference.into()))
+        let access = Access::new(Url::parse(&server)?, name.clone(), login, cache.patience);
+        Ok((Self { cache, server, name, access }, reference.into()))
     }
 
     async fn pull(
-        &mut self,
+        &self,
         image: &str,
         mut reference: String,
         architecture: Architecture,
@@ -107,27 +109,23 @@ impl<'a> Repository<'a> {
     }
 
     /// With its media type.
-    async fn manifest(&mut self, reference: &str) -> Result<(String, Vec<u8>)> {
+    async fn manifest(&self, reference: &str) -> Result<(String, Vec<u8>)> {
         let server = self.server.clone();
         let url = Url::parse(&format!("{server}/v2/{}/manifests/{reference}", self.name))?;
         let patience = self.cache.patience;
-        let ask = async |authorization: Option<HeaderValue>| {
+        let ask = async |headers: HeaderMap| {
             let prepare = |request: RequestBuilder| {
-                let headers = authorization.clone().map(|value| (AUTHORIZATION, value));
-                request.header(ACCEPT, manifest::ACCEPTED).headers(headers.into_iter().collect())
+                request.header(ACCEPT, manifest::ACCEPTED).headers(headers.clone())
             };
             patience.ask(&url, prepare).await.map_err(|cause| {
                 anyhow!("{server}: {cause}; `--registry` names a mirror, or a registry without TLS")
             })
         };
-        let (mut response, mut body) = ask(self.authorization.clone()).await?;
-        if response.status() == StatusCode::UNAUTHORIZED {
-            // A challenge from where a redirect led must not get the registry's credentials.
-            let login = self.login.filter(|_| response.url().origin() == url.origin());
-            let challenge = response.headers().get(WWW_AUTHENTICATE);
-            let challenge = challenge.and_then(|value| value.to_str().ok()).unwrap_or_default();
-            self.authorization = auth::answer(challenge, &url, &self.name, login, patience).await?;
-            (response, body) = ask(self.authorization.clone()).await?;
+        let headers = self.access.headers().await;
+        let (mut response, mut body) = ask(headers.clone()).await?;
+        if let Some(challenge) = Challenge::of(&response) {
+            self.access.renew(&headers, &challenge).await?;
+            (response, body) = ask(self.access.headers().await).await?;
         }
         match response.status().as_u16() {
             200 => {}
@@ -149,6 +147,6 @@ impl<'a> Repository<'a> {
         let digest = blob.digest;
         let url = format!("{}/v2/{}/blobs/sha256:{digest}", self.server, self.name);
         let artifact = Artifact { label: format!("{image} ({})", digest.short()), url, digest };
-        Ok(self.cache.fetch_as(&artifact, self.authorization.as_ref()).await?)
+        Ok(self.cache.fetch_as(&artifact, Some(&self.access)).await?)
     }
 }
