@@ -9,7 +9,7 @@ pub enum Error {
     #[error("{0}")]
     Config(String),
 
-    #[error("cannot reach {node} at {address}: {cause}; check its address and that sshd runs")]
+    #[error("cannot reach {node} at {address}: {cause}{}", usual_remedy(cause))]
     Unreachable { node: String, address: String, cause: String },
 
     #[error("lost the connection to {node}; the command may still be running there")]
@@ -77,6 +77,11 @@ impl Error {
             _ => false,
         }
     }
+}
+
+/// For a cause that does not bring its own after a semicolon.
+fn usual_remedy(cause: &str) -> &'static str {
+    if cause.contains("; ") { "" } else { "; check its address and that sshd runs" }
 }
 
 fn quoted(last_words: &str) -> String {

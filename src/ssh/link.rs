@@ -64,10 +64,7 @@ impl Link {
                 Ok(session) => return Ok(session),
                 Err(Failure::Final(error)) => return Err(error),
                 Err(Failure::HungUp(words)) if waited >= self.endpoint.connect_timeout => {
-                    let words = if words.is_empty() { "see its MaxStartups" } else { &words };
-                    return Err(self
-                        .endpoint
-                        .unreachable(format!("it keeps hanging up ({words})")));
+                    return Err(self.endpoint.unreachable(format!("it keeps hanging up {words}")));
                 }
                 Err(Failure::HungUp(_)) => tracing::debug!("{} hung up", self.endpoint.name),
             }
@@ -88,8 +85,9 @@ impl Link {
                 node: endpoint.name.clone(),
                 cause: Box::new(cause),
             })?;
+            let dropped = || Failure::HungUp("at the jump host; see sshd's log there".into());
             let opened = timeout(patience, transport::through(session, endpoint)).await;
-            opened.map_err(|_| timed_out(endpoint))??.ok_or(Failure::HungUp(String::new()))?
+            opened.map_err(|_| timed_out(endpoint))??.ok_or_else(dropped)?
         } else if let Route::Command(command) = &endpoint.route {
             _startup = self.operator.proxy_startups.acquire().await.ok();
             transport::command(command)?

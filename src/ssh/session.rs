@@ -1,7 +1,10 @@
 //! One verified and authenticated SSH connection.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
+use russh::client::DisconnectReason;
+use russh::keys::ssh_encoding::Error::CharacterEncoding;
 use russh::keys::{Algorithm, PublicKeyOrCertificate};
 use russh::{Preferred, cipher, client, kex};
 
@@ -23,7 +26,7 @@ const CIPHERS: &[cipher::Name] = &[
     cipher::AES_128_CTR,
 ];
 
-pub type Handle = client::Handle<KeyWitness>;
+pub type Handle = client::Handle<Witness>;
 
 pub struct Session {
     pub handle: Handle,
@@ -33,7 +36,7 @@ pub struct Session {
 
 /// Why there is no session.
 pub enum Failure {
-    /// Worth another try: this is how sshd enforces `MaxStartups`. Holds any parting words.
+    /// Worth another try: this is how sshd enforces `MaxStartups`. Says when, and why if known.
     HungUp(String),
     Final(Error),
 }
@@ -46,16 +49,28 @@ impl From<Error> for Failure {
 
 /// Notes the key that the host proved to own. It is judged after the key exchange, where a
 /// question to the operator runs into no time-out, and before anything is sent about the user.
-pub struct KeyWitness(Arc<OnceLock<Shown>>);
+/// Also notes why the connection ended, which russh tells nobody else.
+pub struct Witness {
+    shown: Arc<OnceLock<Shown>>,
+    end: Arc<OnceLock<DisconnectReason<russh::Error>>>,
+}
 
-impl client::Handler for KeyWitness {
+impl client::Handler for Witness {
     type Error = russh::Error;
 
     async fn check_server_key(
         &mut self,
         key: &PublicKeyOrCertificate,
     ) -> Result<bool, Self::Error> {
-        Ok(self.0.get_or_init(|| key.into()).key == Shown::from(key).key)
+        Ok(self.shown.get_or_init(|| key.into()).key == Shown::from(key).key)
+    }
+
+    async fn disconnected(
+        &mut self,
+        reason: DisconnectReason<Self::Error>,
+    ) -> Result<(), Self::Error> {
+        _ = self.end.set(reason);
+        Ok(())
     }
 }
 
@@ -66,14 +81,18 @@ impl Session {
         operator: &Operator,
     ) -> Result<Session, Failure> {
         let expected = operator.host_keys.expected(endpoint)?;
-        let shown = Arc::new(OnceLock::new());
+        let (shown, end) = (Arc::new(OnceLock::new()), Arc::new(OnceLock::new()));
+        let witness = Witness { shown: Arc::clone(&shown), end: Arc::clone(&end) };
         let config = Arc::new(client_config(endpoint, &expected));
-        let exchange = client::connect_stream(config, stream, KeyWitness(Arc::clone(&shown)));
+        let exchange = client::connect_stream(config, stream, witness);
         let protocol = |cause| Error::Protocol { node: endpoint.name.clone(), cause };
         let mut handle = match tokio::time::timeout(endpoint.connect_timeout, exchange).await {
             Ok(Ok(handle)) => handle,
             Ok(Err(russh::Error::IO(_) | russh::Error::Disconnect | russh::Error::HUP)) => {
-                return Err(Failure::HungUp(carrier.last_words().await));
+                return Err(Failure::HungUp(match carrier.last_words().await.as_str() {
+                    "" => "before the login; see sshd's log, and its MaxStartups".into(),
+                    words => format!("({words})"),
+                }));
             }
             Ok(Err(russh::Error::InactivityTimeout)) | Err(_) => {
                 return Err(timed_out(endpoint).into());
@@ -82,8 +101,32 @@ impl Session {
         };
         let shown = shown.get().ok_or_else(|| protocol("it showed no host key".to_owned()))?;
         operator.host_keys.verify(endpoint, &expected, shown, &operator.prompter).await?;
-        log_in(&mut handle, endpoint, operator).await?;
-        Ok(Session { handle, slots: Slots::default(), _carrier: carrier })
+        match log_in(&mut handle, endpoint, operator).await {
+            Ok(()) => Ok(Session { handle, slots: Slots::default(), _carrier: carrier }),
+            Err(Failure::HungUp(_)) => {
+                // The login may hear of the end before the witness does.
+                _ = tokio::time::timeout(Duration::from_secs(1), handle).await;
+                Err(broken_login(endpoint, end.get()))
+            }
+            Err(failure) => Err(failure),
+        }
+    }
+}
+
+/// `MaxStartups` is never the cause here: sshd applies it before the key exchange.
+fn broken_login(endpoint: &Endpoint, end: Option<&DisconnectReason<russh::Error>>) -> Failure {
+    match end {
+        // russh ends the connection at such a text, before a handler sees it.
+        Some(DisconnectReason::Error(russh::Error::SshEncoding(CharacterEncoding))) => {
+            let cause = "its login banner or prompt is not UTF-8; \
+                 convert the file that `Banner` names in its sshd_config, as with `iconv -f latin1 -t utf-8`";
+            endpoint.unreachable(cause).into()
+        }
+        Some(DisconnectReason::ReceivedDisconnect(info)) => {
+            let words = info.message.replace(char::is_control, " ");
+            Failure::HungUp(format!("during the login ({}); see sshd's log", words.trim()))
+        }
+        _ => Failure::HungUp("during the login; see sshd's log".into()),
     }
 }
 

@@ -115,6 +115,35 @@ async fn logins_that_max_startups_drops_are_tried_again() {
 }
 
 #[tokio::test]
+async fn a_banner_that_is_not_utf8_is_named_at_once() {
+    let (sshd, operator) = (sshd!("Banner @/banner"), Operator::trusting());
+    std::fs::write(sshd.path("banner"), b"Zutritt nur f\xfcr Befugte\n").unwrap();
+    let error = operator.refusal(&sshd.target("easy")).await;
+    let text = error.to_string();
+    assert!(text.contains("banner or prompt is not UTF-8") && text.contains("iconv"), "{text}");
+    assert!(error.is_unreachable() && !text.contains("MaxStartups") && !text.contains("address"));
+    assert_eq!(sshd.logged("Connection from"), 1);
+
+    std::fs::write(sshd.path("banner"), "Zutritt nur für Befugte\n").unwrap();
+    operator.reaches(&sshd.target("easy")).await;
+}
+
+#[tokio::test]
+async fn max_startups_is_suspected_only_before_the_login() {
+    let (strict, full) = (sshd!("MaxAuthTries 0"), sshd!("MaxStartups 1"));
+    let mut waiting = std::net::TcpStream::connect(("127.0.0.1", full.port)).unwrap();
+    std::io::Read::read_exact(&mut waiting, &mut [0; 4]).unwrap();
+    let refusal = async |sshd: &Sshd| {
+        let target =
+            Target { connect_timeout: Some(Duration::from_secs(3)), ..sshd.target("stranger") };
+        Operator::trusting().refusal(&target).await.to_string()
+    };
+    let (late, early) = tokio::join!(refusal(&strict), refusal(&full));
+    assert!(late.contains("during the login (Too many") && !late.contains("MaxStartups"), "{late}");
+    assert!(early.contains("before the login") && early.contains("MaxStartups"), "{early}");
+}
+
+#[tokio::test]
 async fn a_closed_or_silent_port_is_unreachable() {
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let (_reserved, closed) = closed_port();
