@@ -169,6 +169,49 @@ fn el10_gets_the_modules_of_the_kernel_that_runs() {
 }
 
 #[test]
+fn modules_that_left_the_repositories_ask_for_an_update_and_a_reboot() {
+    let modules = "kernel-64k-modules-extra-6.12.0-55.el10_0.aarch64";
+    let code = format!(
+        "{}\n{}\npackage_manager=dnf packages_use_proxy=false package_lock_timeout=0
+        install_packages haproxy {modules}",
+        include_str!("../../src/execute/library/files.sh"),
+        include_str!("../../src/execute/library/packages.sh"),
+    );
+    let without = |package: &str| {
+        sh(&code, &[("dnf", &format!("echo 'No match for argument: {package}'; exit 1"))])
+    };
+    let (done, said) = without(modules);
+    assert!(!done && said.contains("'dnf upgrade kernel-64k', reboot"), "{said}");
+    let (done, said) = without("haproxy");
+    assert!(!done && said.contains("argument: haproxy") && !said.contains("reboot"), "{said}");
+}
+
+#[test]
+fn keepalived_finds_its_script_where_selinux_lets_it_run() {
+    let desired = Desired::new(cluster(STACKED)).unwrap();
+    let nodes = desired.setups.keys().map(|name| (name.clone(), NodeState::bare(UNIX_EPOCH)));
+    let observed = Observed {
+        now: UNIX_EPOCH,
+        nodes: nodes.collect(),
+        unreachable: BTreeMap::new(),
+        api: None,
+    };
+    let install = Install(plan::plan(&desired, &observed, &Scope::default()).unwrap());
+    let config = install.file("/etc/keepalived/keepalived.conf").unwrap();
+    let script = config.split_once("script \"").unwrap().1.split_once('"').unwrap().0;
+    assert!(script.starts_with("/usr/libexec/keepalived/"), "{script}");
+    install.writes(script, "is-active haproxy");
+
+    let written = install.operations().position(|it| {
+        matches!(it, Operation::WriteFile { path, mode, .. } if path == script && mode.to_string().ends_with("755"))
+    });
+    let tested = install
+        .operations()
+        .position(|it| matches!(it, Operation::Run(command) if command.contains("--config-test")));
+    assert!(written.unwrap() < tested.unwrap());
+}
+
+#[test]
 fn a_held_lock_is_waited_for_and_other_failures_are_not() {
     let locks = [
         (

@@ -33,9 +33,19 @@ zypper_install() {
 
 install_with_zypper() { when_unlocked zypper_install "$@"; }
 
+# The package is named after the running kernel, which the repositories drop in time.
+explain_missing_modules() {
+  for package; do
+    case $package in kernel*-modules-extra-*) ;; *) continue ;; esac
+    grep -qF "No match for argument: $package" "$scratch/packages" || continue
+    echo "The repositories have no modules for the running kernel." \
+      "Update it with 'dnf upgrade ${package%%-modules-extra-*}', reboot, and apply again."
+  done
+}
+
 install_packages() (
   ! "$packages_use_proxy" || use_proxy
   lock_deadline=$(($(date +%s) + package_lock_timeout))
   "install_with_$package_manager" "$@" ||
-    fail "$package_manager cannot install $*: $(tail -n 20 "$scratch/packages")"
+    fail "$package_manager cannot install $*: $(tail -n 20 "$scratch/packages" && explain_missing_modules "$@")"
 )
