@@ -12,6 +12,7 @@ use crate::harness::{Outcome, Scenario, bootstrap_binary};
 pub fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::apart("slow::vagrant::validates_for_both_providers", validates),
+        Scenario::apart("slow::vagrant::boxes_come_from_their_urls", boxes_come_from_their_urls),
         Scenario::apart("slow::vagrant::writes_valid_inventories", writes_valid_inventories),
         Scenario::apart("slow::vagrant::refuses_bad_settings", refuses_bad_settings),
     ]
@@ -21,6 +22,35 @@ fn validates(folder: &Path) {
     let project = Project::new(folder, &json!({}));
     for provider in ["libvirt", "virtualbox"] {
         project.vagrant("validate", provider).exits(0).prints("validated successfully");
+    }
+}
+
+/// Prints each machine's `box_url` as Vagrant has merged it for the provider.
+const SHOW_BOX_URL: &str = r##"
+class ShowBoxUrl < Vagrant.plugin('2', :config)
+  def validate(machine)
+    puts "#{machine.name}: <#{Array(machine.config.vm.box_url).join}>"
+    {}
+  end
+end
+Class.new(Vagrant.plugin('2')) do
+  name 'show-box-url'
+  config(:show_box_url) { ShowBoxUrl }
+end
+Vagrant.configure('2', &:show_box_url)
+"##;
+
+fn boxes_come_from_their_urls(folder: &Path) {
+    let cases = [
+        (json!({}), "libvirt", "Libvirt.latest.x86_64.box>"),
+        (json!({}), "virtualbox", "Vbox.latest.x86_64.box>"),
+        (json!({ "box_url": "file:///own.box" }), "libvirt", "cp1: <file:///own.box>"),
+        (json!({ "box_url": null }), "libvirt", "cp1: <>"),
+    ];
+    for (number, (settings, provider, shown)) in cases.iter().enumerate() {
+        let project = Project::new(&folder.join(number.to_string()), settings);
+        fs::write(project.0.join("home/Vagrantfile"), SHOW_BOX_URL).unwrap();
+        project.vagrant("validate", provider).exits(0).prints(shown);
     }
 }
 
@@ -58,9 +88,10 @@ fn writes_valid_inventories(folder: &Path) {
 }
 
 fn refuses_bad_settings(folder: &Path) {
-    let settings = json!({ "control_plane": 2, "wokers": 1, "subnet": "10.0.0.0/24", "cpus": "2" });
+    let settings = json!({ "control_plane": 2, "wokers": 1, "subnet": "10.0.0.0/24", "cpus": "2", "box_url": { "vbox": "a.box" } });
     let outcome = Project::new(folder, &settings).vagrant("validate", "stand_in").exits(1);
     let outcome = outcome.says("`control_plane` must be odd").says("unknown setting `wokers`");
+    let outcome = outcome.says("`box_url` must be a URL");
     outcome.says("`subnet` must be").says("`cpus` must be a whole number");
 }
 

@@ -12,7 +12,9 @@ module Bootstrap
     end
 
     # Each machine's address on the private network.
-    def addresses = @etcd.merge(@control_plane, @workers)
+    def addresses
+      @etcd.merge(@control_plane, @workers)
+    end
 
     # The block gives the variables for logging in to a machine.
     def inventory
@@ -30,7 +32,9 @@ module Bootstrap
       (1..count).to_h { |number| ["#{prefix}#{number}", "#{@settings.subnet}.#{offset + number}"] }
     end
 
-    def virtual_address? = @settings.endpoint == 'virtual' && @settings.topology != 'single'
+    def virtual_address?
+      @settings.endpoint == 'virtual' && @settings.topology != 'single'
+    end
 
     def groups
       {

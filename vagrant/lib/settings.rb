@@ -6,7 +6,11 @@ require 'yaml'
 module Bootstrap
   # The checked contents of settings.yaml.
   class Settings
-    def self.one_of(*words) = ["one of #{words.join(', ')}", ->(value) { words.include?(value) }]
+    PROVIDERS = %w[libvirt virtualbox].freeze
+
+    def self.one_of(*words)
+      ["one of #{words.join(', ')}", ->(value) { words.include?(value) }]
+    end
 
     def self.number(range)
       ["a whole number from #{range.min} to #{range.max}", ->(value) { value.is_a?(Integer) && range.cover?(value) }]
@@ -18,13 +22,24 @@ module Bootstrap
       false
     end
 
+    def self.text?(value)
+      value.is_a?(String) && !value.empty?
+    end
+
+    def self.box_url?(value)
+      return value.nil? || text?(value) unless value.is_a?(Hash)
+
+      value.all? { |provider, url| PROVIDERS.include?(provider) && text?(url) }
+    end
+
     RULES = {
       'topology' => one_of('single', 'stacked', 'external'),
       'endpoint' => one_of('virtual', 'local'),
       'control_plane' => number(1..9),
       'workers' => number(0..99),
       'etcd' => number(1..9),
-      'box' => ["a box's name", ->(value) { value.is_a?(String) && !value.empty? }],
+      'box' => ["a box's name", method(:text?)],
+      'box_url' => ["a URL, or a mapping from #{PROVIDERS.join(' or ')} to one", method(:box_url?)],
       'cpus' => number(2..256),
       'memory' => number(2048..1_048_576),
       'subnet' => ['the first three numbers of an IPv4 address', method(:subnet?)],
