@@ -63,11 +63,19 @@ impl Survey {
             None => pin_releases(&mut cluster).await?,
         }
         let desired = Desired { unread, ..Desired::with(cluster, roles, addons)? };
-        let (mut observed, examinations) = futures::try_join!(
+        let (mut observed, examinations, probes) = futures::try_join!(
             observe::observe(fleet, &desired, &facts),
-            preflight::examine(fleet, &desired, &facts.nodes)
+            preflight::examine(fleet, &desired, &facts.nodes),
+            preflight::probe_registries(fleet, &desired, &facts.nodes)
         )?;
-        for warning in preflight::judge(&desired, &facts.nodes, &examinations, &mut observed) {
+        let warnings = preflight::judge_with_registries(
+            &desired,
+            &facts.nodes,
+            &examinations,
+            &probes,
+            &mut observed,
+        );
+        for warning in warnings {
             tracing::warn!("{}", warning.message);
         }
         tracing::debug!("{} nodes gave their state", observed.nodes.len());

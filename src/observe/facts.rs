@@ -38,7 +38,7 @@ pub struct SystemFacts {
     pub os_like: String,
     pub kernel: String,
     /// Which of `ostree`, `selinux`, `fapolicyd`, `NetworkManager`, `firewalld`, `ufw`,
-    /// `extra-cas` and `no-ipvs` it has.
+    /// `cgroup-v1`, `extra-cas` and `no-ipvs` it has.
     pub features: BTreeSet<String>,
     /// What no other machine should have too, by its name for people.
     pub identities: BTreeMap<String, String>,

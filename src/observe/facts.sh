@@ -37,6 +37,7 @@ features() {
   for program in fapolicyd NetworkManager; do ! command -v $program >/dev/null || feature $program; done
   if command -v firewall-cmd >/dev/null && systemctl --quiet is-active firewalld; then feature firewalld; fi
   if command -v ufw >/dev/null && grep -qs ^ENABLED=yes /etc/ufw/ufw.conf; then feature ufw; fi
+  [ ! -d /sys/fs/cgroup/systemd ] || [ -f /sys/fs/cgroup/cgroup.controllers ] || feature cgroup-v1
   [ ! -e "$1/extra-cas" ] || feature extra-cas
   [ -e /proc/net/ip_vs ] || modprobe --dry-run ip_vs >/dev/null 2>&1 || feature no-ipvs
 }

@@ -77,7 +77,7 @@ pub struct NodeState {
     /// As this node's member sees it, if it has quorum.
     pub membership: Option<Membership>,
     pub etcd_status: Option<EtcdStatus>,
-    /// Why preflight lets no first install start.
+    /// Why preflight refuses a first install, or a change to this node.
     pub unfit: Vec<Diagnostic>,
 }
 

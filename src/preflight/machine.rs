@@ -1,6 +1,7 @@
 //! What one machine must offer.
 
 use semver::Version;
+use serde_json::Value;
 
 use super::{Examination, Finding, Subject};
 use crate::spec::{Check, Cluster, release_numbers};
@@ -42,37 +43,62 @@ fn capacity(subject: Subject<'_>, found: &Examination) -> Vec<Finding> {
 }
 
 fn kernel(subject: Subject<'_>, found: &Examination) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    let mode = subject.node.kube_proxy.as_ref().and_then(|config| config.get("mode")?.as_str());
-    let (oldest, user) = match mode {
-        Some("nftables") => ("5.13", "kube-proxy's nftables mode"),
-        _ => ("4.19", "Kubernetes"),
-    };
-    let kernel = &subject.facts.system.kernel;
-    if !kernel.is_empty() && release_numbers(kernel) < release_numbers(oldest) {
-        let problem = format!("runs Linux {kernel}, and {user} needs {oldest}");
-        findings.push(subject.finding(Check::Kernel, problem, "boot a newer kernel"));
+    let mut findings = Vec::from_iter(old_kernel(subject));
+    if subject.machine.system.modules_package.is_some() {
+        return findings;
     }
-    let is_needed = |module: &&String| *module != "ip_vs" || mode == Some("ipvs");
-    let missing: Vec<_> = found.missing_modules.iter().filter(is_needed).cloned().collect();
-    if !missing.is_empty() && subject.machine.system.modules_package.is_none() {
-        let problem = format!("cannot load {} into Linux {kernel}", missing.join(" and "));
+    let others = found.missing_modules.iter().filter(|module| *module != "ip_vs");
+    let others = Vec::from_iter(others.map(String::as_str)).join(" and ");
+    if !others.is_empty() {
+        let problem = format!("cannot load {others} into Linux {}", subject.facts.system.kernel);
         let remedy = "install that kernel's modules, or reboot if it has been upgraded";
+        findings.push(subject.finding(Check::Kernel, problem, remedy));
+    }
+    // Without the kernel's release, so that all nodes share one finding.
+    if found.missing_modules.contains("ip_vs") && subject.proxy_mode() == Some("ipvs") {
+        let problem = "lacks the kernel module ip_vs, which kube-proxy's ipvs mode needs".into();
+        let remedy =
+            "set `kube_proxy_mode` to `nftables` or `iptables`, install the kernel's modules";
         findings.push(subject.finding(Check::Kernel, problem, remedy));
     }
     findings
 }
 
-fn cgroups(cluster: &Cluster, subject: Subject<'_>, found: &Examination) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    let Some((version, controllers)) = &found.cgroups else { return findings };
-    let setting = subject.machine.kubelet.config.get("failCgroupV1").and_then(|it| it.as_bool());
-    if *version == 1 && setting.unwrap_or(cluster.kube_version >= Version::new(1, 35, 0)) {
+pub(super) fn old_kernel(subject: Subject<'_>) -> Option<Finding> {
+    let (oldest, user, remedy) = match subject.proxy_mode() {
+        Some("nftables") => (
+            "5.13",
+            "kube-proxy's nftables mode",
+            "boot a newer kernel, choose another `kube_proxy_mode`",
+        ),
+        _ => ("4.19", "Kubernetes", "boot a newer kernel"),
+    };
+    let kernel = &subject.facts.system.kernel;
+    (!kernel.is_empty() && release_numbers(kernel) < release_numbers(oldest)).then(|| {
+        let problem = format!("runs Linux {kernel}, and {user} needs {oldest}");
+        subject.finding(Check::Kernel, problem, remedy)
+    })
+}
+
+/// `setting` is kubelet's `failCgroupV1`.
+pub(super) fn refuses_cgroup_v1(kubelet: &Version, setting: Option<&Value>) -> bool {
+    setting.and_then(Value::as_bool).unwrap_or((kubelet.major, kubelet.minor) >= (1, 35))
+}
+
+/// For a machine that uses cgroup v1.
+pub(super) fn cgroup_v1(cluster: &Cluster, subject: Subject<'_>) -> Option<Finding> {
+    let setting = subject.machine.kubelet.config.get("failCgroupV1");
+    refuses_cgroup_v1(&cluster.kube_version, setting).then(|| {
         let problem = format!("uses cgroup v1, on which kubelet {} stops", cluster.kube_version);
         let remedy =
             "boot with systemd.unified_cgroup_hierarchy=1, set `kubelet_fail_cgroup_v1: false`";
-        findings.push(subject.finding(Check::Cgroups, problem, remedy));
-    }
+        subject.finding(Check::Cgroups, problem, remedy)
+    })
+}
+
+fn cgroups(cluster: &Cluster, subject: Subject<'_>, found: &Examination) -> Vec<Finding> {
+    let Some((version, controllers)) = &found.cgroups else { return Vec::new() };
+    let mut findings = Vec::from_iter(cgroup_v1(cluster, subject).filter(|_| *version == 1));
     let missing: Vec<_> = CONTROLLERS.into_iter().filter(|it| !controllers.contains(*it)).collect();
     if !missing.is_empty() {
         let problem = format!("has no cgroup controller for {}", missing.join(" and "));

@@ -107,6 +107,7 @@ pub enum Check {
     Reach,
     Runtime,
     Resolvers,
+    Registry,
 }
 
 impl Check {
@@ -123,6 +124,7 @@ impl Check {
         "reach",
         "runtime",
         "resolvers",
+        "registry",
     ];
 
     pub fn name(self) -> &'static str {

@@ -1,9 +1,12 @@
 //! kube-proxy: one DaemonSet for each distinct configuration among the nodes.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value, json};
 
 use super::{CONFIG_DIGEST, cluster_binding, object, readable_by_nodes, service_account};
 use crate::digest::Digest;
+use crate::object::ObjectId;
 use crate::spec::{Cluster, Node};
 use crate::{kubeconfig, yaml};
 
@@ -39,7 +42,7 @@ pub(super) fn label(cluster: &Cluster, node: &Node) -> Option<(String, String)> 
 }
 
 pub(super) fn objects(cluster: &Cluster) -> Vec<Value> {
-    let variants: std::collections::BTreeMap<_, _> = cluster
+    let variants: BTreeMap<_, _> = cluster
         .kubernetes_nodes()
         .filter_map(|node| Some((variant(cluster, node), node.kube_proxy.as_ref()?)))
         .collect();
@@ -59,8 +62,18 @@ pub(super) fn objects(cluster: &Cluster) -> Vec<Value> {
     objects
 }
 
+fn name(variant: Option<&str>) -> String {
+    variant.map_or("kube-proxy".into(), |variant| format!("kube-proxy-{variant}"))
+}
+
+/// The one that a node with these labels uses.
+pub(crate) fn config_map(labels: &BTreeMap<String, String>) -> ObjectId {
+    let name = name(labels.get(VARIANT).map(String::as_str));
+    ObjectId::of(&object("v1", "ConfigMap", &name, json!({})))
+}
+
 fn workload(cluster: &Cluster, variant: Option<&str>, settings: &Settings) -> [Value; 2] {
-    let name = variant.map_or("kube-proxy".into(), |variant| format!("kube-proxy-{variant}"));
+    let name = name(variant);
     let config = configuration(cluster, settings);
     let data = json!({ "config.conf": yaml::to_string(&config), "kubeconfig.conf": in_cluster_kubeconfig(cluster) });
     let placement = match variant {

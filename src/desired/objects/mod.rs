@@ -12,6 +12,7 @@ use minijinja::Environment;
 use semver::Version;
 use serde_json::{Value, json};
 
+pub(crate) use kube_proxy::config_map as kube_proxy_config_map;
 pub use kubeadm::{cluster_info, join_objects};
 pub use placement::HOLD;
 
