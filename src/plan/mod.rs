@@ -41,6 +41,7 @@ mod scope;
 mod serving;
 mod skew;
 mod step;
+mod support;
 pub mod switch;
 mod upgrade;
 mod wipe;

@@ -80,7 +80,11 @@ impl<'a> Planner<'a> {
         }
         let running = self.running();
         let is_behind = running.is_behind(&self.wanted_release());
-        if !is_behind && self.renewed.is_empty() {
+        let is_upgrade = is_behind || !self.renewed.is_empty();
+        if is_upgrade || self.plan.first_install {
+            self.announce_support();
+        }
+        if !is_upgrade {
             return Ok(());
         }
         let steps_where = |planner: &Self, wanted: &dyn Fn(StepId, &Step) -> bool| -> Vec<StepId> {

@@ -142,13 +142,11 @@ pub struct Etcd {
 }
 
 impl Etcd {
-    /// The oldest patch release of each minor version from which the next one is safe.
-    const STEPPING_STONES: [Version; 2] = [Version::new(3, 5, 32), Version::new(3, 6, 11)];
-
     /// The patch release that must come between the two, if any.
     pub fn stepping_stone(from: &Version, to: &Version) -> Option<Version> {
-        let is_ahead = |stone: &Version| stone.minor == from.minor && stone > from;
-        Self::STEPPING_STONES.into_iter().find(is_ahead).filter(|_| from.minor + 1 == to.minor)
+        let row = super::compatibility::EtcdLine::of(from);
+        let stone = row.line.minor.patch(row.upgrades_from?);
+        (stone.minor == from.minor && stone > *from && from.minor + 1 == to.minor).then_some(stone)
     }
 
     pub fn final_version(&self) -> &Version {

@@ -2,6 +2,7 @@
 
 mod addons;
 mod cluster;
+pub(crate) mod compatibility;
 mod connection;
 mod control_plane;
 mod draining;

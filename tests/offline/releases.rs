@@ -66,7 +66,7 @@ fn extra_images_get_their_full_names() {
     for (variables, problem) in [
         ("extra_images: ['a b']", "`extra_images[0]` must be an image"),
         ("downloads: {a: {enabled: true, container: true, repo: a}}", "names no image"),
-        ("kube_version: 1.99.0", "whose digests are not built in"),
+        ("kube_version: 2.0.0", "a release whose digests are not built in"),
         ("kube_version: 1.34.9-rc.1", "whose digests are not built in"),
     ] {
         assert_says(spec::validate(&inventory(variables)).diagnostics, problem);
@@ -116,6 +116,20 @@ async fn a_newer_patch_release_is_looked_up_until_a_record_has_it() {
         look_up(supplies()).await.unwrap_err(),
         "404 Not Found; check the version, or set `kube",
     );
+}
+
+#[tokio::test]
+async fn newer_minor_versions_get_the_digests_that_upstream_publishes() {
+    let server = Server::start();
+    let newer = "kube_version: 1.99.3, etcd_version: 3.99.1, containerd_version: 2.99.0, \
+                 runc_version: 1.99.1, cni_version: 1.99.0";
+    let cluster = cluster(&mirror(&server, newer));
+    let published = look_up(vec![&machine(&cluster, "cp1").supply]).await.unwrap();
+    let kubernetes = ["kubeadm 1.99.3", "kubectl 1.99.3", "kubelet 1.99.3"];
+    let others = ["etcd 3.99.1", "containerd 2.99.0", "runc 1.99.1", "cni 1.99.0"];
+    for release in kubernetes.iter().chain(&others).map(|it| format!("{it} amd64")) {
+        assert_eq!(published[&release], Digest::of(&release));
+    }
 }
 
 /// The server has the digests where the program looks for them, so the two must agree.

@@ -137,6 +137,40 @@ fn etcd_takes_the_patch_release_that_its_next_minor_needs() {
 }
 
 #[test]
+fn kubernetes_waits_until_its_stacked_etcd_can_follow() {
+    let old = at(&Blueprint::new(Topology::Stacked, 1, 1), "1.35.0");
+    let (mut world, _) = installed(old.with("etcd_version", json!("3.5.24")));
+    let new = at(&old, "1.36.4");
+    let etcd = |blueprint: &Blueprint| blueprint.with("etcd_version", json!("3.6.14"));
+    let way = "keep the running `kube_version`, apply `etcd_version: 3.6.14`";
+    for (inventory, cause) in [(&new, "etcd stays at 3.5.24"), (&etcd(&new), "by way of 3.5.33")] {
+        let refusal = world.refusal(inventory, &Scope::default());
+        assert_says(&refusal, cause);
+        assert_says(&refusal, way);
+    }
+    world.try_apply(&etcd(&old), &Scope::default());
+    world.apply(&etcd(&old));
+    world.apply(&new);
+}
+
+#[test]
+fn installs_and_upgrades_are_told_what_upstream_supports() {
+    let old = at(&Blueprint::new(Topology::Stacked, 1, 1), "1.35.0");
+    let old = old.with("kube_proxy_mode", json!("ipvs"));
+    let mut world = World::default();
+    let (install, _) = world.apply(&old.with("containerd_version", json!("1.7.34")));
+    assert_says(install.notices.join("\n"), "kube-proxy uses ipvs");
+    assert_eq!(world.plan(&old).notices, [""; 0]);
+
+    let new = at(&old, "1.36.4").with("kube_proxy_mode", json!("nftables"));
+    let notices = world.plan(&new).notices.join("\n");
+    assert_says(&notices, "does not support containerd 1.7.34 with Kubernetes 1.36.4");
+    assert_says(&notices, "untested with Kubernetes 1.36.");
+    assert_says(&notices, "end of life of Kubernetes 1.36 is 2027-06-28");
+    assert!(!notices.contains("ipvs"), "{notices}");
+}
+
+#[test]
 fn a_rollback_returns_from_a_whole_or_a_half_upgrade() {
     for ((mut world, old), scope) in [(stacked(), limit(&["cp1"])), (external(), Scope::default())]
     {

@@ -21,3 +21,4 @@ mod samples;
 mod scenarios;
 mod support;
 mod systems;
+mod versions;

@@ -38,6 +38,9 @@ pub fn read(
         downloads.image_archives = image_archives(settings);
     }
     for (name, version) in needed(settings, live, versions, host) {
+        if name == "containerd" {
+            super::pairings::check_containerd(settings, &versions.kube, &version);
+        }
         downloads.add(settings, name, version);
     }
     let releases = downloads.supply.unpinned.values().map(|unpinned| &unpinned.release);
@@ -100,6 +103,13 @@ impl Downloads {
         let folder = site(settings, release.site) + &release.folder;
         let url = settings.get(release.url).unwrap_or_else(|| format!("{folder}/{}", release.file));
         let label = format!("{name} {version}");
+        if !TOOLS.contains(&name) && is_newer_minor(name, &version) {
+            settings.warn(
+                release.version,
+                format!("is {version}, an untested minor version whose digests are not built in"),
+                "unless their checksums are set, its downloads are checked against the digests that upstream publishes",
+            );
+        }
         let digest = match settings.is_set(release.checksum) {
             true => settings.get(release.checksum),
             false => releases::digest(build, &version, architecture),
@@ -109,7 +119,7 @@ impl Downloads {
             self.artifacts.insert(name.into(), Versioned { version, artifact });
         } else if settings.is_set(release.checksum) {
             // It waits for facts, or has been reported.
-        } else if TOOLS.contains(&name) || is_patch_release(build, &version) {
+        } else if TOOLS.contains(&name) || is_looked_up(name, &version) {
             let unpinned = Unpinned {
                 release: format!("{build} {version} {architecture}"),
                 version,
@@ -121,7 +131,7 @@ impl Downloads {
             };
             self.supply.unpinned.insert(name.into(), unpinned);
         } else {
-            unknown_release(settings, build, &version, &release);
+            unknown_release(settings, name, &version, &release);
         }
     }
 }
@@ -139,10 +149,16 @@ fn site(settings: Settings, variable: &'static Variable) -> String {
     site.trim_end_matches('/').into()
 }
 
-fn is_patch_release(name: &str, version: &Version) -> bool {
+/// A new major version may be laid out in another way.
+fn is_newer_minor(name: &str, version: &Version) -> bool {
+    let newest = releases::newest(name);
+    version.major == newest.major && version.minor > newest.minor
+}
+
+fn is_looked_up(name: &str, version: &Version) -> bool {
     version.pre.is_empty()
         && version.build.is_empty()
-        && releases::newest_patch(name, version).is_some()
+        && (releases::newest_patch(name, version).is_some() || is_newer_minor(name, version))
 }
 
 fn unknown_release(settings: Settings, name: &str, version: &Version, release: &Release) {

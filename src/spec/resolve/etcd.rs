@@ -2,26 +2,31 @@
 
 use std::collections::BTreeMap;
 
+use super::etcd_flags;
+use super::live::Live;
 use super::versions::Versions;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Sink};
 use crate::spec::{Etcd, Snapshots};
 
-pub fn read(settings: Settings, versions: &Versions) -> Etcd {
+pub fn read(settings: Settings, live: &Live, versions: &Versions) -> Etcd {
     let names = [&var::etcd_cert_alt_names, &var::etcd_cert_alt_ips];
     let metrics_port = settings.get(&var::etcd_metrics_port);
     if matches!(metrics_port, Some(2379 | 2380)) {
         settings.refuse(&var::etcd_metrics_port, "is a port that etcd itself uses", "write 2381");
     }
+    let (stacked, mut flags) = (is_stacked(settings), flags(settings));
+    etcd_flags::settle(&mut flags, versions, stacked);
+    etcd_flags::check(settings, live, &flags, versions, stacked);
     Etcd {
-        stacked: is_stacked(settings),
+        stacked,
         version: versions.etcd.clone(),
         goal: versions.etcd_goal.clone(),
         extra_names: names
             .into_iter()
             .flat_map(|names| settings.value::<Vec<String>>(names))
             .collect(),
-        flags: flags(settings),
+        flags,
         metrics_port,
         snapshots: snapshots(settings),
     }

@@ -19,6 +19,7 @@ mod dns;
 mod documents;
 mod endpoint;
 mod etcd;
+mod etcd_flags;
 mod fabric;
 mod facts;
 mod groups;
@@ -32,6 +33,7 @@ mod needs;
 mod network;
 mod nodes;
 mod others;
+mod pairings;
 mod paths;
 mod readiness;
 mod releases;
@@ -113,7 +115,7 @@ fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) ->
     let settings = reader.cluster();
     versions.check(settings);
     containerd::check_manager(settings);
-    let etcd = etcd::read(settings, versions);
+    let etcd = etcd::read(settings, live, versions);
     groups::check(reader, etcd.stacked);
     let paths = paths::read(settings, etcd.stacked);
     let ranges = network::Ranges::read(settings);
@@ -159,6 +161,7 @@ fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) ->
         digest,
     };
     live.check_identity(settings, &cluster.identity());
+    pairings::check_stacked_etcd(settings, live, &cluster);
     addons::check(settings, &cluster);
     Some(cluster)
 }

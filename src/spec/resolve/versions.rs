@@ -8,13 +8,21 @@ use serde_json::{Map, Value, json};
 use super::live::Live;
 use super::releases::{newest, newest_patch};
 use crate::spec::Etcd;
+use crate::spec::compatibility::{
+    DEFAULT_CNI, DEFAULT_CONTAINERD, DEFAULT_KUBERNETES, DEFAULT_RUNC, ETCD, KUBERNETES,
+    KubernetesLine,
+};
 use crate::spec::hosts::Host;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
 
-const DEFAULT_KUBERNETES: Version = Version::new(1, 36, 4);
-const OLDEST_KUBERNETES: Version = Version::new(1, 31, 0);
-const OLDEST_ETCD: Version = Version::new(3, 5, 0);
+fn oldest_kubernetes() -> Version {
+    KUBERNETES[0].line.minor.patch(0)
+}
+
+fn oldest_etcd() -> Version {
+    ETCD[0].line.minor.patch(0)
+}
 
 /// A part of the container runtime, or a tool, of which each node has its own version.
 pub struct RuntimePart {
@@ -33,9 +41,9 @@ const fn part(
 }
 
 pub static RUNTIME: [RuntimePart; 6] = [
-    part("containerd", &var::containerd_version, |_| Version::new(2, 3, 4)),
-    part("runc", &var::runc_version, |_| Version::new(1, 4, 3)),
-    part("cni", &var::cni_version, |_| Version::new(1, 9, 1)),
+    part("containerd", &var::containerd_version, |_| DEFAULT_CONTAINERD),
+    part("runc", &var::runc_version, |_| DEFAULT_RUNC),
+    part("cni", &var::cni_version, |_| DEFAULT_CNI),
     part("crictl", &var::crictl_version, |kube| {
         newest_patch("crictl", kube).unwrap_or_else(|| newest("crictl")).clone()
     }),
@@ -56,22 +64,17 @@ pub struct Versions {
 impl Versions {
     pub fn read(settings: Settings, live: &Live) -> Self {
         let set = |variable, oldest| settings.get(variable).filter(|version| *version >= oldest);
-        let kube = set(&var::kube_version, OLDEST_KUBERNETES)
+        let kube = set(&var::kube_version, oldest_kubernetes())
             .or_else(|| live.oldest("kubelet"))
             .unwrap_or(DEFAULT_KUBERNETES);
-        let (etcd, coredns, pause) = match kube.minor {
-            ..=32 => (Version::new(3, 5, 33), Version::new(1, 11, 3), "3.10"),
-            33 => (Version::new(3, 5, 33), Version::new(1, 12, 0), "3.10"),
-            34 => (Version::new(3, 5, 33), Version::new(1, 12, 1), "3.10.1"),
-            35 => (Version::new(3, 6, 14), Version::new(1, 12, 4), "3.10.1"),
-            _ => (Version::new(3, 6, 14), Version::new(1, 14, 2), "3.10.2"),
-        };
+        let KubernetesLine { etcd, coredns, pause, .. } = KubernetesLine::of(&kube);
         let for_new_nodes = |part: &RuntimePart| {
             (part.name, live.oldest(part.name).unwrap_or_else(|| (part.default)(&kube)))
         };
         let runtime = RUNTIME.iter().map(for_new_nodes).collect();
-        let etcd =
-            set(&var::etcd_version, OLDEST_ETCD).or_else(|| live.oldest("etcd")).unwrap_or(etcd);
+        let etcd = set(&var::etcd_version, oldest_etcd())
+            .or_else(|| live.oldest("etcd"))
+            .unwrap_or(etcd.clone());
         let waypoint = etcd_waypoint(settings, live, &etcd);
         Self {
             kube,
@@ -80,7 +83,7 @@ impl Versions {
             coredns: settings
                 .get(&var::coredns_version)
                 .or_else(|| live.oldest("coredns"))
-                .unwrap_or(coredns),
+                .unwrap_or(coredns.clone()),
             pause,
             runtime,
         }
@@ -89,8 +92,8 @@ impl Versions {
     /// Whether the running cluster can move to them is the planner's question.
     pub fn check(&self, settings: Settings) {
         let checks = [
-            (&var::kube_version, &self.kube, OLDEST_KUBERNETES),
-            (&var::etcd_version, &self.etcd, OLDEST_ETCD),
+            (&var::kube_version, &self.kube, oldest_kubernetes()),
+            (&var::etcd_version, &self.etcd, oldest_etcd()),
         ];
         for (variable, wanted, oldest) in checks {
             if let Some(set) = settings.get::<Version>(variable).filter(|set| *set < oldest) {

@@ -98,6 +98,12 @@ topic! { ETCD, "etcd", Etcd;
     etcd_heartbeat_interval: COUNT, "250" => Etcd.always("heartbeat-interval");
     etcd_election_timeout: COUNT, "5000" => Etcd.always("election-timeout");
     etcd_compaction_retention: Name(&WORD), "8" => Etcd.always("auto-compaction-retention");
+    /// Whether a member compares its data with its peers' before it serves. A feature gate from 3.6.
+    etcd_experimental_initial_corrupt_check: Bool, "true"
+        => Etcd.when_set("experimental-initial-corrupt-check");
+    /// How often an idle watch hears of progress. From 3.6 the flag has no prefix.
+    etcd_experimental_watch_progress_notify_interval: Duration, "5s"
+        => Etcd.when_set("experimental-watch-progress-notify-interval");
     etcd_quota_backend_bytes: SIZE, "2147483648" => Etcd.when_set("quota-backend-bytes");
     etcd_max_request_bytes: SIZE, "1572864" => Etcd.when_set("max-request-bytes");
     etcd_snapshot_count: SIZE => Etcd.when_set("snapshot-count");

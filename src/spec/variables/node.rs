@@ -128,9 +128,9 @@ topic! { KUBE_PROXY, "kube-proxy", Host;
 }
 
 topic! { CONTAINERD, "containerd", Host;
-    /// 1.7 or 2.x. If unset, what the node or the cluster runs, or else 2.3.4.
+    /// 1.7 or 2.x. If unset, what the node or the cluster runs, or else 2.3.7.
     containerd_version: Version;
-    /// Likewise, or else 1.4.3.
+    /// Likewise, or else 1.5.3.
     runc_version: Version;
     /// The version of the standard CNI plugins. Likewise, or else 1.9.1.
     cni_version: Version;

@@ -91,8 +91,7 @@ static FEATURES: &[Feature] = &[
         containerd_disable_hugetlb_controller=true containerd_tolerate_missing_hugetlb_controller=true
         containerd_bin_dir=/usr/local/bin runc_bin_dir=/usr/local/bin"),
     feature(Ignored, "finer tuning of etcd", "etcd_listen_metrics_urls etcd_metrics_service_labels
-        etcd_experimental_enable_distributed_tracing=false etcd_experimental_initial_corrupt_check=true
-        etcd_experimental_watch_progress_notify_interval=5s"),
+        etcd_experimental_enable_distributed_tracing=false"),
     feature(Ignored, "finer tuning of CoreDNS", "dns_cpu_requests=100m dns_cpu_limit
         dns_memory_requests=70Mi dns_memory_limit=300Mi coredns_affinity"),
     feature(Ignored, "finer tuning of kubeadm and the kubelet", "kubeadm_ignore_preflight_errors
