@@ -109,6 +109,7 @@ impl Args {
         templates.set_syntax(syntax?);
         templates.add_filter("word", word);
         let values = context! {
+            kube_version => spec::compatibility::DEFAULT_KUBERNETES.to_string(),
             hosts => Serde(&hosts),
             control_plane => Serde(control_plane),
             workers => Serde(if others.is_empty() { control_plane } else { others }),

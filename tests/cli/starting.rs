@@ -38,6 +38,15 @@ fn init_gives_machines_their_roles() {
 }
 
 #[test]
+fn init_pins_the_default_release_and_chooses_nftables() {
+    let listing = listing("192.0.2.1");
+    let variables = &listing["_meta"]["hostvars"]["cp1"];
+    assert_eq!(variables["kube_proxy_mode"], "nftables");
+    let default = format!("| `kube_version` | {} |", variables["kube_version"].as_str().unwrap());
+    assert!(include_str!("../../docs/versions.md").contains(&default), "{default}");
+}
+
+#[test]
 fn init_has_room_for_many_machines_behind_an_endpoint() {
     let machines = Vec::from_iter((1..=200).map(|last| format!("192.0.2.{last}"))).join(" ");
     let listing = listing(&format!("--endpoint 192.0.2.250 -u true {machines}"));
