@@ -108,7 +108,10 @@ fn l7_leaps_and_steps_down_are_refused_with_the_way() {
         installed(Blueprint::new(Topology::Stacked, 3, 1).with("etcd_version", json!("3.5.24")));
     let mut refusal =
         |name, version| world.refusal(&old.with(name, json!(version)), &Scope::default());
-    assert_says(refusal("kube_version", "1.36.4"), "apply 1.35, then 1.36 in turn");
+    // Not stacked, as 1.36 with a stacked etcd 3.5 is no valid inventory.
+    let (mut apart, inventory) = external();
+    let leap = apart.refusal(&at(&inventory, "1.36.4"), &Scope::default());
+    assert_says(leap, "apply 1.35, then 1.36 in turn");
     assert_says(refusal("kube_version", "1.34.2"), "`bootstrap rollback`");
     assert_says(refusal("etcd_version", "3.5.23"), "write `etcd_version: 3.5.24`");
     let pinned =
