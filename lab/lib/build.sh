@@ -13,16 +13,17 @@ prepare() {
     iproute2 openssh-client procps util-linux mount
 
   # The slow downloads run side by side; the calls below then find them in the cache.
-  local jobs=() rootfs conda forky bookworm
-  cached rootfs bookworm "$HOST_KEYRING" > /dev/null & jobs+=($!)
+  local jobs=() rootfs conda forky forky_keyring bookworm
+  cached rootfs bookworm "$HOST_KEYRING" nftables > /dev/null & jobs+=($!)
   if ! takes_official_artifacts; then
     cached conda "$LAB_KUBE_VERSION" > /dev/null & jobs+=($!)
-    cached forky > /dev/null & jobs+=($!)
+    forky_keyring=$(cached forky_keyring "$(cached keyring)")
+    cached forky "$forky_keyring" > /dev/null & jobs+=($!)
   fi
   cached bookworm > /dev/null & jobs+=($!)
   wait_for_jobs "${jobs[@]}" || die "a build failed"
 
-  rootfs=$(cached rootfs bookworm "$HOST_KEYRING")
+  rootfs=$(cached rootfs bookworm "$HOST_KEYRING" nftables)
   bookworm=$(cached bookworm)
   DISK=$(cached disk "$rootfs")
   REPOSITORY=$(cached repository bookworm "$HOST_KEYRING" "$rootfs")
@@ -33,7 +34,7 @@ prepare() {
   fi
   conda=$(cached conda "$LAB_KUBE_VERSION")
   case ${LAB_SUITE:-forky} in
-    forky) forky=$(cached forky) ;;
+    forky) forky=$(cached forky "$forky_keyring") ;;
     trixie) forky=$(cached trixie_programs "$(cached keyring)") ;;
     *) die "LAB_SUITE is forky or trixie, not '$LAB_SUITE'" ;;
   esac

@@ -10,12 +10,15 @@ lock_lab() {
 
 # Sets HOST_CHANGES. Copes with whatever an interrupted `up` or a restart left.
 tear_down() {
-  local folder
+  local folder log
   HOST_CHANGES=
   [[ -d $RUN ]] || return 0
   if [[ -e $RUN/cgroups ]]; then
     for folder in "$RUN"/nodes/*; do
       [[ ! -d $folder ]] || power_off "${folder##*/}"
+    done
+    for log in "$RUN"/helpers/*; do
+      [[ ! -f $log ]] || end_processes "${log##*/}"
     done
     remove_cgroups
   fi
@@ -32,25 +35,39 @@ command_inventory() {
   print_inventory "$1"
 }
 
+# Replaces any running lab with one that has no nodes yet.
+open_lab() {
+  lock_lab
+  tear_down
+  mkdir -p "$RUN/etc-ssh"
+  mkdir -m 700 "$RUN/nodes"
+  record_host
+  link_builds
+  touch "$KNOWN_HOSTS"
+  ssh-keygen -q -t ed25519 -N '' -C lab -f "$RUN/id_ed25519"
+  create_lab_cgroups
+  create_network
+}
+
 command_up() {
   local node
   choose_shape "$1"
   [[ ! ${LAB_IMAGES:-} || -d $LAB_IMAGES ]] || die "LAB_IMAGES is not a folder: $LAB_IMAGES"
   prepare
   ((${#TRIXIE_NODES[@]} == 0)) || prepare_trixie
-  warn_of_missing_modules
-  lock_lab
-  tear_down
+  if [[ $1 == stock ]]; then
+    prepare_upstream
+    cached_system_disk cloud > /dev/null
+  else
+    warn_of_missing_modules
+  fi
 
-  mkdir -p "$RUN/etc-ssh"
-  mkdir -m 700 "$RUN/nodes"
-  record_host
-  link_builds
+  open_lab
   ((${#TRIXIE_NODES[@]} == 0)) || link_trixie "${TRIXIE_NODES[@]}"
-  touch "$KNOWN_HOSTS"
-  ssh-keygen -q -t ed25519 -N '' -C lab -f "$RUN/id_ed25519"
-  create_lab_cgroups
-  create_network
+  if [[ $1 == stock ]]; then
+    link_system cp1 cloud
+    start_upstream
+  fi
   for node in "${NODES[@]}"; do
     create_node "$node"
     power_on "$node"
@@ -71,6 +88,7 @@ command_add() {
   lock_lab
   require_lab
   address_of "$1" > /dev/null
+  [[ ! ${2:-} ]] || link_system "$1" "$2"
   power_off "$1"
   create_node "$1"
   power_on "$1"
@@ -94,6 +112,25 @@ command_start() {
   await_node "$1"
 }
 
+boot_id() { (command_ssh "$1" cat /proc/sys/kernel/random/boot_id) < /dev/null; }
+
+# has_rebooted NODE EARLIER_BOOT
+has_rebooted() {
+  local now
+  node_answers "$1" && now=$(boot_id "$1" 2> /dev/null) && [[ $now != "$2" ]]
+}
+
+command_reboot() {
+  local before
+  lock_lab
+  require_node "$1"
+  has_own_kernel "$1" || die "$1 runs on the host's kernel; use kill and start"
+  before=$(boot_id "$1")
+  # The connection may end before the answer comes.
+  (command_ssh "$1" systemctl reboot) < /dev/null 2> /dev/null || true
+  wait_until 300 has_rebooted "$1" "$before" || die "$1 did not come back within 5 minutes; see $RUN/nodes/$1/boot.log"
+}
+
 command_ssh() {
   require_node "$1"
   exec nsenter --net="$RUN/netns" ssh "${SSH_OPTIONS[@]}" -i "$RUN/id_ed25519" \
@@ -104,10 +141,17 @@ command_ssh() {
 # Each step ends in exec, so COMMAND keeps this pid and gets its signals.
 command_exec() {
   require_lab
+  local hosts=
+  if [[ -d $RUN/upstream ]]; then
+    hosts=$RUN/upstream/hosts
+    export SSL_CERT_FILE=$RUN/upstream/ca.crt NO_PROXY='*' no_proxy='*'
+  fi
   # shellcheck disable=SC2016 # the inner shell expands these
-  exec nsenter --net="$RUN/netns" unshare --mount --propagation slave bash -c \
-    'mount --no-mtab --bind -o ro "$1" /etc/ssh && PATH=$2 && shift 2 && exec -- "$@"' \
-    lab "$RUN/etc-ssh" "$CALLER_PATH:$CHECKOUT/target/release" "$@"
+  exec nsenter --net="$RUN/netns" unshare --mount --propagation slave bash -ec '
+    mount --no-mtab --bind -o ro "$1" /etc/ssh
+    [[ ! $2 ]] || mount --no-mtab --bind -o ro "$2" /etc/hosts
+    PATH=$3 && shift 3 && exec -- "$@"' \
+    lab "$RUN/etc-ssh" "$hosts" "$CALLER_PATH:$CHECKOUT/target/release" "$@"
 }
 
 command_delayed() {

@@ -2,12 +2,17 @@
 # Settings and small helpers that every other file uses.
 
 LAB_CACHE=$(realpath -m "${LAB_CACHE:-/var/cache/bootstrap-lab}")
-LAB_STATE=$(realpath -m "${LAB_STATE:-/var/lib/bootstrap-lab}")
 : "${LAB_KUBE_VERSION:=1.34.3}"
 : "${LAB_DEBIAN_MIRROR:=http://deb.debian.org/debian}"
 
-# Teardown deletes this folder whole, so it is never one that the user named.
-RUN=$LAB_STATE/run
+# shellcheck disable=SC2034 # for the other files
+use_state() {
+  LAB_STATE=$(realpath -m "$1")
+  # Teardown deletes this folder whole, so it is never one that the user named.
+  RUN=$LAB_STATE/run
+  KNOWN_HOSTS=$RUN/etc-ssh/ssh_known_hosts
+}
+use_state "${LAB_STATE:-/var/lib/bootstrap-lab}"
 
 lab() { "$LAB_SOURCE/lab" "$@"; }
 
@@ -40,9 +45,17 @@ require_lab() {
   mountpoint -q "$RUN/netns" || die "no lab is running; start one with: lab/lab up SHAPE"
 }
 
-# Prints the folder with the bare disk and the repository of a node's release.
+has_own_kernel() { [[ -d $RUN/systems/$1 ]]; }
+
+# Prints the folder with a node's bare disk, and its repository or its kernel.
 builds_of() {
-  if grep -qsx "$1" "$RUN/trixie/nodes"; then echo "$RUN/trixie"; else echo "$RUN"; fi
+  if has_own_kernel "$1"; then
+    echo "$RUN/systems/$1"
+  elif grep -qsx "$1" "$RUN/trixie/nodes"; then
+    echo "$RUN/trixie"
+  else
+    echo "$RUN"
+  fi
 }
 
 # Starts a command that outlives the caller, without the caller's pipes and locks.

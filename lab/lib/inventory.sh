@@ -6,12 +6,12 @@
 choose_shape() {
   TRIXIE_NODES=() OLD_CONTAINERD_NODES=()
   case $1 in
-    single) CONTROL_PLANE=(cp1) WORKERS=(cp1) ETCD=(cp1) NODES=(cp1) ;;
+    single | stock) CONTROL_PLANE=(cp1) WORKERS=(cp1) ETCD=(cp1) NODES=(cp1) ;;
     pair) CONTROL_PLANE=(cp1) WORKERS=(cp1 w1) ETCD=(cp1) NODES=(cp1 w1) ;;
     ha) CONTROL_PLANE=(cp{1..3}) WORKERS=(w1 w2) ETCD=(cp{1..3}) NODES=(cp{1..3} w1 w2) ;;
     external) CONTROL_PLANE=(cp1 cp2) WORKERS=(w1) ETCD=(etcd{1..3}) NODES=(etcd{1..3} cp1 cp2 w1) ;;
     mixed) choose_shape ha && TRIXIE_NODES=(cp2 w2) OLD_CONTAINERD_NODES=(cp2 w1) ;;
-    *) die "unknown shape '$1'; the shapes are single, pair, ha, external and mixed" ;;
+    *) die "unknown shape '$1'; the shapes are single, pair, ha, external, mixed and stock" ;;
   esac
 }
 
@@ -81,10 +81,37 @@ print_downloads() {
   echo "    helm_archive_checksum: sha256:$(sha256 < "$HELM/helm.tar.gz")"
 }
 
+# Only what has to differ from a user's defaults.
+print_stock_inventory() {
+  local name
+  cat << END
+all:
+  vars:
+    ansible_user: ops
+    ansible_become: true
+    ansible_ssh_private_key_file: $RUN/id_ed25519
+    extra_trusted_cas: ["{{ lookup('file', '$RUN/upstream/ca.crt') }}"]
+
+    # No package has their images or binaries.
+    kube_network_plugin: bridge
+    enable_nodelocaldns: false
+    enable_dns_autoscaler: false
+    crictl_enabled: false
+    nerdctl_enabled: false
+END
+  print_downloads | grep -vE '_download_url:|etcd_image_tag:|helm_'
+  printf '%s\n' '  hosts:' "    cp1: {ansible_host: $(address_of cp1)}" '  children:'
+  for name in kube_control_plane etcd kube_node; do group "$name" cp1; done
+}
+
 # print_inventory SHAPE
 print_inventory() {
   local node images etcd_type=kubeadm control_images=(kube-{apiserver,controller-manager,scheduler})
   local has_vip=
+  if [[ $1 == stock ]]; then
+    print_stock_inventory
+    return
+  fi
   [[ $1 != ha && $1 != external ]] || has_vip=yes
   if [[ $1 == external ]]; then etcd_type=host; else control_images+=(etcd); fi
   images=$(

@@ -20,6 +20,7 @@ address_of() {
     far[12]) echo "$FAR_SUBNET.2${1#far}" ;;
     m[0-9]*) echo "$CROWD_SUBNET.$((${1#m} / CROWD_SIZE)).$((${1#m} % CROWD_SIZE + 2))" ;;
     bastion) echo "$SUBNET.50" ;;
+    guest) echo "$SUBNET.60" ;;
     vip) echo "$SUBNET.100" ;;
     *) die "unknown node '$1'; the names are cp1-5, w1-5, etcd1-5, lb1-2, far1-2 and bastion" ;;
   esac
@@ -45,20 +46,29 @@ remove_network() {
   ! mountpoint -q "$RUN/netns" || umount --lazy "$RUN/netns"
 }
 
-# plug_in NODE: runs in the node's new network namespace
+# Fixed, so that the neighbours' ARP entries still hold after a restart.
+mac_of() {
+  local subnet host
+  IFS=. read -r _ _ subnet host <<< "$(address_of "$1")"
+  printf '02:77:00:00:%02x:%02x' "$subnet" "$host"
+}
+
+# plug_in NODE: runs in the node's new network namespace, as does configure_link
 plug_in() {
-  local address mac subnet
+  local subnet
+  IFS=. read -r _ _ subnet _ <<< "$(address_of "$1")"
+  ip link add eth0 address "$(mac_of "$1")" type veth peer name "v-$1" netns "$RUN/netns"
+  on_bridge ip link set "v-$1" master "br$subnet" up
+}
+
+configure_link() {
+  local address
   address=$(address_of "$1")
-  subnet=${address%.*}
-  # Fixed, so that the neighbours' ARP entries still hold after a restart.
-  printf -v mac '02:77:00:00:%02x:%02x' "${subnet##*.}" "${address##*.}"
-  ip link add eth0 address "$mac" type veth peer name "v-$1" netns "$RUN/netns"
-  on_bridge ip link set "v-$1" master "br${subnet##*.}" up
   ip -batch - << END
 link set lo up
 link set eth0 up
 address add $address/24 dev eth0
-route add default via $subnet.1
+route add default via ${address%.*}.1
 END
   # A new namespace inherits the host's value.
   sysctl -qw net.ipv4.ip_forward=0

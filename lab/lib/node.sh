@@ -1,8 +1,7 @@
 # shellcheck shell=bash
 # The life of a node, seen from the host. Its disk, host key and boot log are in $RUN/nodes/NODE.
 
-KNOWN_HOSTS=$RUN/etc-ssh/ssh_known_hosts
-# shellcheck disable=SC2034 # for commands.sh and guest.sh
+# shellcheck disable=SC2034 # for commands.sh
 SSH_OPTIONS=(-F /dev/null -l root -o IdentitiesOnly=yes -o BatchMode=yes -o LogLevel=ERROR
   -o StrictHostKeyChecking=yes -o UserKnownHostsFile=/dev/null -o KexAlgorithms=curve25519-sha256)
 
@@ -27,11 +26,13 @@ create_node() {
 }
 
 power_on() {
+  local stage=attach
+  ! has_own_kernel "$1" || stage=kernel
   create_node_cgroups "$1"
   detach env -i -C / PATH=/usr/sbin:/usr/bin:/sbin:/bin LAB_STATE="$LAB_STATE" \
     LAB_HOST_MOUNTS="$(readlink /proc/self/ns/mnt)" \
     unshare --mount --propagation private --net --uts --ipc --pid --fork --kill-child \
-    bash "$LAB_SOURCE/boot" attach "$1" &> "$RUN/nodes/$1/boot.log"
+    bash "$LAB_SOURCE/boot" "$stage" "$1" &> "$RUN/nodes/$1/boot.log"
 }
 
 # Whether sshd answers. No login, so that a test may have changed who can log in.
@@ -48,7 +49,20 @@ disk_is_free() { [[ ! $(losetup --associated "$RUN/nodes/$1/disk") ]]; }
 # The link goes first, so that the neighbours hear no FIN, RST or VRRP goodbye.
 power_off() {
   unplug "$1"
-  wait_until 30 try_to_empty_cgroup "$1" || die "the processes of $1 did not end"
-  remove_cgroups "$1"
+  end_processes "$1"
   wait_until 30 disk_is_free "$1" || die "the disk of $1 is still in use"
 }
+
+end_processes() {
+  wait_until 30 try_to_empty_cgroup "$1" || die "the processes of $1 did not end"
+  remove_cgroups "$1"
+}
+
+# start_helper NAME COMMAND…: a server that ends with the lab. Its log is $RUN/helpers/NAME.
+start_helper() (
+  mkdir -p "$RUN/helpers"
+  exec &> "$RUN/helpers/$1"
+  create_node_cgroups "$1"
+  join_node_cgroups "$1"
+  detach "${@:2}"
+)

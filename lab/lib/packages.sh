@@ -30,27 +30,31 @@ unpack_debs() {
   done
 }
 
-# Only forky has an etcd that kubeadm accepts. The host may not know forky's keys, so
-# trust goes from the host's keyring through each release's signed keyring package.
+# take_keyring SUITE KEYRING: a release's signed keyring package also has the next release's keys
+take_keyring() {
+  open_suite "$1" "$2"
+  suite_apt download debian-archive-keyring
+  unpack_debs package ./*.deb
+  cp -L package/usr/share/keyrings/debian-archive-keyring.gpg keyring.gpg
+  rm -rf apt package
+}
+
+# The host may know neither trixie's keys nor forky's.
+build_keyring() { take_keyring bookworm "$HOST_KEYRING"; }
+build_forky_keyring() { take_keyring trixie "$1/keyring.gpg"; }
+
+# build_forky KEYRING: only forky has an etcd that kubeadm accepts
 build_forky() {
-  local suite keyring=$HOST_KEYRING
-  for suite in bookworm trixie; do
-    open_suite "$suite" "$keyring"
-    suite_apt download debian-archive-keyring
-    unpack_debs "$suite" ./*.deb
-    keyring=$PWD/$suite.gpg
-    cp -L "$suite/usr/share/keyrings/debian-archive-keyring.gpg" "$keyring"
-  done
-  open_suite forky "$keyring"
+  open_suite forky "$1/keyring.gpg"
   suite_apt download containerd etcd-server etcd-client
   unpack_debs . ./*.deb
-  rm -rf apt bookworm* trixie*
+  rm -rf apt
 }
 
 # What goes into images, and runc, with their libraries.
 build_bookworm() {
   open_suite bookworm "$HOST_KEYRING"
-  suite_apt install --download-only iptables nftables conntrack runc busybox-static
+  suite_apt install --download-only iptables nftables conntrack ipset netbase runc busybox-static
   unpack_debs . apt/archives/*.deb
   rm -rf apt
 }

@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # The disk of a bare node, and the apt repository that nodes install from.
 
-# build_rootfs SUITE KEYRING
+# build_rootfs SUITE KEYRING FURTHER_PACKAGES
 build_rootfs() {
   local packages=systemd,systemd-sysv,dbus,openssh-server,sudo,iproute2,iputils-ping,procps,kmod
-  packages+=,nftables,curl,ca-certificates,openssl,util-linux,mount,netbase
+  packages+=,curl,ca-certificates,openssl,util-linux,mount,netbase,$3
   mmdebstrap --quiet --mode=root --variant=apt --architectures=amd64 --include="$packages" \
     --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/man/*' \
     --dpkgopt='path-exclude=/usr/share/locale/*' \
@@ -14,7 +14,7 @@ build_rootfs() {
 # build_repository SUITE KEYRING ROOTFS: what the product may install, with whatever a bare node lacks for it
 build_repository() {
   open_suite "$1" "$2" "$3/root/var/lib/dpkg/status"
-  suite_apt install --download-only haproxy keepalived iptables conntrack socat ethtool ipset ipvsadm
+  suite_apt install --download-only haproxy keepalived iptables nftables conntrack socat ethtool ipset ipvsadm
   local file
   # apt would read the %3a of an epoch in a file name as an escape.
   for file in apt/archives/*.deb; do mv "$file" "$(basename "${file//%3a/.}")"; done

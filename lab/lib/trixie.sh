@@ -1,15 +1,6 @@
 # shellcheck shell=bash
 # Debian trixie nodes and containerd 1.7, built only for the shape that has them.
 
-# An older host may not know trixie's keys; bookworm's signed keyring package does.
-build_keyring() {
-  open_suite bookworm "$HOST_KEYRING"
-  suite_apt download debian-archive-keyring
-  unpack_debs package ./*.deb
-  cp -L package/usr/share/keyrings/debian-archive-keyring.gpg keyring.gpg
-  rm -rf apt package
-}
-
 # build_trixie_containerd KEYRING: an archive in upstream's layout
 build_trixie_containerd() {
   open_suite trixie "$1/keyring.gpg"
@@ -32,7 +23,7 @@ build_trixie_programs() {
 prepare_trixie() {
   local keyring rootfs
   keyring=$(cached keyring)
-  rootfs=$(cached rootfs trixie "$keyring/keyring.gpg")
+  rootfs=$(cached rootfs trixie "$keyring/keyring.gpg" nftables)
   TRIXIE_DISK=$(cached disk "$rootfs")
   TRIXIE_REPOSITORY=$(cached repository trixie "$keyring/keyring.gpg" "$rootfs")
   TRIXIE_CONTAINERD=$(cached trixie_containerd "$keyring")
