@@ -58,7 +58,7 @@ fn must_pull(node: &Node, machine: &Machine) -> bool {
     node.roles.kubernetes()
         && machine.image_archives.is_empty()
         && !["registry", "imports"].iter().any(|it| machine.containerd.extra_config.contains(it))
-        && !machine.system.preflight.waived.contains(&Check::Registry)
+        && !machine.system.preflight.waived.contains(&Check::Reach)
 }
 
 fn registries(desired: &Desired, node: &Node, machine: &Machine) -> BTreeSet<String> {

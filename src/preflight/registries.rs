@@ -83,7 +83,7 @@ pub(super) fn check(
             let problem = format!("has no way to the registry {registry} ({})", misses.join("; "));
             let remedy = "let it through, set `https_proxy` or `containerd_registries_mirrors`, \
                           bring the images with `--bundle`";
-            findings.push(subject.finding(Check::Registry, problem, remedy));
+            findings.push(subject.finding(Check::Reach, problem, remedy));
         }
     }
     findings

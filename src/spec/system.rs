@@ -107,7 +107,6 @@ pub enum Check {
     Reach,
     Runtime,
     Resolvers,
-    Registry,
 }
 
 impl Check {
@@ -124,7 +123,6 @@ impl Check {
         "reach",
         "runtime",
         "resolvers",
-        "registry",
     ];
 
     pub fn name(self) -> &'static str {

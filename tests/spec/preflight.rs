@@ -207,7 +207,7 @@ fn a_node_without_a_way_to_its_registry_is_named() {
         (proxy(9).replace("https_", "http_"), direct),
     ] {
         let said = registry_refusal(&variables, "");
-        assert!(said.contains(expected) && said.contains("[registry]"), "{variables}\n{said}");
+        assert!(said.contains(expected) && said.contains("[reach]"), "{variables}\n{said}");
         assert!(!said.contains("s3cret"), "{said}");
     }
     let archive = format!("[{{url: 'file:///a.tar', checksum: 'sha256:{}'}}]", Digest::of(""));
@@ -217,7 +217,7 @@ fn a_node_without_a_way_to_its_registry_is_named() {
         "kube_image_repo: node1:5000".into(),
         "kube_image_repo: gone.test\nresolvconf_mode: host_resolvconf\nnameservers: [192.0.2.1]"
             .into(),
-        "preflight_skip: [registry]".into(),
+        "preflight_skip: [reach]".into(),
         format!("containerd_image_archives: {archive}"),
         mirror("registry.k8s.io", "https://two.test"),
         mirror("_default", "https://two.test"),
