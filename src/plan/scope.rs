@@ -28,7 +28,7 @@ const ALIASES: [(&str, &[&str]); 14] = [
     ("master", &["control-plane", "kubeadm"]),
     ("node", &["kubelet", "local-balancer"]),
     ("node-taint", &["node-label"]),
-    ("preinstall", &["egress", "firewall", "resolver", "security", "time"]),
+    ("preinstall", &["egress", "firewall", "keep-hosts", "resolver", "security", "time"]),
     ("resolvconf", &["resolver"]),
 ];
 

@@ -1,0 +1,25 @@
+# cloud-init may write /etc/hosts and the host name anew at every boot, whatever a drop-in says.
+# The endpoint's name is known nowhere else, so without it kubelet would not find the API.
+after: [preinstall]
+resources:
+  - file: /etc/bootstrap/hosts
+    content: "{{ hosts }}"
+  - file: "{{ paths.bin_dir }}/bootstrap-hosts"
+    template: bootstrap-hosts.sh.j2
+    mode: "0755"
+  - file: "{{ paths.unit_dir }}/bootstrap-hosts.service"
+    content: |
+      # Managed by bootstrap.
+      [Unit]
+      Description=Put the cluster's names back after a boot
+      After=cloud-init.service cloud-init-network.service
+      Before=kubelet.service etcd.service
+
+      [Service]
+      Type=oneshot
+      RemainAfterExit=yes
+      ExecStart={{ paths.bin_dir }}/bootstrap-hosts
+
+      [Install]
+      WantedBy=multi-user.target
+  - service: bootstrap-hosts
