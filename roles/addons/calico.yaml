@@ -62,6 +62,10 @@ patches:
       - '"type": "calico-ipam"'
       - >-
         "type": "calico-ipam", "assign_ipv4": "{{ 'true' if pod_range else 'false' }}", "assign_ipv6": "true"
+  # At each start of its pod, calico would replace the node's CNI plugins with its own builds of them.
+  - target: DaemonSet/calico-node
+    container: install-cni
+    merge: {env: [{name: SKIP_CNI_BINARIES, value: "bandwidth,flannel,host-local,loopback,portmap,tuning"}]}
   - target: DaemonSet/calico-node
     container: calico-node
     merge:

@@ -8,7 +8,7 @@ use super::planner::{Planner, Site};
 use super::{Action, Detail, Edge, Kind, Operation, Plan, Step, StepId};
 use crate::desired::{Binaries, Mode, Placement, Resource};
 use crate::record::STATE_DIR;
-use crate::spec::Artifact;
+use crate::spec::{Artifact, NetworkPlugin};
 
 /// The roles that the package manager, or what it starts, depends on.
 pub(super) const BEFORE_PACKAGES: [&str; 2] = ["egress", "security"];
@@ -52,6 +52,12 @@ impl Planner<'_> {
     ) -> Option<Replacement> {
         let receipt = site.state.receipts.get(&binaries.name);
         let label = &binaries.artifact.label;
+        // A network of the user's own may bring its builds of the CNI plugins, at each start.
+        let is_shared = binaries.name == "cni"
+            && matches!(
+                self.cluster.network.fabric.plugin,
+                NetworkPlugin::CustomCni | NetworkPlugin::None
+            );
         let mut paths = BTreeSet::new();
         let only = match receipt.filter(|receipt| receipt.source == binaries.source()) {
             Some(receipt) => {
@@ -60,6 +66,7 @@ impl Planner<'_> {
                         Some(metadata) if program.intact => {
                             step.ensure_metadata(metadata, path, Mode::EXECUTABLE)
                         }
+                        Some(_) if is_shared => {}
                         found => {
                             let action =
                                 if found.is_some() { Action::Update } else { Action::Create };

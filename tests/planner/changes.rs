@@ -189,3 +189,16 @@ fn a_limited_rollout_still_starts_with_one_node() {
     let (_, outcome) = world.try_apply(&bad, &limit(&["w2", "cp1", "cp2"]));
     assert_eq!(outcome.failures, ["w2: reconfigure containerd: containerd does not come up"]);
 }
+
+#[test]
+fn a_network_of_the_users_may_replace_the_cni_plugins() {
+    for (plugin, is_put_back) in [("bridge", true), ("none", false)] {
+        let blueprint =
+            Blueprint::new(Topology::Stacked, 1, 1).with("kube_network_plugin", json!(plugin));
+        let (mut world, blueprint) = installed(blueprint);
+        let plugins = &mut world.machine("w1").receipts.get_mut("cni").unwrap().programs;
+        plugins.values_mut().next().unwrap().intact = false;
+        let changes = changes(&world.plan(&blueprint));
+        assert_eq!(changes.iter().any(|step| step.starts_with("w1: ")), is_put_back, "{changes:?}");
+    }
+}
