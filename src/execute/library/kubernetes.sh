@@ -49,11 +49,33 @@ await_condition() {
 }
 conditions='jsonpath={range .status.conditions[*]}{.type}={.status}: {.message}{"\n"}{end}'
 
+# A line for each container that holds its pod up: namespace, pod, container and state.
+stuck_containers='go-template=
+{{- define "state"}}{{with .state.waiting}}{{.reason}}{{with .message}}: {{printf "%q" .}}{{end}}{{end}}
+  {{- with .state.terminated}}exited with {{.exitCode}}{{end}}{{if .state.running}}running, but not ready{{end}}{{"\n"}}{{end}}
+{{- range $pod := .items}}{{$held := false}}
+  {{- range .status.initContainerStatuses}}{{if not (or .ready $held)}}{{$held = true}}
+    {{- $pod.metadata.namespace}} {{$pod.metadata.name}} {{.name}} init {{template "state" .}}{{end}}{{end}}
+  {{- range .status.containerStatuses}}{{if not (or .ready $held)}}
+    {{- $pod.metadata.namespace}} {{$pod.metadata.name}} {{.name}} main {{template "state" .}}{{end}}{{end}}
+{{- end}}'
+
+# explain_pods OPTION...: why the pods that kubectl selects so are not ready.
+explain_pods() {
+  kube --request-timeout 20s get pods "$@" --output "$stuck_containers" | head -n 3 |
+    while read -r namespace pod container kind state; do
+      if [ "$kind" = init ]; then kind='init container'; else kind=container; fi
+      echo "The $kind $container of the pod $namespace/$pod: $state"
+      log=$(kube --request-timeout 20s --namespace "$namespace" logs "$pod" --container "$container" --tail 10 2>/dev/null) || log=
+      [ -z "$log" ] || printf 'Its log ends with:\n%s\n' "$log"
+    done
+}
+
 explain_workload() {
   selector=$(kube --namespace "$1" get "$2/$3" --output \
     'go-template={{range $k, $v := .spec.selector.matchLabels}}{{$k}}={{$v}},{{end}}')
   kube --namespace "$1" get pods --selector "${selector%,}" --output wide
-  kube --namespace "$1" logs --selector "${selector%,}" --tail 5 --prefix --ignore-errors
+  explain_pods --namespace "$1" --selector "${selector%,}"
 }
 
 # await_rollout NAMESPACE KIND NAME: one that has moved on to further pods gets more time.
@@ -98,5 +120,11 @@ await_ready() {
   node=$1
   await "$node does not become Ready" \
     'kube wait --for condition=Ready --timeout 5s "node/$node" || { sleep 0.5 && false; }' false \
-    'kube get node "$node" --output "$conditions"'
+    explain_node
+}
+
+# A node waits for its network's pod, which is on the host's network.
+explain_node() {
+  kube get node "$node" --output "$conditions"
+  explain_pods --all-namespaces --field-selector "spec.nodeName=$node,spec.hostNetwork=true,status.phase!=Succeeded"
 }
