@@ -35,7 +35,8 @@ write_link() {
 # The five digits also clear a folder's set-group-ID bit.
 set_mode() { chown 0:0 "$1" && chmod "0$2" "$1"; }
 
-set_owner() { chown --no-dereference "$2:" "$1"; }
+# Rust's coreutils do not take `USER:` to mean the user's group.
+set_owner() { chown --no-dereference "$2:$(id -g "$2")" "$1"; }
 
 add_system_user() { useradd --system --user-group --no-create-home --home-dir / --shell /usr/sbin/nologin "$1"; }
 

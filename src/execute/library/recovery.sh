@@ -41,7 +41,7 @@ unpack_data() {
   quietly "$bin_dir/etcdutl" snapshot restore "$snapshot" --data-dir "$etcd_data_dir/unpacked" \
     --initial-advertise-peer-urls "$etcd_peer_url" --bump-revision "$bump" --mark-compacted "$@"
   id "$owner" >/dev/null 2>&1 || add_system_user "$owner"
-  chown -R "$owner:" "$etcd_data_dir/unpacked"
+  chown -R "$owner:$(id -g "$owner")" "$etcd_data_dir/unpacked"
 }
 
 # kubelet would wait for API servers that have nobody left to hand their work to.
