@@ -13,8 +13,9 @@ resources:
     unless: test "$(uname -n)" = {{ node.name | sh }}
     run: hostname {{ node.name | sh }}
 
+  # Without nft, a reset or a switch of networks could not remove the tables that pods have made.
   - when: kubernetes
-    each: "['iptables', 'conntrack']"
+    each: "['iptables', 'nftables', 'conntrack']"
     package: "{{ item }}"
   - when: machine.system.modules_package
     package: "{{ machine.system.modules_package }}"
@@ -69,6 +70,10 @@ resources:
     each: "['net.ipv4.ip_forward', 'net.bridge.bridge-nf-call-iptables']"
     sysctl: "{{ item }}"
     value: "1"
+  # Before forwarding, which drops the routes that the kernel has from router advertisements.
+  - each: machine.extra_sysctls | items | selectattr('0', 'endingwith', '.accept_ra')
+    sysctl: "{{ item[0] }}"
+    value: "{{ item[1] }}"
   - when: kubernetes and ipv6
     each: "['net.ipv6.conf.all.forwarding', 'net.bridge.bridge-nf-call-ip6tables']"
     sysctl: "{{ item }}"
@@ -83,6 +88,6 @@ resources:
   - each: machine.system.sysctls | items
     sysctl: "{{ item[0] }}"
     value: "{{ item[1] }}"
-  - each: machine.extra_sysctls | items
+  - each: machine.extra_sysctls | items | rejectattr('0', 'endingwith', '.accept_ra')
     sysctl: "{{ item[0] }}"
     value: "{{ item[1] }}"

@@ -27,11 +27,11 @@ objects:
           containers:
             - name: node-cache
               image: "{{ vars.nodelocaldns_image_repo }}:{{ release }}"
-              args: [-localip, "{{ vars.nodelocaldns_ip }}", -conf, /etc/coredns/Corefile, -upstreamsvc, kube-dns]
+              args: [-localip, "{{ dns.cache_address }}", -conf, /etc/coredns/Corefile, -upstreamsvc, kube-dns]
               resources: {requests: {cpu: 100m, memory: 70Mi}, limits: {memory: 200Mi}}
               securityContext: {capabilities: {add: [NET_ADMIN]}}
               readinessProbe: &health
-                httpGet: {host: "{{ vars.nodelocaldns_ip }}", port: "{{ vars.nodelocaldns_health_port }}", path: /health}
+                httpGet: {host: "{{ dns.cache_address }}", port: "{{ vars.nodelocaldns_health_port }}", path: /health}
                 periodSeconds: 2
                 timeoutSeconds: 5
                 failureThreshold: 30

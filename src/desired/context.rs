@@ -69,6 +69,7 @@ pub(super) fn of_node(shared: &Shared, cluster: &Cluster, node: &Node, machine: 
         kubernetes => node.roles.kubernetes(),
         taints => Serde(node.taints.iter().chain(gates::first_taints(cluster, node)).map(ToString::to_string).collect::<Vec<_>>()),
         pod_mtu => pod_mtu(cluster, node, machine),
+        etcd_local_url => urls::etcd_local(cluster, node),
         tunnel_mac => tunnel_mac(&node.name),
         vars => Serde(&machine.variables),
         groups => Serde(machine.variables.get("group_names").cloned().unwrap_or(json!([]))),
@@ -191,7 +192,7 @@ fn bridge_network(node: &Node, mtu: u32) -> String {
 fn etcd_environment(cluster: &Cluster, node: &Node) -> BTreeMap<String, String> {
     let file = |name: &str| format!("{}/{name}", cluster.paths.etcd_cert_dir);
     let listen = |port| urls::https(node.address(), port);
-    let loopback = urls::https(Ipv4Addr::LOCALHOST.into(), urls::ETCD_CLIENT_PORT);
+    let loopback = urls::etcd_local(cluster, node);
     let own = [
         ("name", node.etcd_name.clone()),
         ("data-dir", cluster.paths.etcd_data_dir.clone()),

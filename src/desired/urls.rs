@@ -1,6 +1,6 @@
 //! Where a node's servers are reached.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use crate::spec::{Cluster, Node};
 
@@ -18,6 +18,13 @@ pub fn api_server(cluster: &Cluster, node: &Node) -> String {
 
 pub fn etcd_client(node: &Node) -> String {
     https(node.access_address(), ETCD_CLIENT_PORT)
+}
+
+/// The node's etcd member, on loopback. kubeadm picks the loopback address of the node's family.
+pub(crate) fn etcd_local(cluster: &Cluster, node: &Node) -> String {
+    let is_ipv6 = cluster.etcd.stacked && node.address().is_ipv6();
+    let loopback = if is_ipv6 { Ipv6Addr::LOCALHOST.into() } else { Ipv4Addr::LOCALHOST.into() };
+    https(loopback, ETCD_CLIENT_PORT)
 }
 
 pub fn etcd_peer(node: &Node) -> String {

@@ -38,7 +38,8 @@ pub struct SystemFacts {
     pub os_like: String,
     pub kernel: String,
     /// Which of `ostree`, `selinux`, `fapolicyd`, `NetworkManager`, `firewalld`, `ufw`,
-    /// `cgroup-v1`, `extra-cas` and `no-ipvs` it has.
+    /// `cgroup-v1`, `extra-cas` and `no-ipvs` it has. `accept-ra:LINK` is a link on which the kernel
+    /// takes router advertisements, and `ra-route:LINK` one with a default route from them.
     pub features: BTreeSet<String>,
     /// What no other machine should have too, by its name for people.
     pub identities: BTreeMap<String, String>,

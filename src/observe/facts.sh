@@ -10,6 +10,7 @@ facts() {
   for family in -4 -6; do printf 'routes\t%s\t%s\n' "$family" "$(ip "$family" -json route show default 2>/dev/null)"; done
   if grep -qsE '^nameserver\s+127\.0\.0\.53' /etc/resolv.conf; then echo stub-resolver; fi
   identities
+  router_advertisements
   features "${1%/*}"
   # In a container, it is the host's. Some shells read a byte at a time, which sysctls do not allow.
   limit=/proc/sys/fs/inotify/max_user_instances
@@ -26,6 +27,11 @@ identities() {
   identity 'machine ID' /etc/machine-id
   # Containers share their host's.
   [ -e /run/systemd/container ] || identity 'product UUID' /sys/class/dmi/id/product_uuid
+}
+
+router_advertisements() {
+  grep -lsx '[12]' /proc/sys/net/ipv6/conf/*/accept_ra | sed -E 's|.*/([^/]*)/accept_ra|feature\taccept-ra:\1|'
+  ip -6 route show default proto ra 2>/dev/null | sed -nE 's/.* dev ([^ ]*).*/feature\tra-route:\1/p'
 }
 
 feature() { printf 'feature\t%s\n' "$1"; }

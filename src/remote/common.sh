@@ -37,7 +37,7 @@ etcd_ctl() {
   "$bin_dir/etcdctl" --cacert "$etcd_cert_dir/ca.crt" --cert "$etcd_cert_dir/healthcheck-client.crt" \
     --key "$etcd_cert_dir/healthcheck-client.key" --dial-timeout 3s "$@"
 }
-local_etcd() { etcd_ctl --endpoints https://127.0.0.1:2379 "$@"; }
+local_etcd() { etcd_ctl --endpoints "$etcd_local_url" "$@"; }
 
 # A member that is only out of space has quorum, and may have to be restarted with a larger quota.
 etcd_answers() {
@@ -144,7 +144,9 @@ render_manifests() (
       "$bin_dir/kubeadm" init phase "$@" --config config.yaml --dry-run >/dev/null
   }
   phase control-plane all || exit
-  if [ "$etcd_stacked" = true ]; then phase etcd local; fi
+  if [ "$etcd_stacked" = true ]; then phase etcd local || exit; fi
+  # kubeadm 1.31 makes a directory of its own for each run.
+  find "$scratch/manifests" -mindepth 2 -name '*.yaml' -exec mv -t "$scratch/manifests" {} +
 )
 
 say_manifests() {

@@ -33,6 +33,7 @@ impl Script {
             ("cert_dir", &paths.cert_dir),
             ("etcd_cert_dir", &paths.etcd_cert_dir),
             ("etcd_data_dir", &paths.etcd_data_dir),
+            ("etcd_local_url", &urls::etcd_local(cluster, node)),
             ("etcd_peer_url", &urls::etcd_peer(node)),
             ("etcd_peers", &peers.join(" ")),
             ("etcd_stacked", &cluster.etcd.stacked.to_string()),

@@ -325,3 +325,73 @@ fn the_cluster_is_reached_without_the_proxy() {
 fn a_path_is_no_certificate() {
     assert!(problems(&with(SINGLE, "extra_trusted_cas: [ca.crt]")).contains("no valid PEM"));
 }
+
+#[test]
+fn node_ports_are_opened_where_the_proxy_needs_it() {
+    let script = "/usr/local/bin/bootstrap-firewall";
+    let rules = |firewall, mode: &str| {
+        let variables =
+            format!("kube_proxy_mode: {mode}\nkube_apiserver_node_port_range: 31000-31999");
+        Install::of(&variables, &having(&[firewall])).file(script).unwrap().to_owned()
+    };
+    assert!(
+        rules("firewalld", "ipvs")
+            .contains("--permanent --zone=$zone --add-port=31000-31999/udp\n")
+    );
+    assert!(rules("ufw", "ipvs").contains("\nallow 31000:31999/tcp\n"));
+    assert!(!rules("ufw", "ipvs").contains("route allow to"));
+    assert!(rules("ufw", "nftables").contains("\nroute allow to 10.233.64.0/18\n"));
+    assert!(
+        !rules("ufw", "nftables").contains("31000")
+            && !rules("firewalld", "iptables").contains("31000")
+    );
+}
+
+#[test]
+fn the_names_come_back_after_a_boot_that_lost_them() {
+    let install = Install::of("", &having(&[]));
+    let block = install.file("/etc/bootstrap/hosts").unwrap();
+    assert!(block.contains("127.0.0.1 lb-apiserver.kubernetes.local\n"));
+    let script = install.file("/usr/local/bin/bootstrap-hosts").unwrap().replace("/etc/", "etc/");
+    let code = "printf '127.0.1.1 vm' >etc/hosts; echo vm >etc/hostname
+        ./restore; ./restore >/dev/null; cat etc/hosts etc/hostname";
+    let programs = [("restore", &*script), ("hostname", "echo named $1")];
+    let (_, found) = sh(
+        &format!("mkdir -p etc/bootstrap; printf '{block}' >etc/bootstrap/hosts; {code}"),
+        &programs,
+    );
+    assert_eq!(
+        found,
+        format!("named node1\n127.0.1.1 vm\n# BEGIN bootstrap\n{block}# END bootstrap\nnode1\n")
+    );
+
+    let mut machines = having(&[]);
+    machines.get_mut("node1").unwrap().hostname = "node1".into();
+    let kept = Install::of("override_system_hostname: false", &machines);
+    assert!(!kept.file("/usr/local/bin/bootstrap-hosts").unwrap().contains("/etc/hostname"));
+}
+
+#[test]
+fn ipv6_keeps_advertised_routes_and_moves_local_addresses() {
+    let mut machines = having(&[
+        "accept-ra:eth0",
+        "accept-ra:eth1.7",
+        "ra-route:eth1.7",
+        "accept-ra:cni0",
+        "ra-route:eth2",
+    ]);
+    let facts = machines.get_mut("node1").unwrap();
+    facts.addresses.push(("eth0".into(), "2001:db8::11/64".parse().unwrap()));
+    facts.default_addresses.push("2001:db8::11".parse().unwrap());
+    let sysctls = "/etc/sysctl.d/99-zz-bootstrap-preinstall.conf";
+    assert!(!Install::of("", &machines).file(sysctls).unwrap().contains("accept_ra"));
+
+    let alone = "ipv4_stack: false\nipv6_stack: true\netcd_deployment_type: kubeadm\nenable_nodelocaldns: true";
+    let install = Install::of(&format!("{alone}\nnodelocaldns_ip: 169.254.25.10"), &machines);
+    let order = "= 1\nnet.ipv6.conf.eth0.accept_ra = 2\nnet.ipv6.conf.eth1/7.accept_ra = 2\nnet.ipv6.conf.all.forwarding = 1\n";
+    install.writes(sysctls, order);
+    install.writes("/var/lib/kubelet/config.yaml", "fd00:169:254:25::10");
+    install.writes("/usr/local/bin/etcdctl.sh", "https://[::1]:2379");
+    let other = with(SINGLE, &format!("{alone}\nnodelocaldns_ip: 169.254.20.10"));
+    assert!(problems(&other).contains("pods have no address of that family"));
+}

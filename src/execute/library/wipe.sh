@@ -58,9 +58,10 @@ remove_pod_data() {
   rm -rf /var/log/pods /var/log/containers /var/lib/cni
 }
 
-# What kube-proxy, kubelet and the portmap plugin leave in the kernel. Others' rules stay.
+# What kube-proxy, kubelet, nodelocaldns and the portmap plugin leave in the kernel. Others' rules stay.
 clean_service_rules() {
-  drop_chains 'KUBE-|CNI-'
+  drop_chains 'KUBE-|CNI-' '--comment "NodeLocal DNS Cache: '
+  drop_links nodelocaldns
   drop_nft_tables kube-proxy
   if ip link delete kube-ipvs0 2>/dev/null; then
     ipvsadm --clear || true

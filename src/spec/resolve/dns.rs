@@ -1,6 +1,6 @@
 //! The cluster's DNS.
 
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use serde_json::Value;
 
@@ -49,7 +49,7 @@ pub fn read(settings: Settings, ranges: &Ranges, versions: &Versions) -> Dns {
         let share = settings.text(&var::coredns_pod_disruption_budget_max_unavailable);
         share.parse::<u32>().map_or(share.into(), Value::from)
     };
-    let cache = || settings.get(&var::nodelocaldns_ip);
+    let cache = || cache_address(settings, ranges);
     Dns {
         domain: settings.text(&var::dns_domain).to_lowercase(),
         service_address: address.unwrap_or(Ipv4Addr::UNSPECIFIED.into()),
@@ -62,4 +62,23 @@ pub fn read(settings: Settings, ranges: &Ranges, versions: &Versions) -> Dns {
         budget: settings.is_on(&var::coredns_pod_disruption_budget).then(budget),
         settings: COREFILE.iter().map(|it| (it.name.into(), settings.value(it))).collect(),
     }
+}
+
+/// kubespray's default for nodelocaldns, and the unique local address that stands for it.
+const CACHE_IPV4: Ipv4Addr = Ipv4Addr::new(169, 254, 25, 10);
+const CACHE_IPV6: Ipv6Addr = Ipv6Addr::new(0xfd00, 0x169, 0x254, 0x25, 0, 0, 0, 0x10);
+
+/// Pods can ask nodelocaldns only in a family that they have.
+fn cache_address(settings: Settings, ranges: &Ranges) -> Option<IpAddr> {
+    let address = settings.get(&var::nodelocaldns_ip)?;
+    if ranges.0.is_empty() || ranges.0.iter().any(|stack| stack.family.holds(address)) {
+        return Some(address);
+    }
+    // kubespray's sample inventory spells its default out.
+    if address == CACHE_IPV4 {
+        return Some(CACHE_IPV6.into());
+    }
+    let problem = format!("is {address}, and pods have no address of that family");
+    settings.refuse(&var::nodelocaldns_ip, problem, "remove it");
+    None
 }

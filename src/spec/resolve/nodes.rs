@@ -1,7 +1,7 @@
 //! Each host as a node.
 
 use std::collections::{BTreeMap, HashMap};
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv6Addr};
 
 use serde::Deserialize;
 
@@ -137,6 +137,7 @@ fn machine(
     let system = system::read(settings, host, facts, shared.dns, &mut kubelet);
     let set_hostname = settings.is_on(&var::override_system_hostname);
     let sysctls = settings.value::<Vec<Sysctl>>(&var::additional_sysctl);
+    let sysctls = sysctls.into_iter().map(|Sysctl { name, value }| (name, value));
 
     let (runtimes, accounts) =
         (super::runtime::runtimes(settings), super::runtime::accounts(settings));
@@ -144,6 +145,9 @@ fn machine(
     let kube_vip = super::kube_vip::read(settings, host);
 
     let (interface, _) = facts::holder(facts?, address?)?;
+    let forwards_ipv6 = roles.kubernetes()
+        && shared.ranges.0.iter().any(|it| it.family.holds(Ipv6Addr::LOCALHOST.into()));
+    let advertised = system::router_advertisements(facts?, interface).filter(|_| forwards_ipv6);
     Some(Machine {
         system: system?,
         interface: interface.into(),
@@ -151,7 +155,7 @@ fn machine(
         set_hostname,
         disable_swap: roles.kubernetes()
             && kubelet.config.get("failSwapOn").is_none_or(|fail| fail != false),
-        extra_sysctls: sysctls.into_iter().map(|Sysctl { name, value }| (name, value)).collect(),
+        extra_sysctls: advertised.chain(sysctls).collect(),
         containerd,
         runtimes,
         kubelet,

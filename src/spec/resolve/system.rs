@@ -97,6 +97,21 @@ fn sysctls(settings: Settings, facts: Option<&Facts>) -> BTreeMap<&'static str, 
     sysctls
 }
 
+/// The sysctls with which the kernel still takes router advertisements once it forwards IPv6. Where
+/// it takes none, they are unwanted, or networkd or NetworkManager takes them.
+pub fn router_advertisements<'a>(
+    facts: &'a Facts,
+    own_interface: &'a str,
+) -> impl Iterator<Item = (String, String)> + 'a {
+    let features = &facts.system.features;
+    let accepting = features.iter().filter_map(|feature| feature.strip_prefix("accept-ra:"));
+    accepting
+        .filter(move |name| {
+            *name == own_interface || features.contains(&format!("ra-route:{name}"))
+        })
+        .map(|name| (format!("net.ipv6.conf.{}.accept_ra", name.replace('.', "/")), "2".into()))
+}
+
 fn firewall(settings: Settings, running: Option<&'static str>) -> Option<Firewall> {
     let disable = settings.is_on(&var::disable_service_firewall);
     let open = settings.is_on(&var::firewall_allow_cluster);
