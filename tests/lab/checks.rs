@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 
 use serde_json::json;
 
-use crate::harness::{Lab, Running, address, eventually};
+use crate::harness::{Lab, Outcome, Running, address, eventually, lab_command};
 
 pub const READINESS: &str = r#"kubectl --request-timeout 5s get nodes -o jsonpath='{range .items[*]}{.metadata.name} {range .status.conditions[?(@.type=="Ready")]}{.status} {.lastTransitionTime}{end}{"\n"}{end}'"#;
 
@@ -141,4 +141,35 @@ pub fn control_plane_settles(lab: &Lab) {
 pub fn kill_midway(apply: &mut Running) {
     let outcome = apply.kill();
     assert!(outcome.status.signal() == Some(9), "it ended before it could be killed\n{outcome}");
+}
+
+/// Waits until the API has a node as Ready in the boot that it is in now.
+#[track_caller]
+pub fn comes_back(lab: &Lab, node: &str) {
+    let boot = lab.on(node, "cat /proc/sys/kernel/random/boot_id");
+    let ask = format!(
+        r#"kubectl --request-timeout 10s get node {node} -o jsonpath='{{.status.nodeInfo.bootID}} {{.status.conditions[?(@.type=="Ready")].status}}' | grep -x '{boot} True' ||
+          {{ sleep 2; false; }}"#
+    );
+    eventually(&format!("{node} is Ready again"), 400, || lab.try_on("cp1", &ask).result());
+}
+
+/// With no apply. Pods that are still starting count as drift, so this waits for them.
+#[track_caller]
+pub fn plan_becomes_empty(lab: &mut Lab) {
+    eventually("the plan is empty", 180, || lab.run(&["plan", "--detailed-exitcode"]).result());
+}
+
+/// Asks from the operator's address, which is no node's.
+pub fn from_outside(url: &str) -> Outcome {
+    Outcome::of(lab_command().args([
+        "exec",
+        "curl",
+        "-fsS",
+        "--noproxy",
+        "*",
+        "--max-time",
+        "3",
+        url,
+    ]))
 }

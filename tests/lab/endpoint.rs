@@ -1,13 +1,19 @@
-//! A running cluster moves from one kind of endpoint to the next.
+//! The kinds of endpoint, and a running cluster that moves from one to the next.
+
+use std::time::Instant;
 
 use serde_json::json;
 
 use crate::checks;
-use crate::harness::State::{Built, Spent};
+use crate::harness::State::{Bare, Built, Spent};
 use crate::harness::{Lab, Scenario, Shape, address, figure};
 
 pub fn scenarios() -> Vec<Scenario> {
-    vec![Scenario::new("slow::the_endpoint_moves", Shape::Ha, Built, the_endpoint_moves)]
+    vec![
+        Scenario::new("slow::the_endpoint_moves", Shape::Ha, Built, the_endpoint_moves),
+        Scenario::new("slow::kube_vip_holds_the_vip", Shape::Ha, Bare, kube_vip_holds_the_vip)
+            .given_images(&["kube-vip"]),
+    ]
 }
 
 fn the_endpoint_moves(lab: &mut Lab) {
@@ -66,4 +72,28 @@ fn everything_uses(lab: &Lab, endpoint: &str) {
         );
         lab.await_on("cp2", &format!("test \"$({lease})\" != {}", lab.on("cp2", &lease)));
     }
+}
+
+fn kube_vip_holds_the_vip(lab: &mut Lab) {
+    lab.keep_only(&["cp1", "cp2", "cp3", "w1"]);
+    lab.keep_images(&["kube-vip"]);
+    lab.inventory.empty("kube_load_balancer");
+    let vip = address("vip");
+    let settings = json!({
+        "loadbalancer_apiserver": null, "kube_vip_enabled": true, "kube_vip_controlplane_enabled": true,
+        "kube_vip_arp_enabled": true, "kube_vip_address": vip,
+    });
+    lab.inventory.set("all", settings);
+    lab.finish();
+    everything_uses(lab, &format!("{vip}:6443"));
+
+    let holds = |node: &String| !lab.on(node, &format!("ip -o address show to {vip}")).is_empty();
+    let holders = Vec::from_iter(lab.control_plane().into_iter().filter(holds));
+    let [holder] = &holders[..] else { panic!("the VIP is on {holders:?}") };
+    lab.machine("kill", holder);
+    let start = Instant::now();
+    lab.await_on("w1", &format!("curl -fsSk --max-time 1 https://{vip}:6443/readyz"));
+    figure("kube-vip's failover", start.elapsed());
+    lab.machine("start", holder);
+    checks::plan_becomes_empty(lab);
 }

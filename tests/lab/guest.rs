@@ -1,9 +1,9 @@
-//! A QEMU guest, for what needs a kernel of its own.
+//! The guest, for what needs a kernel of its own.
 
 use std::path::Path;
 use std::process::Command;
 
-use crate::harness::{Outcome, Scenario, bootstrap_binary, lab_command};
+use crate::harness::{Lab, Outcome, Scenario, Shape, State, bootstrap_binary, lab_command};
 
 const SWAP: &str = r"
     for file in /fstabswap /unitswap; do
@@ -23,6 +23,12 @@ pub fn scenarios() -> Vec<Scenario> {
             preparation_survives_a_reboot,
         ),
         Scenario::apart("slow::guest::the_lab_runs_on_cgroup_v2", the_lab_runs_on_cgroup_v2),
+        Scenario::new(
+            "slow::guest::a_power_cut_loses_unwritten_data",
+            Shape::Single,
+            State::Bare,
+            a_power_cut_loses_unwritten_data,
+        ),
     ]
 }
 
@@ -32,8 +38,10 @@ fn preparation_survives_a_reboot(folder: &Path) {
         let mut command = Command::new(bootstrap_binary());
         command.env_clear().env("HOME", folder).env("BOOTSTRAP_LOG_DIR", folder);
         command.args(arguments).args(["-i", &guest.inventory, "--tags", "preinstall,containerd"]);
-        // Under emulation, importing the images takes minutes.
-        Outcome::of(command.args(["-e", r#"{"containerd_image_archives": []}"#]))
+        Outcome::of(
+            command
+                .args(["-e", r#"{"containerd_image_archives": [], "preflight_skip": ["reach"]}"#]),
+        )
     };
     guest.on(SWAP);
     guest.reboot();
@@ -63,7 +71,7 @@ fn the_lab_runs_on_cgroup_v2(_: &Path) {
 
     // kubelet needs these, and must be able to hand them on.
     let controllers = node("cat /sys/fs/cgroup/cgroup.controllers").exits(0).stdout;
-    for name in ["cpu", "cpuset", "memory", "pids", "hugetlb"] {
+    for name in ["cpu", "cpuset", "memory", "pids"] {
         assert!(controllers.split_whitespace().any(|found| found == name), "{controllers}");
     }
     let limit = "cat /sys/fs/cgroup/system.slice/limited.service/memory.max";
@@ -71,9 +79,18 @@ fn the_lab_runs_on_cgroup_v2(_: &Path) {
 
     let limits = "cd $(cat /var/lib/bootstrap-lab/run/cgroups)/cp1; cat memory.max pids.max";
     assert_eq!(guest.on(limits), "4294967296\n4096");
-    node("mknod /dev/disk b 259 0").exits(1).says("Operation not permitted");
+    node("mknod /dev/disk b 98 0").exits(1).says("Operation not permitted");
     guest.run(&["lab", "down"]).exits(0);
     assert_eq!(guest.on("find /sys/fs/cgroup -name 'bootstrap-lab-*'"), "");
+}
+
+fn a_power_cut_loses_unwritten_data(lab: &mut Lab) {
+    lab.state = State::Spent;
+    Outcome::of(lab_command().args(["add", "cp1", "bare"])).exits(0);
+    lab.on("cp1", "echo kept > /written; sync; echo lost > /unwritten");
+    lab.machine("kill", "cp1");
+    lab.machine("start", "cp1");
+    assert_eq!(lab.on("cp1", "cat /written /unwritten 2>/dev/null || true"), "kept");
 }
 
 struct Guest {

@@ -14,6 +14,7 @@ mod harness;
 mod installs;
 mod machines;
 mod maintenance;
+mod minors;
 mod mixed;
 mod network;
 mod offline;
@@ -25,6 +26,8 @@ mod removal;
 mod roles;
 mod single;
 mod slow;
+mod stock;
+mod systems;
 mod upgrade;
 mod vagrant;
 
@@ -37,6 +40,9 @@ fn main() -> ExitCode {
         network::scenarios(),
         ha::scenarios(),
         external::scenarios(),
+        stock::scenarios(),
+        systems::scenarios(),
+        minors::scenarios(),
         endpoint::scenarios(),
         slow::scenarios(),
         recovery::scenarios(),

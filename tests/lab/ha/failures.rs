@@ -39,8 +39,8 @@ pub fn two_applies(lab: &mut Lab) {
 }
 
 pub fn broken_containerd(lab: &mut Lab) {
-    // Valid by itself, but the configuration has this table already.
-    let variables = json!({ "containerd_extra_args": "[debug]\nlevel = \"info\"" });
+    // Valid TOML, of the wrong type.
+    let variables = json!({ "containerd_extra_args": "[cgroup]\npath = 7" });
     one_node_is_put_back(lab, variables, "containerd", "/etc/containerd/config.toml", "toml");
     lab.on_all("ctr version");
 }

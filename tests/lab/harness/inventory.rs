@@ -51,6 +51,13 @@ impl Inventory {
         }
     }
 
+    pub fn drop_archive(&mut self, url: &str) {
+        for owner in ["/vars", "/children/kube_control_plane/vars"] {
+            let archives = self.all.pointer_mut(&format!("{owner}/containerd_image_archives"));
+            archives.unwrap().as_array_mut().unwrap().retain(|archive| archive["url"] != url);
+        }
+    }
+
     pub fn empty(&mut self, group: &str) {
         self.all["children"][group]["hosts"] = json!({});
     }

@@ -17,12 +17,14 @@ pub enum Shape {
     Ha,
     External,
     Mixed,
+    Stock,
 }
 
 impl Shape {
     pub(super) fn name_and_machines(self) -> (&'static str, &'static [&'static str]) {
         match self {
             Self::Single => ("single", &["cp1"]),
+            Self::Stock => ("stock", &["cp1"]),
             Self::Pair => ("pair", &["cp1", "w1"]),
             Self::Ha => ("ha", &["cp1", "cp2", "cp3", "w1", "w2"]),
             Self::Mixed => ("mixed", &["cp1", "cp2", "cp3", "w1", "w2"]),
@@ -84,8 +86,11 @@ impl Lab {
         found.remove("bastion");
         let starts = |node| Outcome::of(lab_command().args(["start", node])).status.success();
         let machines = shape.name_and_machines().1;
-        (found.iter().eq(machines) && machines.iter().copied().all(starts))
-            .then(|| Self::open(shape, State::Doubtful, suite, number))
+        let is_stock = Self::files().join("upstream").exists();
+        (found.iter().eq(machines)
+            && is_stock == (shape == Shape::Stock)
+            && machines.iter().copied().all(starts))
+        .then(|| Self::open(shape, State::Doubtful, suite, number))
     }
 
     fn open(shape: Shape, state: State, suite: &Path, number: usize) -> Self {
@@ -98,7 +103,7 @@ impl Lab {
         let mut lab =
             Self { shape, state, inventory, folder, binary, home, cache, secrets, runs: 0 };
         match shape {
-            Shape::Single | Shape::Pair | Shape::Mixed => {}
+            Shape::Single | Shape::Pair | Shape::Mixed | Shape::Stock => {}
             Shape::Ha => lab.inventory.set(
                 "w1",
                 json!({
@@ -211,7 +216,7 @@ impl Lab {
         self.run(&["plan", "--detailed-exitcode"]).exits(0);
     }
 
-    /// `kill`, `start` or `add`.
+    /// `kill`, `start`, `reboot` or `add`.
     #[track_caller]
     pub fn machine(&self, verb: &str, node: &str) {
         Outcome::of(lab_command().args([verb, node])).exits(0);

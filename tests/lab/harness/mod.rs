@@ -7,6 +7,7 @@ mod process;
 mod release;
 mod secrets;
 mod snapshot;
+pub mod supplied;
 mod witness;
 mod writer;
 
@@ -51,9 +52,16 @@ impl Scenario {
         Self { name: name.into(), body: Body::OnLab(shape, needs, Box::new(body)), lack: None }
     }
 
-    /// Reports it as skipped unless a folder is there that the lab cannot supply.
-    pub fn given(self, folder: Option<PathBuf>, what: &str) -> Self {
-        let lack = (!folder.is_some_and(|folder| folder.is_dir())).then(|| what.into());
+    /// Reports it as skipped unless a file or directory is there that the lab cannot supply.
+    pub fn given(self, path: Option<PathBuf>, what: &str) -> Self {
+        let lack = (!path.is_some_and(|path| path.exists())).then(|| what.into());
+        Self { lack: self.lack.or(lack), ..self }
+    }
+
+    /// The same for images, by parts of their names.
+    pub fn given_images(self, parts: &[&str]) -> Self {
+        let missing = parts.iter().find(|part| !supplied::has_image(part));
+        let lack = missing.map(|part| format!("the image of {part} in LAB_IMAGES"));
         Self { lack: self.lack.or(lack), ..self }
     }
 

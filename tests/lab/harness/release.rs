@@ -23,6 +23,10 @@ impl Release {
         Self::built_with(shape, &[("LAB_KUBE_VERSION", "1.33.4"), ("LAB_SUITE", "trixie")])
     }
 
+    pub fn of_kubernetes(shape: Shape, version: &str) -> Self {
+        Self::built_with(shape, &[("LAB_KUBE_VERSION", version)])
+    }
+
     fn built_with(shape: Shape, settings: &[(&str, &str)]) -> Self {
         let mut command = lab_command();
         command.args(["inventory", shape.name_and_machines().0]).envs(settings.iter().copied());

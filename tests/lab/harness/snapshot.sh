@@ -2,7 +2,7 @@
 
 # The kernel cuts names at 15 characters. A child with its parent's name is about to become another
 # program, except for haproxy's workers. Only the newest of those counts: one from before a reload
-# ends whenever its last connection does.
+# ends whenever its last connection does. The child of `wrapper` is calico's kube-controllers.
 processes() {
   # The pods of the network check end a moment after their apply.
   timeout 60 sh -c 'while pgrep -f "^[^ ]*coredns -conf /etc/probe/" > /dev/null; do sleep 0.2; done'
@@ -16,7 +16,7 @@ processes() {
         }
       for (pid in name)
         if (name[pid] ~ /^(systemd|containerd|kubelet|kube-.*|etcd|coredns|haproxy|keepalived|busybox)$/ &&
-            (name[parent[pid]] != name[pid] || pid == worker))
+            name[parent[pid]] != "wrapper" && (name[parent[pid]] != name[pid] || pid == worker))
           printf "process\t%s\tpid %s since %s\n", name[pid], pid, start[pid]
     }'
 }

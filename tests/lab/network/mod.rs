@@ -2,25 +2,29 @@
 
 mod addons;
 mod bridge;
+pub mod calico;
+mod failing;
 mod gates;
+mod ipv6;
 mod leftovers;
 mod real;
 mod switching;
 mod upstream;
 
-use std::env;
-use std::path::PathBuf;
-
 use serde_json::{Value, json};
 
+use crate::harness::Shape::{Ha, Pair, Single};
 use crate::harness::State::{Bare, Built};
-use crate::harness::{Lab, Scenario, Shape};
+use crate::harness::supplied::{MIRROR, mirror};
+use crate::harness::{Lab, Scenario};
 
 pub fn scenarios() -> Vec<Scenario> {
-    let on = |needs, name: &str, body: fn(&mut Lab)| Scenario::new(name, Shape::Pair, needs, body);
-    let with_images =
-        |name, body| on(Built, name, body).given(images(), "upstream's images in LAB_IMAGES");
-    let with_all = |name, body| with_images(name, body).given(mirror(), MIRROR);
+    let on = |needs, name: &str, body: fn(&mut Lab)| Scenario::new(name, Pair, needs, body);
+    let real = |shape, needs, name: &str, images: &[&str], body: fn(&mut Lab)| {
+        Scenario::new(format!("slow::network::{name}"), shape, needs, body)
+            .given_images(images)
+            .given(mirror(), MIRROR)
+    };
     vec![
         on(Bare, "network::direct_passes_the_check", bridge::direct_passes_the_check),
         on(Built, "network::a_users_manifest_and_chart", addons::a_users_manifest_and_chart),
@@ -41,30 +45,39 @@ pub fn scenarios() -> Vec<Scenario> {
             switching::killed_in_each_phase,
         ),
         on(Built, "slow::network::a_failed_switch_goes_back", switching::a_failed_one_goes_back),
-        with_all("slow::network::real_flannel", real::flannel),
-        with_all("slow::network::real_addons", real::addons),
-        with_all("slow::network::real_readiness_controller", real::readiness_controller),
+        real(Pair, Built, "real_flannel", &["flannel"], real::flannel),
+        real(
+            Pair,
+            Built,
+            "real_addons",
+            &["metrics-server", "local-path", "autoscaler"],
+            real::addons,
+        ),
+        real(Pair, Built, "real_readiness_controller", &["readiness"], real::readiness_controller),
+        real(Pair, Built, "real_metallb", &["metallb"], real::metallb),
+        real(Pair, Built, "real_cert_manager", &["cert-manager"], real::cert_manager),
         on(Built, "network::vxlan_crosses_a_router", bridge::vxlan_crosses_a_router),
         on(Built, "slow::network::readiness_gates", gates::hold_and_release),
-        on(Bare, "slow::network::real_flannel_from_the_start", real::flannel_from_the_start)
-            .given(images(), "upstream's images in LAB_IMAGES")
-            .given(mirror(), MIRROR),
+        real(Pair, Bare, "real_flannel_from_the_start", &["flannel"], real::flannel_from_the_start),
+        real(Ha, Bare, "calico::on_five_nodes", &["calico"], calico::on_five_nodes),
+        real(
+            Pair,
+            Bare,
+            "calico::from_flannel_and_back",
+            &["calico", "flannel"],
+            calico::from_flannel_and_back,
+        ),
+        real(Pair, Bare, "calico::route_reflectors", &["calico"], calico::route_reflectors),
+        real(Single, Bare, "calico::as_a_custom_cni", &["calico"], calico::as_a_custom_cni),
+        Scenario::new(
+            "slow::network::a_failing_pod_is_named",
+            Single,
+            Bare,
+            failing::its_init_container_is_named,
+        ),
+        on(Bare, "slow::network::ipv6_alone", ipv6::alone),
+        on(Bare, "slow::network::dual_stack", ipv6::beside_ipv4),
     ]
-}
-
-const MIRROR: &str = "upstream's manifests in LAB_FILES_REPO";
-
-fn images() -> Option<PathBuf> {
-    env::var_os("LAB_IMAGES").map(PathBuf::from)
-}
-
-fn mirror() -> Option<PathBuf> {
-    env::var_os("LAB_FILES_REPO").map(PathBuf::from)
-}
-
-fn use_mirror(lab: &mut Lab) {
-    lab.inventory
-        .set("all", json!({ "files_repo": format!("file://{}", mirror().unwrap().display()) }));
 }
 
 /// Puts objects into the cluster as somebody other than bootstrap.

@@ -4,15 +4,16 @@ use serde_json::{Value, json};
 
 use super::gates::{report, rule, taints};
 use super::switching::{DIRECT_TRACES, TUNNEL_TRACES, start_workload, switch_under_load};
-use super::{create, pod, use_mirror, web_pod};
-use crate::harness::{Lab, State, eventually};
+use super::{create, pod, web, web_pod};
+use crate::checks::from_outside;
+use crate::harness::{Lab, State, eventually, supplied};
 
 const BRIDGE_TRACES: &str =
     "proto 112|comment bootstrap|10-bridge|(networks|results)/bridge|bootstrap-routes";
 const FLANNEL_TRACES: &str = "flannel|cbr0|^10.233.* dev eth0 *$";
 
 pub fn flannel(lab: &mut Lab) {
-    use_mirror(lab);
+    lab.use_mirror();
     start_workload(lab);
     switch_under_load(lab, "flannel", "vxlan", &format!("{BRIDGE_TRACES}|{DIRECT_TRACES}"));
     lab.on("w1", "ip route get 10.233.64.2 | grep flannel.1; ip -d link show flannel.1 | grep 'local 10.77.0.21'");
@@ -26,7 +27,7 @@ pub fn flannel(lab: &mut Lab) {
 }
 
 pub fn flannel_from_the_start(lab: &mut Lab) {
-    use_mirror(lab);
+    lab.use_mirror();
     lab.inventory.set("all", json!({ "kube_network_plugin": "flannel" }));
     lab.finish().says("done    cluster: check the pod network");
     crate::checks::pod_reaches_service(lab, "w1", "cp1");
@@ -35,7 +36,7 @@ pub fn flannel_from_the_start(lab: &mut Lab) {
 
 pub fn addons(lab: &mut Lab) {
     let before = lab.inventory.clone();
-    use_mirror(lab);
+    lab.use_mirror();
     let variables = json!({
         "metrics_server_enabled": true,
         "local_path_provisioner_enabled": true,
@@ -69,7 +70,7 @@ pub fn addons(lab: &mut Lab) {
 
 pub fn readiness_controller(lab: &mut Lab) {
     let before = lab.inventory.clone();
-    use_mirror(lab);
+    lab.use_mirror();
     let rules = |effect: &str| {
         let mut storage = rule("storage", "continuous", "w1", Value::Null);
         storage["taint"]["effect"] = effect.into();
@@ -114,4 +115,42 @@ pub fn readiness_controller(lab: &mut Lab) {
         ],
         [""; 3]
     );
+}
+
+pub fn metallb(lab: &mut Lab) {
+    let before = lab.inventory.clone();
+    lab.use_mirror();
+    let pools = json!({ "near": { "ip_range": ["10.77.0.200-10.77.0.210"] } });
+    let config = json!({ "address_pools": pools, "layer2": ["near"] });
+    lab.inventory.set("all", json!({ "metallb_enabled": true, "metallb_config": config }));
+    lab.apply();
+    let [deployment, mut service] = web("balanced", "w1");
+    service["spec"]["type"] = "LoadBalancer".into();
+    create(lab, &[deployment, service]);
+    let ask = "kubectl get service balanced -o jsonpath={..ingress[0].ip} | grep .";
+    assert_eq!(lab.await_on("cp1", ask), "10.77.0.200");
+    let answer = eventually("the address answers", 60, || from_outside("10.77.0.200").result());
+    assert!(answer.starts_with("balanced-"), "{answer}");
+    lab.plan_is_empty();
+    lab.on("cp1", "kubectl delete service,deployment balanced");
+    lab.inventory = before;
+    lab.apply();
+}
+
+/// Upstream's manifest is a file of its release page, so the mirror has one rendered from its chart.
+pub fn cert_manager(lab: &mut Lab) {
+    lab.state = State::Spent;
+    let source = super::upstream::source(&supplied::mirror().unwrap().join("cert-manager.yaml"));
+    lab.inventory.set(
+        "all",
+        json!({ "cert_manager_enabled": true, "addon_sources": { "cert-manager": source } }),
+    );
+    lab.apply();
+    let object = |kind, spec| json!({ "apiVersion": "cert-manager.io/v1", "kind": kind, "metadata": { "name": "own" }, "spec": spec });
+    let wanted = json!({ "secretName": "own", "dnsNames": ["own.lab.test"], "issuerRef": { "name": "own" } });
+    create(lab, &[object("Issuer", json!({ "selfSigned": {} })), object("Certificate", wanted)]);
+    lab.await_on("cp1", "kubectl wait --for condition=Ready certificate/own");
+    let certificate = r"kubectl get secret own -o jsonpath='{.data.tls\.crt}' | base64 -d";
+    assert!(crate::checks::certificate_names(lab, "cp1", certificate).contains("own.lab.test"));
+    lab.plan_is_empty();
 }

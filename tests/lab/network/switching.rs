@@ -21,7 +21,11 @@ const PODS: &str =
     kubectl get pod on-host -o jsonpath='{.status.containerStatuses[0].containerID}'";
 
 fn choose(lab: &mut Lab, plugin: &str, mode: &str) -> String {
-    let variable = if plugin == "bridge" { "bridge_backend" } else { "flannel_backend_type" };
+    let variable = match plugin {
+        "bridge" => "bridge_backend",
+        "calico" => "calico_network_backend",
+        _ => "flannel_backend_type",
+    };
     lab.inventory.set("all", json!({ "kube_network_plugin": plugin, variable: mode }));
     format!("{plugin}-{mode}")
 }

@@ -1,8 +1,8 @@
-//! Upstream's manifests and charts before a real API server. None of their pods may start: calico's
-//! and cilium's would change the host's kernel.
+//! Upstream's manifests and charts before a real API server. None of their pods may start: they
+//! have no images, and cilium's would load BPF programs into the host's kernel.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bootstrap::digest::Digest;
 use serde_json::{Value, json};
@@ -13,8 +13,8 @@ pub fn at_hand() -> PathBuf {
     concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/upstream/manifests").into()
 }
 
-fn source(file: &str) -> Value {
-    let path = at_hand().join(file).canonicalize().unwrap();
+pub fn source(path: &Path) -> Value {
+    let path = path.canonicalize().unwrap();
     json!([{ "url": format!("file://{}", path.display()), "checksum": Digest::of(fs::read(path).unwrap()) }])
 }
 
@@ -66,6 +66,7 @@ fn put_back(lab: &mut Lab, body: impl FnOnce(&mut Lab)) {
 
 pub fn those_at_hand_are_accepted(lab: &mut Lab) {
     put_back(lab, |lab| {
+        let source = |file| source(&at_hand().join(file));
         let sources = json!({
             "calico": source("calico-v3.32.1.yaml"),
             "flannel": source("flannel-v0.28.9.yaml"),
@@ -114,7 +115,7 @@ pub fn those_at_hand_are_accepted(lab: &mut Lab) {
 
 pub fn the_others_are_accepted(lab: &mut Lab) {
     put_back(lab, |lab| {
-        super::use_mirror(lab);
+        lab.use_mirror();
         let webhooks = [
             "ValidatingWebhookConfiguration/cert-manager-webhook",
             "MutatingWebhookConfiguration/cert-manager-webhook",
@@ -148,7 +149,7 @@ pub fn the_others_are_accepted(lab: &mut Lab) {
             lab,
             "cilium",
             "native",
-            json!({ "cilium_tunnel_mode": "disabled", "cilium_kube_proxy_replacement": true }),
+            json!({ "cilium_tunnel_mode": "disabled", "cilium_auto_direct_node_routes": true, "cilium_kube_proxy_replacement": true }),
         );
         accept_network(lab, "calico", "vxlan", json!({}));
     });

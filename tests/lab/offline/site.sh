@@ -41,6 +41,8 @@ push() {
   for archive in "$1"/images/*.tar; do
     tar -xf "$archive"
     image=$(sed 's/.*"RepoTags":\["\([^"]*\)".*/\1/' manifest.json)
+    mv "$(jq -r '.[0].Config' manifest.json)" config.json
+    mv "$(jq -r '.[0].Layers[0]' manifest.json)" layer.tar
     repository=$2/v2/${image%:*}
     for blob in config.json layer.tar; do
       upload=$(request -X POST --write-out '%header{location}' "$repository/blobs/uploads/")
