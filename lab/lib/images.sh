@@ -10,7 +10,9 @@ pack_images() {
     seal_image "$name" "registry.k8s.io/$name:v$kube"
   done
 
-  add_programs "$bookworm" bin/kube-proxy "$bookworm"/usr/sbin/{xtables-nft-multi,nft,conntrack,ipset}
+  add_programs "$bookworm" bin/kube-proxy "$bookworm"/usr/sbin/{xtables-nft-multi,nft,conntrack,ipset} "$bookworm/bin/kmod"
+  # Without it, the nftables mode does not clean up after the ipvs mode.
+  ln -s kmod layer/usr/local/bin/modprobe
   # Without it, ipset refuses the entries that the ipvs mode needs.
   install -D -m 644 "$bookworm/etc/protocols" layer/etc/protocols
   for name in ip{,6}tables{,-save,-restore}; do ln -s xtables-nft-multi "layer/usr/local/bin/$name"; done

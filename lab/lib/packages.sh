@@ -54,7 +54,7 @@ build_forky() {
 # What goes into images, and runc, with their libraries.
 build_bookworm() {
   open_suite bookworm "$HOST_KEYRING"
-  suite_apt install --download-only iptables nftables conntrack ipset netbase runc busybox-static
+  suite_apt install --download-only iptables nftables conntrack ipset kmod netbase runc busybox-static
   unpack_debs . apt/archives/*.deb
   rm -rf apt
 }
