@@ -14,9 +14,9 @@ pub fn scenarios() -> Vec<Scenario> {
     let on = |needs, name: &str, body: fn(&mut Lab)| Scenario::new(name, Shape::Stock, needs, body);
     vec![
         on(Bare, "stock::comes_from_the_official_names", comes_from_the_official_names),
-        on(Built, "stock::outlives_a_reboot", outlives_a_reboot),
-        on(Built, "slow::stock::containerd_settings", containerd_settings),
+        on(Built, "slow::stock::outlives_a_reboot", outlives_a_reboot),
         on(Built, "slow::stock::sudo_rs_takes_a_password", sudo_rs_takes_a_password),
+        on(Built, "slow::stock::containerd_settings", containerd_settings),
         on(Bare, "slow::stock::true_defaults", true_defaults)
             .given_images(&["calico/node", "k8s-dns-node-cache", "cluster-proportional-autoscaler"])
             .given(supplied::mirror().map(|it| it.join("github.com/etcd-io")), supplied::MIRROR),
@@ -36,6 +36,8 @@ fn was_served(client: &str, start: &str, end: &str) {
 }
 
 fn comes_from_the_official_names(lab: &mut Lab) {
+    // Earlier scenarios have left the same binaries in the suite's cache.
+    lab.cache = lab.folder.join("cache");
     lab.on("cp1", "sudo --version | grep sudo-rs; stat --version | grep uutils");
     lab.on("cp1", "cloud-init status --wait; systemctl is-active systemd-resolved chrony");
     figure("a stock cluster", lab.finish().took);
