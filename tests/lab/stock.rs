@@ -109,7 +109,12 @@ fn containerd_settings(lab: &mut Lab) {
         "private",
         "docker.io/private/busybox:1",
     );
-    was_served("10.77.0.11", "registry-1.docker.io/v2/private/busybox/", "");
+    // The node has the content already, so it asks only for the tag.
+    let log = requests();
+    for status in [401, 200] {
+        let line = format!("{status} HEAD registry-1.docker.io/v2/private/busybox/manifests/1");
+        assert!(log.contains(&line), "no {line} in\n{log}");
+    }
 }
 
 fn sudo_rs_takes_a_password(lab: &mut Lab) {
