@@ -17,7 +17,9 @@ resources:
     template: keepalived.conf.j2
 
   - service: haproxy
-    inputs: [/etc/haproxy/haproxy.cfg]
+    inputs:
+      - /etc/haproxy/haproxy.cfg
+      - "{{ health_check_certificate }}"
     reload: true
     validate: haproxy -c -f /etc/haproxy/haproxy.cfg
     check: listening {{ cluster.endpoint.port }}

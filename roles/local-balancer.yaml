@@ -9,7 +9,9 @@ resources:
     unless: test ! -e {{ paths.manifest_dir }}/{{ item }}.yml
     run: keep_originals {{ paths.manifest_dir }}/{{ item }}.yml && rm {{ paths.manifest_dir }}/{{ item }}.yml && stop_pod {{ item }}
   - service: haproxy
-    inputs: [/etc/haproxy/haproxy.cfg]
+    inputs:
+      - /etc/haproxy/haproxy.cfg
+      - "{{ health_check_certificate }}"
     reload: true
     validate: haproxy -c -f /etc/haproxy/haproxy.cfg
     check: listening {{ cluster.endpoint.port }}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use secrecy::SecretString;
 
 use crate::artifacts::{self, Cache};
@@ -13,10 +13,10 @@ use crate::digest::Digest;
 use crate::fleet::Fleet;
 use crate::inventory::Inventory;
 use crate::kubeconfig::Kubeconfig;
-use crate::observe::{self, Facts, Observed};
+use crate::observe::{self, Answers, Depth, Facts, Observed};
 use crate::pki::Certificate;
-use crate::preflight;
 use crate::spec::{self, Balancer, Cluster};
+use crate::{preflight, secret};
 
 pub struct Survey {
     pub desired: Desired,
@@ -36,15 +36,16 @@ impl Survey {
         bundle: Option<&Bundle>,
         assume: impl Assumption,
     ) -> Result<Self> {
-        let facts = observe::facts(fleet).await?;
-        tracing::debug!("{} nodes gave their facts", facts.nodes.len());
+        let facts = facts_of_some(fleet).await?;
         let mut assumed = facts.nodes.clone();
         assume(&mut assumed);
         let mut cluster = spec::cluster(inventory, &assumed)?;
+        secret::learn(spec::secrets(inventory));
         if let Some(digest) = roles.digest() {
             spec::add_role_variables(&mut cluster, inventory, &assumed, roles.variables(), digest)?;
         }
         spec::add_addon_variables(&mut cluster, inventory, roles.addons.variables())?;
+        secret::learn(spec::secrets_of_roles(&cluster));
         let cache = Cache::locate()?.supplied_by(bundle.map(Bundle::packed));
         let (addons, unread) = match cache.bundles(&roles.addons_of(&cluster)?, &cluster).await {
             Ok(addons) => (addons, None),
@@ -65,13 +66,17 @@ impl Survey {
         let desired = Desired { unread, ..Desired::with(cluster, roles, addons)? };
         let (mut observed, examinations, probes) = futures::try_join!(
             observe::observe(fleet, &desired, &facts),
-            preflight::examine(fleet, &desired, &facts.nodes),
+            preflight::examine_each(fleet, &desired, &facts.nodes),
             preflight::probe_registries(fleet, &desired, &facts.nodes)
         )?;
+        for (name, cause) in examinations.unreachable {
+            observed.nodes.remove(&name);
+            observed.unreachable.entry(name).or_insert(cause);
+        }
         let warnings = preflight::judge_with_registries(
             &desired,
             &facts.nodes,
-            &examinations,
+            &examinations.nodes,
             &probes,
             &mut observed,
         );
@@ -79,6 +84,17 @@ impl Survey {
             tracing::warn!("{}", warning.message);
         }
         tracing::debug!("{} nodes gave their state", observed.nodes.len());
+        Ok(Self { desired, observed })
+    }
+
+    /// Only the nodes' files and etcd: no add-on, download, unit or object can stand in the way of a
+    /// backup or a kubeconfig. It is of no use to a planner.
+    pub(crate) async fn of_data(inventory: &Arc<Inventory>, fleet: &Fleet) -> Result<Self> {
+        let facts = facts_of_some(fleet).await?;
+        let mut cluster = spec::cluster(inventory, &facts.nodes)?;
+        pin_releases(&mut cluster).await?;
+        let desired = Desired::new(cluster)?;
+        let observed = observe::observe_nodes(fleet, &desired, &facts, Depth::Data).await?;
         Ok(Self { desired, observed })
     }
 
@@ -137,6 +153,16 @@ impl Survey {
         }
         all
     }
+}
+
+async fn facts_of_some(fleet: &Fleet) -> Result<Answers<Facts>> {
+    let facts = observe::facts(fleet).await?;
+    tracing::debug!("{} nodes gave their facts", facts.nodes.len());
+    if facts.nodes.is_empty() && !fleet.connections.is_empty() {
+        let causes = facts.unreachable.iter().map(|(name, cause)| format!("{name}: {cause}"));
+        bail!("no node can be examined:\n{}", Vec::from_iter(causes).join("\n"));
+    }
+    Ok(facts)
 }
 
 /// Asks upstream for the digests that are neither built in nor in a node's record.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::sighting::{LIBRARY, Sighting};
 use super::{Foreign, bridge};
@@ -71,8 +71,11 @@ impl Foreign {
                 },
             })
         };
-        let answers = observe::ask_all(fleet, self.nodes.keys(), script, parse).await?;
-        ensure!(answers.unreachable.is_empty(), "a node has stopped answering; try again");
+        let question = |name: &str| observe::Question { script: script(name), slowness: 8 };
+        let answers = observe::ask_all(fleet, self.nodes.keys(), question, parse).await?;
+        if let Some((name, cause)) = answers.unreachable.first_key_value() {
+            anyhow::bail!("looking at {name}: {cause}");
+        }
         let address = cluster.dns.service_address.to_string();
         let holder = self.objects.iter().find(|it| it["spec"]["clusterIP"] == *address);
         let dns_service = holder.map(ObjectId::of).filter(|id| id.name != "kube-dns");

@@ -6,7 +6,7 @@ mod sighting;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ pub use handover::Handover;
 use sighting::Sighting;
 
 use crate::fleet::Fleet;
-use crate::observe::{self, Facts};
+use crate::observe::{self, Facts, Question};
 use crate::record::{Owned, Peer, RECORD_VERSION, Record};
 use crate::spec::{Cluster, NetworkPlugin};
 use crate::survey::Survey;
@@ -31,14 +31,17 @@ pub struct Foreign {
 impl Foreign {
     pub async fn look(fleet: &Fleet, survey: &Survey) -> Result<Self> {
         let cluster = &survey.desired.cluster;
-        let script = |name: &str| sighting::script(cluster, &cluster.nodes[name]);
+        let script = |name: &str| Question {
+            script: sighting::script(cluster, &cluster.nodes[name]),
+            slowness: 8,
+        };
         let names = survey.observed.nodes.keys();
         let answers = observe::ask_all(fleet, names, script, |_, it| Sighting::parse(it)).await?;
-        let absent = Vec::from_iter(answers.unreachable.into_keys()).join(", ");
-        ensure!(
-            absent.is_empty(),
-            "{absent} cannot be reached, and a cluster is adopted as a whole"
-        );
+        if let Some((name, cause)) =
+            survey.observed.unreachable.iter().chain(&answers.unreachable).next()
+        {
+            bail!("{name} is set aside, and a cluster is adopted as a whole: {cause}");
+        }
         let mut nodes = answers.nodes;
         let objects =
             nodes.values_mut().map(|it| std::mem::take(&mut it.objects)).find(|it| !it.is_empty());

@@ -1,6 +1,8 @@
 //! One file from which a cluster can be built again. `docs/formats.md` has the format.
 
+mod bolt;
 mod cipher;
+mod contents;
 mod file;
 mod snapshot;
 mod take;
@@ -15,7 +17,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
 pub use snapshot::Snapshot;
-pub use take::take;
+pub use take::{take, take_unlocked};
 
 use crate::desired::Root;
 use crate::digest::Digest;

@@ -23,7 +23,7 @@ const DEADLINE: Duration = Duration::from_secs(30 * 60);
 /// Its file has no name, so nothing is left of it however the process ends.
 #[derive(Clone)]
 pub struct Snapshot {
-    file: Arc<File>,
+    pub(super) file: Arc<File>,
     pub extent: Extent,
 }
 

@@ -2,56 +2,99 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::file::LAYOUT;
-use super::{Backup, Extent, Index, KeyPair, Snapshot};
+use super::{Backup, Index, KeyPair, Snapshot};
 use crate::desired::{Root, kubeadm};
 use crate::diagnostic::Diagnostic;
 use crate::encryption::Form;
 use crate::fleet::Fleet;
 use crate::lock::Lock;
-use crate::observe::NodeState;
+use crate::observe::{NodeState, Part};
 use crate::record::{REWRITTEN_PATH, STATE_DIR};
 use crate::remote::Script;
+use crate::spec::Cluster;
 use crate::survey::Survey;
-use crate::{execute, plan};
+use crate::{execute, plan, ssh, waiting};
 
 const DEADLINE: Duration = Duration::from_secs(30 * 60);
 
-/// The lock keeps the keys from changing between the survey and the snapshot.
-pub async fn take(survey: &Survey, fleet: &Fleet, lock: &Lock) -> Result<Backup> {
-    let cluster = &survey.desired.cluster;
-    let (member, state) = (survey.observed.nodes.iter())
-        .find(|(_, state)| state.membership.is_some())
-        .ok_or_else(|| {
-            Diagnostic::error("no etcd member answers with quorum, so its data may be out of date")
-                .hint("bring the members back, or recover with `bootstrap restore --from NODE`")
-        })?;
-    let (node, path) = (&fleet.connections[member], format!("{STATE_DIR}/outgoing.db"));
-    let run = async |function: &str| {
-        let mut script = Script::for_node(cluster, &cluster.nodes[member], execute::LIBRARY);
-        let script = lock.guard(script.call(function, [&path]).as_str());
-        execute::succeeded(node.run(&script, DEADLINE).await?)
-    };
-    run("save_snapshot").await.with_context(|| format!("taking a snapshot on {member}"))?;
-    let snapshot = Snapshot::fetch(node, &path).await;
-    run("rm -f").await?;
-    let snapshot = snapshot.with_context(|| format!("fetching the snapshot from {member}"))?;
-    Ok(Backup { index: index(survey, state, snapshot.extent)?, snapshot })
+/// As [`take_unlocked`]. A backup has no need of the lock.
+pub async fn take(survey: &Survey, fleet: &Fleet, _lock: &Lock) -> Result<Backup> {
+    take_unlocked(survey, fleet).await
 }
 
-fn index(survey: &Survey, member: &NodeState, snapshot: Extent) -> Result<Index> {
+/// Changes nothing that another run could notice, so none stands in its way. That the keys of the
+/// survey still open the snapshot is checked on the data.
+pub async fn take_unlocked(survey: &Survey, fleet: &Fleet) -> Result<Backup> {
+    let is_sound =
+        |state: &NodeState| state.membership.is_some() && state.cause_of(&Part::EtcdData).is_none();
+    let mut failures = Vec::new();
+    for (member, state) in survey.observed.nodes.iter().filter(|(_, state)| is_sound(state)) {
+        let what = || format!("a snapshot of etcd from {member}");
+        match waiting::announced(what, fetch_from(&survey.desired.cluster, fleet, member)).await {
+            Ok(snapshot) => {
+                return Ok(Backup { index: index(survey, state, &snapshot)?, snapshot });
+            }
+            Err(error) => failures.push(format!("taking a snapshot on {member}: {error:#}")),
+        }
+    }
+    ensure!(failures.is_empty(), failures.join("\n"));
+    Err(Diagnostic::error("no etcd member answers with quorum, so its data may be out of date")
+        .hint("bring the members back, or recover with `bootstrap restore --from NODE`")
+        .into())
+}
+
+async fn fetch_from(cluster: &Cluster, fleet: &Fleet, member: &str) -> Result<Snapshot> {
+    let node = &fleet.connections[member];
+    let path = format!("{STATE_DIR}/outgoing-{}.db", hex::encode(ssh::random_bytes::<4>()));
+    // The copy goes when this script's input ends, which it also does if the operator is killed.
+    let mut keeper = Script::default();
+    keeper
+        .call("set --", [&path])
+        .code(r#"trap '' HUP PIPE; echo ready; read -r _; rm -f "$1" "$1.part"; echo gone"#);
+    let mut keeper = node.converse(keeper.as_str()).await?;
+    keeper.hear().await?;
+
+    let mut script = Script::for_node(cluster, &cluster.nodes[member], execute::LIBRARY);
+    // Those of runs that were cut off while etcdctl was still writing.
+    script.code(r#"find "$state_dir" -maxdepth 1 -name 'outgoing*.db*' -mmin +1440 -delete"#);
+    execute::succeeded(node.run(script.call("save_snapshot", [&path]).as_str(), DEADLINE).await?)?;
+    let snapshot = Snapshot::fetch(node, &path).await;
+    keeper.say("done").await;
+    keeper.hear().await?;
+    snapshot
+}
+
+fn index(survey: &Survey, member: &NodeState, snapshot: &Snapshot) -> Result<Index> {
     let Survey { desired, observed } = survey;
     let control_plane = desired.cluster.control_plane_nodes();
     let servers: Vec<_> = control_plane.filter_map(|it| observed.nodes.get(&it.name)).collect();
     let mut record = (servers.iter().find_map(|state| state.record.clone()))
         .context("no control-plane node that answers was set up by bootstrap")?;
-    let of_member = member.record.as_ref().and_then(|record| record.versions.get("etcd"));
-    let etcd_version = of_member.unwrap_or(&desired.cluster.etcd.version).clone();
+    let summary = snapshot.summary(survey)?;
+    if let Some((resource, _)) = summary.encrypted.iter().find(|(_, key)| key.digest.is_none()) {
+        bail!(
+            "no node had the key of some {resource} when they were read; if an apply is changing the keys, try again"
+        );
+    }
+    // In an unfinished upgrade, the records are behind what has written the data.
+    let running = plan::newest_release(desired, observed);
+    let etcd_version = match (&running, &member.etcd_status) {
+        (Some(running), _) => &running.etcd,
+        (None, Some(status)) => &status.version,
+        (None, None) => &desired.cluster.etcd.version,
+    }
+    .clone();
+    let kube_version = running.map(|it| it.kubernetes).max(summary.kubernetes);
+    let recorded = record.versions.get("kubeadm").cloned();
+    let kube_version =
+        kube_version.or(recorded).unwrap_or_else(|| desired.cluster.kube_version.clone());
     record.versions.insert("etcd".into(), etcd_version.clone());
-    let kube_version = record.versions.get("kubeadm").unwrap_or(&desired.cluster.kube_version);
-
+    record
+        .versions
+        .extend(["kubeadm", "kubectl", "kubelet"].map(|it| (it.into(), kube_version.clone())));
     let root = |root: Root| {
         let (public, key) = plan::held_root(desired, observed, root)?;
         Ok((root, KeyPair { public: public.into(), key: key.to_owned().into() }))
@@ -63,9 +106,9 @@ fn index(survey: &Survey, member: &NodeState, snapshot: Extent) -> Result<Index>
     Ok(Index {
         version: LAYOUT.version,
         taken: humantime::format_rfc3339_seconds(observed.now).to_string(),
-        kube_version: kube_version.clone(),
+        kube_version,
         etcd_version,
-        snapshot,
+        snapshot: snapshot.extent,
         roots: Root::ALL.into_iter().map(root).collect::<Result<_, Diagnostic>>()?,
         // Midway through a change of keys, the one that reads the most reads everything.
         encryption: configurations.max_by_key(readers).map(|text| text.to_owned().into()),

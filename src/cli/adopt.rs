@@ -36,7 +36,7 @@ pub async fn run(args: Args) -> Result<Exit> {
 }
 
 async fn adopt(run: &Run<'_>) -> Result<Exit> {
-    let (fleet, first) = (&run.session.fleet, run.survey().await?);
+    let (fleet, first) = (&run.session.fleet(), run.survey().await?);
     let foreign = Foreign::look(fleet, &first).await?;
     if foreign.is_empty() {
         ensure!(

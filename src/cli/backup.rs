@@ -14,7 +14,6 @@ use super::project::Project;
 use super::session::{self, Session};
 use super::source::SourceArgs;
 use crate::backup;
-use crate::lock::Lock;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,17 +44,13 @@ impl PasswordArgs {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let password = args.password.read()?;
-    let session = Session::open("backup", Project::open(&args.source)?, &args.access).await?;
-    let interrupt = Interrupt::listen()?;
-    let lock = interrupt.or_abandon(Lock::acquire(&session.fleet.connections, "backup")).await??;
+    let project = Project::open(&args.source)?;
+    let session = Session::open_to_control_plane("backup", project, &args.access).await?;
     let take = async {
-        let survey = session.survey().await?;
-        anyhow::Ok((backup::take(&survey, &session.fleet, &lock).await?, survey))
+        let survey = session.survey_data().await?;
+        anyhow::Ok((backup::take_unlocked(&survey, &session.fleet()).await?, survey))
     };
-    let taken = interrupt.or_abandon(take).await;
-    lock.release().await;
-    let (backup, survey) = taken??;
-
+    let (backup, survey) = Interrupt::listen()?.or_abandon(take).await??;
     backup.write(&args.out, password.as_ref())?;
     let index = &backup.index;
     let line = format!(

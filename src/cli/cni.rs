@@ -83,7 +83,7 @@ async fn switch(args: SwitchArgs) -> Result<Exit> {
 
 async fn carry_out(run: &Run<'_>, args: &SwitchArgs) -> Result<Exit> {
     let survey = run.survey().await?;
-    let (desired, observed, fleet) = (&survey.desired, &survey.observed, &run.session.fleet);
+    let (desired, observed, fleet) = (&survey.desired, &survey.observed, &run.session.fleet());
     let cluster = &desired.cluster;
     switch::check_request(&args.to, &cluster.network)?;
     let workloads = observe::workloads(fleet, cluster).await?;
@@ -132,7 +132,7 @@ async fn watch(args: WatchArgs) -> Result<Exit> {
     let cluster = session.survey().await?.desired.cluster;
     let mut shown = None;
     loop {
-        let Some(progress) = observe::switch_progress(&session.fleet, &cluster).await? else {
+        let Some(progress) = observe::switch_progress(&session.fleet(), &cluster).await? else {
             output::say(&Page::of(Tone::Plain, "No switch is under way."));
             return Ok(Exit::Success);
         };

@@ -45,7 +45,7 @@ impl ExecutionArgs {
         lock: &Lock,
         interrupt: &Interrupt,
     ) -> Result<Report> {
-        let Session { project, fleet, .. } = session;
+        let (project, fleet) = (&session.project, &session.fleet());
         let packed = project.bundle.as_ref().map(Bundle::packed);
         let cache = &Cache::locate()?.showing(&output::BARS).supplied_by(packed);
         let (concurrency, interrupted) = (self.forks.into(), interrupt.flag());
@@ -53,10 +53,15 @@ impl ExecutionArgs {
         let context = Context { cluster, fleet, lock, cache, backup, concurrency, interrupted };
         let mut progress = Progress::new(plan);
         let mut timeline = Timeline::new(plan);
-        let run = execute::run(plan, context, |event: &Event| {
-            timeline.observe(event, session.start.elapsed());
-            progress.observe(event);
-        });
+        let run = execute::run_holding(
+            plan,
+            context,
+            project.snapshot.get().cloned(),
+            |event: &Event| {
+                timeline.observe(event, session.start.elapsed());
+                progress.observe(event);
+            },
+        );
         let report = to_its_end(run, interrupt).await;
         drop(progress);
         if plan.has_changes() && report.succeeded() {

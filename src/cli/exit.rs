@@ -7,7 +7,7 @@ use crate::lock::LockError;
 use crate::ssh;
 
 pub const HELP: &str = "Exit codes: 0 success, 1 error, 2 changes pending (only with \
-                        --detailed-exitcode), 4 some hosts unreachable.";
+                        --detailed-exitcode), 3 unhealthy (only status --detailed-exitcode), 4 some hosts set aside.";
 
 /// Of two that apply, the greater wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +16,7 @@ pub enum Exit {
     Success,
     Pending,
     Unreachable,
+    Unhealthy,
     Error,
 }
 
@@ -37,6 +38,7 @@ impl Exit {
             Self::Success => 0,
             Self::Error => 1,
             Self::Pending => 2,
+            Self::Unhealthy => 3,
             Self::Unreachable => 4,
         }
     }

@@ -25,8 +25,9 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let session = Session::open("kubeconfig", Project::open(&args.source)?, &args.access).await?;
-    let survey = session.survey().await?;
+    let project = Project::open(&args.source)?;
+    let session = Session::open_to_control_plane("kubeconfig", project, &args.access).await?;
+    let survey = session.survey_data().await?;
     let config = survey.admin_kubeconfig()?;
     match &args.out {
         Some(path) => save(&config, path)?,

@@ -19,11 +19,13 @@ mod interrupt;
 mod inventory;
 mod kubeconfig;
 mod lifecycle;
+mod logs;
 mod manual;
 mod output;
 mod plan;
 mod progress;
 mod project;
+mod replace_member;
 mod restore;
 mod review;
 mod roles;
@@ -34,6 +36,7 @@ mod scope;
 mod session;
 mod source;
 mod status;
+mod support;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -68,8 +71,12 @@ enum Command {
     Plan(plan::Args),
     /// Make the cluster what the inventory says
     Apply(apply::Args),
-    /// Show the health of the nodes, etcd and the certificates, and any drift
+    /// Show what is unhealthy, why, and what mends it; the nodes, etcd, the certificates and any drift
     Status(status::Args),
+    /// Print a unit's journal or a static pod's log, also while the API is down
+    Logs(logs::Args),
+    /// Write one file for a bug report, with no secret in it
+    Support(support::Args),
     /// Keep looking for drift, and report or repair it
     Watch(watch::Args),
     /// Move the cluster to another pod network
@@ -88,6 +95,8 @@ enum Command {
     Certs(certs::Command),
     /// Drain nodes, take them out of the cluster, and wipe them
     RemoveNode(lifecycle::RemoveArgs),
+    /// Replace an etcd member whose data is corrupt
+    ReplaceMember(replace_member::Args),
     /// Wipe every machine of the inventory
     Reset(lifecycle::Args),
     /// Drain and reboot the machines in turn
@@ -139,6 +148,9 @@ impl Command {
             Self::Plan(args) => block_on(plan::run(args)),
             Self::Apply(args) => block_on(apply::run(args)),
             Self::Status(args) => block_on(status::run(args)),
+            Self::Logs(args) => block_on(logs::run(args)),
+            Self::Support(args) => block_on(support::run(args)),
+            Self::ReplaceMember(args) => block_on(replace_member::run(args)),
             Self::Watch(args) => block_on(watch::run(args)),
             Self::RemoveNode(args) => block_on(lifecycle::remove_node(args)),
             Self::Reset(args) => block_on(lifecycle::reset(args)),

@@ -1,12 +1,13 @@
 //! What a run shows while it goes: a live line a node on a terminal, a line a step otherwise.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output::words::duration;
-use super::output::{self, BARS, Page, Tone, clean, log};
+use super::output::{self, BARS, HAS_BOARD, Page, Tone, clean, log};
 use crate::execute::{Event, Outcome};
 use crate::plan::{Plan, StepId};
 
@@ -86,6 +87,7 @@ impl<'a> Board<'a> {
         total.set_style(style("{spinner} {pos} of {len} steps, {elapsed}"));
         total.enable_steady_tick(TICK);
         let style = style(&format!("  {{prefix:{width}.bold}} {{pos:>3}}/{{len:3}} {{wide_msg}}"));
+        HAS_BOARD.store(true, Relaxed);
         let mut board = Self { total, rows, style };
         if board.rows.len() <= MOST_LINES {
             for (node, row) in &mut board.rows {
@@ -120,6 +122,7 @@ impl Drop for Board<'_> {
     fn drop(&mut self) {
         self.rows.values().filter_map(|row| row.bar.as_ref()).chain([&self.total]).for_each(erase);
         let _ = BARS.clear();
+        HAS_BOARD.store(false, Relaxed);
     }
 }
 

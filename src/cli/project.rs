@@ -1,14 +1,14 @@
 //! An inventory that is fit to be planned: everything that is checked before connecting.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 
 use super::access::Access;
 use super::output::{self, Page, redact};
 use super::source::SourceArgs;
-use crate::backup::Backup;
+use crate::backup::{Backup, Snapshot};
 use crate::bundle::Bundle;
 use crate::desired::Library;
 use crate::diagnostic::Diagnostics;
@@ -24,6 +24,8 @@ pub struct Project {
     pub bundle: Option<Bundle>,
     /// The one that is being restored.
     pub backup: Option<Backup>,
+    /// The same, once it has been fetched from its node.
+    pub snapshot: OnceLock<Snapshot>,
 }
 
 impl Project {
@@ -37,7 +39,6 @@ impl Project {
     pub fn load(source: &SourceArgs) -> Result<Self> {
         let sources = source.sources()?;
         let inventory = Inventory::load(&sources)?;
-        redact::learn(inventory.secrets());
         let inventory = spec::prepare(inventory)?;
         let report = spec::validate(&inventory);
         learn_secrets(&inventory);
@@ -50,7 +51,15 @@ impl Project {
             return Err(problems.into());
         };
         let warnings = Page::of_diagnostics(problems.iter());
-        Ok(Self { paths: sources.paths, inventory, roles, warnings, bundle: None, backup: None })
+        Ok(Self {
+            paths: sources.paths,
+            inventory,
+            roles,
+            warnings,
+            bundle: None,
+            backup: None,
+            snapshot: OnceLock::new(),
+        })
     }
 
     /// Reads the whole bundle, so that a damaged one is refused before any connection.

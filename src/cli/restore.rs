@@ -12,9 +12,10 @@ use super::project::Project;
 use super::run::{Run, RunArgs};
 use super::session::{Proposal, Session};
 use super::source::SourceArgs;
-use crate::backup::Backup;
-use crate::plan::{self, Origin, Plan, Scope};
+use crate::backup::{Backup, Snapshot};
+use crate::plan::{self, Origin, Plan};
 use crate::survey::Survey;
+use crate::waiting;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("origin").args(["file", "from"]).required(true))]
@@ -61,9 +62,23 @@ pub async fn run(args: Args) -> Result<Exit> {
             _ => run.survey().await?,
         };
         let plan = plan::restore(&survey.desired, &survey.observed, origin)?;
+        if let Origin::Snapshot { node, path } = origin {
+            check_snapshot(run, &survey, node, path).await?;
+        }
         replace_and_start(run, &survey, plan).await
     };
     args.run.locked("restore", &session, body).await
+}
+
+/// Fetches a node's snapshot for the restore, and refuses one that the cluster could not run on.
+pub async fn check_snapshot(run: &Run<'_>, survey: &Survey, node: &str, path: &str) -> Result<()> {
+    let (fleet, what) = (run.session.fleet(), || format!("{path} from {node}"));
+    let fetch = waiting::announced(what, Snapshot::fetch(&fleet.connections[node], path));
+    let snapshot =
+        run.interruptible(fetch).await.with_context(|| format!("cannot read {path} on {node}"))?;
+    plan::check_snapshot(&survey.desired, &survey.observed, &snapshot.summary(survey)?)?;
+    run.session.project.snapshot.get_or_init(|| snapshot);
+    Ok(())
 }
 
 /// Replaces the data, and then starts the cluster at the versions of `survey`.
@@ -71,12 +86,18 @@ pub async fn replace_and_start(run: &Run<'_>, survey: &Survey, plan: Plan) -> Re
     let ending = run.carry_out(survey, Proposal::of(plan, survey).logged()).await?;
     if !ending.is_complete {
         if !run.is_preview() {
+            let tidying =
+                plan::after_failed_restore(&survey.desired, &survey.observed, ending.began_hazard);
+            if let Err(error) = run.tidy_up(survey, &tidying).await {
+                tracing::warn!("a copy of the database may be left: {error:#}");
+            }
             output::say(&Page::of(Tone::Bad, "The restore is not complete; run it again."));
         }
         return Ok(ending.exit);
     }
-    output::say(&Page::of(Tone::Plain, "The data is in place. From here, `apply` can finish."));
+    let text = "The data is in place, and the cluster is stopped. From here, `apply` can finish.";
+    output::say(&Page::of(Tone::Plain, text));
     let survey = run.survey().await?;
-    let proposal = Proposal::new(&survey, &Scope::default())?.logged();
-    Ok(run.carry_out(&survey, proposal).await?.exit)
+    let plan = plan::plan_after_restore(&survey.desired, &survey.observed)?;
+    Ok(run.carry_out(&survey, Proposal::of(plan, &survey).logged()).await?.exit)
 }

@@ -7,11 +7,11 @@ use anyhow::Result;
 use super::access::AccessArgs;
 use super::exit::Exit;
 use super::project::Project;
-use super::restore::replace_and_start;
+use super::restore::{check_snapshot, replace_and_start};
 use super::run::{Run, RunArgs};
 use super::session::Session;
 use super::source::SourceArgs;
-use crate::plan;
+use crate::plan::{self, Operation, Recovery};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,7 +32,15 @@ pub async fn run(args: Args) -> Result<Exit> {
     let session = Session::open("rollback", project, &args.access).await?;
     let body = async |run: &Run<'_>| {
         let survey = run.survey().await?;
-        replace_and_start(run, &survey, plan::rollback(&survey.desired, &survey.observed)?).await
+        let plan = plan::rollback(&survey.desired, &survey.observed)?;
+        for (_, step) in plan.steps() {
+            if let ([Operation::Recovery(Recovery::FetchSnapshot { path })], Some(node)) =
+                (&step.operations[..], &step.host)
+            {
+                check_snapshot(run, &survey, node, path).await?;
+            }
+        }
+        replace_and_start(run, &survey, plan).await
     };
     args.run.locked("rollback", &session, body).await
 }

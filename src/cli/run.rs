@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::Instant;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 
 use super::execution::{ExecutionArgs, Tally};
 use super::exit::Exit;
-use super::interrupt::Interrupt;
+use super::interrupt::{Interrupt, Interrupted};
 use super::output::{self, Page, Tone};
 use super::session::{self, Proposal, Session};
 use crate::artifacts::Cache;
@@ -45,6 +45,8 @@ pub struct Run<'a> {
     /// Later by the time that the operator took to answer.
     start: Cell<Instant>,
     is_confirmed: Cell<bool>,
+    /// Whether an earlier plan of this run has changed anything.
+    has_changed: Cell<bool>,
 }
 
 /// How far a plan got.
@@ -53,6 +55,8 @@ pub struct Ending {
     pub exit: Exit,
     /// Whether it was executed, and every step succeeded.
     pub is_complete: bool,
+    /// Whether a step that needed consent has run, well or not.
+    pub began_hazard: bool,
     /// Why steps failed, by node; `cluster` stands for none in particular.
     pub failures: BTreeMap<String, String>,
 }
@@ -68,18 +72,23 @@ impl RunArgs {
         let interrupt = Interrupt::listen()?;
         let lock = match self.check {
             true => None,
-            false => {
-                let acquire = Lock::acquire(&session.fleet.connections, command);
-                Some(interrupt.or_abandon(acquire).await??)
-            }
+            false => Some(interrupt.or_abandon(session.lock(command)).await??),
         };
         let (start, is_confirmed) = (Cell::new(session.start), Cell::new(self.yes));
-        let run = Run { session, args: self, interrupt, lock, start, is_confirmed };
+        let run = Run {
+            session,
+            args: self,
+            interrupt,
+            lock,
+            start,
+            is_confirmed,
+            has_changed: Cell::new(false),
+        };
         let result = body(&run).await;
         if let Some(lock) = run.lock {
             lock.release().await;
         }
-        result
+        result.map_err(|error| account_for_changes(error, run.has_changed.get()))
     }
 }
 
@@ -89,7 +98,12 @@ impl Run<'_> {
     }
 
     pub async fn survey_assuming(&self, assume: impl Assumption) -> Result<Survey> {
-        self.interrupt.or_abandon(self.session.survey_assuming(assume)).await?
+        self.interruptible(self.session.survey_assuming(assume)).await
+    }
+
+    /// For work that changes nothing.
+    pub async fn interruptible<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.interrupt.or_abandon(work).await?
     }
 
     pub fn is_preview(&self) -> bool {
@@ -108,6 +122,8 @@ impl Run<'_> {
         let report =
             self.args.execution.run(plan, cluster, self.session, lock, &self.interrupt).await?;
         let tally = Tally::new(plan, &report);
+        self.has_changed.set(self.has_changed.get() || plan.has_changes());
+        let began_hazard = report.outcomes.keys().any(|id| plan.graph[*id].hazard.is_some());
         output::say(&tally.page(self.start.get().elapsed()));
         if plan.held_back {
             let text = "A safety rule held changes back: see the plan's notes.";
@@ -115,13 +131,18 @@ impl Run<'_> {
         }
         let held_back = Exit::Error.when(plan.held_back && reach == Exit::Success);
         let exit = tally.exit.max(reach).max(held_back);
-        Ok(Ending { exit, is_complete: tally.is_complete(), failures: failures(plan, &report) })
+        Ok(Ending {
+            exit,
+            is_complete: tally.is_complete(),
+            began_hazard,
+            failures: failures(plan, &report),
+        })
     }
 
     /// Executes what must follow a failure, even after Ctrl-C, and without a word unless it fails.
     pub async fn tidy_up(&self, survey: &Survey, plan: &Plan) -> Result<()> {
         let Some(lock) = &self.lock else { return Ok(()) };
-        let (cluster, fleet) = (&survey.desired.cluster, &self.session.fleet);
+        let (cluster, fleet) = (&survey.desired.cluster, &self.session.fleet());
         let (cache, interrupted) = (&Cache::locate()?, &false.into());
         let context = execute::Context {
             cluster,
@@ -129,7 +150,7 @@ impl Run<'_> {
             lock,
             cache,
             backup: None,
-            concurrency: 1,
+            concurrency: plan.graph.node_count(),
             interrupted,
         };
         let report = execute::run(plan, context, |_| {}).await;
@@ -146,7 +167,7 @@ impl Run<'_> {
             Consent::Ask => {
                 let asked = Instant::now();
                 let answer = self.interrupt.or_abandon(ask()).await??;
-                ensure!(answer, "not confirmed; nothing was changed");
+                ensure!(answer, Declined);
                 self.start.set(self.start.get() + asked.elapsed());
                 self.is_confirmed.set(true);
             }
@@ -154,6 +175,20 @@ impl Run<'_> {
         Ok(())
     }
 }
+
+/// Between two plans, "nothing was changed" is no longer true.
+pub fn account_for_changes(error: anyhow::Error, has_changed: bool) -> anyhow::Error {
+    match (error.is::<Interrupted>(), error.is::<Declined>()) {
+        (true, _) | (_, true) if has_changed => anyhow!(
+            "stopped between two plans: the first one is done, and `bootstrap apply` does the rest"
+        ),
+        _ => error,
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("not confirmed; nothing was changed")]
+struct Declined;
 
 fn failures(plan: &Plan, report: &Report) -> BTreeMap<String, String> {
     let failure = |(id, step): (_, &Step)| match report.outcomes.get(&id)? {

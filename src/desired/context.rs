@@ -44,6 +44,7 @@ pub(super) fn shared(cluster: &Cluster) -> Shared {
         cluster => Serde(cluster),
         paths => Serde(&cluster.paths),
         api_servers => Serde(api_servers),
+        health_check_certificate => super::credentials::HEALTH_CHECK_CERTIFICATE,
         load_balancers => Serde(cluster.load_balancer_nodes().map(|node| &node.name).collect::<Vec<_>>()),
         stray_balancers => Serde(stray_balancers(cluster)),
         route_table => route_table.as_str(),

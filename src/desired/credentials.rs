@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Component, urls};
 use crate::pki::Profile;
+use crate::spec::Balancer;
 use crate::spec::{Cluster, Node};
 
 /// A key pair that all its holders share.
@@ -96,6 +97,8 @@ impl Store {
     }
 }
 
+pub(super) const HEALTH_CHECK_CERTIFICATE: &str = "/etc/haproxy/health-check.crt";
+
 pub(super) fn roots(cluster: &Cluster, node: &Node) -> Vec<RootCopy> {
     let paths = &cluster.paths;
     let roles = node.roles;
@@ -136,6 +139,22 @@ pub(super) fn credentials(cluster: &Cluster, node: &Node) -> Vec<Credential> {
             store: Store::Rotated {
                 link: format!("{}/pki/kubelet-client-current.pem", cluster.paths.kubelet_dir),
                 file: format!("{}/pki/kubelet-client-issued.pem", cluster.paths.kubelet_dir),
+            },
+        });
+    }
+    let runs_haproxy = match cluster.endpoint.balancer {
+        Balancer::Virtual { .. } => node.roles.load_balancer,
+        Balancer::Local => node.roles.kubernetes() && !node.roles.control_plane,
+        _ => false,
+    };
+    if runs_haproxy && !cluster.control_plane.anonymous_auth {
+        // It is in no group, and so may read little more than `/readyz`. haproxy finds the key by its name.
+        credentials.push(Credential {
+            issuer: Root::Kubernetes,
+            profile: client("bootstrap:health-check", None),
+            store: Store::Pair {
+                certificate: HEALTH_CHECK_CERTIFICATE.into(),
+                key: format!("{HEALTH_CHECK_CERTIFICATE}.key"),
             },
         });
     }

@@ -6,9 +6,9 @@ use serde_json::{Map, json};
 
 use super::FileWrite;
 use super::step::Runner;
-use crate::desired::{Component, kubeadm};
-use crate::object;
-use crate::plan::{Expect, NodeUpdate, Operation, ServiceAction, Undo};
+use crate::desired::kubeadm;
+use crate::object::{self, ObjectId};
+use crate::plan::{Expect, Lifecycle, NodeUpdate, Operation, Recovery, ServiceAction, Undo};
 use crate::remote::{self, Script};
 
 pub const LIBRARY: &str = concat!(
@@ -24,18 +24,53 @@ pub const LIBRARY: &str = concat!(
     include_str!("library/lifecycle.sh"),
 );
 
-/// Each operation comes with the files of the credential that it issues, if any.
+/// What the operator's side has worked out for an operation.
+pub(super) enum Prepared {
+    Nothing,
+    /// Those of an issued credential.
+    Files(Vec<FileWrite>),
+    /// Those of the objects to delete that may exist.
+    Objects(Vec<ObjectId>),
+}
+
+/// Whether a node can carry it out alone.
+pub(super) fn is_scripted(operation: &Operation) -> bool {
+    !matches!(
+        operation,
+        Operation::Download(_)
+            | Operation::CreateRoot(_)
+            | Operation::LoadRoot { .. }
+            | Operation::CreateKey(_)
+            | Operation::LoadKeys { .. }
+            | Operation::Upload { .. }
+            | Operation::ImportImages(_)
+            | Operation::CheckNetwork(_)
+            | Operation::ApproveServing { .. }
+            | Operation::RenderManifests(_)
+            | Operation::RequireOthers { .. }
+            | Operation::HandOverLeadership
+            | Operation::RemoveMember { .. }
+            | Operation::AddLearner { .. }
+            | Operation::PromoteLearner { .. }
+            | Operation::RewriteObjects(_)
+            | Operation::Lifecycle(
+                Lifecycle::Reboot(_) | Lifecycle::Compact | Lifecycle::ClearSpaceAlarm
+            )
+            | Operation::Recovery(
+                Recovery::OpenBackup { .. }
+                    | Recovery::FetchSnapshot { .. }
+                    | Recovery::SendSnapshot { .. }
+            )
+    )
+}
+
 pub(super) fn script(
     runner: &Runner<'_>,
     host: &str,
-    operations: Vec<(&Operation, Vec<FileWrite>)>,
+    work: Vec<(&Operation, Prepared)>,
     undo: Option<&Undo>,
 ) -> Result<Script> {
     let mut writer = Writer { runner, host, script: runner.script(host) };
-    let (checks, work): (Vec<_>, Vec<_>) = operations
-        .iter()
-        .partition(|(operation, _)| matches!(operation, Operation::RequireOthers { .. }));
-
     // A precondition that fails has changed nothing, so it stays outside the undo.
     writer.script.code("set -e");
     for (operation, _) in &work {
@@ -49,12 +84,14 @@ pub(super) fn script(
             _ => {}
         }
     }
-    checks.iter().try_for_each(|(operation, _)| writer.operation(operation))?;
-
-    writer.script.code("work() {");
-    for (operation, issued) in work {
-        issued.iter().for_each(|file| writer.issued(file));
-        writer.operation(operation)?;
+    writer.script.code("work() { :");
+    for (operation, prepared) in work {
+        match prepared {
+            Prepared::Nothing => writer.operation(operation)?,
+            Prepared::Files(files) => files.iter().for_each(|file| writer.issued(file)),
+            Prepared::Objects(ids) if ids.is_empty() => {}
+            Prepared::Objects(ids) => writer.operation(&Operation::DeleteObjects(ids))?,
+        }
     }
     writer.script.code("}");
     match undo {
@@ -124,7 +161,7 @@ impl Writer<'_> {
             }
             Operation::Remove { path } => script.call("rm -f", [path]),
             Operation::KeepOriginals(paths) => script.call("keep_originals", paths),
-            Operation::Issue(_) => script,
+
             Operation::SetSysctl { key, value } => {
                 script.call("set_sysctl", [&remote::sysctl_path(key), value])
             }
@@ -138,20 +175,13 @@ impl Writer<'_> {
             ),
             Operation::StopPod(component) => script.call("stop_pod", [component.name()]),
             Operation::AwaitHealthy(component) => script.call("await_healthy", [component.name()]),
-            Operation::RequireOthers { component: Component::Etcd, .. } => {
-                script.code("require_members")
+            Operation::SnapshotEtcd => script.call("snapshot_etcd", [&self.runner.stamp]),
+            Operation::Recovery(recovery) => {
+                if matches!(recovery, Recovery::Unpack(_)) {
+                    self.runner.prefer_staged(script, self.host, "etcdutl");
+                }
+                super::recovery::call(script, recovery)?
             }
-            Operation::RequireOthers { urls, .. } => script.call("require_api_servers", urls),
-
-            Operation::HandOverLeadership => script.code("hand_over_leadership"),
-            Operation::SnapshotEtcd => script.code("snapshot_etcd"),
-            Operation::RemoveMember { id } => script.call("remove_member", [format!("{id:x}")]),
-            Operation::AddLearner { name, peer_url } => {
-                script.call("add_learner", [name, peer_url])
-            }
-            Operation::PromoteLearner { peer_url } => script.call("promote_learner", [peer_url]),
-
-            Operation::Recovery(recovery) => super::recovery::call(script, recovery)?,
 
             Operation::AwaitEndpoint => script.code("await_endpoint"),
             Operation::PrepareJoins => {
@@ -174,7 +204,7 @@ impl Writer<'_> {
                 script.pipe(&object.stub().to_string()).call("patch_object", [patch.to_string()])
             }
             Operation::Switch(operation) => super::switch::write(script, operation),
-            Operation::RewriteObjects(resources) => script.call("rewrite_objects", resources),
+
             Operation::UpdateNode(update) => update_node(script, update),
             Operation::AwaitReady { node } => script.call("await_ready", [node]),
             Operation::Lifecycle(operation) => {
@@ -190,6 +220,13 @@ impl Writer<'_> {
             | Operation::ImportImages(_)
             | Operation::CheckNetwork(_)
             | Operation::ApproveServing { .. }
+            | Operation::Issue(_)
+            | Operation::RequireOthers { .. }
+            | Operation::HandOverLeadership
+            | Operation::RemoveMember { .. }
+            | Operation::AddLearner { .. }
+            | Operation::PromoteLearner { .. }
+            | Operation::RewriteObjects(_)
             | Operation::RenderManifests(_) => bail!("an undo cannot use the operator's machine"),
         };
         Ok(())

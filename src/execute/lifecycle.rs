@@ -56,13 +56,14 @@ pub(super) fn write<'s>(
             "await_kubelet",
             [node, &format!("v{}.{}.{}", version.major, version.minor, version.patch)],
         ),
-        Lifecycle::Reboot(_) => unreachable!("a reboot is no part of a script"),
+        Lifecycle::Reboot(_) | Lifecycle::Compact | Lifecycle::ClearSpaceAlarm => {
+            unreachable!("they are no part of a script")
+        }
         Lifecycle::AwaitNewBoot { node, earlier_boot } => {
             script.call("await_new_boot", [node, earlier_boot])
         }
-        Lifecycle::Compact => script.code("compact_etcd"),
+
         Lifecycle::Defragment => script.code("defragment_etcd"),
-        Lifecycle::ClearSpaceAlarm => script.code("clear_space_alarm"),
     }
 }
 

@@ -2,9 +2,12 @@
 //! nothing.
 
 mod commands;
+mod etcd;
 mod event;
+mod guard;
 mod lifecycle;
 mod network;
+mod objects;
 mod outputs;
 mod reboot;
 mod recovery;
@@ -27,12 +30,12 @@ pub use outputs::{FileWrite, Outputs};
 pub(crate) use step::succeeded;
 
 use crate::artifacts::Cache;
-use crate::backup::Backup;
+use crate::backup::{Backup, Snapshot};
 use crate::fleet::Fleet;
 use crate::lock::Lock;
-use crate::plan::{Kind, Plan, StepId};
+use crate::plan::{Action, Kind, Plan, Step, StepId};
 use crate::spec::Cluster;
-use crate::ssh;
+use crate::{ssh, waiting};
 
 pub struct Context<'a> {
     pub cluster: &'a Cluster,
@@ -47,8 +50,18 @@ pub struct Context<'a> {
 }
 
 /// A failure stops what comes after it; everything else goes on.
-pub async fn run(plan: &Plan, context: Context<'_>, mut observer: impl FnMut(&Event)) -> Report {
-    let runner = step::Runner::new(&context);
+pub async fn run(plan: &Plan, context: Context<'_>, observer: impl FnMut(&Event)) -> Report {
+    run_holding(plan, context, None, observer).await
+}
+
+/// The same for a restore whose snapshot has been fetched already.
+pub(crate) async fn run_holding(
+    plan: &Plan,
+    context: Context<'_>,
+    snapshot: Option<Snapshot>,
+    mut observer: impl FnMut(&Event),
+) -> Report {
+    let runner = step::Runner::new(&context, snapshot);
     let mut frontier = Frontier::new(plan);
     let mut running = FuturesUnordered::new();
     let mut report = Report::default();
@@ -60,7 +73,8 @@ pub async fn run(plan: &Plan, context: Context<'_>, mut observer: impl FnMut(&Ev
             let runner = &runner;
             running.push(async move {
                 let start = Instant::now();
-                (id, runner.run(&plan.graph[id]).await, start.elapsed())
+                let step = &plan.graph[id];
+                (id, waiting::announced(|| awaited(step), runner.run(step)).await, start.elapsed())
             });
         }
         let Some((id, result, took)) = running.next().await else { return report };
@@ -76,6 +90,15 @@ pub async fn run(plan: &Plan, context: Context<'_>, mut observer: impl FnMut(&Ev
         };
         observer(&Event::Finished { step: id, outcome: outcome.clone() });
         report.outcomes.insert(id, outcome);
+    }
+}
+
+/// A step's label, and the commands of roles that it runs.
+fn awaited(step: &Step) -> String {
+    let commands = step.changes.iter().filter(|change| change.action == Action::Run);
+    match waiting::some_of(commands.map(|change| &change.target)) {
+        none if none.is_empty() => format!("`{}`", step.label()),
+        commands => format!("`{}`: {commands}", step.label()),
     }
 }
 

@@ -9,8 +9,8 @@ use crate::plan::{Recovery, Unpack};
 use crate::remote::Script;
 
 impl Runner<'_> {
-    /// Runs those that the operator's side has a part in; says whether this is one.
-    pub(super) async fn recover(&self, host: &str, operation: &Recovery) -> Result<bool> {
+    /// For those in which the operator's side has a part.
+    pub(super) async fn recover(&self, host: &str, operation: &Recovery) -> Result<()> {
         let node = || &self.context.fleet.connections[host];
         match operation {
             Recovery::OpenBackup { .. } => {
@@ -23,6 +23,8 @@ impl Runner<'_> {
                 }
                 self.snapshot.get_or_init(|| backup.snapshot.clone());
             }
+            // The one that was checked before the plan was made.
+            Recovery::FetchSnapshot { .. } if self.snapshot.get().is_some() => {}
             Recovery::FetchSnapshot { path } => {
                 let snapshot = Snapshot::fetch(node(), path).await?;
                 self.snapshot.get_or_init(|| snapshot);
@@ -31,9 +33,9 @@ impl Runner<'_> {
                 let snapshot = self.snapshot.get().context("no earlier step gave a snapshot")?;
                 snapshot.send(node(), self.context.lock, path).await?;
             }
-            _ => return Ok(false),
+            _ => bail!("this operation is a part of a script"),
         }
-        Ok(true)
+        Ok(())
     }
 }
 

@@ -8,13 +8,16 @@ use anyhow::{Context as _, Result, bail};
 use futures::future::try_join_all;
 use tokio::task::spawn_blocking;
 
+use super::commands::Prepared;
+use super::etcd::{Etcdctl, Local};
 use super::transfer::Transfers;
-use super::{Checker, Context, FileWrite, Outputs, commands};
+use super::{Checker, Context, Outputs, commands};
 use crate::backup::Snapshot;
 use crate::desired::Component;
 use crate::pki::Pair;
-use crate::plan::{Lifecycle, Operation, Step};
+use crate::plan::{Lifecycle, Operation, Step, Undo};
 use crate::remote::{self, Script};
+use crate::shell::quote;
 use crate::ssh::Output;
 
 /// On top of the waits, for packages and uploads over slow links.
@@ -25,44 +28,83 @@ pub(super) struct Runner<'a> {
     pub outputs: Outputs,
     pub transfers: Transfers,
     pub snapshot: OnceLock<Snapshot>,
+    /// When the run began, as a part of a file name.
+    pub stamp: String,
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(context: &'a Context<'a>) -> Self {
+    pub fn new(context: &'a Context<'a>, snapshot: Option<Snapshot>) -> Self {
         Self {
             context,
             outputs: Outputs::new(context.cluster),
             transfers: Transfers::default(),
-            snapshot: OnceLock::new(),
+            snapshot: snapshot.map(OnceLock::from).unwrap_or_default(),
+            stamp: humantime::format_rfc3339_millis(SystemTime::now())
+                .to_string()
+                .replace(['-', ':'], ""),
         }
     }
 
     /// Returns what the step printed.
     pub async fn run(&self, step: &Step) -> Result<String> {
         let host = step.host.as_deref().unwrap_or_default();
-        let mut scripted = Vec::new();
+        let (mut scripted, mut printed) = (Vec::new(), String::new());
         for operation in &step.operations {
-            if !self.run_directly(host, operation).await? {
+            if commands::is_scripted(operation) {
                 scripted.push(operation);
+                continue;
             }
+            // What can be undone is one script, so the operator's part of it comes first.
+            if step.undo.is_none() {
+                printed += &self.run_script(host, std::mem::take(&mut scripted), None).await?;
+            }
+            self.run_directly(step, host, operation).await?;
         }
-        if scripted.is_empty() {
+        Ok(printed + &self.run_script(host, scripted, step.undo.as_ref()).await?)
+    }
+
+    async fn run_script(
+        &self,
+        host: &str,
+        operations: Vec<&Operation>,
+        undo: Option<&Undo>,
+    ) -> Result<String> {
+        if operations.is_empty() {
             return Ok(String::new());
         }
-        let issued = try_join_all(scripted.iter().map(|operation| self.issue(operation))).await?;
-        let script = commands::script(
-            self,
-            host,
-            scripted.into_iter().zip(issued).collect(),
-            step.undo.as_ref(),
-        )?;
+        let prepared = try_join_all(operations.iter().map(|it| self.prepare(host, it))).await?;
+        let script =
+            commands::script(self, host, operations.into_iter().zip(prepared).collect(), undo)?;
         let output = self.execute(host, &script).await?;
         Ok(String::from_utf8_lossy(&output.stdout).into_owned() + &output.stderr)
     }
 
-    /// Runs the operations that the operator's side has a part in; says whether this is one.
-    async fn run_directly(&self, host: &str, operation: &Operation) -> Result<bool> {
+    /// For the operations in which the operator's side has a part.
+    async fn run_directly(&self, step: &Step, host: &str, operation: &Operation) -> Result<()> {
+        let etcd = Local { runner: self, host };
+        let is_repair = step.disruption.as_ref().is_none_or(|disruption| disruption.repair);
         match operation {
+            Operation::RequireOthers { component, urls } => {
+                self.guard(host, *component, urls, is_repair).await?
+            }
+            // The guard has let it stop, and a member that does not answer leads nobody for long.
+            Operation::HandOverLeadership if is_repair && etcd.status().await.is_err() => {}
+            Operation::HandOverLeadership => etcd.hand_over_leadership().await?,
+            Operation::RemoveMember { id } => etcd.remove_member(*id).await?,
+            Operation::AddLearner { name, peer_url } => etcd.add_learner(name, peer_url).await?,
+            Operation::PromoteLearner { peer_url } => {
+                if let Err(error) = etcd.promote_learner(peer_url).await {
+                    let peers = self.ask(host, self.script(host).code("explain_peers")).await;
+                    bail!("{error:#}\n{}", peers.unwrap_or_default().trim_end());
+                }
+            }
+            Operation::Lifecycle(Lifecycle::Compact) => etcd.compact().await?,
+            Operation::Lifecycle(Lifecycle::ClearSpaceAlarm) => etcd.clear_space_alarm().await?,
+            Operation::RewriteObjects(resources) => {
+                for resource in resources {
+                    self.rewrite_objects(host, resource).await?;
+                }
+            }
             Operation::Download(artifact) => self.download(host, artifact).await?,
             Operation::Upload { binaries, only } => {
                 self.upload(host, binaries, only.as_ref()).await?
@@ -102,16 +144,43 @@ impl<'a> Runner<'a> {
                 self.outputs
                     .add_manifests(host, remote::lines(&answer).filter_map(manifest).collect());
             }
-            Operation::Recovery(recovery) => return self.recover(host, recovery).await,
-            _ => return Ok(false),
+            Operation::Recovery(recovery) => self.recover(host, recovery).await?,
+            _ => bail!("this operation is a part of a script"),
         }
-        Ok(true)
+        Ok(())
     }
 
-    async fn issue(&self, operation: &Operation) -> Result<Vec<FileWrite>> {
-        let Operation::Issue(credential) = operation else { return Ok(Vec::new()) };
-        let (outputs, credential) = (self.outputs.clone(), credential.clone());
-        spawn_blocking(move || outputs.issue(&credential, now())).await?
+    async fn prepare(&self, host: &str, operation: &Operation) -> Result<Prepared> {
+        Ok(match operation {
+            Operation::Issue(credential) => {
+                let (outputs, credential) = (self.outputs.clone(), credential.clone());
+                Prepared::Files(spawn_blocking(move || outputs.issue(&credential, now())).await??)
+            }
+            Operation::DeleteObjects(ids) => Prepared::Objects(self.deletable(host, ids).await?),
+            _ => Prepared::Nothing,
+        })
+    }
+
+    /// What a script prints.
+    pub async fn ask(&self, host: &str, script: &Script) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.execute(host, script).await?.stdout).into_owned())
+    }
+
+    /// Makes the script use the `etcdctl` or `etcdutl` that this run is about to install, as the one in
+    /// place may be damaged or missing.
+    pub fn prefer_staged<'s>(
+        &self,
+        script: &'s mut Script,
+        host: &str,
+        tool: &str,
+    ) -> &'s mut Script {
+        let path = format!("{}/{tool}", self.context.cluster.paths.bin_dir);
+        match self.transfers.staged(host, &path) {
+            Some(digest) => {
+                script.code(&format!("{tool}=$(prefer_staged {} {digest})", quote(&path)))
+            }
+            None => script,
+        }
     }
 
     async fn read(&self, host: &str, path: &str) -> Result<String> {

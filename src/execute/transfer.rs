@@ -33,6 +33,13 @@ impl Transfers {
         programs.with_context(|| format!("no earlier step uploaded {}", binaries.name))
     }
 
+    /// The digest of what this run has uploaded for a path.
+    pub fn staged(&self, host: &str, path: &str) -> Option<Digest> {
+        let done = self.done();
+        let mut uploads = done.staged.iter().filter(|((node, _), _)| node == host);
+        uploads.find_map(|(_, programs)| programs.get(path).copied())
+    }
+
     fn done(&self) -> MutexGuard<'_, Done> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -87,6 +87,7 @@ impl Inventory {
     }
 
     fn finish(mut self) -> Result<Self, Diagnostics> {
+        crate::secret::learn(self.secrets());
         self.settle()?;
         self.warn_of_groups_listed_as_hosts();
         if self.graph.hosts.is_empty() {

@@ -40,7 +40,8 @@ elif ! flock -n 8 && ! has_just_died; then
     printf 'held %s\n' "$who"
     exit 0
 fi
-printf '%s %s %s\n' "$token" "$$" "$description" >holder.new
+printf '%s %s %s\n' "$token" "$$" "$description" >holder.new ||
+  { echo "$folder cannot be written; /run may be full" >&2 && exit 1; }
 mv holder.new holder
 exec 7>&-
 

@@ -10,7 +10,7 @@ use crate::shell::quote;
 use crate::ssh::{Connection, Dialogue};
 
 const BEATS_PER_SILENCE: u32 = 6;
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
+
 const RELEASE_TIMEOUT: Duration = Duration::from_secs(5);
 const RESUME_PAUSE: Duration = Duration::from_secs(2);
 
@@ -59,14 +59,14 @@ impl Keeper {
             timing.silence.as_secs_f64(),
             include_str!("hold.sh")
         );
-        let mut dialogue = self.connection.converse(&script).await?;
+        let patience = self.connection.answer_timeout();
+        let silence = |_| self.connection.silence(patience);
+        let mut dialogue =
+            timeout(patience, self.connection.converse(&script)).await.map_err(silence)??;
         let node = self.node.clone();
         let mut waiting_since = None;
         loop {
-            let Ok(line) = timeout(ANSWER_TIMEOUT, dialogue.hear()).await else {
-                return Err(LockError::Failed { node, cause: "it does not answer".to_owned() });
-            };
-            let line = line?;
+            let line = timeout(patience, dialogue.hear()).await.map_err(silence)??;
             match line.split_once(' ').unwrap_or((&line, "")) {
                 ("locked", _) => return Ok(dialogue),
                 ("ping", _) => {}

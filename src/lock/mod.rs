@@ -53,6 +53,9 @@ impl Default for Timing {
     }
 }
 
+/// Nodes that cannot be locked, each with the cause.
+type Sick = Vec<(String, LockError)>;
+
 /// Dropping it releases it too, but without waiting for the nodes.
 pub struct Lock {
     claim: Claim,
@@ -73,19 +76,47 @@ impl Lock {
         purpose: &str,
         timing: Timing,
     ) -> Result<Lock, LockError> {
+        Ok(Lock::take(connections, purpose, timing, |_| false).await?.0)
+    }
+
+    /// Locks the nodes that can be locked, and returns why each of the others cannot. A node that
+    /// another run holds is still an error.
+    pub(crate) async fn acquire_healthy(
+        connections: &BTreeMap<String, Connection>,
+        purpose: &str,
+    ) -> Result<(Lock, Sick), LockError> {
+        let is_sick =
+            |error: &LockError| matches!(error, LockError::Failed { .. } | LockError::Ssh(_));
+        let take = Lock::take(connections, purpose, Timing::default(), is_sick);
+        let (lock, mut sick) =
+            crate::waiting::announced(|| "the nodes' locks".into(), take).await?;
+        match sick.pop_if(|_| lock.holders.try_lock().is_ok_and(|holders| holders.is_empty())) {
+            Some((_, error)) => Err(error),
+            None => Ok((lock, sick)),
+        }
+    }
+
+    async fn take(
+        connections: &BTreeMap<String, Connection>,
+        purpose: &str,
+        timing: Timing,
+        is_excused: fn(&LockError) -> bool,
+    ) -> Result<(Lock, Sick), LockError> {
         let token = hex::encode(ssh::random_bytes::<16>());
         let claim = Claim { token, description: describe_run(purpose), timing };
         let mut lock = Lock { claim: claim.clone(), holders: Mutex::default() };
-        let nodes: Vec<_> = connections.iter().collect();
-        // The first node alone decides between runs that start together.
-        let (first, others) = nodes.split_at(nodes.len().min(1));
-        for batch in [first, others] {
+        let (mut nodes, mut sick) = (connections.iter(), Sick::new());
+        while nodes.len() > 0 {
+            // The first node that can be locked alone decides between runs that start together.
+            let size = if lock.holders.get_mut().is_empty() { 1 } else { nodes.len() };
+            let batch = Vec::from_iter(nodes.by_ref().take(size));
             let attempts =
                 batch.iter().map(|(node, connection)| Holder::start(node, connection, &claim));
             let mut failure = None;
             for ((node, _), attempt) in batch.iter().zip(join_all(attempts).await) {
                 match attempt {
                     Ok(holder) => _ = lock.holders.get_mut().insert(node.to_string(), holder),
+                    Err(error) if is_excused(&error) => sick.push((node.to_string(), error)),
                     Err(error) => failure = failure.or(Some(error)),
                 }
             }
@@ -94,7 +125,7 @@ impl Lock {
                 return Err(error);
             }
         }
-        Ok(lock)
+        Ok((lock, sick))
     }
 
     /// Wraps a script that changes the node. It exits with [`NOT_HELD`] unless this run still holds

@@ -2,112 +2,200 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{ApiState, NodeObject};
+use super::probing::{self, Report};
+use super::replies::{Lists, Reply};
+use super::{ApiState, Facts, NodeObject, Question, asking, kinds};
 use crate::desired::objects::{self, probes};
 use crate::desired::{Desired, gates};
+use crate::fleet::Fleet;
 use crate::object::{self, ObjectId, items};
 use crate::pki::{SERVING_SIGNER, ServingRequest};
-use crate::remote::{self, Script};
-use crate::spec::{Node, Probe};
+use crate::remote::Script;
+use crate::spec::{Cluster, Node, Probe};
 use crate::switch::{self, Progress};
 
-/// What kubectl printed, and whether that was all.
-pub(super) struct List {
-    pub is_whole: bool,
-    pub objects: Vec<Value>,
+/// A large cluster takes long to list.
+pub(super) const SLOWNESS: u32 = 5;
+
+/// Asks the control-plane nodes in turn until one gives the whole answer. Also returns why each one
+/// before it did not.
+pub(super) async fn ask(
+    fleet: &Fleet,
+    desired: &Desired,
+    facts: &BTreeMap<String, Facts>,
+) -> (Result<Option<ApiState>>, Vec<(String, String)>) {
+    let removed = &desired.cluster.removed;
+    let is_member = |facts: &Facts| !facts.record.as_ref().is_some_and(|it| it.is_void(removed));
+    let nodes = desired.cluster.control_plane_nodes();
+    let mut failures = Vec::new();
+    for node in nodes.filter(|node| facts.get(&node.name).is_some_and(is_member)) {
+        match (Inquiry { fleet, desired, node }).state().await {
+            Ok(state) => return (with_switch(state).map(Some), failures),
+            Err(error) => failures.push((node.name.clone(), format!("{error:#}"))),
+        }
+    }
+    (Ok(None), failures)
 }
 
-pub(super) fn script(desired: &Desired, node: &Node) -> Script {
-    let notes = [probes::PASSED, switch::NOTE].map(objects::note_id);
-    let ids = desired.objects().map(ObjectId::of).chain(objects::join_objects()).chain(notes);
-    let mut script = Script::for_node(&desired.cluster, node, super::node::PROBES);
+fn with_switch(mut state: ApiState) -> Result<ApiState> {
+    let note = state.objects.get(&objects::note_id(switch::NOTE));
+    state.switch = note.map(Progress::of).transpose()?;
+    Ok(state)
+}
+
+pub(super) fn new_script(cluster: &Cluster, node: &Node) -> Script {
+    let mut script = Script::for_node(cluster, node, probing::LIBRARY);
+    script.code(include_str!("api.sh"));
     script
-        .code(r#"listening "$api_port" || exit 0"#)
-        .pipe(&object::list(ids.map(|id| id.stub())).to_string())
-        .code("keep ids.json")
-        .pipe(&object::list(desired.objects().cloned()).to_string())
-        .code("keep wanted.json")
-        .code("aside probe_api nodes get nodes")
-        .code(r#"aside probe_api live get --ignore-not-found --filename "$scratch/ids.json""#)
-        .code(r#"aside dry_run "$scratch/wanted.json""#);
-    if desired.setups.values().any(|setup| setup.checks.contains_key(gates::SERVING_CERTIFICATE)) {
-        script.call(
-            "aside probe_api requests get csr --field-selector",
-            [format!("spec.signerName={SERVING_SIGNER}")],
-        );
+}
+
+struct Inquiry<'a> {
+    fleet: &'a Fleet,
+    desired: &'a Desired,
+    node: &'a Node,
+}
+
+impl Inquiry<'_> {
+    async fn state(&self) -> Result<ApiState> {
+        let desired = self.desired;
+        let notes = [probes::PASSED, switch::NOTE].map(objects::note_id);
+        let ids = desired.objects().map(ObjectId::of).chain(objects::join_objects()).chain(notes);
+        let ids = Vec::from_iter(ids.chain([landmark()]));
+        let answer = self.run(self.first_script(&ids)).await?;
+        let lists = Lists::parse(&answer)?;
+
+        let nodes = lists.whole("nodes")?;
+        let live = match lists.whole("live") {
+            Ok(live) => live,
+            Err(_) => self.of_served_kinds(&ids).await?,
+        };
+        ensure!(live.iter().any(|it| ObjectId::of(it) == landmark()), "kubectl listed no objects");
+        let requests = if self.wants_requests() { lists.whole("requests")? } else { Vec::new() };
+        let mut state = ApiState {
+            nodes: nodes.iter().map(|node| (ObjectId::of(node).name, node_object(node))).collect(),
+            requests: requests.iter().filter_map(ServingRequest::of).collect(),
+            ready_daemons: lists.ready_daemons(self.daemon_namespaces().len())?,
+            ..ApiState::default()
+        };
+        for (id, object) in identify(live, desired) {
+            if id.is_workload() && !is_settled(&object) {
+                state.unsettled.insert(id.clone());
+            }
+            let holding = conditions(&object).into_iter().filter(|(_, status)| status == "True");
+            state.conditions.extend(holding.map(|(name, _)| (id.clone(), name)));
+            state.objects.insert(id, object::without_bookkeeping(object));
+        }
+        self.take_dry_runs(&mut state, lists.whole("applied").unwrap_or_default());
+        self.try_the_rest(&mut state).await?;
+        Ok(state)
     }
-    let namespaces =
-        gates::probes(&desired.cluster).into_iter().filter_map(|(.., probe)| match probe {
+
+    fn first_script(&self, ids: &[ObjectId]) -> Script {
+        let mut script = new_script(&self.desired.cluster, self.node);
+        script
+            .code(r#"listening "$api_port" || { echo "no API server listens" >&2 && exit 1; }"#)
+            .pipe(&object::list(self.desired.objects().cloned()).to_string())
+            .code("keep wanted.json")
+            .code("probe probe_api nodes get nodes")
+            .code(r#"probe dry_run "$scratch/wanted.json""#);
+        get(&mut script, ids);
+        if self.wants_requests() {
+            let selector = format!("spec.signerName={SERVING_SIGNER}");
+            script.call("probe probe_api requests get csr --field-selector", [selector]);
+        }
+        for namespace in self.daemon_namespaces() {
+            script.call("probe probe_daemons", [namespace]);
+        }
+        script.code("finish api_has_etcd");
+        script
+    }
+
+    fn wants_requests(&self) -> bool {
+        self.desired.setups.values().any(|it| it.checks.contains_key(gates::SERVING_CERTIFICATE))
+    }
+
+    fn daemon_namespaces(&self) -> BTreeSet<&str> {
+        let probes = gates::probes(&self.desired.cluster).into_iter();
+        let namespaces = probes.filter_map(|(.., probe)| match probe {
             Probe::DaemonSet(id) => Some(id.split_once('/')?.0),
             _ => None,
         });
-    for namespace in BTreeSet::from_iter(namespaces) {
-        script.call("aside probe_daemons", [namespace]);
+        namespaces.collect()
     }
-    script.code("finish_asking_api");
-    script
-}
 
-/// kubectl prints nothing of a dry run in which any object fails, as one does whose namespace or
-/// kind does not exist yet. This asks again for those that exist, if need be one by one.
-pub(super) fn second_script(desired: &Desired, node: &Node, state: &ApiState) -> Option<Script> {
-    let exists = |object: &&Value| state.objects.contains_key(&ObjectId::of(object));
-    if !state.applied.is_empty() || !desired.objects().any(|object| exists(&object)) {
-        return None;
+    async fn of_served_kinds(&self, ids: &[ObjectId]) -> Result<Vec<Value>> {
+        let cluster = &self.desired.cluster;
+        let served = kinds::served(&self.run(kinds::script(cluster, self.node, ids)).await?, ids)?;
+        let mut script = new_script(cluster, self.node);
+        get(&mut script, &served).code("finish api_has_etcd");
+        Lists::parse(&self.run(script).await?)?.whole("live")
     }
-    let mut script = Script::for_node(&desired.cluster, node, super::node::PROBES);
-    for (index, bundle) in desired.bundles.iter().enumerate() {
-        let lines: String =
-            bundle.objects.iter().filter(exists).map(|it| format!("{it}\n")).collect();
-        if !lines.is_empty() {
+
+    fn take_dry_runs(&self, state: &mut ApiState, objects: Vec<Value>) {
+        let identified = identify(objects, self.desired);
+        state.applied.extend(identified.map(|(id, it)| (id, object::without_bookkeeping(it))));
+    }
+
+    /// kubectl prints nothing of a dry run in which any object fails, as one does whose namespace or
+    /// kind does not exist yet. This asks again for those that exist, if need be one by one.
+    async fn try_the_rest(&self, state: &mut ApiState) -> Result<()> {
+        let is_left = |object: &&Value| {
+            let id = ObjectId::of(object);
+            state.objects.contains_key(&id) && !state.applied.contains_key(&id)
+        };
+        let bundles = self.desired.bundles.iter();
+        let groups = bundles.map(|bundle| Vec::from_iter(bundle.objects.iter().filter(is_left)));
+        let groups = Vec::from_iter(groups.filter(|group| !group.is_empty()));
+        if groups.is_empty() {
+            return Ok(());
+        }
+        let mut script = new_script(&self.desired.cluster, self.node);
+        for (index, group) in groups.iter().enumerate() {
             script
-                .pipe(&lines)
-                .code(&format!("keep {index}.json; aside dry_run_each \"$scratch/{index}.json\""));
+                .pipe(&String::from_iter(group.iter().map(|it| format!("{it}\n"))))
+                .code(&format!("keep {index}.json; probe dry_run_each \"$scratch/{index}.json\""));
         }
+        script.code("finish api_has_etcd");
+        let answer = self.run(script).await?;
+        let report = Report::parse(&answer)?;
+        for (index, group) in groups.into_iter().enumerate() {
+            let mut replies = Vec::from_iter(report.section(index)?.lines().filter_map(Reply::of));
+            replies.retain(|reply| reply.label == "applied");
+            for objects in replies.iter().filter_map(|reply| reply.objects().ok()) {
+                self.take_dry_runs(state, objects);
+            }
+            for (position, id) in group.into_iter().map(ObjectId::of).enumerate() {
+                if !state.applied.contains_key(&id) {
+                    let failure = replies.get(position).and_then(|reply| reply.text().err());
+                    let cause =
+                        failure.map_or("kubectl printed nothing".into(), |it| it.to_string());
+                    state.fail_dry_run(id, &cause);
+                }
+            }
+        }
+        Ok(())
     }
-    script.code("finish_asking_api");
-    Some(script)
+
+    async fn run(&self, script: Script) -> Result<String> {
+        asking::ask(self.fleet, &self.node.name, Question { script, slowness: SLOWNESS }).await
+    }
 }
 
-/// `None` if this node's API server did not answer.
-pub(super) fn parse(answer: &str, desired: &Desired) -> Result<Option<ApiState>> {
-    let mut lists = answers(answer)?;
-    let mut whole =
-        |label| lists.remove(label).filter(|list| list.is_whole).map(|list| list.objects);
-    let Some((nodes, live)) = whole("nodes").zip(whole("live")) else { return Ok(None) };
-    let mut state = ApiState {
-        nodes: nodes.iter().map(|node| (ObjectId::of(node).name, node_object(node))).collect(),
-        requests: whole("requests").iter().flatten().filter_map(ServingRequest::of).collect(),
-        applied: dry_runs(answer, desired)?,
-        ..ApiState::default()
-    };
-    for (id, object) in identify(live, desired) {
-        if id.is_workload() && !is_settled(&object) {
-            state.unsettled.insert(id.clone());
-        }
-        let holding = conditions(&object).into_iter().filter(|(_, status)| status == "True");
-        state.conditions.extend(holding.map(|(name, _)| (id.clone(), name)));
-        if id == objects::note_id(switch::NOTE) {
-            state.switch = Some(Progress::of(&object)?);
-        }
-        state.objects.insert(id, object::without_bookkeeping(object));
-    }
-    for line in remote::lines(answer) {
-        if let ["daemon", namespace, "DaemonSet", name, node, "True"] = line[..] {
-            state.ready_daemons.insert((format!("{namespace}/{name}"), node.into()));
-        }
-    }
-    Ok(Some(state))
+fn get<'s>(script: &'s mut Script, ids: &[ObjectId]) -> &'s mut Script {
+    script
+        .pipe(&object::list(ids.iter().map(ObjectId::stub)).to_string())
+        .code("keep ids.json")
+        .code(r#"probe probe_api live get --ignore-not-found --filename "$scratch/ids.json""#)
 }
 
-/// An object that the dry run refuses is left out, and so counts as different.
-pub(super) fn dry_runs(answer: &str, desired: &Desired) -> Result<BTreeMap<ObjectId, Value>> {
-    let objects = answers(answer)?.remove("applied").map(|list| list.objects).unwrap_or_default();
-    Ok(identify(objects, desired).map(|(id, it)| (id, object::without_bookkeeping(it))).collect())
+/// Every cluster has it, so a list without it is not a list of what exists.
+fn landmark() -> ObjectId {
+    let namespace = serde_json::json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": "default" } });
+    ObjectId::of(&namespace)
 }
 
 /// An object of a kind that turns out to have no namespace keeps the identity that it was asked by.
@@ -119,26 +207,6 @@ fn identify(objects: Vec<Value>, desired: &Desired) -> impl Iterator<Item = (Obj
         let id = ObjectId::of(&object);
         (asked.get(&id).cloned().unwrap_or(id), object)
     })
-}
-
-/// By label. kubectl prints nothing, objects, or a list of them.
-pub(super) fn answers(answer: &str) -> Result<BTreeMap<&str, List>> {
-    let mut lists = BTreeMap::new();
-    for line in remote::lines(answer) {
-        let [label, succeeded @ ("true" | "false"), output] = line[..] else { continue };
-        let list = lists.entry(label).or_insert(List { is_whole: true, objects: Vec::new() });
-        list.is_whole &= succeeded == "true";
-        for document in
-            serde_json::Deserializer::from_slice(&remote::decode(output)?).into_iter::<Value>()
-        {
-            let mut document = document?;
-            match document.get_mut("items").map(Value::take) {
-                Some(Value::Array(items)) => list.objects.extend(items),
-                _ => list.objects.push(document),
-            }
-        }
-    }
-    Ok(lists)
 }
 
 fn conditions(object: &Value) -> BTreeMap<String, String> {

@@ -5,10 +5,11 @@ use std::net::IpAddr;
 use std::ops::RangeInclusive;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use ipnetwork::IpNetwork;
 use serde::Deserialize;
 
+use super::probing::{self, Report};
 use crate::record::{RECORD_PATH, Record};
 use crate::remote::{self, Script};
 
@@ -76,8 +77,24 @@ struct Route {
 
 pub(super) fn script() -> Script {
     let mut script = Script::default();
-    script.code(include_str!("facts.sh")).call("facts", [RECORD_PATH]);
     script
+        .code(remote::HELPERS)
+        .code(remote::SCRATCH)
+        .code(probing::LIBRARY)
+        .code(include_str!("facts.sh"));
+    script.call("probe facts", [RECORD_PATH]).code("finish");
+    script
+}
+
+/// Like [`parse`], but the probe must have ended well and left nothing out.
+pub(super) fn read(answer: &str, during: RangeInclusive<SystemTime>) -> Result<Facts> {
+    let report = Report::parse(answer)?;
+    let section = report.section(0).context("its system could not be examined")?;
+    let has = |kind| section.lines().any(|line| line[0] == kind);
+    ensure!(has("record") || has("no-record"), "the probe of its system printed nothing");
+    let facts = parse(section.text, during)?;
+    ensure!(!facts.machine.is_empty(), "its system could not be examined: uname printed nothing");
+    Ok(facts)
 }
 
 /// The node read its clock at some moment `during` the exchange.
@@ -129,7 +146,7 @@ pub fn parse(answer: &str, during: RangeInclusive<SystemTime>) -> Result<Facts> 
                     routes.first().and_then(|route| route.source(family == "-6", &facts.addresses));
                 facts.default_addresses.extend(source);
             }
-            ["stub-resolver"] => facts.stub_resolver = true,
+            ["stub-resolver", ..] => facts.stub_resolver = true,
             ["record", record] => {
                 facts.record = Some(Record::parse(&remote::decode_text(record)?)?)
             }

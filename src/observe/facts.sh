@@ -7,15 +7,19 @@ facts() {
   if [ -f /etc/os-release ]; then os_release /etc/os-release; else os_release /usr/lib/os-release; fi
   printf 'machine\t%s\n' "$(uname -nrm)"
   printf 'links\t%s\n' "$(ip -json address show)"
-  for family in -4 -6; do printf 'routes\t%s\t%s\n' "$family" "$(ip "$family" -json route show default 2>/dev/null)"; done
-  if grep -qsE '^nameserver\s+127\.0\.0\.53' /etc/resolv.conf; then echo stub-resolver; fi
+  routes=$(ip -4 -json route show default) || return
+  printf 'routes\t-4\t%s\nroutes\t-6\t%s\n' "$routes" "$(ip -6 -json route show default 2>/dev/null)"
+  if grep -qsE '^nameserver\s+127\.0\.0\.53' /etc/resolv.conf; then printf 'stub-resolver\tyes\n'; fi
   identities
   router_advertisements
   features "${1%/*}"
   # In a container, it is the host's. Some shells read a byte at a time, which sysctls do not allow.
   limit=/proc/sys/fs/inotify/max_user_instances
   if [ -w $limit ]; then printf 'inotify\t%s\n' "$(cat $limit)"; fi
-  if [ -f "$1" ]; then printf 'record\t%s\n' "$(base64 -w0 "$1")"; fi
+  [ -f "$1" ] || { printf 'no-record\t%s\n' "$1" && return; }
+  record=$(base64 -w0 "$1") || return
+  [ -n "$record" ] || [ ! -s "$1" ] || { echo "base64 prints nothing" >&2 && return 1; }
+  printf 'record\t%s\n' "$record"
 }
 
 # shellcheck source=/dev/null

@@ -1,24 +1,62 @@
-//! The one script that looks at a node, and the reading of its answer.
+//! The probes that look at one node, and what each must answer.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::collections::BTreeSet;
+use std::fmt;
+use std::time::UNIX_EPOCH;
 
-use anyhow::{Context, Result, bail};
-use serde::Deserialize;
+use anyhow::{Context, Result, ensure};
 
-use super::*;
-use crate::desired::{Component, Mode, Resource, Setup};
-use crate::record::{RESTORED_PATH, RESTORING_PATH, REWRITTEN_PATH, SERVED_PATH, UPGRADE_PATH};
+use super::probing::{self, Report, Section};
+use super::reading::Reading;
+use super::{Facts, NodeState, Question};
+use crate::desired::kubeadm::RenderInput;
+use crate::desired::{Component, Desired, Resource, Service, Setup};
+use crate::digest::Digest;
+use crate::record::found::{self, FOUND_PATH};
+use crate::record::{
+    RESTORED_PATH, RESTORING_PATH, REWRITTEN_PATH, Record, SERVED_PATH, UPGRADE_PATH,
+};
 use crate::remote::{self, Script};
 use crate::spec::{Cluster, Node};
 
-pub(super) const PROBES: &str = include_str!("probes.sh");
+/// A control-plane or etcd node has more to answer, and setting it aside holds more back.
+const SLOWNESS_OF_VITAL_NODES: u32 = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Depth {
+    Everything,
+    /// Files and etcd alone. That serves a backup or a kubeconfig, and no plan.
+    Data,
+}
+
+pub(super) struct Look<'a> {
+    cluster: &'a Cluster,
+    node: &'a Node,
+    facts: &'a Facts,
+    probes: Vec<Probe<'a>>,
+}
+
+enum Probe<'a> {
+    Tools,
+    Files(BTreeSet<String>),
+    Receipt(&'a str),
+    Sysctl(&'a str),
+    Guard { name: &'a str, command: &'a str },
+    Unit(&'a Service),
+    Account { path: &'a str, user: &'a str },
+    Packages(Vec<&'a str>),
+    Images(Vec<String>),
+    EtcdData,
+    Etcd,
+    Pod(Component),
+    Health(Component),
+    Manifests { input: &'a RenderInput, kubeadm: Digest, components: Vec<Component> },
+    Disks,
+    Clock,
+}
 
 /// The files whose state the planner needs.
-pub fn paths(
-    cluster: &Cluster,
-    setup: &Setup,
-    facts: &Facts,
-) -> std::collections::BTreeSet<String> {
+pub fn paths(cluster: &Cluster, setup: &Setup, facts: &Facts) -> BTreeSet<String> {
     let mut paths = setup.paths(cluster);
     paths.extend(
         setup
@@ -28,238 +66,196 @@ pub fn paths(
             .cloned(),
     );
     paths.extend(
-        [SERVED_PATH, UPGRADE_PATH, REWRITTEN_PATH, RESTORING_PATH, RESTORED_PATH]
+        [SERVED_PATH, UPGRADE_PATH, REWRITTEN_PATH, RESTORING_PATH, RESTORED_PATH, FOUND_PATH]
             .map(String::from),
     );
-    paths.extend(facts.record.iter().flat_map(|record| record.owned.files.iter().cloned()));
+    if let Some(Record { owned, .. }) = &facts.record {
+        let written = setup.paths(cluster);
+        let leaving = owned.files.difference(&written).map(|path| found::original_of(path));
+        let units = owned.services.iter().flat_map(|unit| found::evidence_of(cluster, unit));
+        paths.extend(leaving.chain(units).chain(owned.files.iter().cloned()));
+    }
     paths
 }
 
-pub(super) fn script(cluster: &Cluster, node: &Node, setup: &Setup, facts: &Facts) -> Script {
-    let mut script = Script::for_node(cluster, node, PROBES);
-    let (mut packages, mut archives, mut kubeadm) = (Vec::new(), Vec::new(), None);
-    for resource in setup.resources() {
-        match resource {
-            Resource::Package(name) => packages.push(name),
-            Resource::Images(archive) => archives.push(archive.digest.to_string()),
-            Resource::Binaries(binaries) => {
-                kubeadm = kubeadm.or((binaries.name == "kubeadm").then(|| binaries.source()));
-                script.call("aside probe_receipt", [&binaries.name]);
-            }
-            Resource::Sysctl { key, .. } => {
-                script.call("probe_sysctl", [key, &remote::sysctl_path(key)]);
-            }
-            Resource::Command(command) => {
-                script.call("probe_guard", [&command.name, &command.unless]);
-            }
-            Resource::Service(service) => {
-                script.call("aside probe_unit", [&service.name].into_iter().chain(&service.check));
-            }
-            Resource::Owner { path, user } => _ = script.call("probe_account", [path, user]),
-            Resource::Directory { .. }
-            | Resource::File(_)
-            | Resource::Block { .. }
-            | Resource::Pod(_) => {}
+impl<'a> Look<'a> {
+    pub fn new(desired: &'a Desired, name: &str, facts: &'a Facts, depth: Depth) -> Self {
+        let (cluster, setup) = (&desired.cluster, &desired.setups[name]);
+        let node = &cluster.nodes[name];
+        let mut probes = Vec::new();
+        if depth == Depth::Everything {
+            probes.push(Probe::Tools);
+            probes.extend(Probe::of_setup(setup));
+            probes.push(Probe::Disks);
         }
+        probes.extend([Probe::EtcdData, Probe::Etcd].into_iter().filter(|_| node.roles.etcd));
+        probes.push(Probe::Files(paths(cluster, setup, facts)));
+        Self { cluster, node, facts, probes }
     }
-    for (name, command) in &setup.checks {
-        script.call("aside probe_guard", [name, command]);
-    }
-    if !packages.is_empty() {
-        script.call("aside probe_packages", packages);
-    }
-    if !archives.is_empty() {
-        script.call("aside probe_images", archives);
-    }
-    if node.roles.etcd {
-        script.code("probe_etcd_data").code("aside probe_etcd");
-    }
-    for component in setup.pods.keys() {
-        script.call("probe_pod", [component.name()]);
-        if *component != Component::Etcd {
-            script.call("aside probe_health", [component.name()]);
+
+    pub fn question(&self) -> Question {
+        let mut script = Script::for_node(self.cluster, self.node, probing::LIBRARY);
+        script.code(include_str!("probes.sh"));
+        for probe in self.all() {
+            probe.start(&mut script, self.cluster);
         }
+        script.code("finish");
+        let is_vital = self.node.roles.control_plane || self.node.roles.etcd;
+        Question { script, slowness: if is_vital { SLOWNESS_OF_VITAL_NODES } else { 1 } }
     }
-    if let (Some(input), Some(kubeadm)) = (&setup.render, kubeadm) {
-        script
-            .render_input(input)
-            .call("aside probe_manifests", [input.digest().to_string(), kubeadm.to_string()]);
+
+    /// The error says what is unknown, and why.
+    pub fn read(&self, answer: &str) -> Result<NodeState> {
+        let (report, mut state) = (Report::parse(answer)?, NodeState::bare(UNIX_EPOCH));
+        state.record = self.facts.record.clone();
+        state.addresses = self.facts.addresses.iter().map(|(_, address)| address.ip()).collect();
+        let mut reading = Reading::new(state);
+        for (index, probe) in self.all().enumerate() {
+            let mut read = || {
+                let section = report.section(index)?;
+                probe.check_answer(section)?;
+                section.lines().try_for_each(|line| reading.take(&line))
+            };
+            read().with_context(|| format!("nothing is known of {probe}"))?;
+        }
+        let state = reading.conclude();
+        state.text(FOUND_PATH).map(found::Found::parse).transpose()?;
+        Ok(state)
     }
-    script.call("probe_files", paths(cluster, setup, facts)).code("finish");
-    script
+
+    /// The clock comes last, so that no file's time is ahead of it.
+    fn all(&self) -> impl Iterator<Item = &Probe<'a>> {
+        self.probes.iter().chain([&Probe::Clock])
+    }
 }
 
-pub(super) fn parse(answer: &str, facts: &Facts) -> Result<NodeState> {
-    let mut state = NodeState::bare(UNIX_EPOCH);
-    state.record = facts.record.clone();
-    state.addresses = facts.addresses.iter().map(|(_, address)| address.ip()).collect();
-    for line in remote::lines(answer) {
-        // The line itself may hold a key, so an error names only its kind.
-        state
-            .take(&line)
-            .with_context(|| format!("reading the node's answer about `{}`", line[0]))?;
+impl<'a> Probe<'a> {
+    fn of_setup(setup: &'a Setup) -> Vec<Self> {
+        let (mut packages, mut archives, mut kubeadm) = (Vec::new(), Vec::new(), None);
+        let mut probes = Vec::new();
+        for resource in setup.resources() {
+            match resource {
+                Resource::Package(name) => packages.push(name.as_str()),
+                Resource::Images(archive) => archives.push(archive.digest.to_string()),
+                Resource::Binaries(binaries) => {
+                    kubeadm = kubeadm.or((binaries.name == "kubeadm").then(|| binaries.source()));
+                    probes.push(Self::Receipt(&binaries.name));
+                }
+                Resource::Sysctl { key, .. } => probes.push(Self::Sysctl(key)),
+                Resource::Command(it) => {
+                    probes.push(Self::Guard { name: &it.name, command: &it.unless })
+                }
+                Resource::Service(service) => probes.push(Self::Unit(service)),
+                Resource::Owner { path, user } => probes.push(Self::Account { path, user }),
+                Resource::Directory { .. }
+                | Resource::File(_)
+                | Resource::Block { .. }
+                | Resource::Pod(_) => {}
+            }
+        }
+        probes.extend(setup.checks.iter().map(|(name, command)| Self::Guard { name, command }));
+        probes.extend((!packages.is_empty()).then_some(Self::Packages(packages)));
+        probes.extend((!archives.is_empty()).then_some(Self::Images(archives)));
+        let components = Vec::from_iter(setup.pods.keys().copied());
+        probes.extend(components.iter().copied().map(Self::Pod));
+        let others = components.iter().copied().filter(|it| *it != Component::Etcd);
+        probes.extend(others.map(Self::Health));
+        let rendered = setup.render.as_ref().zip(kubeadm);
+        probes.extend(rendered.map(|(input, kubeadm)| Self::Manifests {
+            input,
+            kubeadm,
+            components,
+        }));
+        probes
     }
-    if state.now == UNIX_EPOCH {
-        bail!("the node's answer is cut short");
-    }
-    Ok(state)
-}
 
-impl NodeState {
-    fn take(&mut self, line: &[&str]) -> Result<()> {
-        let component = |name| Component::named(name).context("unknown component");
-        match *line {
-            ["now", now] => self.now = time(now)?,
-            ["directory", path, meta] => {
-                self.files
-                    .insert(path.into(), FileState { metadata: metadata(meta)?, content: None });
+    fn start<'s>(&self, script: &'s mut Script, cluster: &Cluster) -> &'s mut Script {
+        let paths = &cluster.paths;
+        match self {
+            Self::Tools => script.code("probe probe_tools"),
+            Self::Files(paths) => script.call("probe probe_files", paths),
+            Self::Receipt(name) => script.call("probe probe_receipt", [name]),
+            Self::Sysctl(key) => {
+                script.call("probe probe_sysctl", [*key, &remote::sysctl_path(key)])
             }
-            ["file", path, meta, content] => {
-                let content = Some(Contents::new(&remote::decode(content)?));
-                self.files.insert(path.into(), FileState { metadata: metadata(meta)?, content });
+            Self::Guard { name, command } => script.call("probe probe_guard", [name, command]),
+            Self::Unit(it) => {
+                script.call("probe probe_unit", [&it.name].into_iter().chain(&it.check))
             }
-            ["large", path, meta, digest] => {
-                let content = Some(Contents {
-                    digest: digest.parse()?,
-                    text: "(too large to show)\n".into(),
-                });
-                self.files.insert(path.into(), FileState { metadata: metadata(meta)?, content });
+            Self::Account { path, user } => script.call("probe probe_account", [path, user]),
+            Self::Packages(names) => script.call("probe probe_packages", names),
+            Self::Images(archives) => script.call("probe probe_images", archives),
+            Self::EtcdData => script.code("probe probe_etcd_data"),
+            Self::Etcd => script.code("probe probe_etcd"),
+            Self::Pod(component) => script.call("probe probe_pod", [component.name()]),
+            Self::Health(component) => script.call("probe probe_health", [component.name()]),
+            Self::Manifests { input, kubeadm, components } => {
+                let digests = [input.digest().to_string(), kubeadm.to_string()];
+                let words = digests.into_iter().chain(components.iter().map(ToString::to_string));
+                script.render_input(input).call("probe probe_manifests", words)
             }
-            // A damaged receipt proves nothing, so its programs are installed again.
-            ["receipt", name, source] => {
-                let receipt = source
-                    .parse()
-                    .ok()
-                    .map(|source| Receipt { source, programs: Default::default() });
-                self.receipts.extend(receipt.map(|receipt| (name.into(), receipt)));
-            }
-            ["program", name, path, intact, meta] => {
-                if let Some(receipt) = self.receipts.get_mut(name) {
-                    let program =
-                        Program { metadata: metadata(meta).ok(), intact: intact == "true" };
-                    receipt.programs.insert(path.into(), program);
-                }
-            }
-            ["images", archive] => _ = self.images.insert(archive.parse()?),
-            ["package", name, "installed"] => _ = self.packages.insert(name.into()),
-            ["sysctl", key, value] => {
-                _ = self.sysctls.insert(key.into(), remote::decode_text(value)?)
-            }
-            ["account", path, user, group] => {
-                _ = self.accounts.insert(path.into(), user.parse().ok().zip(group.parse().ok()))
-            }
-            ["satisfied", name] => _ = self.satisfied.insert(name.into()),
-            ["failing", name] => self.units.entry(name.into()).or_default().failing = true,
-            ["unit", name, property, value] => {
-                let unit = self.units.entry(name.into()).or_default();
-                match property {
-                    "ActiveState" => unit.active = matches!(value, "active" | "reloading"),
-                    "UnitFileState" => {
-                        unit.enabled = matches!(
-                            value,
-                            "enabled" | "static" | "indirect" | "generated" | "alias"
-                        )
-                    }
-                    "NeedDaemonReload" => unit.definition_changed = value == "yes",
-                    "ExecMainStartTimestamp" => unit.started = unit_time(value).or(unit.started),
-                    // Timers, sockets and mounts have no process.
-                    "ActiveEnterTimestamp" => unit.started = unit.started.or(unit_time(value)),
-                    "StateChangeTimestamp" => unit.loaded = unit_time(value),
-                    _ => {}
-                }
-            }
-            ["pod", name, started] => self.pods.extend(
-                time(started).ok().map(|at| component(name).map(|pod| (pod, at))).transpose()?,
+            Self::Disks => script.call(
+                "probe probe_disks /",
+                [&paths.etcd_data_dir, &paths.containerd_storage_dir, &paths.kubelet_dir],
             ),
-            ["healthy", name] => _ = self.healthy.insert(component(name)?),
-            ["etcd-data"] => self.etcd_data = true,
-            ["etcd", members, status] => {
-                self.membership = Some(membership(members, status)?);
-                self.etcd_status = etcd_status(status);
-                self.healthy.insert(Component::Etcd);
-            }
-            ["rendering", "kept"] => self.rendering = Rendering::Kept(Manifests::new()),
-            ["rendering", "fresh"] => self.rendering = Rendering::Fresh(Manifests::new()),
-            ["refused", message] => {
-                self.rendering = Rendering::Refused(remote::decode_text(message)?)
-            }
-            ["manifest", name, text] => {
-                if let (Rendering::Kept(all) | Rendering::Fresh(all), Some(pod)) =
-                    (&mut self.rendering, Component::named(name))
-                {
-                    all.insert(pod, remote::decode_text(text)?);
-                }
-            }
-            _ => {}
+            Self::Clock => script.code("probe probe_clock"),
         }
+    }
+
+    /// A program that prints nothing and succeeds must not pass for one that found nothing.
+    fn check_answer(&self, section: Section<'_>) -> Result<()> {
+        let lines = Vec::from_iter(section.lines());
+        let has = |start: &[&str]| lines.iter().any(|line| line.starts_with(start));
+        let is_complete = match self {
+            Self::Files(paths) => {
+                let answered = BTreeSet::from_iter(lines.iter().map(|line| line[1]));
+                paths.iter().all(|path| answered.contains(path.as_str()))
+            }
+            Self::Unit(service) => has(&["unit", &service.name, "ActiveState"]),
+            Self::Packages(_) => has(&["package", "dpkg"]) || has(&["package", "rpm"]),
+            Self::Images(archives) => archives.iter().all(|archive| has(&["images", archive])),
+            Self::Manifests { components, .. }
+                if has(&["rendering", "kept"]) || has(&["rendering", "fresh"]) =>
+            {
+                components.iter().all(|component| has(&["manifest", component.name()]))
+            }
+            Self::Tools
+            | Self::Receipt(_)
+            | Self::Sysctl(_)
+            | Self::Guard { .. }
+            | Self::Account { .. }
+            | Self::EtcdData
+            | Self::Etcd
+            | Self::Pod(_)
+            | Self::Health(_)
+            | Self::Manifests { .. }
+            | Self::Disks
+            | Self::Clock => !lines.is_empty(),
+        };
+        ensure!(is_complete, "its probe printed nothing, or too little");
         Ok(())
     }
 }
 
-/// Seconds and microseconds since 1970.
-fn time(text: &str) -> Result<SystemTime> {
-    let (seconds, micros) = text.split_once('.').context("not a time")?;
-    let since =
-        Duration::from_secs(seconds.parse().unwrap_or(0)) + Duration::from_micros(micros.parse()?);
-    UNIX_EPOCH.checked_add(since).context("not a time")
-}
-
-/// As in `Sat 2026-01-31 07:15:17.123456 UTC`.
-fn unit_time(text: &str) -> Option<SystemTime> {
-    humantime::parse_rfc3339_weak(text.split_once(' ')?.1.strip_suffix(" UTC")?).ok()
-}
-
-fn metadata(text: &str) -> Result<Metadata> {
-    let [mode, user, group, modified] = text.split(' ').collect::<Vec<_>>()[..] else {
-        bail!("not a file's metadata")
-    };
-    Ok(Metadata {
-        mode: Mode(u32::from_str_radix(mode, 8)?),
-        owner: (user.parse()?, group.parse()?),
-        modified: time(modified)?,
-    })
-}
-
-fn etcd_status(answer: &str) -> Option<EtcdStatus> {
-    let status = &serde_json::from_str::<serde_json::Value>(answer).ok()?[0]["Status"];
-    Some(EtcdStatus {
-        version: status["version"].as_str()?.parse().ok()?,
-        size: status["dbSize"].as_u64()?,
-        in_use: status["dbSizeInUse"].as_u64()?,
-        out_of_space: status["errors"].to_string().contains("NOSPACE"),
-    })
-}
-
-fn membership(members: &str, status: &str) -> Result<Membership> {
-    #[derive(Deserialize)]
-    struct Listed {
-        #[serde(rename = "ID")]
-        id: u64,
-        #[serde(default)]
-        name: String,
-        #[serde(rename = "peerURLs")]
-        peer_urls: Vec<String>,
-        #[serde(default, rename = "clientURLs")]
-        client_urls: Vec<String>,
-        #[serde(default, rename = "isLearner")]
-        learner: bool,
+impl fmt::Display for Probe<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tools => f.write_str("what its checks report"),
+            Self::Files(_) => f.write_str("its files"),
+            Self::Receipt(name) => write!(f, "the binaries of {name}"),
+            Self::Sysctl(key) => write!(f, "the sysctl {key}"),
+            Self::Guard { name, .. } => write!(f, "the condition of `{name}`"),
+            Self::Unit(service) => write!(f, "the unit {}", service.name),
+            Self::Account { user, .. } => write!(f, "the user {user}"),
+            Self::Packages(_) => f.write_str("its packages"),
+            Self::Images(_) => f.write_str("its images"),
+            Self::EtcdData => f.write_str("etcd's data"),
+            Self::Etcd => f.write_str("etcd's health"),
+            Self::Pod(component) => write!(f, "the pod {component}"),
+            Self::Health(component) => write!(f, "the health of {component}"),
+            Self::Manifests { .. } => f.write_str("what kubeadm renders"),
+            Self::Disks => f.write_str("its disks"),
+            Self::Clock => f.write_str("its clock"),
+        }
     }
-
-    let mut list: serde_json::Value = serde_json::from_str(members)?;
-    let status: serde_json::Value = serde_json::from_str(status).unwrap_or_default();
-    let member = |listed: Listed| Member {
-        id: listed.id,
-        name: listed.name,
-        peer_url: listed.peer_urls.join(","),
-        learner: listed.learner,
-        started: !listed.client_urls.is_empty(),
-    };
-    Ok(Membership {
-        cluster_id: list["header"]["cluster_id"].as_u64().context("no cluster ID")?,
-        leader: status[0]["Status"]["leader"].as_u64().unwrap_or_default(),
-        members: Vec::<Listed>::deserialize(list["members"].take())?
-            .into_iter()
-            .map(member)
-            .collect(),
-    })
 }

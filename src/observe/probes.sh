@@ -1,59 +1,60 @@
 # shellcheck shell=sh disable=SC2154
-# Each probe prints tab-separated lines about what it finds, and changes nothing outside $scratch.
+# The probes of a node. Each answers for all that it is asked, with "absent" too, and fails if it
+# cannot tell. None changes anything outside $scratch.
 
-# Slow probes run side by side; `finish` prints what they found.
-jobs_started=0 job_pids=
-aside() {
-  jobs_started=$((jobs_started + 1))
-  "$@" >"$scratch/job.$jobs_started" 2>/dev/null &
-  job_pids="$job_pids $!"
-}
-finish() {
-  wait
-  cat /dev/null "$scratch"/job.* 2>/dev/null
-  say now "$(date +%s.%6N)"
+# A check that says no proves something only if the programs that it is made of work.
+probe_tools() {
+  answers() {
+    expected=$1
+    shift
+    found=$(echo a | "$@") || return
+    case $found in *"$expected"*) ;; *) echo "$1 gives no proper answer" >&2 && return 1 ;; esac
+  }
+  answers a grep a && answers b sed s/a/b/ && answers a cut -c1 && answers a head -n 1 &&
+    answers a tail -n 1 && answers a sort && answers 87428fc5 sha256sum && answers 0 id -u &&
+    answers Linux uname && answers a timeout 9 cat && answers State ss -ltn && answers lo ip link show lo &&
+    say tools work
 }
 
-# A server that has no etcd, or loses it meanwhile, would let every request run into its time-out.
-# shellcheck disable=SC2086
-finish_asking_api() {
-  {
-    while sleep 2 && kube --request-timeout 10s get --raw /readyz/etcd; do :; done
-    kill $job_pids
-  } >/dev/null 2>&1 &
-  [ -z "$job_pids" ] || wait $job_pids
-  kill $! 2>/dev/null
-  finish
-}
+probe_clock() { say now "$(date +%s.%6N)"; }
 
 metadata_format='%a %u %g %.6Y'
 
 probe_files() {
-  stat -L --printf "$metadata_format %s %n\n" "$@" 2>/dev/null | while read -r mode user group modified size path; do
+  for path; do
+    shift
+    if [ -f "$path" ] || [ -d "$path" ]; then set -- "$@" "$path"; else say absent "$path"; fi
+  done
+  [ $# -gt 0 ] || return 0
+  stat -L --printf "$metadata_format %s %n\n" "$@" | while read -r mode user group modified size path; do
     if [ -d "$path" ]; then
       say directory "$path" "$mode $user $group $modified"
-    elif [ -f "$path" ] && [ "$size" -gt 4194304 ]; then
+    elif [ "$size" -gt 4194304 ]; then
       say large "$path" "$mode $user $group $modified" "$(digest "$path")"
-    elif [ -f "$path" ]; then
-      printf 'file\t%s\t%s\t' "$path" "$mode $user $group $modified"
-      encode "$path"
-      echo
+    else
+      printf 'file\t%s\t%s\t%s\t' "$path" "$mode $user $group $modified" "$size"
+      encode "$path" && echo || exit
     fi
   done
 }
 
 # Hashes a program only if its fingerprint is no longer the one in the receipt.
 probe_receipt() {
-  [ -f "$state_dir/artifacts/$1" ] || return 0
+  [ -f "$state_dir/artifacts/$1" ] || { say receipt "$1" absent && return; }
   {
-    read -r _ source && say receipt "$1" "$source"
+    read -r _ source
+    say receipt "$1" "$source"
     while read -r sum known path; do
       if [ ! -f "$path" ]; then
         say program "$1" "$path" false ""
         continue
       fi
-      found=$(stat -L -c "$fingerprint_format $metadata_format" "$path") intact=true
-      [ "${found%% *}" = "$known" ] || [ "$(digest "$path")" = "$sum" ] || intact=false
+      found=$(stat -L -c "$fingerprint_format $metadata_format" "$path") && [ -n "$found" ] || return
+      intact=true
+      if [ "${found%% *}" != "$known" ]; then
+        actual=$(digest "$path") || return
+        [ "$actual" = "$sum" ] || intact=false
+      fi
       say program "$1" "$path" "$intact" "${found#* }"
     done
   } <"$state_dir/artifacts/$1"
@@ -63,17 +64,27 @@ probe_receipt() {
 probe_images() {
   containerd_ctl images ls --quiet >"$scratch/images" && asked=true || asked=false
   for archive; do
-    [ -f "$state_dir/images/$archive" ] || continue
-    if ! "$asked" || ! grep -qvxFf "$scratch/images" "$state_dir/images/$archive"; then say images "$archive"; fi
+    found=present
+    if [ ! -f "$state_dir/images/$archive" ]; then
+      found=absent
+    elif "$asked"; then
+      grep -qvxFf "$scratch/images" "$state_dir/images/$archive"
+      case $? in 0) found=absent ;; 1) ;; *) return 1 ;; esac
+    fi
+    say images "$archive" "$found"
   done
 }
 
+# A package manager fails for a package that it does not know, so it proves itself on its own.
 # shellcheck disable=SC2016
 probe_packages() {
   if [ "$package_manager" = apt ]; then
-    dpkg-query --show --showformat 'package\t${Package}\t${db:Status-Status}\n' "$@" 2>/dev/null
+    dpkg-query --show --showformat 'package\t${Package}\t${db:Status-Status}\n' dpkg "$@"
+    [ $? -le 1 ]
     return
   fi
+  [ -n "$(rpm --query --queryformat '%{NAME}' rpm)" ] && rpm --quiet --query rpm || return
+  say package rpm installed
   # A name may be one that another package provides.
   for package; do
     if rpm --quiet --query "$package" || rpm --quiet --query --whatprovides "$package"; then
@@ -82,78 +93,116 @@ probe_packages() {
   done
 }
 
-probe_sysctl() { [ ! -r "/proc/sys/$2" ] || say sysctl "$1" "$(encode "/proc/sys/$2")"; }
+probe_sysctl() {
+  [ -r "/proc/sys/$2" ] || { say no-sysctl "$1" && return; }
+  value=$(encode "/proc/sys/$2") && say sysctl "$1" "$value"
+}
 
 probe_account() { say account "$1" "$(id -u "$2" 2>/dev/null)" "$(id -g "$2" 2>/dev/null)"; }
 
-probe_guard() { if (eval "$2") >/dev/null 2>&1; then say satisfied "$1"; fi; }
-
-# probe_unit UNIT [CHECK]: a unit that is down needs no check.
-probe_unit() {
-  systemctl show --timestamp us+utc "$1" --property \
-    ActiveState,UnitFileState,NeedDaemonReload,ExecMainStartTimestamp,ActiveEnterTimestamp,StateChangeTimestamp |
-    while IFS='=' read -r property value; do
-      say unit "$1" "$property" "$value"
-      case $property=$value in
-        ActiveState=active | ActiveState=reloading) (eval "${2:-}") </dev/null >/dev/null 2>&1 || say failing "$1" ;;
-      esac
-    done
+# Runs a role's test. One that is killed, as for lack of memory, has said neither yes nor no.
+passes() {
+  (eval "$1") >/dev/null 2>&1
+  case $? in 0) ;; 137) echo "it was killed" >&2 && exit 1 ;; *) return 1 ;; esac
 }
 
-probe_pod() { if pid_file=$(pod_pid_file "$1"); then say pod "$1" "$(stat -c %.6Y "$pid_file")"; fi; }
+probe_guard() { if passes "$2"; then say guard "$1" yes; else say guard "$1" no; fi; }
 
-probe_health() { if is_healthy "$1" >/dev/null; then say healthy "$1"; fi; }
+# A log only explains, so its probe does not depend on it.
+say_journal() {
+  unit=$1
+  shift
+  say log "$unit" "$(timeout 3 journalctl --unit "$unit" --lines 200 --output cat --no-pager "$@" 2>/dev/null | encode)"
+}
+
+# say_pod_log NAME [FIND-TEST...]: the newest container may not have got as far as the one before.
+say_pod_log() {
+  pod=$1
+  shift
+  say log "$pod" "$(find /var/log/pods/"kube-system_$pod-${node_name}_"*/"$pod" -name '*.log' "$@" -printf '%T@ %p\n' \
+    2>/dev/null | sort -n | tail -n 2 | while read -r _ log; do tail -n 1000 "$log" | cut -d' ' -f4-; done | encode)"
+}
+
+# probe_unit UNIT [CHECK]: a unit that is down needs no check, and one that fails it gets a second.
+probe_unit() {
+  properties=$(systemctl show --timestamp us+utc "$1" --property \
+    ActiveState,UnitFileState,NeedDaemonReload,ExecMainStartTimestamp,ActiveEnterTimestamp,StateChangeTimestamp) || return
+  printf '%s\n' "$properties" | while IFS='=' read -r property value; do say unit "$1" "$property" "$value"; done
+  case $properties in
+    *ActiveState=active* | *ActiveState=reloading*)
+      if passes "${2:-}" || { sleep 0.5 && passes "$2"; }; then return; fi
+      say failing "$1"
+      ;;
+    *UnitFileState=[a-z]*) ;;
+    *) return ;;
+  esac
+  say_journal "$1"
+}
+
+probe_pod() {
+  pid_file=$(pod_pid_file "$1") || { say pod "$1" absent && return; }
+  say pod "$1" "$(stat -c %.6Y "$pid_file")"
+  # kubelet numbers the logs by restart, and keeps that of the container before.
+  set -- "$1" /var/log/pods/"kube-system_$1-${node_name}_"*/"$1"/*.log
+  [ $# -lt 3 ] || say containers "$1" "$(shift && stat --printf '%W:%n ' "$@" 2>/dev/null)"
+}
+
+probe_health() {
+  if cause=$(is_healthy "$1" 2>&1); then say health "$1" yes && return; fi
+  say health "$1" no "$(printf %s "$cause" | encode)"
+  say_pod_log "$1"
+}
 
 probe_etcd_data() {
-  for log in "$etcd_data_dir"/member/wal/*.wal; do [ ! -f "$log" ] || { say etcd-data && break; }; done
+  for log in "$etcd_data_dir"/member/wal/*.wal; do [ ! -f "$log" ] || { say etcd-data present && return; }; done
+  # A directory that cannot be read matches nothing either.
+  [ ! -e "$etcd_data_dir/member/wal" ] || ls "$etcd_data_dir/member/wal" >/dev/null || return
+  say etcd-data absent
 }
 
-# Listing the members goes through consensus, so an answer also proves health.
+# The second try outlasts an election.
 probe_etcd() {
-  listening 2379 && members=$(local_etcd --command-timeout 4s member list --write-out json) || return 0
-  say etcd "$members" "$(local_etcd endpoint status --write-out json)"
+  : >"$scratch/etcd"
+  if listening 2379; then
+    for timeout in 3s 7s; do
+      members=$(etcd_members "$etcd_local_url" $timeout 2>"$scratch/etcd") || continue
+      say etcd "$members" "$(local_etcd endpoint status --write-out json)"
+      return
+    done
+  fi
+  say health etcd no "$(encode "$scratch/etcd")"
+  # What is older than the data tells of other data.
+  since=$(stat -c %Z "$etcd_data_dir/member" 2>/dev/null) || return 0
+  if [ "$etcd_stacked" = true ]; then say_pod_log etcd -newermt "@$since"; else say_journal etcd --since "@$since"; fi
 }
 
-# probe_manifests INPUT-DIGEST KUBEADM-SOURCE
+probe_disks() {
+  for path; do
+    shift
+    [ ! -d "$path" ] || set -- "$@" "$path"
+  done
+  stat -f --printf 'disk\t%n\t%i\t%a %b %S %d %c\n' "$@"
+}
+
+# probe_manifests INPUT-DIGEST KUBEADM-SOURCE COMPONENT...
 probe_manifests() {
-  if [ "$(cat "$state_dir/manifests/input")" = "$1" ]; then
+  input=$1 source=$2 kept=
+  shift 2
+  [ ! -f "$state_dir/manifests/input" ] || read -r kept <"$state_dir/manifests/input"
+  for component; do [ -s "$state_dir/manifests/$component.yaml" ] || kept=; done
+  if [ "$kept" = "$input" ]; then
     say rendering kept
     say_manifests "$state_dir/manifests"
     return
   fi
+  receipt=$(probe_receipt kubeadm) || return
   # Without the CA's key, kubeadm renders for an external CA.
-  [ -f "$cert_dir/ca.key" ] && [ -x "$bin_dir/kubeadm" ] || return 0
-  probe_receipt kubeadm >"$scratch/kubeadm"
-  grep -qF "$2" "$scratch/kubeadm" && grep -qw true "$scratch/kubeadm" || return 0
+  case $receipt in *"$source"*'	true	'*) [ -f "$cert_dir/ca.key" ] && [ -x "$bin_dir/kubeadm" ] ;; *) false ;; esac ||
+    { say rendering later && return; }
   if render_manifests 2>"$scratch/refusal"; then
     say rendering fresh
     say_manifests "$scratch/manifests"
   else
-    say refused "$(encode "$scratch/refusal")"
+    say rendering refused "$(encode "$scratch/refusal")"
   fi
-}
-
-# probe_api LABEL KUBECTL-ARGUMENT...: there are no objects of a kind that does not exist.
-probe_api() {
-  label=$1 output=$(mktemp "$scratch/api.XXXXXX") succeeded=true
-  shift
-  kube --request-timeout 60s "$@" --output json >"$output" 2>"$output.errors" ||
-    { [ "$1" = get ] && [ -s "$output.errors" ] && ! grep -qvE "$unknown_kind|^Warning:" "$output.errors"; } || succeeded=false
-  say "$label" "$succeeded" "$(encode "$output")"
-}
-
-keep() { cat >"$scratch/$1"; }
-
-# shellcheck disable=SC2086
-dry_run() { probe_api applied $server_side_apply --dry-run=server --filename "$1"; }
-
-# Takes a file with an object on each line.
-dry_run_each() {
-  dry_run "$1" >"$1.all"
-  if grep -q '^applied	true' "$1.all"; then cat "$1.all" && return; fi
-  while IFS= read -r object; do printf %s "$object" >"$1.one" && dry_run "$1.one"; done <"$1"
-}
-
-probe_daemons() {
-  kube --request-timeout 60s --namespace "$1" get pods --output 'jsonpath={range .items[*]}daemon{"\t"}{.metadata.namespace}{"\t"}{.metadata.ownerReferences[0].kind}{"\t"}{.metadata.ownerReferences[0].name}{"\t"}{.spec.nodeName}{"\t"}{.status.conditions[?(@.type=="Ready")].status}{"\n"}{end}'
 }

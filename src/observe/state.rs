@@ -21,10 +21,11 @@ pub const DRAINED: &str = "bootstrap/drained";
 pub struct Observed {
     /// By the operator's clock.
     pub now: SystemTime,
+    /// The nodes whose probes all ended well.
     pub nodes: BTreeMap<String, NodeState>,
-    /// Why each of the other nodes did not answer.
+    /// Why each of the other nodes is set aside. Nothing is known of them.
     pub unreachable: BTreeMap<String, String>,
-    /// `None` if no API server answers.
+    /// `None` if no API server gives a whole answer. Its objects are then unknown, not absent.
     pub api: Option<ApiState>,
 }
 
@@ -77,7 +78,8 @@ pub struct NodeState {
     /// As this node's member sees it, if it has quorum.
     pub membership: Option<Membership>,
     pub etcd_status: Option<EtcdStatus>,
-    /// Why preflight refuses a first install, or a change to this node.
+    /// As errors: why preflight refuses a first install, or a change to this node. As warnings: its
+    /// [ailments](Self::ailments).
     pub unfit: Vec<Diagnostic>,
 }
 
@@ -234,7 +236,8 @@ pub struct ApiState {
     pub nodes: BTreeMap<String, NodeObject>,
     /// Those of the objects asked for that exist, without the server's bookkeeping.
     pub objects: BTreeMap<ObjectId, Value>,
-    /// What each desired object would be after it is applied, by the server's dry run.
+    /// What each desired object would be after it is applied, by the server's dry run, or the `Status` with
+    /// which that failed. Read it through [`dry_run`](Self::dry_run).
     pub applied: BTreeMap<ObjectId, Value>,
     /// Workloads whose pods are not all current and ready.
     pub unsettled: BTreeSet<ObjectId>,

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
-use super::api::answers;
-use super::ask;
+use super::replies::Lists;
+use super::{Question, api, asking};
 use crate::desired::objects::NAMESPACE;
 use crate::fleet::Fleet;
 use crate::object::{ObjectId, items};
-use crate::remote::Script;
+
 use crate::spec::Cluster;
 use crate::switch::{self, Pods, Progress, Webhook};
 
@@ -19,6 +19,14 @@ const GITOPS: [(&str, &str); 3] = [
     ("applications.argoproj.io", "Argo CD"),
     ("toolkit.fluxcd.io", "Flux"),
     ("fleet.cattle.io", "Fleet"),
+];
+
+/// calico's and cilium's own.
+const POLICY_KINDS: [&str; 4] = [
+    "networkpolicies.crd.projectcalico.org",
+    "globalnetworkpolicies.crd.projectcalico.org",
+    "ciliumnetworkpolicies.cilium.io",
+    "ciliumclusterwidenetworkpolicies.cilium.io",
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -42,49 +50,54 @@ pub struct Pod {
 
 pub async fn workloads(fleet: &Fleet, cluster: &Cluster) -> Result<Workloads> {
     let questions = r#"
-        aside probe_api pods get pods --all-namespaces --field-selector spec.hostNetwork=false,status.phase!=Succeeded,status.phase!=Failed
-        aside probe_api others get --all-namespaces services,networkpolicies.networking.k8s.io,mutatingwebhookconfigurations,validatingwebhookconfigurations
-        kube get customresourcedefinitions --output name >"$scratch/kinds" && say kinds "$(encode "$scratch/kinds")"
-        own=$(sed -nE 's,.*/((global|cilium|ciliumclusterwide)?networkpolicies\.(crd\.projectcalico\.org|cilium\.io))$,\1,p' "$scratch/kinds" | paste -sd,)
-        [ -z "$own" ] || probe_api policies get --all-namespaces "$own"
-        finish"#;
-    let answer = ask_any(fleet, cluster, questions, "pods\ttrue").await?;
-    let mut lists = answers(&answer)?;
-    let mut list =
-        |label| lists.remove(label).filter(|list| list.is_whole).map(|list| list.objects);
-    let (pods, others) =
-        list("pods").zip(list("others")).context("the API does not list the workloads")?;
-    let kinds = crate::remote::lines(&answer).find(|line| line[0] == "kinds" && line.len() == 2);
-    let kinds = crate::remote::decode_text(kinds.context("the API does not list its kinds")?[1])?;
-    let mut found = Workloads::of(&pods, &others);
-    found.policies.extend(list("policies").iter().flatten().map(ObjectId::of));
+        probe probe_api pods get pods --all-namespaces --field-selector spec.hostNetwork=false,status.phase!=Succeeded,status.phase!=Failed
+        probe probe_api others get --all-namespaces services,networkpolicies.networking.k8s.io,mutatingwebhookconfigurations,validatingwebhookconfigurations
+        probe ask_api kinds get customresourcedefinitions --output 'jsonpath={.kind} {.items[*].metadata.name}'"#;
+    let read = |lists: Lists<'_>| {
+        let kinds = lists.reply("kinds")?.text()?;
+        ensure!(kinds.starts_with("List"), "the API does not list its kinds");
+        Ok((Workloads::of(&lists.whole("pods")?, &lists.whole("others")?), kinds))
+    };
+    let (mut found, kinds) = ask_any(fleet, cluster, questions, read).await?;
     found.gitops =
         GITOPS.iter().filter(|(group, _)| kinds.contains(group)).map(|(_, name)| *name).collect();
+    let own = Vec::from_iter(kinds.split_whitespace().filter(|kind| POLICY_KINDS.contains(kind)));
+    if !own.is_empty() {
+        let question = format!("probe probe_api policies get --all-namespaces {}", own.join(","));
+        let policies = ask_any(fleet, cluster, &question, |it| it.whole("policies")).await?;
+        found.policies.extend(policies.iter().map(ObjectId::of));
+    }
     Ok(found)
 }
 
 pub async fn switch_progress(fleet: &Fleet, cluster: &Cluster) -> Result<Option<Progress>> {
     let question = format!(
-        "probe_api note get configmap {} --namespace {NAMESPACE} --ignore-not-found",
+        "probe probe_api note get configmaps --namespace {NAMESPACE} --field-selector metadata.name={}",
         switch::NOTE
     );
-    let answer = ask_any(fleet, cluster, &question, "note\ttrue").await?;
-    answers(&answer)?.values().flat_map(|list| &list.objects).next().map(Progress::of).transpose()
+    let notes = ask_any(fleet, cluster, &question, |it| it.whole("note")).await?;
+    notes.first().map(Progress::of).transpose()
 }
 
-async fn ask_any(fleet: &Fleet, cluster: &Cluster, code: &str, success: &str) -> Result<String> {
-    for node in
-        cluster.control_plane_nodes().filter(|node| fleet.connections.contains_key(&node.name))
+async fn ask_any<T>(
+    fleet: &Fleet,
+    cluster: &Cluster,
+    probes: &str,
+    read: impl Fn(Lists<'_>) -> Result<T>,
+) -> Result<T> {
+    let mut result = Err(anyhow!("no control-plane node answers"));
+    for node in cluster.control_plane_nodes().filter(|it| fleet.connections.contains_key(&it.name))
     {
-        let mut script = Script::for_node(cluster, node, super::node::PROBES);
-        script.code(code);
-        if let Some(answer) =
-            ask(fleet, &node.name, script).await?.ok().filter(|it| it.contains(success))
-        {
-            return Ok(answer);
+        let mut script = api::new_script(cluster, node);
+        script.code(probes).code("finish api_has_etcd");
+        let answer =
+            asking::ask(fleet, &node.name, Question { script, slowness: api::SLOWNESS }).await;
+        result = answer.and_then(|answer| read(Lists::parse(&answer)?));
+        if result.is_ok() {
+            break;
         }
     }
-    bail!("no API server answers")
+    result.context("no API server answers")
 }
 
 impl Workloads {

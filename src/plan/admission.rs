@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::planner::{Site, sites, unseen};
 use crate::desired::{Desired, Root};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::observe::{Observed, Rendering};
 use crate::record::{RESTORING_PATH, Record};
 
@@ -27,7 +27,8 @@ pub(super) fn of_nodes(desired: &Desired, observed: &Observed) -> Diagnostics {
             refusals.push(removed(site));
             continue;
         }
-        refusals.extend(site.state.unfit.iter().cloned());
+        refusals
+            .extend(site.state.unfit.iter().filter(|it| it.severity == Severity::Error).cloned());
         refusals.extend(
             [foreign(site, &sites), dropped_role(site), refused_configuration(site)]
                 .into_iter()

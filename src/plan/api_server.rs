@@ -1,14 +1,14 @@
 //! The API servers: one rollout, or one for each pass in which encryption at rest changes.
 
 use super::encryption::{Pass, Transition};
-use super::planner::{Planner, Site, unseen};
+use super::planner::{Planner, Site};
 use super::pods::{self, Ready, TOPIC};
 use super::records::write_own;
 use super::rollout::Turn;
 use super::{
     Action, Class, Content, Detail, Disruption, Edge, FlagEdits, Kind, Operation, Step, StepId,
 };
-use crate::desired::{Component::ApiServer, Mode, kubeadm, urls};
+use crate::desired::{Component::ApiServer, Mode, kubeadm};
 use crate::diagnostic::Diagnostic;
 use crate::encryption::{FLAG, Form};
 use crate::record::REWRITTEN_PATH;
@@ -40,6 +40,9 @@ impl<'a> Planner<'a> {
             );
             self.link(self.lane, rewrite, Edge::After);
             rollout.finished = Some(rewrite);
+            if transition.settled.is_some() && !self.plan.first_install {
+                rollout.finished = Some(self.purge_old_revisions(rewrite));
+            }
         }
         if transition.settled.is_some() || !transition.rewrite.is_empty() {
             self.mark_rewritten(&transition, &mut rollout);
@@ -69,35 +72,13 @@ impl<'a> Planner<'a> {
             if unsettling && !turn.step.is_empty() {
                 turn.step.operations.insert(0, Operation::Remove { path: REWRITTEN_PATH.into() });
             }
-            if !turn.is_repair() {
-                let others =
-                    self.cluster.control_plane_nodes().filter(|other| other.name != site.name);
-                let urls = others
-                    .map(|other| {
-                        urls::https(other.access_address(), self.cluster.control_plane.api_port)
-                    })
-                    .collect();
-                turn.step
-                    .operations
-                    .insert(0, Operation::RequireOthers { component: ApiServer, urls });
-            }
             if rollout.previous.is_some() {
                 turn.wait_for(rollout.finished, Edge::Needs);
             }
             turns.push(turn);
         }
 
-        let (ready, restarts) = self.roll_pods(ApiServer, turns, &rollout.ready);
-        let hidden = unseen(self.cluster, self.observed, |roles| roles.control_plane);
-        for id in restarts {
-            if let Some(name) = hidden.first() {
-                self.hold_back(id, &format!("the API server on {name} may be down already"));
-            } else if self.cluster.control_plane_nodes().count() == 1 {
-                self.notice(
-                    "There is one API server, so the API is down while it restarts.".into(),
-                );
-            }
-        }
+        let ready = self.roll_pods(ApiServer, turns, &rollout.ready);
         rollout.finished = self.join(ready.values().copied().chain(rollout.finished), Edge::Needs);
         rollout.ready.extend(ready);
         rollout.previous = Some(pass.clone());

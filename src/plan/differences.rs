@@ -6,6 +6,7 @@ use super::planner::Planner;
 use super::{Action, Detail, Operation, Step};
 use crate::desired::objects::Bundle;
 use crate::object::ObjectId;
+use crate::observe::DryRun;
 use crate::yaml;
 
 /// Kinds with fields that cannot change, and whose deletion loses nothing.
@@ -25,19 +26,20 @@ pub(super) struct Difference<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub(super) fn differences(&self, bundle: &'a Bundle) -> Vec<Difference<'a>> {
+    /// An object whose dry run fails may or may not differ. It is held back, unless the plan changes
+    /// its bundle's CRDs or namespaces, for want of which it may have failed.
+    pub(super) fn differences(&mut self, bundle: &'a Bundle) -> Vec<Difference<'a>> {
         let api = self.observed.api.as_ref();
-        let difference = |wanted: &'a Value| {
+        let (mut differences, mut unknown) = (Vec::new(), Vec::new());
+        for wanted in &bundle.objects {
             let id = ObjectId::of(wanted);
             let live = api.and_then(|api| api.objects.get(&id));
-            let tried = live.and(api).and_then(|api| api.applied.get(&id));
-            let applied = tried.unwrap_or(wanted);
-            // With no answer at all, it is the API that has a fault.
-            let is_refused =
-                live.is_some() && tried.is_none() && api.is_some_and(|api| !api.applied.is_empty());
-            let is_replaced = is_refused && DISPOSABLE.contains(&id.kind.as_str());
+            let dry_run = live.and(api).map_or(DryRun::NotTried, |api| api.dry_run(&id));
+            let applied = if let DryRun::Passed(applied) = dry_run { applied } else { wanted };
+            let is_replaced =
+                matches!(dry_run, DryRun::Immutable) && DISPOSABLE.contains(&id.kind.as_str());
             let (action, reason) = match live {
-                Some(live) if live == applied => return None,
+                Some(live) if live == applied => continue,
                 Some(_) if is_replaced => {
                     (Action::Update, "an object cannot be changed, so it is replaced")
                 }
@@ -47,9 +49,24 @@ impl<'a> Planner<'a> {
                 }
                 None => (Action::Create, "an object is missing"),
             };
-            Some(Difference { id, live, is_replaced, wanted, applied, action, reason })
-        };
-        bundle.objects.iter().filter_map(difference).collect()
+            let difference = Difference { id, live, is_replaced, wanted, applied, action, reason };
+            match dry_run {
+                DryRun::Failed(cause) => unknown.push((difference, cause)),
+                _ => differences.push(difference),
+            }
+        }
+        if differences.iter().any(|it| it.id.is_foundation()) {
+            differences.extend(unknown.into_iter().map(|(difference, _)| difference));
+        } else if let Some((Difference { id, .. }, cause)) = unknown.first() {
+            let others = if unknown.len() > 1 {
+                format!(" and {} more", unknown.len() - 1)
+            } else {
+                String::new()
+            };
+            self.notice(format!("Held back {id}{others}, as the API's dry run failed: {cause}"));
+            self.hold([]);
+        }
+        differences
     }
 }
 

@@ -1,6 +1,7 @@
 //! etcd in both topologies: founding, repairs and restarts, without risking quorum.
 
-use super::planner::{Planner, Site, unseen};
+use super::effect::Effect;
+use super::planner::{Planner, Site};
 use super::pods::Ready;
 use super::records::write_own;
 use super::rollout::{Pace, Turn};
@@ -56,26 +57,24 @@ impl<'a> Planner<'a> {
             );
         }
         let membership = self.observed.membership();
-        let (mut down, mut joining, mut restarts) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut unhealthy, mut joining, mut restarts) = (Vec::new(), Vec::new(), Vec::new());
         for site in self.sites(|node| node.roles.etcd) {
             let listed = membership.map(|membership| member_of(membership, site));
             match (listed, site.state.etcd_data) {
                 (Some(None), true) => return Err(self.stray_member(site)),
                 (Some(Some(member)), _) if member.learner => joining.push(site),
                 (Some(_), false) => joining.push(site),
-                (None, false) => down
-                    .push(self.member_turn(site, Some(self.all_members(self.plan.first_install)))?),
+                (None, false) => {
+                    let initial = self.all_members(self.plan.first_install);
+                    unhealthy.push(self.member_turn(site, Some(initial))?)
+                }
                 (_, true) => match self.member_turn(site, None)? {
-                    turn if turn.is_repair() => down.push(turn),
-                    turn => {
-                        // One that only looks down proves its health before any member stops.
-                        down.push(Turn { site, step: Step::barrier(), after: Vec::new() });
-                        restarts.push(turn);
-                    }
+                    turn if site.is_healthy(Etcd) && !turn.is_repair() => restarts.push(turn),
+                    turn => unhealthy.push(turn),
                 },
             }
         }
-        let mut ready = self.start_members(down);
+        let mut ready = self.revive_members(unhealthy);
         if let Some(membership) = membership {
             self.join_members(membership, joining, &mut ready)?;
         }
@@ -83,10 +82,19 @@ impl<'a> Planner<'a> {
         Ok(self.mark_served(&ready))
     }
 
-    /// Members that are down start together: none is healthy before enough of them run.
-    fn start_members(&mut self, turns: Vec<Turn<'a>>) -> Ready<'a> {
-        let (mut starts, mut unhealthy) = (Vec::new(), Vec::new());
-        for turn in turns {
+    /// For the members that are not known to be healthy, and those that need no restart. None is
+    /// healthy before enough of them run, so all starts come before all waits. But a failed probe does
+    /// not prove that a member is down: steps that stop one take turns, and each looks again first.
+    fn revive_members(&mut self, turns: Vec<Turn<'a>>) -> Ready<'a> {
+        let stops = |turn: &Turn<'_>| {
+            turn.site.state.etcd_data
+                && turn.step.has_effect(|it| {
+                    matches!(it, Effect::StopsPod(Etcd) | Effect::StopsUnit("etcd"))
+                })
+        };
+        let (mut doubtful, plain): (Vec<_>, Vec<_>) = turns.into_iter().partition(stops);
+        let mut starts = Vec::new();
+        for turn in plain {
             let site = turn.site;
             let start = (!turn.step.is_empty()).then(|| self.add_turn(turn));
             if !site.state.etcd_data && !self.plan.first_install {
@@ -94,47 +102,58 @@ impl<'a> Planner<'a> {
                 start.inspect(|start| self.hold_back(*start, NO_QUORUM));
                 continue;
             }
-            starts.extend(start);
-            unhealthy.extend((!site.is_healthy(Etcd)).then_some((site, start)));
+            starts.push((site, start));
         }
-        self.pod_steps.extend(&starts);
+        let mut last = self.join(Vec::from_iter(starts.iter().filter_map(|it| it.1)), Edge::After);
+        doubtful.sort_by_key(|turn| turn.step.disruption.is_some());
+        for mut turn in doubtful {
+            self.guard_member(&mut turn, self.observed.membership().is_some());
+            turn.wait_for(last, Edge::After);
+            let site = turn.site;
+            last = Some(self.add_turn(turn));
+            starts.push((site, last));
+        }
+
+        let steps = Vec::from_iter(starts.iter().filter_map(|(_, start)| *start));
+        self.pod_steps.extend(&steps);
         let started =
-            self.join(starts, if self.plan.first_install { Edge::Needs } else { Edge::After });
+            self.join(steps, if self.plan.first_install { Edge::Needs } else { Edge::After });
+        starts.retain(|(site, _)| !site.is_healthy(Etcd));
         let wait = |(site, start): (Site<'a>, Option<StepId>)| {
             (site.name, self.await_healthy(site, Etcd, start.into_iter().chain(started)))
         };
-        let ready: Ready<'a> = unhealthy.into_iter().map(wait).collect();
+        let ready: Ready<'a> = starts.into_iter().map(wait).collect();
         self.extend_lane(ready.values().copied());
         ready
     }
 
     /// Healthy members, the leader last, so that leadership moves once.
     fn restart_members(&mut self, mut turns: Vec<Turn<'a>>, ready: &mut Ready<'a>) {
-        let membership = self.observed.membership();
-        turns.sort_by_key(|turn| {
-            membership.is_some_and(|all| {
-                member_of(all, turn.site).is_some_and(|member| member.id == all.leader)
-            })
-        });
-        for turn in &mut turns {
-            let step = &mut turn.step;
-            let others = Operation::RequireOthers { component: Etcd, urls: Vec::new() };
-            step.operations.splice(0..0, [others, Operation::HandOverLeadership]);
-            step.operations.push(Operation::AwaitHealthy(Etcd));
-            step.undo
-                .iter_mut()
-                .filter(|_| !self.cluster.etcd.stacked)
-                .for_each(|undo| undo.after.push(Operation::AwaitHealthy(Etcd)));
-        }
-        let hidden = unseen(self.cluster, self.observed, |roles| roles.etcd);
+        turns.sort_by_key(|turn| self.leads(turn.site));
+        turns.iter_mut().for_each(|turn| self.guard_member(turn, true));
         for (site, id) in self.roll(turns, Pace::OneByOne) {
             self.pod_steps.push(id);
             ready.insert(site.name, id);
-            if let Some(name) = hidden.first() {
-                self.hold_back(id, &format!("the member on {name} may be down already"));
-            } else if self.cluster.etcd_nodes().count() == 1 {
-                self.notice("etcd has one member, so the API is down while it restarts.".into());
-            }
+        }
+    }
+
+    pub(super) fn leads(&self, site: Site<'_>) -> bool {
+        let leads = |all| member_of(all, site).is_some_and(|member| member.id == all.leader);
+        self.observed.membership().is_some_and(leads)
+    }
+
+    /// Without quorum, a member cannot prove its health before the others are back too. Then its step
+    /// neither waits nor is undone, and it is the next one's guard that notices a change for the worse.
+    fn guard_member(&self, Turn { site, step, .. }: &mut Turn<'_>, has_quorum: bool) {
+        let guard = Operation::guard(Etcd, self.cluster, site.node);
+        step.operations.splice(0..0, [guard, Operation::HandOverLeadership]);
+        if !has_quorum {
+            step.undo = None;
+            return;
+        }
+        step.operations.push(Operation::AwaitHealthy(Etcd));
+        if let Some(undo) = step.undo.as_mut().filter(|_| !self.cluster.etcd.stacked) {
+            undo.after.push(Operation::AwaitHealthy(Etcd));
         }
     }
 
@@ -203,17 +222,11 @@ impl<'a> Planner<'a> {
                 turn
             }
         };
-        // If it is etcdctl that is broken, a member that looks down may well be carrying quorum.
-        let paths = &self.cluster.paths;
-        let is_probe = |path: &String| {
-            path.starts_with(&format!("{}/", paths.etcd_cert_dir)) || path.ends_with("/etcdctl")
-        };
-        let unknown =
-            !self.plan.first_install && self.progress[site.name].written.iter().any(is_probe);
         if let Some(disruption) = &mut turn.step.disruption {
-            *disruption =
-                Disruption { class: Class::EtcdMember, repair: !site.is_healthy(Etcd) && !unknown };
-            turn.step.undo = turn.step.undo.take().filter(|_| !disruption.repair);
+            *disruption = Disruption { class: Class::EtcdMember, repair: !site.is_healthy(Etcd) };
+        }
+        if !site.state.etcd_data {
+            turn.step.undo = None;
         }
         Ok(turn)
     }

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::etcd::member_of;
 use super::planner::{Planner, Site};
+use super::safety::{Absence, Census, Service, Verdict};
 use crate::desired::Component::{ApiServer, Etcd};
 use crate::desired::urls;
 use crate::diagnostic::Diagnostic;
 use crate::observe::Member;
 use crate::record::Peer;
-use crate::spec::Balancer;
 
 /// All that is left of a node, in the cluster and on its machine.
 pub(super) struct Leaver<'a> {
@@ -111,13 +110,27 @@ impl<'a> Planner<'a> {
             return Err(Diagnostic::error("no control-plane node would be left")
                 .hint("add another one first; `bootstrap reset` takes the whole cluster down"));
         }
-        if matches!(cluster.endpoint.balancer, Balancer::Virtual { .. })
-            && !all.iter().any(|site| site.node.roles.load_balancer)
+        let mut balancers = self.census(Service::LoadBalancer);
+        // One that is not listed any more may still be the only one that works.
+        let is_balancer = |it: &&Leaver<'_>| {
+            balancers.instances.contains_key(&it.name)
+                || it.peer.is_some_and(|peer| peer.load_balancer)
+        };
+        let leaving = leavers.iter().find(is_balancer).filter(|_| !balancers.instances.is_empty());
+        balancers.instances.retain(|name, _| stays(name));
+        if let Some(Verdict::Unsafe(others)) =
+            leaving.map(|it| balancers.may_stop(&it.name, Absence::ForGood))
         {
+            let hint = match &others[..] {
+                [] => "add a host to `kube_load_balancer` and apply first".into(),
+                _ => {
+                    format!("repair the one on {} with `bootstrap apply` first", others.join(", "))
+                }
+            };
             return Err(Diagnostic::error(
-                "no load balancer would be left to hold the API's address",
+                "no load balancer would be left that works, to hold the API's address",
             )
-            .hint("add a host to `kube_load_balancer` and apply first"));
+            .hint(hint));
         }
         let working =
             |component| all.iter().find(|site| site.is_healthy(component)).map(|it| it.name);
@@ -130,28 +143,22 @@ impl<'a> Planner<'a> {
                 Diagnostic::error("no API server that would stay answers")
                     .hint("repair the control plane with `bootstrap apply` first")
             })?;
-        self.keeps_quorum(leavers, &all)?;
+        self.keeps_quorum(leavers)?;
         Ok(Stayers { all, api_host, sponsor })
     }
 
-    fn keeps_quorum(&self, leavers: &[Leaver<'_>], stayers: &[Site<'_>]) -> Result<(), Diagnostic> {
-        let Some(membership) = self.observed.membership() else { return Ok(()) };
-        let sites = stayers.iter().copied().chain(leavers.iter().filter_map(|leaver| leaver.site));
-        let healthy = sites.filter(|site| site.is_healthy(Etcd) && site.state.etcd_data);
-        let healthy: Vec<_> = healthy.filter_map(|site| member_of(membership, site)).collect();
-        let mut voters: Vec<_> =
-            membership.members.iter().filter(|member| !member.learner).collect();
+    fn keeps_quorum(&self, leavers: &[Leaver<'_>]) -> Result<(), Diagnostic> {
+        let mut census = self.census(Service::Etcd);
         for (leaver, member) in leavers.iter().filter_map(|it| Some((it, it.member?))) {
-            voters.retain(|voter| voter.id != member.id);
-            let down = voters.iter().filter(|voter| !healthy.contains(voter));
-            let down: Vec<_> = down.map(|voter| voter.name.as_str()).collect();
-            if 2 * down.len() >= voters.len() {
+            let voter = Census::name_of(self.cluster, member);
+            if let Verdict::Unsafe(down) = census.may_stop(voter, Absence::ForGood) {
                 let (name, down) = (&leaver.name, down.join(", "));
                 return Err(Diagnostic::error(format!(
                     "without {name}, etcd would have no quorum: {down} cannot be seen working"
                 ))
                 .hint("remove or repair dead members first, and keep live ones in the inventory until they are removed"));
             }
+            census.instances.remove(voter);
         }
         Ok(())
     }

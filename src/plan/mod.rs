@@ -5,13 +5,16 @@ mod adopt;
 mod api_server;
 mod blocks;
 mod bundles;
+mod caution;
 mod credentials;
 mod defrag;
 mod differences;
 mod drain;
+mod effect;
 mod encryption;
 mod endpoint;
 mod etcd;
+mod fences;
 mod files;
 pub mod gates;
 mod graph;
@@ -24,6 +27,7 @@ mod nodes;
 mod objects;
 mod operation;
 mod owners;
+mod ownership;
 mod planner;
 mod pods;
 mod programs;
@@ -32,11 +36,13 @@ mod records;
 mod recovery;
 mod removal;
 mod renewal;
+mod replacement;
 mod restore;
 mod roles;
 mod rollback;
 mod rollout;
 mod roots;
+pub mod safety;
 mod scope;
 mod serving;
 mod skew;
@@ -56,10 +62,13 @@ pub use operation::*;
 pub use reboot::reboots;
 pub use recovery::{Recovery, Unpack};
 pub use removal::removal;
-pub use restore::{Origin, restore};
+pub use replacement::member_replacement;
+pub(crate) use restore::after_failure as after_failed_restore;
+pub use restore::{Origin, SnapshotSummary, check_snapshot, restore};
 pub use rollback::rollback;
 pub use roots::held_root;
 pub use scope::Scope;
+pub use skew::newest_release;
 pub use step::*;
 pub use switch::SwitchOperation;
 pub use wipe::reset;
@@ -74,7 +83,13 @@ use crate::observe::Observed;
 /// The steps that bring the cluster to what the inventory says, or why that must not be tried.
 pub fn plan(desired: &Desired, observed: &Observed, scope: &Scope) -> Result<Plan, Diagnostics> {
     network::admit(desired, observed)?;
-    converge(desired, observed, scope, None)
+    converge(desired, observed, scope, Occasion::Apply)
+}
+
+/// The second plan of a restore or a rollback, which starts the cluster on the data of the first.
+pub fn plan_after_restore(desired: &Desired, observed: &Observed) -> Result<Plan, Diagnostics> {
+    network::admit(desired, observed)?;
+    converge(desired, observed, &Scope::default(), Occasion::Restore)
 }
 
 /// The same, with the pods moving to the inventory's network on the way.
@@ -83,24 +98,37 @@ pub fn plan_switch(
     observed: &Observed,
     switch: &Switch,
 ) -> Result<Plan, Diagnostics> {
-    converge(desired, observed, &Scope::default(), Some(switch))
+    converge(desired, observed, &Scope::default(), Occasion::Switch(switch))
+}
+
+#[derive(Clone, Copy)]
+enum Occasion<'a> {
+    Apply,
+    Restore,
+    Switch(&'a Switch),
 }
 
 fn converge(
     desired: &Desired,
     observed: &Observed,
     scope: &Scope,
-    switch: Option<&Switch>,
+    occasion: Occasion<'_>,
 ) -> Result<Plan, Diagnostics> {
+    let switch = if let Occasion::Switch(switch) = occasion { Some(switch) } else { None };
+    let (observed, corrupt) = caution::without_corrupt_members(desired, observed)?;
+    let observed = &*observed;
     admission::check(desired, observed)?;
     scope.check(desired)?;
     let mut planner = Planner::new(desired, observed);
     planner.is_switching = switch.is_some();
+    planner.plan.held_back = !corrupt.is_empty();
+    planner.plan.notices = corrupt;
+    planner.explain_unhealthy();
 
     planner.check_skew()?;
     planner.pick_renewals();
     planner.keep_upgrades_apart(switch)?;
-    planner.claim_nodes();
+    planner.claim_nodes()?;
     planner.credentials()?;
     planner.roles()?;
     planner.pull_images();
@@ -113,6 +141,9 @@ fn converge(
     planner.kubeadm_files();
     let api = planner.api(&api_servers);
     let upgraded = planner.upgraded_servers(&api_servers);
+    if matches!(occasion, Occasion::Restore) {
+        planner.restore_fences(&api);
+    }
     planner.lift_cordons(&api);
     planner.renew_nodes(&api, upgraded)?;
     let control_plane_ready = planner.nodes(&api);
@@ -120,7 +151,7 @@ fn converge(
     planner.serving_certificates(&api);
     planner.gates(&api);
     if let Some(switch) = switch {
-        planner.switch_network(switch, &api);
+        planner.switch_network(switch, &api)?;
         planner.bundles(&api, &[], |bundle| !switch.applies(bundle));
     } else {
         let applies = planner.bundles(&api, &control_plane_ready, |_| true);
@@ -129,13 +160,21 @@ fn converge(
     }
     planner.hold_kube_proxy(upgraded);
     planner.late_roles()?;
+    planner.release_leftovers()?;
     planner.prepare_upgrade()?;
-    planner.settle_records();
+    planner.settle_records()?;
+    planner.hold_back_blind_changes();
+    planner.hold_back_unsafe_stops();
 
     let rollouts = std::mem::take(&mut planner.rollouts);
     let mut plan = scope.narrow(planner.finish(), desired);
     rollout::keep_one_node_first(&mut plan, &rollouts);
-    let plan = programs::downloads_first(plan);
+    checked(programs::downloads_first(plan), desired, observed)
+}
+
+/// How every plan ends that may stop something.
+fn checked(mut plan: Plan, desired: &Desired, observed: &Observed) -> Result<Plan, Diagnostics> {
+    caution::announce_outages(&mut plan, desired, observed);
     lint(&plan, desired, observed)?;
     Ok(plan)
 }

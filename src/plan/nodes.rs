@@ -172,10 +172,12 @@ impl<'a> Planner<'a> {
         if step.changes.is_empty() {
             return step;
         }
-        let reason = if object.is_some() {
-            "it differs from the inventory"
-        } else {
-            "the node is not seen in the API yet"
+        let reason = match (object, &self.observed.api) {
+            (Some(_), _) => "it differs from the inventory",
+            (None, None) if !self.plan.first_install => {
+                "the API is down, so its objects are unknown"
+            }
+            (None, _) => "the node is not seen in the API yet",
         };
         self.lift_fence(&mut step, site.name);
         step.because(reason).doing(Operation::UpdateNode(update))

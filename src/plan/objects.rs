@@ -75,8 +75,13 @@ impl<'a> Planner<'a> {
         if !step.changes.is_empty() {
             let needs =
                 self.progress[api.host].kubeadm_files.into_iter().chain(self.api_from_scratch(api));
-            let id = self
-                .add(step.because("an object is missing").doing(Operation::PrepareJoins), needs);
+            let is_known = live.is_some() || self.plan.first_install;
+            let reason = if is_known {
+                "an object is missing"
+            } else {
+                "the API is down, so its objects are unknown"
+            };
+            let id = self.add(step.because(reason).doing(Operation::PrepareJoins), needs);
             self.link(api.up, id, Edge::After);
         }
     }

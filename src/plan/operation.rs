@@ -107,7 +107,8 @@ pub enum Operation {
     /// Takes the manifest away and waits until the container has ended.
     StopPod(Component),
     AwaitHealthy(Component),
-    /// Fails unless every other etcd member, or each of these API servers, is healthy now.
+    /// Fails unless this node's etcd member or API server [may stop](super::safety::Census::may_stop)
+    /// now. `urls` are the other API servers.
     RequireOthers {
         component: Component,
         urls: Vec<String>,
@@ -168,37 +169,6 @@ pub enum Operation {
 impl From<Recovery> for Operation {
     fn from(recovery: Recovery) -> Self {
         Self::Recovery(recovery)
-    }
-}
-
-impl Operation {
-    /// Whether it leaves every node and the API as they are.
-    pub fn is_read_only(&self) -> bool {
-        matches!(
-            self,
-            Self::Download(_)
-                | Self::CreateRoot(_)
-                | Self::LoadRoot { .. }
-                | Self::CreateKey(_)
-                | Self::LoadKeys { .. }
-                | Self::Recovery(Recovery::OpenBackup { .. } | Recovery::FetchSnapshot { .. })
-                | Self::AwaitService { .. }
-                | Self::AwaitRolePod { .. }
-                | Self::AwaitHealthy(_)
-                | Self::RequireOthers { .. }
-                | Self::AwaitEndpoint
-                | Self::AwaitRollout(_)
-                | Self::AwaitCondition { .. }
-                | Self::Switch(
-                    super::SwitchOperation::Answer
-                        | super::SwitchOperation::AwaitNoPods(_)
-                        | super::SwitchOperation::AwaitConfiguration(_)
-                )
-                | Self::AwaitReady { .. }
-                | Self::Lifecycle(
-                    super::Lifecycle::AwaitKubelet { .. } | super::Lifecycle::AwaitSteadyPods(_)
-                )
-        )
     }
 }
 

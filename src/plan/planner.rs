@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::safety::{Census, Service};
 use super::{Edge, Kind, Plan, Step, StepId};
 use crate::desired::{Component, Desired, Setup};
 use crate::digest::Digest;
@@ -18,11 +19,10 @@ pub(super) struct Site<'a> {
 }
 
 impl Site<'_> {
-    /// Whether the API depends on it.
     pub fn is_vital(&self) -> bool {
-        let roles = self.node.roles;
-        roles.control_plane || roles.etcd || roles.load_balancer
+        self.node.roles.is_vital()
     }
+
     pub fn is_healthy(&self, component: Component) -> bool {
         self.state.healthy.contains(&component)
     }
@@ -66,7 +66,7 @@ pub(super) struct Planner<'a> {
     pub is_switching: bool,
     /// The nodes whose kubelet and runtime change after the control plane, and under a drain.
     pub renewed: BTreeSet<&'a str>,
-    held: BTreeSet<StepId>,
+    pub held: BTreeSet<StepId>,
 }
 
 impl<'a> Planner<'a> {
@@ -97,6 +97,20 @@ impl<'a> Planner<'a> {
     /// The nodes that answered and that `wanted` picks, in name order.
     pub fn sites(&self, wanted: impl Fn(&Node) -> bool) -> Vec<Site<'a>> {
         sites(self.desired, self.observed).filter(|site| wanted(site.node)).collect()
+    }
+
+    pub fn site(&self, name: &str) -> Option<Site<'a>> {
+        let (name, state) = self.observed.nodes.get_key_value(name)?;
+        Some(Site {
+            name,
+            state,
+            node: &self.cluster.nodes[name],
+            setup: &self.desired.setups[name],
+        })
+    }
+
+    pub fn census(&self, service: Service) -> Census {
+        Census::of(service, self.cluster, self.observed)
     }
 
     pub fn control_plane(&self) -> Vec<Site<'a>> {
@@ -151,8 +165,13 @@ impl<'a> Planner<'a> {
     /// Leaves a step out for safety's sake, and with it all that needs it.
     pub fn hold_back(&mut self, step: StepId, why: &str) {
         self.notice(format!("Held back `{}`: {why}.", self.plan.graph[step].label()));
+        self.hold([step]);
+    }
+
+    /// The same for steps that one notice explains.
+    pub fn hold(&mut self, steps: impl IntoIterator<Item = StepId>) {
         self.plan.held_back = true;
-        self.held.insert(step);
+        self.held.extend(steps);
     }
 
     pub fn finish(self) -> (Plan, BTreeSet<StepId>) {

@@ -112,17 +112,20 @@ impl<'a> Planner<'a> {
         }
         // kubelet replaces a pod only if its manifest means something else, which a changed
         // input does not; taking the manifest away first restarts it for certain.
-        if current.is_some() || started.is_some() {
+        if current.is_some() || started.is_some() || site.is_healthy(component) {
             step.operations.push(Operation::StopPod(component));
         }
         step.operations.push(self.write_manifest(site, component, flags));
-        if started.is_some() {
+        if started.is_some() || site.is_healthy(component) {
             step.title = format!("restart {component}");
             step.reason(reason);
             step.change(Action::Restart, format!("pod {component}"), Detail::None);
             step.disruption =
                 Some(Disruption { class: class(component), repair: !site.is_healthy(component) });
-            step.undo = site.is_healthy(component).then(|| undo(&step, component));
+            // A member that failed one probe may be a healthy one, and a change for the worse would cost a vote.
+            let may_work =
+                site.is_healthy(component) || component == Component::Etcd && current.is_some();
+            step.undo = may_work.then(|| undo(&step, component));
         } else {
             step.title = format!("start {component}");
             step.reason(format!("{component} is not running"));
@@ -169,13 +172,13 @@ impl<'a> Planner<'a> {
     }
 
     /// Starts what is down side by side, then restarts the rest one at a time. `earlier` is what
-    /// each node's pod depends on. Returns the restarts of healthy pods too.
+    /// each node's pod depends on.
     pub(super) fn roll_pods(
         &mut self,
         component: Component,
         turns: Vec<Turn<'a>>,
         earlier: &Ready<'a>,
-    ) -> (Ready<'a>, Vec<StepId>) {
+    ) -> Ready<'a> {
         let (mut ready, mut restarts, mut repairs) = (Ready::new(), Vec::new(), Vec::new());
         for mut turn in turns {
             let site = turn.site;
@@ -185,6 +188,11 @@ impl<'a> Planner<'a> {
                 if site.is_healthy(component) { Edge::After } else { Edge::Needs },
             );
             if turn.step.disruption.is_some() {
+                if component == Component::ApiServer {
+                    turn.step
+                        .operations
+                        .insert(0, Operation::guard(component, self.cluster, site.node));
+                }
                 turn.step.operations.push(Operation::AwaitHealthy(component));
                 restarts.push(turn);
                 continue;
@@ -200,19 +208,11 @@ impl<'a> Planner<'a> {
         }
         self.extend_lane(repairs);
         restarts.sort_by_key(|turn| !turn.is_repair());
-        let healthy = restarts.iter().map(|turn| !turn.is_repair()).collect::<Vec<_>>();
+
         let rolled = self.roll(restarts, Pace::OneByOne);
         self.pod_steps.extend(rolled.iter().map(|(_, id)| *id));
         ready.extend(rolled.iter().map(|(site, id)| (site.name, *id)));
-        (
-            ready,
-            rolled
-                .iter()
-                .zip(healthy)
-                .filter(|(_, healthy)| *healthy)
-                .map(|((_, id), _)| *id)
-                .collect(),
-        )
+        ready
     }
 
     /// The controller manager and the scheduler, of which one instance works and the others wait.

@@ -4,21 +4,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::planner::{Planner, Site};
-use super::{Action, Content, Detail, Edge, Expect, Kind, Operation, ServiceAction, Step};
+use super::{Content, Edge, Expect, Kind, Operation, Step};
 use crate::desired::{Mode, gates};
+use crate::diagnostic::Diagnostic;
 use crate::object::ObjectId;
+use crate::record::found::FOUND_PATH;
 use crate::record::{Owned, Peer, RECORD_PATH, RECORD_VERSION, Record, Removals};
 use crate::spec::{ADDON_PREFIX, Node, Taint};
 
 const TOPIC: &str = "records";
 
 impl Planner<'_> {
-    pub(super) fn claim_nodes(&mut self) {
+    pub(super) fn claim_nodes(&mut self) -> Result<(), Diagnostic> {
         let mut control_plane = Vec::new();
         for site in self.sites(|_| true) {
             let settled = self.settled_record(site);
-            let claim = self.claim(site, &settled);
-            if site.state.record.as_ref() == Some(&claim) {
+            let (claim, found) =
+                (self.claim(site, &settled), self.found_with(site, &settled.owned)?);
+            let note = (found != site.found()?).then(|| write_own(FOUND_PATH, found.to_text()));
+            if site.state.record.as_ref() == Some(&claim) && note.is_none() {
                 continue;
             }
             // A claim that is not the last word is of use only to the steps that follow it.
@@ -32,6 +36,7 @@ impl Planner<'_> {
                 claim.owned.files.iter().filter(is_foreign).cloned().collect();
             step.operations
                 .extend((!originals.is_empty()).then_some(Operation::KeepOriginals(originals)));
+            step.operations.extend(note);
             let id = self.add(step.because("it is about to change").doing(write(&claim)), []);
             self.progress(site).claim = Some(id);
             control_plane.extend(site.node.roles.control_plane.then_some(id));
@@ -40,18 +45,11 @@ impl Planner<'_> {
         for name in self.cluster.departed.keys() {
             self.notice(format!("{name} is no longer in the inventory. It is left as it is; `remove-node` takes it out."));
         }
+        Ok(())
     }
 
-    pub(super) fn settle_records(&mut self) {
+    pub(super) fn settle_records(&mut self) -> Result<(), Diagnostic> {
         let sites = self.sites(|_| true);
-        for &site in &sites {
-            let step = self.leftovers_step(site);
-            let is_switched = self.is_switching && site.node.roles.kubernetes();
-            if !step.is_empty() && !is_switched {
-                let id = self.add(step, self.progress[site.name].steps.clone());
-                self.link(self.lane, id, Edge::After);
-            }
-        }
         let changes: Vec<_> = self
             .plan
             .steps()
@@ -72,33 +70,17 @@ impl Planner<'_> {
             };
             let step =
                 Step::on(site.name, TOPIC, "record the inventory as applied").kind(Kind::Record);
-            self.add(
-                step.because("the record names an earlier state").doing(write(&settled)),
-                needs,
-            );
+            let mut step = step.because("the record names an earlier state").doing(write(&settled));
+            let mut found = self.found_with(site, &settled.owned)?;
+            let entries = found.files.len() + found.units.len();
+            found.files.retain(|path, _| settled.owned.files.contains(path));
+            found.units.retain(|name, _| settled.owned.services.contains(name));
+            if found.files.len() + found.units.len() < entries {
+                step.operations.push(write_own(FOUND_PATH, found.to_text()));
+            }
+            self.add(step, needs);
         }
-    }
-
-    /// Removes what the record lists and the inventory no longer asks for.
-    pub(super) fn leftovers_step(&self, site: Site<'_>) -> Step {
-        let mut step = Step::on(site.name, "cleanup", "remove what left the inventory")
-            .because("no setting asks for it");
-        let Some(record) = &site.state.record else { return step };
-        let wanted = self.owned(site);
-        for name in record.owned.services.difference(&wanted.services) {
-            step.change(Action::Stop, format!("service {name}"), Detail::None);
-            step.operations
-                .push(Operation::Service { name: name.clone(), action: ServiceAction::Retire });
-        }
-        for path in record
-            .owned
-            .files
-            .difference(&wanted.files)
-            .filter(|path| site.state.text(path).is_some())
-        {
-            step.remove(path);
-        }
-        step
+        Ok(())
     }
 
     /// The record while the plan runs.
@@ -162,7 +144,7 @@ impl Planner<'_> {
         }
     }
 
-    fn owned(&self, site: Site<'_>) -> Owned {
+    pub(super) fn owned(&self, site: Site<'_>) -> Owned {
         let setup = site.setup;
         let files = setup.files().filter(|file| !file.keep).map(|file| file.path.as_str());
         let credentials = setup.credentials.iter().flat_map(|credential| credential.store.paths());

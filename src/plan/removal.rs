@@ -1,8 +1,7 @@
 //! `remove-node`: one node after another leaves its pods, etcd, the API and the records, and is
 //! wiped last. Each step is planned only if it is still to do, so a killed run can be repeated.
 
-use serde_json::{Value, json};
-
+use super::fences::fence;
 use super::leavers::{Leaver, Stayers};
 use super::planner::{Planner, Site, sites};
 use super::records::write_own;
@@ -28,10 +27,11 @@ pub fn removal(
     let mut planner = Planner::new(desired, observed);
     admission::two_clusters(&Vec::from_iter(sites(desired, observed))).map_or(Ok(()), Err)?;
     let leavers = planner.leavers(names)?;
+    planner.check_wipes(leavers.iter().filter_map(|leaver| leaver.site))?;
     let stayers = planner.stayers(&leavers)?;
     let mut removed = desired.cluster.removed.clone();
     for leaver in &leavers {
-        let wipe = leaver.site.and_then(|site| planner.wipe_step(site, REASON));
+        let wipe = leaver.site.map(|site| planner.wipe_step(site, REASON)).transpose()?.flatten();
         if leaver.is_in_cluster() {
             planner.take_out(leaver, &stayers, wipe.is_some());
             let earlier = removed.get(&leaver.name).map_or(0, |removal| removal.count);
@@ -110,7 +110,7 @@ impl<'a> Planner<'a> {
             self.notice(format!("{name} is not in the cluster."));
         } else if leaver.site.is_none() {
             self.notice(format!(
-                "{name} is out of reach, so it is not wiped, and keeps its keys. \
+                "{name} is set aside or not listed, so it is not wiped, and keeps its keys. \
                  If it comes back, list it and run `remove-node {name}` again."
             ));
         }
@@ -125,14 +125,6 @@ impl<'a> Planner<'a> {
     fn in_order(&mut self, step: Option<Step>) {
         if let Some(step) = step {
             self.lane = Some(self.add(step.with_hazard(HAZARD), self.lane));
-        }
-    }
-
-    /// Lets a bare machine register under the name of one that was removed without being wiped.
-    pub(super) fn lift_fence(&self, step: &mut Step, name: &str) {
-        if self.cluster.removed.contains_key(name) && self.node_object(name).is_none() {
-            step.operations
-                .push(Operation::DeleteObjects(fence(name).iter().map(ObjectId::of).collect()));
         }
     }
 }
@@ -164,28 +156,4 @@ fn kubelet_stop(site: Site<'_>) -> Option<Step> {
         .get("kubelet")
         .is_some_and(|it| it.active || it.enabled)
         .then(|| step.doing(retire))
-}
-
-/// A kubelet's certificate cannot be revoked, and its pod range goes to another node.
-fn fence(node: &str) -> [Value; 2] {
-    let name = format!("bootstrap-removed-{node}");
-    let object = |kind: &str, spec: Value| {
-        let metadata = json!({ "name": name });
-        json!({ "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": metadata, "spec": spec })
-    };
-    let rule = json!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["nodes"] });
-    let validation = json!({
-        "expression": format!("object.metadata.name != {}", json!(node)),
-        "message": format!("{node} was removed from the cluster, and rejoins only when bare"),
-    });
-    [
-        object(
-            "ValidatingAdmissionPolicy",
-            json!({ "matchConstraints": { "resourceRules": [rule] }, "validations": [validation] }),
-        ),
-        object(
-            "ValidatingAdmissionPolicyBinding",
-            json!({ "policyName": name, "validationActions": ["Deny"] }),
-        ),
-    ]
 }

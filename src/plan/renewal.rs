@@ -1,6 +1,7 @@
 //! A node gets another kubelet or runtime after the control plane is upgraded, and while it is
 //! drained: control-plane nodes one at a time, then one worker, then the others in batches.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::objects::Api;
@@ -18,7 +19,18 @@ const REASON: &str = "its kubelet or runtime is upgraded";
 /// A node, and its step for each of `ROLES`.
 type Renewal<'a> = (Site<'a>, Vec<Turn<'a>>);
 
+fn part_of(role: &Role, is_wanted: fn(&Resource) -> bool) -> Role {
+    let mut part = role.clone();
+    part.resources.retain(is_wanted);
+    part
+}
+
 impl Site<'_> {
+    fn is_working(&self) -> bool {
+        let works = |name| self.state.units.get(name).is_some_and(|it| it.active && !it.failing);
+        ROLES.into_iter().all(works)
+    }
+
     pub(super) fn changes_version(&self, program: &str) -> bool {
         let wanted = self.node.machine.as_ref().and_then(|machine| machine.artifacts.get(program));
         let recorded = self.state.record.as_ref().and_then(|record| record.versions.get(program));
@@ -33,19 +45,36 @@ impl Site<'_> {
 }
 
 impl<'a> Planner<'a> {
-    /// A node whose kubelet or runtime is broken is repaired at once instead.
+    /// A node whose kubelet or runtime is broken, or missing, is set up at once instead, unless its
+    /// kubelet would then be newer than its API servers.
     pub(super) fn pick_renewals(&mut self) {
+        let running = self.running();
         let is_due = |site: &Site<'_>| {
-            let works =
-                |name| site.state.units.get(name).is_some_and(|unit| unit.active && !unit.failing);
-            ROLES.into_iter().all(works) && PROGRAMS.into_iter().any(|it| site.changes_version(it))
+            site.is_working() && PROGRAMS.into_iter().any(|it| site.changes_version(it))
+                || !self.servers_to_await(*site, &running).is_empty()
         };
         self.renewed =
             self.sites(|_| true).into_iter().filter(is_due).map(|site| site.name).collect();
     }
 
-    pub(super) fn awaits_renewal(&self, site: Site<'_>, role: &Role) -> bool {
-        self.renewed.contains(site.name) && ROLES.contains(&role.name.as_str())
+    /// What of a role cannot wait for the node's renewal.
+    pub(super) fn before_renewal<'r>(
+        &self,
+        site: Site<'_>,
+        role: &'r Role,
+    ) -> Option<Cow<'r, Role>> {
+        if !self.renewed.contains(site.name) || !ROLES.contains(&role.name.as_str()) {
+            return Some(Cow::Borrowed(role));
+        }
+        match (site.is_working(), role.name == "kubelet") {
+            (true, _) => None,
+            (false, false) => Some(Cow::Borrowed(role)),
+            // It has to run the API server that it waits for, so it is repaired at its old version.
+            (false, true) if site.node.roles.control_plane => {
+                Some(Cow::Owned(part_of(role, |it| !matches!(it, Resource::Binaries(_)))))
+            }
+            (false, true) => None,
+        }
     }
 
     pub(super) fn renew_nodes(
@@ -55,11 +84,18 @@ impl<'a> Planner<'a> {
     ) -> Result<(), Diagnostic> {
         let mut renewals = Vec::new();
         for site in self.sites(|node| self.renewed.contains(node.name.as_str())) {
-            let roles = ROLES.into_iter().filter_map(|name| site.setup.role(name));
-            renewals.push((
-                site,
-                roles.map(|role| self.role_turn(site, role)).collect::<Result<_, _>>()?,
-            ));
+            let mut turns = Vec::new();
+            for role in ROLES.into_iter().filter_map(|name| site.setup.role(name)) {
+                let is_left =
+                    |it: &Resource| matches!(it, Resource::Binaries(_) | Resource::Service(_));
+                let rest = match self.before_renewal(site, role) {
+                    None => Cow::Borrowed(role),
+                    Some(Cow::Owned(_)) => Cow::Owned(part_of(role, is_left)),
+                    Some(Cow::Borrowed(_)) => Cow::Owned(part_of(role, |_| false)),
+                };
+                turns.push(self.role_turn(site, &rest)?);
+            }
+            renewals.push((site, turns));
         }
         let mut rollouts = ROLES.map(|_| Vec::new());
         for batch in self.renewal_batches(renewals) {
@@ -118,8 +154,10 @@ impl<'a> Planner<'a> {
     ) {
         let mut nodes = Vec::new();
         for (site, turns) in batch {
-            let drain =
-                self.drain_step(site.name, host, REASON).map(|step| self.add(step, servers));
+            let drain = self
+                .drain_step(site.name, host, REASON)
+                .filter(|_| site.is_working())
+                .map(|step| self.add(step, servers));
             drain.inspect(|drain| self.link(self.lane, *drain, Edge::After));
             nodes.push((site, drain, turns.into_iter()));
         }

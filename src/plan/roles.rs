@@ -55,10 +55,8 @@ impl<'a> Planner<'a> {
         for &(site, role) in members {
             let earlier = self.after_roles(site, &role.after);
             self.progress(site).roles.insert(role.name.clone(), earlier);
-            if self.awaits_renewal(site, role) {
-                continue;
-            }
-            let turn = self.role_turn(site, role)?;
+            let Some(role) = self.before_renewal(site, role) else { continue };
+            let turn = self.role_turn(site, &role)?;
             if turn.step.disruption.is_some() {
                 restarts.push(turn);
             } else if !turn.step.is_empty() {
@@ -76,7 +74,7 @@ impl<'a> Planner<'a> {
         restarts.sort_by_key(|turn| {
             let holds_address =
                 virtual_address.is_some_and(|address| turn.site.state.addresses.contains(&address));
-            (!turn.is_repair(), holds_address, turn.site.node.roles.control_plane)
+            (!turn.is_repair(), holds_address, turn.site.is_vital())
         });
         let pace =
             if role.rollout == Rollout::LoadBalancer { Pace::OneByOne } else { Pace::Batches };
@@ -177,11 +175,13 @@ impl<'a> Planner<'a> {
 
         let progress = &self.progress[site.name];
         let mut earlier = self.after_roles(site, &role.after);
-        earlier.extend(
-            progress
-                .credentials
-                .filter(|_| role.name == "kubelet" || role.rollout == Rollout::Etcd || gives),
-        );
+        let is_credential =
+            |input: &String| site.setup.credentials.iter().any(|it| it.store.path() == input);
+        let reads_credential =
+            services.iter().flat_map(|service| &service.inputs).any(is_credential);
+        let needs_credentials =
+            role.name == "kubelet" || role.rollout == Rollout::Etcd || gives || reads_credential;
+        earlier.extend(progress.credentials.filter(|_| needs_credentials));
         needs.extend(progress.packages.filter(|_| gets_packages));
         // A service that runs already has all that it cannot do without.
         let edge = if services.iter().all(|service| state.is_active(&service.name)) {

@@ -23,7 +23,7 @@ impl Turn<'_> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Pace {
     OneByOne,
-    /// One node, then the inventory's share of them at a time.
+    /// One node, then the inventory's share of them at a time. A node on which the API depends goes alone.
     Batches,
 }
 
@@ -46,9 +46,12 @@ impl<'a> Planner<'a> {
         let share = (turns.len() * usize::from(self.cluster.batch_percent) / 100).max(1);
         let mut turns = turns.into_iter().peekable();
         let (mut added, mut size) = (Vec::new(), 1);
-        while turns.peek().is_some() {
-            let batch: Vec<_> =
-                turns.by_ref().take(size).map(|turn| (turn.site, self.add_turn(turn))).collect();
+        while let Some(first) = turns.next() {
+            let room = if first.site.is_vital() { 0 } else { size - 1 };
+            let others =
+                std::iter::from_fn(|| turns.next_if(|turn| !turn.site.is_vital())).take(room);
+            let batch = [first].into_iter().chain(others);
+            let batch = Vec::from_iter(batch.map(|turn| (turn.site, self.add_turn(turn))));
             for &(_, id) in &batch {
                 self.link(self.lane, id, Edge::After);
             }

@@ -79,6 +79,13 @@ impl<'a> Planner<'a> {
     }
 }
 
+/// Refuses nodes that have the roots of different clusters.
+pub(super) fn check_one_cluster(desired: &Desired, observed: &Observed) -> Result<(), Diagnostic> {
+    Root::ALL
+        .into_iter()
+        .try_for_each(|root| agreed(root, &copies(desired, observed, root)).map(drop))
+}
+
 /// The public half and the key of a root, as the nodes have them.
 pub fn held_root<'a>(
     desired: &'a Desired,

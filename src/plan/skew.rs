@@ -4,8 +4,10 @@ use semver::Version;
 
 use super::planner::{Planner, Site, unseen};
 use crate::desired::Component::ApiServer;
+use crate::desired::{Desired, Resource};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::image;
+use crate::observe::Observed;
 use crate::record::Release;
 use crate::spec::Etcd;
 
@@ -29,6 +31,13 @@ impl Running<'_> {
     pub fn is_behind(&self, wanted: &Release) -> bool {
         is_behind(&self.api_servers, &wanted.kubernetes) || is_behind(&self.etcd, &wanted.etcd)
     }
+}
+
+/// The newest versions that have written to etcd's data, which in an unfinished upgrade the records
+/// do not know yet. `None` if no node tells.
+pub fn newest_release(desired: &Desired, observed: &Observed) -> Option<Release> {
+    let Running { mut api_servers, mut etcd } = Planner::new(desired, observed).running();
+    Some(Release { kubernetes: api_servers.pop()?.0, etcd: etcd.pop()?.0 })
 }
 
 pub(super) fn is_behind(all: &[(Version, &str)], wanted: &Version) -> bool {
@@ -88,7 +97,12 @@ impl<'a> Planner<'a> {
             refusals.extend(self.straggler(&wanted.kubernetes));
         }
         let hidden = unseen(self.cluster, self.observed, |roles| roles.control_plane || roles.etcd);
-        if running.is_behind(&wanted) && !hidden.is_empty() {
+        // The records tell of the API servers that cannot be seen.
+        let records =
+            self.control_plane().into_iter().filter_map(|site| site.state.record.as_ref());
+        let mut recorded = records.filter_map(|record| record.versions.get("kubectl"));
+        let is_unfinished = recorded.any(|version| plain(version) < wanted.kubernetes);
+        if (running.is_behind(&wanted) || is_unfinished) && !hidden.is_empty() {
             let message =
                 format!("{} cannot be reached, so no upgrade goes ahead", hidden.join(", "));
             refusals.push(
@@ -97,6 +111,29 @@ impl<'a> Planner<'a> {
             );
         }
         if refusals.is_empty() { Ok(()) } else { Err(refusals) }
+    }
+
+    /// The API servers that must be upgraded before this node gets the inventory's kubelet. That of a
+    /// control-plane node talks only to its own; if its old binary is damaged, nothing else can start
+    /// that server, and it goes first after all.
+    pub(super) fn servers_to_await(&self, site: Site<'_>, running: &Running<'a>) -> Vec<&'a str> {
+        let wanted = plain(&self.cluster.kube_version);
+        let older = running.api_servers.iter().filter(|(version, _)| *version < wanted);
+        let mut older = Vec::from_iter(older.map(|(_, name)| *name));
+        if older.is_empty() {
+            return older;
+        }
+        let receipt = site.state.receipts.get("kubelet");
+        let is_intact =
+            receipt.is_some_and(|it| it.programs.values().all(|program| program.intact));
+        let is_due = site.setup.resources().any(|resource| {
+            matches!(resource, Resource::Binaries(it) if it.name == "kubelet"
+                && !(is_intact && receipt.is_some_and(|receipt| receipt.source == it.source())))
+        });
+        older.retain(|name| {
+            is_due && (!site.node.roles.control_plane || *name == site.name && is_intact)
+        });
+        older
     }
 
     /// Among all registered nodes, whether they are listed and answer or not.

@@ -17,7 +17,7 @@ use crate::diagnostic::Diagnostic;
 use crate::digest::Digest;
 use crate::encryption::Form;
 use crate::image::normalise;
-use crate::record::{UPGRADE_PATH, UPGRADE_VERSION, Upgrade};
+use crate::record::{RESTORED_PATH, UPGRADE_PATH, UPGRADE_VERSION, Upgrade};
 
 const TOPIC: &str = "upgrade";
 
@@ -115,8 +115,7 @@ impl<'a> Planner<'a> {
     fn snapshots(&mut self, running: &Running<'_>) -> Result<Vec<Step>, Diagnostic> {
         let (from, to) = (running.release(), self.final_release());
         let last = self.last_upgrade()?.map(|(_, upgrade)| upgrade);
-        if let Some(Upgrade { from, .. }) =
-            last.as_ref().filter(|it| it.to == to && from.as_ref() != Some(&it.from))
+        if let Some(Upgrade { from, .. }) = last.as_ref().filter(|_| self.has_snapshot_of_upgrade())
         {
             self.notice(format!("This goes on with the upgrade from {from} to {to}."));
             return Ok(Vec::new());
@@ -158,6 +157,20 @@ impl<'a> Planner<'a> {
             step.doing(write_own(UPGRADE_PATH, upgrade.to_text()))
         };
         Ok(members.iter().map(keep).collect())
+    }
+
+    /// Whether the upgrade to the inventory's versions has begun, and its snapshot is of this data: a
+    /// restore since then has ended it.
+    pub(super) fn has_snapshot_of_upgrade(&self) -> bool {
+        let Ok(Some((_, last))) = self.last_upgrade() else { return false };
+        let is_restored = |site: &Site<'_>| {
+            let written = |path| site.state.files.get(path).map(|file| file.metadata.modified);
+            site.state.text(UPGRADE_PATH) == Some(&last.to_text())
+                && written(RESTORED_PATH) > written(UPGRADE_PATH)
+        };
+        last.to == self.final_release()
+            && self.running().release().as_ref() != Some(&last.from)
+            && !self.sites(|node| node.roles.etcd).iter().any(is_restored)
     }
 
     /// The newest upgrade of which a node has the snapshot, and that node.

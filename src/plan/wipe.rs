@@ -4,17 +4,20 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::planner::{Planner, Site};
-use super::{Action, Belongings, Class, Detail, Disruption, Lifecycle, Plan, Step, lint};
+use super::{
+    Action, Belongings, Class, Detail, Disruption, Lifecycle, Operation, Plan, Step, lint, roots,
+};
 use crate::desired::{Desired, Resource, kubeadm};
-use crate::diagnostic::Diagnostics;
+use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::observe::Observed;
 use crate::record::{Record, STATE_DIR};
 
 /// Wipes every machine that bootstrap has set up.
 pub fn reset(desired: &Desired, observed: &Observed) -> Result<Plan, Diagnostics> {
     let mut planner = Planner::new(desired, observed);
+    planner.check_wipes(planner.sites(|_| true))?;
     for site in planner.sites(|_| true) {
-        if let Some(step) = planner.wipe_step(site, "the cluster is reset") {
+        if let Some(step) = planner.wipe_step(site, "the cluster is reset")? {
             planner.add(step.with_hazard("destroys the cluster and its data"), []);
         }
     }
@@ -29,21 +32,50 @@ pub fn reset(desired: &Desired, observed: &Observed) -> Result<Plan, Diagnostics
     Ok(plan)
 }
 
+impl Site<'_> {
+    fn has_cluster_files(&self) -> bool {
+        let mut roots = self.setup.roots.iter();
+        self.state.etcd_data || roots.any(|copy| self.state.text(&copy.public).is_some())
+    }
+}
+
 impl Planner<'_> {
+    /// A record under the right name does not prove that a machine is this cluster's, and that of an
+    /// adoption does not list yet what is there.
+    pub(super) fn check_wipes<'s>(
+        &self,
+        sites: impl IntoIterator<Item = Site<'s>>,
+    ) -> Result<(), Diagnostic> {
+        roots::check_one_cluster(self.desired, self.observed)?;
+        let is_only_adopted = |site: &Site<'_>| {
+            site.state.record.as_ref().is_some_and(|record| !record.is_applied())
+                && site.has_cluster_files()
+        };
+        sites.into_iter().find(is_only_adopted).map_or(Ok(()), |Site { name, .. }| {
+            Err(Diagnostic::error(format!("{name} is adopted but was never applied, so only a part of it would be wiped"))
+                .hint(format!("run `bootstrap apply` first, or take {name} out of the inventory and wipe it by hand")))
+        })
+    }
+
     /// `None` for a machine without a record: nothing there is known to be bootstrap's.
-    pub(super) fn wipe_step(&mut self, site: Site<'_>, reason: &str) -> Option<Step> {
+    pub(super) fn wipe_step(
+        &mut self,
+        site: Site<'_>,
+        reason: &str,
+    ) -> Result<Option<Step>, Diagnostic> {
         let Some(record) = &site.state.record else {
-            let mut roots = site.setup.roots.iter();
-            if site.state.etcd_data || roots.any(|copy| site.state.text(&copy.public).is_some()) {
+            if site.has_cluster_files() {
                 self.notice(format!(
                     "{} has a cluster's files, but no record that they are bootstrap's. \
                      It is not wiped.",
                     site.name
                 ));
             }
-            return None;
+            return Ok(None);
         };
-        let (belongings, paths) = (self.belongings(site, record), &self.cluster.paths);
+        let found = site.found()?;
+        let (mut belongings, paths) = (self.belongings(site, record), &self.cluster.paths);
+        let afterwards = self.spare_what_was_found(site, &found, &mut belongings);
         let mut step = Step::on(site.name, "reset", "wipe the machine").because(reason);
         for name in &belongings.services {
             step.change(Action::Stop, format!("service {name}"), Detail::None);
@@ -59,7 +91,9 @@ impl Planner<'_> {
         remove("bootstrap's programs, configuration, certificates and keys");
         remove(&format!("{STATE_DIR}, with its snapshots"));
         step.disruption = Some(Disruption { class: Class::Service, repair: false });
-        Some(step.performing(Lifecycle::Wipe(belongings)))
+        step.operations.push(Operation::Lifecycle(Lifecycle::Wipe(belongings)));
+        step.operations.extend(afterwards);
+        Ok(Some(step))
     }
 
     fn belongings(&self, site: Site<'_>, record: &Record) -> Belongings {

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::{Finding, Subject};
+use crate::observe::{Observed, Part};
 use crate::spec::Check;
 
 /// Between nodes, in seconds.
@@ -12,17 +13,38 @@ const TOLERANCE: i64 = 30;
 /// Certificates are valid from five minutes before the operator's time.
 const BEHIND_OPERATOR: i64 = 240;
 
+/// What `status` reports: etcd warns from a second on, and each reading is two seconds wide.
+const NOTABLE: i64 = 2;
+
 pub(super) fn check(subjects: &[Subject<'_>]) -> Vec<Finding> {
+    let skewed = skewed(subjects, TOLERANCE).into_iter();
+    let unmanaged = skewed.filter(|(subject, _)| subject.machine.system.time_sync.is_none());
+    let finding = |(subject, skew): (Subject<'_>, String)| {
+        let problem = format!("has a clock that is {skew}");
+        subject.finding(Check::Clock, problem, "correct it, set `ntp_enabled: true`")
+    };
+    unmanaged.map(finding).collect()
+}
+
+pub(super) fn note_skew(subjects: &[Subject<'_>], observed: &mut Observed) {
+    for (subject, skew) in skewed(subjects, NOTABLE) {
+        if let Some(state) = observed.nodes.get_mut(&subject.node.name) {
+            state.note(Part::Clock, skew);
+        }
+    }
+}
+
+fn skewed<'a>(subjects: &[Subject<'a>], tolerance: i64) -> Vec<(Subject<'a>, String)> {
     let readings: Vec<_> = subjects
         .iter()
         .filter_map(|subject| Some((*subject, subject.facts.system.clock_offset.clone()?)))
         .collect();
     let Some((reference, agreed)) = median(&readings) else { return Vec::new() };
-    let judge = |(subject, offset): &(Subject<'_>, RangeInclusive<i64>)| {
+    let judge = |(subject, offset): &(Subject<'a>, RangeInclusive<i64>)| {
         let (ahead, behind) = (offset.start() - agreed.end(), agreed.start() - offset.end());
-        let (gap, direction, other) = if ahead > TOLERANCE {
+        let (gap, direction, other) = if ahead > tolerance {
             (ahead, "ahead of", reference)
-        } else if behind > TOLERANCE {
+        } else if behind > tolerance {
             (behind, "behind", reference)
         } else if -offset.end() > BEHIND_OPERATOR {
             (-offset.end(), "behind", "this computer, which dates the certificates")
@@ -30,12 +52,9 @@ pub(super) fn check(subjects: &[Subject<'_>]) -> Vec<Finding> {
             return None;
         };
         let gap = humantime::format_duration(Duration::from_secs(gap.unsigned_abs()));
-        let problem = format!("has a clock that is at least {gap} {direction} that of {other}");
-        Some(subject.finding(Check::Clock, problem, "correct it, set `ntp_enabled: true`"))
+        Some((*subject, format!("at least {gap} {direction} that of {other}")))
     };
-    let unmanaged =
-        readings.iter().filter(|(subject, _)| subject.machine.system.time_sync.is_none());
-    unmanaged.filter_map(judge).collect()
+    readings.iter().filter_map(judge).collect()
 }
 
 /// The node in the middle; of two, the one that agrees better with the operator.

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, SocketAddr};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::ports::{dials, needed};
 use crate::desired::Desired;
 use crate::fleet::Fleet;
-use crate::observe::{self, Facts};
+use crate::observe::{self, Answers, Facts, Question};
 use crate::remote::{self, Script};
 use crate::spec::{Cluster, Machine, Node, POD_RESOLV_CONF};
 
@@ -39,6 +39,16 @@ pub async fn examine(
     desired: &Desired,
     facts: &BTreeMap<String, Facts>,
 ) -> Result<BTreeMap<String, Examination>> {
+    let Answers { nodes, mut unreachable } = examine_each(fleet, desired, facts).await?;
+    unreachable.retain(|name, _| fleet.connections.contains_key(name));
+    unreachable.pop_first().map_or(Ok(nodes), |(name, cause)| bail!("looking at {name}: {cause}"))
+}
+
+pub(crate) async fn examine_each(
+    fleet: &Fleet,
+    desired: &Desired,
+    facts: &BTreeMap<String, Facts>,
+) -> Result<Answers<Examination>> {
     let cluster = &desired.cluster;
     let is_new = |name: &str| facts.get(name).is_some_and(|facts| facts.record.is_none());
     let mut targets: BTreeMap<&String, Vec<SocketAddr>> =
@@ -61,10 +71,10 @@ pub async fn examine(
             script.call("name_servers", resolver_files(machine));
         }
         script.code("wait");
-        script
+        Question { script, slowness: 4 }
     };
     let parse = |_: &str, answer: &str| Ok(Examination::parse(answer));
-    Ok(observe::ask_all(fleet, targets.keys().copied(), script, parse).await?.nodes)
+    observe::ask_all(fleet, targets.keys().copied(), script, parse).await
 }
 
 fn data_folders<'a>(cluster: &'a Cluster, node: &Node) -> Vec<&'a String> {

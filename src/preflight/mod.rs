@@ -16,6 +16,7 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
+pub(crate) use examine::examine_each;
 pub use examine::{Examination, examine};
 pub use ports::{Dial, dials};
 pub use registries::RegistryProbe;
@@ -117,6 +118,7 @@ pub fn judge_with_registries(
     observed: &mut Observed,
 ) -> Vec<Diagnostic> {
     let subjects = subjects(desired, facts);
+    clocks::note_skew(&subjects, observed);
     let set_up = subjects.iter().filter(|subject| subject.facts.record.is_some());
     let of_changes = set_up.flat_map(|&it| changes::check(&desired.cluster, it, observed));
     refuse(&unwaived(desired, of_changes.collect()), observed);

@@ -8,7 +8,7 @@ use super::pulls::{Server, pulls};
 use super::{Finding, Subject};
 use crate::desired::Desired;
 use crate::fleet::Fleet;
-use crate::observe::{self, Facts};
+use crate::observe::{self, Facts, Question};
 use crate::remote::{self, Script};
 use crate::spec::{Check, Node};
 
@@ -31,7 +31,10 @@ pub(crate) async fn probe_registries(
     let is_new = |node: &&Node| facts.get(&node.name).is_some_and(|facts| facts.record.is_none());
     let nodes = desired.cluster.nodes.values().filter(is_new);
     let names = nodes.filter(|node| !pulls(desired, node).is_empty()).map(|node| &node.name);
-    let script = |name: &str| RegistryProbe::script(desired, &desired.cluster.nodes[name]);
+    let script = |name: &str| Question {
+        script: RegistryProbe::script(desired, &desired.cluster.nodes[name]),
+        slowness: 4,
+    };
     let parse = |_: &str, answer: &str| Ok(RegistryProbe::parse(answer));
     Ok(observe::ask_all(fleet, names, script, parse).await?.nodes)
 }

@@ -8,7 +8,7 @@ is_stock() {
     /etc/systemd/system/containerd.service.d/*; do
     [ ! -e "$path" ] || return 1
   done
-  ! systemctl show-environment 2>/dev/null | grep -qi '^https\{0,1\}_proxy='
+  ! timeout 5 systemctl show-environment 2>/dev/null | grep -qi '^https\{0,1\}_proxy='
 }
 
 # try_server HOST PORT. Each address is dialled alone, as one that drops packets must not hide another.

@@ -1,5 +1,6 @@
 //! The record that each node keeps of what bootstrap owns there. See `docs/formats.md`.
 
+pub mod found;
 mod removal;
 mod upgrade;
 
@@ -29,6 +30,14 @@ pub const RESTORING_PATH: &str = "/var/lib/bootstrap/restoring";
 /// Says when the data was last restored, and which nodes were away.
 pub const RESTORED_PATH: &str = "/var/lib/bootstrap/restored";
 pub const RECORD_VERSION: u32 = 1;
+
+/// Unlike damage, this is no fault of one node, and stops the command.
+#[derive(Debug, thiserror::Error)]
+#[error("{path} has version {version}, which a newer bootstrap wrote; use that one")]
+pub(crate) struct NewerFormat {
+    pub path: &'static str,
+    pub version: u64,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Record {
@@ -60,9 +69,7 @@ impl Record {
         if let Some(version) =
             document["version"].as_u64().filter(|version| *version > RECORD_VERSION.into())
         {
-            bail!(
-                "{RECORD_PATH} has version {version}, which a newer bootstrap wrote; use that one"
-            );
+            bail!(NewerFormat { path: RECORD_PATH, version });
         }
         serde_json::from_value(document).with_context(damaged)
     }

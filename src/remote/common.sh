@@ -1,22 +1,10 @@
 # shellcheck shell=sh disable=SC2154
 # Functions that probes and operations share. Their variables come from `Script::for_node`.
 
-scratch=$(mktemp -d /run/bootstrap-scratch.XXXXXX) || exit
-trap 'rm -rf "$scratch"' EXIT
-trap 'exit 143' HUP INT TERM
-
-# One line of an answer, in one write and without a subshell.
-say() {
-  usual_separators=$IFS IFS='	'
-  printf '%s\n' "$*"
-  IFS=$usual_separators
-}
-encode() { base64 -w0 "$@"; }
-
 # Changes whenever a file's bytes may have, without reading them.
 fingerprint_format=%i.%s.%.9Z
 fingerprint() { stat -c "$fingerprint_format" "$1"; }
-digest() { sha256sum <"$1" | cut -c1-64; }
+digest() { hashed=$(sha256sum <"$1") && [ ${#hashed} -gt 64 ] && echo "${hashed%% *}"; }
 
 # A cluster that is being adopted may have it elsewhere.
 if [ -x "$bin_dir/kubectl" ]; then kubectl=$bin_dir/kubectl; else kubectl=kubectl; fi
@@ -30,21 +18,18 @@ kube() {
 # shellcheck disable=SC2034
 server_side_apply='apply --server-side --force-conflicts --field-manager bootstrap --validate=false'
 
-# shellcheck disable=SC2034
-unknown_kind='no matches for kind|ensure CRDs are installed first'
 
+
+etcdctl=$bin_dir/etcdctl
 etcd_ctl() {
-  "$bin_dir/etcdctl" --cacert "$etcd_cert_dir/ca.crt" --cert "$etcd_cert_dir/healthcheck-client.crt" \
+  "$etcdctl" --cacert "$etcd_cert_dir/ca.crt" --cert "$etcd_cert_dir/healthcheck-client.crt" \
     --key "$etcd_cert_dir/healthcheck-client.key" --dial-timeout 3s "$@"
 }
 local_etcd() { etcd_ctl --endpoints "$etcd_local_url" "$@"; }
 
-# A member that is only out of space has quorum, and may have to be restarted with a larger quota.
-etcd_answers() {
-  report=$(local_etcd endpoint health "$@" 2>&1) && return
-  echo "$report" | grep 'is unhealthy' | grep -v 'Alarm(s): NOSPACE[ NOSPACE]*$' >&2 && return 1
-  echo "$report" | grep -q NOSPACE || { echo "$report" >&2 && false; }
-}
+# Listing the members goes through consensus, so an answer proves health. Unlike `endpoint health`,
+# it passes a member that is only out of space, which may have to restart with a larger quota.
+etcd_members() { etcd_ctl --endpoints "$1" --command-timeout "$2" member list --write-out json; }
 
 containerd_ctl() {
   [ -S "$containerd_socket" ] &&
@@ -99,14 +84,23 @@ each_swap_link() {
   done
 }
 
-# Those of a static pod, which is named after its node.
-pod_tasks() { tasks_of "$1-$node_name"; }
+# containerd's directories for the running containers of a static pod, which is named after its node.
+# Anybody can give a pod that name, so the namespace counts too. A role's pod may be in any, and is
+# told by its UID, which only for a static pod has no dashes.
+pod_tasks() {
+  case $1 in
+    etcd | kube-apiserver | kube-controller-manager | kube-scheduler) tasks_of "$1-$node_name" ;;
+    *) tasks_of "$1-$node_name" 'uid":"[0-9a-f]{32}' ;;
+  esac
+}
 
-# containerd's folders for the running containers of a pod, its sandbox included.
+# tasks_of POD [ANNOTATION]: the same for any pod, by default one of kube-system.
 tasks_of() {
+  annotation=${2:-'namespace":"kube-system'}
   grep -lsF "\"io.kubernetes.cri.sandbox-name\":\"$1\"" \
     "$containerd_state_dir"/io.containerd.runtime.v2.task/k8s.io/*/config.json |
     while read -r spec; do
+      grep -qsE "\"io.kubernetes.cri.sandbox-$annotation\"" "$spec" || continue
       pid=
       read -r pid 2>/dev/null <"${spec%/*}/init.pid" || true
       [ ! -d "/proc/${pid:-none}" ] || echo "${spec%/*}"
@@ -125,11 +119,21 @@ pod_pid_file() {
 
 api_ready() { kube --server "$1" --request-timeout 5s get --raw /readyz; }
 
+# kubelet's HTTP probes carry no credentials. The API server ignores this login, which only keeps
+# kubectl from asking for one.
+passes_kubelets_probe() {
+  grep -qs 'path: /livez' "$manifest_dir/kube-apiserver.yaml" || return 0
+  grep -qse --anonymous-auth= -e --authentication-config= "$manifest_dir/kube-apiserver.yaml" || return 0
+  "$kubectl" --kubeconfig /dev/null --server "$api_url" --certificate-authority "$cert_dir/ca.crt" \
+    --username kubelet --password none --cache-dir "$scratch/kubectl" --request-timeout 5s get --raw /livez ||
+    { echo "Error: it refuses kubelet's liveness probe, so kubelet keeps restarting it" >&2 && false; }
+}
+
 # The cheap test comes first: a starting control plane has no CPU to spare.
 is_healthy() {
   case $1 in
-    etcd) listening 2379 && etcd_answers --command-timeout 3s ;;
-    kube-apiserver) listening "$api_port" && api_ready "$api_url" ;;
+    etcd) listening 2379 && etcd_members "$etcd_local_url" 3s >/dev/null ;;
+    kube-apiserver) listening "$api_port" && api_ready "$api_url" && passes_kubelets_probe ;;
     *) pid_file=$(pod_pid_file "$1") && ss -Hltnp | grep -qF "pid=$(cat "$pid_file")," ;;
   esac
 }

@@ -11,6 +11,8 @@ use crate::record::STATE_DIR;
 use crate::shell::quote;
 use crate::spec::{Cluster, Node, System};
 
+pub(crate) const HELPERS: &str = include_str!("helpers.sh");
+pub(crate) const SCRATCH: &str = include_str!("scratch.sh");
 const COMMON: &str = include_str!("common.sh");
 
 /// A POSIX script under construction. Every word that goes through [`Script::call`] stays text.
@@ -58,7 +60,7 @@ impl Script {
         if let Some(machine) = &node.machine {
             script.system(cluster, &machine.system);
         }
-        script.code(COMMON).code(library);
+        script.code(HELPERS).code(SCRATCH).code(COMMON).code(library);
         script
     }
 

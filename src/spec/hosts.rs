@@ -67,6 +67,12 @@ pub fn members(inventory: &Inventory) -> Vec<Host> {
 }
 
 /// The reader's hosts under their node names, in that order.
+pub fn holders_of_data(inventory: &Inventory) -> std::collections::BTreeSet<String> {
+    let holders =
+        members(inventory).into_iter().filter(|it| it.roles.control_plane || it.roles.etcd);
+    holders.map(|host| host.node).collect()
+}
+
 pub fn named(reader: &Reader) -> Vec<Host> {
     let mut hosts: Vec<Host> = reader
         .hosts

@@ -31,6 +31,7 @@ pub use cluster::*;
 pub use connection::{Login, targets};
 pub use control_plane::*;
 pub use draining::*;
+pub(crate) use hosts::holders_of_data;
 pub use hosts::prepare;
 pub use network::*;
 pub use node::*;

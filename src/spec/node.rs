@@ -78,6 +78,11 @@ pub struct Roles {
 }
 
 impl Roles {
+    /// Whether the API depends on the node.
+    pub(crate) fn is_vital(self) -> bool {
+        self.control_plane || self.etcd || self.load_balancer
+    }
+
     /// Whether the node runs a kubelet.
     pub fn kubernetes(self) -> bool {
         self.control_plane || self.worker || self.route_reflector

@@ -19,7 +19,6 @@ use super::{Dialogue, Error, Output};
 
 /// How long after the node should have killed a script we stop waiting for the news.
 const GRACE: Duration = Duration::from_secs(10);
-const SUDO_DEADLINE: Duration = Duration::from_secs(60);
 
 /// Cheap to clone, and usable from many tasks at once. Reconnects before a command if the
 /// connection has dropped, but never repeats a command that may have started.
@@ -46,7 +45,9 @@ impl Connection {
         let mut connection = Connection { link: Arc::new(link), privilege };
         let password = password.filter(|password| !is_root && !password.expose_secret().is_empty());
         let Some(password) = password else { return Ok(connection) };
-        match connection.run("", SUDO_DEADLINE).await {
+        let patience = connection.answer_timeout();
+        let trial = tokio::time::timeout(patience, connection.run("", patience)).await;
+        match trial.map_err(|_| connection.silence(patience))? {
             Err(Error::SudoPasswordNeeded { .. }) => {
                 connection.privilege = Arc::new(Privilege::SudoWithPassword(password));
                 connection.try_sudo_password().await?;
@@ -67,9 +68,12 @@ impl Connection {
             )));
         }
         let trial = self.privilege.trial();
-        let (transcript, _) = self.exchange(trial, line.into(), None, SUDO_DEADLINE).await?;
+        let patience = self.answer_timeout();
+        let (transcript, took) = self.exchange(trial, line.into(), None, patience).await?;
         if transcript.succeeded {
             return Ok(());
+        } else if took >= patience {
+            return Err(self.silence(patience));
         }
         Err(transcript.failure(self.node(), &Launcher::new()))
     }
@@ -177,6 +181,20 @@ impl Connection {
             () = tokio::time::sleep(patience) => {}
         }
         Ok((transcript, started.elapsed()))
+    }
+
+    /// How long a healthy machine may take over something simple.
+    pub(crate) fn answer_timeout(&self) -> Duration {
+        self.link.endpoint.answer_timeout()
+    }
+
+    /// For a node that took a command, and has said nothing since.
+    pub(crate) fn silence(&self, waited: Duration) -> Error {
+        self.link.endpoint.unreachable(format!(
+            "it takes the login, but runs no command within {} s; see whether its login shell, \
+             sudo or disk hangs, or raise --timeout",
+            waited.as_secs()
+        ))
     }
 
     fn node(&self) -> &str {

@@ -18,13 +18,22 @@ use super::session::{Failure, Handle};
 /// For one answer. Long, since PAM may ask a directory and an agent may wait for a touch.
 const PATIENCE: Duration = Duration::from_secs(60);
 
+const SILENCE: &str = "no answer to the login";
+
 pub async fn log_in(
     handle: &mut Handle,
     endpoint: &Endpoint,
     operator: &Operator,
 ) -> Result<(), Failure> {
     let offers = Offers::gather(&endpoint.credentials, &operator.keyring).await;
-    Login { handle, endpoint, operator, offers, refused: Vec::new() }.run().await
+    let login = Login { handle, endpoint, operator, offers, refused: Vec::new() };
+    // Only a person, at a prompt or at an agent, has a reason to take long.
+    let has_agent = login.offers.queue.iter().any(|offer| matches!(offer, Offer::Agent { .. }));
+    if endpoint.interactive || has_agent {
+        return login.run().await;
+    }
+    let result = tokio::time::timeout(endpoint.answer_timeout(), login.run()).await;
+    result.unwrap_or_else(|_| Err(endpoint.unreachable(SILENCE).into()))
 }
 
 struct Login<'a> {
@@ -96,7 +105,7 @@ impl Login<'_> {
                 self.offers.problems.push(advice.to_owned());
             }
             Setback::HungUp | Setback::TooLate => return Failure::HungUp(String::new()),
-            Setback::Silence => return self.endpoint.unreachable("no answer to the login").into(),
+            Setback::Silence => return self.endpoint.unreachable(SILENCE).into(),
         }
         self.refusal()
     }

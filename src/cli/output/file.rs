@@ -11,7 +11,11 @@ const PRIVATE: u32 = 0o600;
 
 /// Replaces the file atomically, unless it is right already. Says whether it did.
 pub fn write_private(path: &Path, content: &str) -> Result<bool> {
-    write(path, content.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
+    write_private_bytes(path, content.as_bytes())
+}
+
+pub fn write_private_bytes(path: &Path, content: &[u8]) -> Result<bool> {
+    write(path, content).with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn write(path: &Path, content: &[u8]) -> io::Result<bool> {

@@ -3,23 +3,29 @@
 mod file;
 pub mod log;
 mod page;
-pub mod redact;
+
 mod tracer;
 pub mod words;
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::LazyLock;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result};
 use indicatif::MultiProgress;
 use serde::Serialize;
 
-pub use file::write_private;
+pub use file::{write_private, write_private_bytes};
 pub use page::{Page, Tone, clean};
 pub use tracer::trace;
 
+pub(crate) use crate::secret::redact;
+
 /// The live part of standard error. Everything else that is said scrolls by above it.
 pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Whether a line for each node shows what runs there.
+pub static HAS_BOARD: AtomicBool = AtomicBool::new(false);
 
 /// Whether somebody is there to answer questions.
 pub fn is_attended() -> bool {
@@ -33,10 +39,15 @@ pub fn show(page: &Page) -> Result<()> {
 
 /// A result that is fit to print as it is. A reader that has left is no error.
 pub fn print(text: &str) -> Result<()> {
+    print_to_reader(text).map(drop)
+}
+
+/// Says whether the reader is still there.
+pub fn print_to_reader(text: &str) -> Result<bool> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => result.context("cannot write to standard output"),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        result => result.map(|()| true).context("cannot write to standard output"),
     }
 }
 

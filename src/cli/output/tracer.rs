@@ -1,6 +1,7 @@
 //! Sends this crate's tracing events to the log, and to standard error as `-v` asks.
 
 use std::fmt::{Debug, Write};
+use std::sync::atomic::Ordering::Relaxed;
 
 use tracing::field::Field;
 use tracing::{Event, Level, Subscriber};
@@ -8,6 +9,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use super::{Page, Tone, log};
+use crate::waiting;
 
 pub fn trace(verbosity: u8) {
     let shown = match verbosity {
@@ -42,7 +44,10 @@ impl<S: Subscriber> Layer<S> for Tracer {
                 name => write!(text, " {name}={value:?}"),
             };
         });
-        let page = Page::of(tone, text);
-        if level <= self.shown { super::say(&page) } else { log::write(&page) }
+        // Where the board is shown, it names the running steps by itself.
+        let is_wait =
+            event.metadata().target() == waiting::TARGET && !super::HAS_BOARD.load(Relaxed);
+        let page = Page::of(tone, if is_wait { text.trim_start_matches("info: ") } else { &text });
+        if level <= self.shown || is_wait { super::say(&page) } else { log::write(&page) }
     }
 }

@@ -75,7 +75,7 @@ impl Review {
         }
         if !self.unreachable.is_empty() {
             let nodes = words::some_nodes(self.unreachable.keys().map(String::as_str));
-            line += &format!(" Unreachable: {nodes}.");
+            line += &format!(" Set aside: {nodes}.");
         }
         line
     }

@@ -6,6 +6,8 @@ use std::net::IpAddr;
 use serde::Serialize;
 use time::{OffsetDateTime, SignedDuration};
 
+use super::{Problem, problems};
+use crate::cli::exit::Exit;
 use crate::cli::output::Page;
 use crate::cli::output::redact::redact;
 use crate::cli::session::Proposal;
@@ -15,7 +17,7 @@ use crate::plan::gates::{Unmet, Verdict, verdicts};
 use crate::spec::{Balancer, Cluster, Roles, Status};
 use crate::survey::Survey;
 
-const VERSION: u32 = 1;
+pub const VERSION: u32 = 1;
 
 #[derive(Serialize)]
 pub struct Health {
@@ -23,6 +25,7 @@ pub struct Health {
     pub cluster: String,
     pub endpoint: String,
     pub api_answers: bool,
+    pub problems: Vec<Problem>,
     pub nodes: Vec<Node>,
     /// `None` unless a member with quorum answers.
     pub etcd: Option<Vec<Member>>,
@@ -77,6 +80,9 @@ pub struct Member {
     pub learner: bool,
     /// `None` if its node cannot be asked.
     pub healthy: Option<bool>,
+    /// Of its database, in bytes.
+    pub size: Option<u64>,
+    pub size_in_use: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -126,6 +132,7 @@ impl Health {
             cluster: redact(&cluster.name),
             endpoint: cluster.endpoint.url(),
             api_answers: observed.api.is_some(),
+            problems: problems(survey),
             nodes: nodes(cluster, observed),
             etcd: members(cluster, observed),
             virtual_address: virtual_address(cluster, observed),
@@ -134,6 +141,11 @@ impl Health {
             gates: gates(survey),
             network_check: None,
         }
+    }
+
+    pub fn exit(&self) -> Exit {
+        let has_drift = self.drift.changes != Some(0) || self.drift.held_back;
+        Exit::Unhealthy.when(!self.problems.is_empty()).max(Exit::Pending.when(has_drift))
     }
 }
 
@@ -192,6 +204,7 @@ fn members(cluster: &Cluster, observed: &Observed) -> Option<Vec<Member>> {
     let members = membership.members.iter().map(|member| {
         let node = cluster.etcd_nodes().find(|node| urls::etcd_peer(node) == member.peer_url);
         let state = node.and_then(|node| observed.nodes.get(&node.name));
+        let status = state.and_then(|state| state.etcd_status.as_ref());
         Member {
             id: format!("{:x}", member.id),
             name: member.name.clone(),
@@ -200,6 +213,8 @@ fn members(cluster: &Cluster, observed: &Observed) -> Option<Vec<Member>> {
             leader: member.id == membership.leader,
             learner: member.learner,
             healthy: state.map(|state| state.healthy.contains(&Component::Etcd)),
+            size: status.map(|it| it.size),
+            size_in_use: status.map(|it| it.in_use),
         }
     });
     let mut members: Vec<_> = members.collect();

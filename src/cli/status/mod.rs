@@ -1,9 +1,11 @@
 //! `bootstrap status`: how the cluster is doing.
 
 mod health;
+mod problems;
 mod text;
 
 use anyhow::{Context, Result};
+use serde_json::json;
 
 use super::access::AccessArgs;
 use super::exit::Exit;
@@ -17,6 +19,7 @@ use crate::plan::{self, Scope};
 use crate::survey::Survey;
 use health::NetworkCheck;
 pub use health::{Health, certificates};
+pub use problems::{Problem, problems};
 pub use text::{EXPIRY_WARNING_DAYS, certificate_row, table};
 
 #[derive(clap::Args)]
@@ -25,6 +28,9 @@ pub struct Args {
     #[arg(long)]
     json: bool,
 
+    /// Exit with 3 if anything is unhealthy, 4 if a node is set aside, 2 for drift alone
+    #[arg(long)]
+    detailed_exitcode: bool,
     /// Start a pod on every node, and try other pods, a Service and DNS from it
     #[arg(long)]
     check_network: bool,
@@ -36,6 +42,17 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
+    let result = report(&args).await;
+    if let Some(error) = result.as_ref().err().filter(|_| args.json) {
+        let error = output::Page::of_error(error).render(false);
+        output::print(&output::json(
+            &json!({ "version": health::VERSION, "error": error.trim_end() }),
+        ))?;
+    }
+    result
+}
+
+async fn report(args: &Args) -> Result<Exit> {
     let session = Session::open("status", Project::open(&args.source)?, &args.access).await?;
     let survey = session.survey().await?;
     let mut health =
@@ -56,14 +73,15 @@ pub async fn run(args: Args) -> Result<Exit> {
     } else {
         output::show(&page)?;
     }
-    let has_failed = health.network_check.is_some_and(|check| !check.passed);
-    Ok(session::reach(&survey).max(Exit::Error.when(has_failed)))
+    let has_failed = health.network_check.as_ref().is_some_and(|check| !check.passed);
+    let detail = if args.detailed_exitcode { health.exit() } else { Exit::Success };
+    Ok(session::reach(&survey).max(Exit::Error.when(has_failed)).max(detail))
 }
 
 async fn check_network(session: &Session, Survey { desired, observed }: &Survey) -> Result<usize> {
     let serving = observed.nodes.iter().find(|(_, it)| it.healthy.contains(&Component::ApiServer));
     let (host, _) = serving.context("no API server answers")?;
     let checker =
-        Checker { cluster: &desired.cluster, fleet: &session.fleet, host, name: "status" };
+        Checker { cluster: &desired.cluster, fleet: &session.fleet(), host, name: "status" };
     checker.run(&plan::network_check(desired, observed)).await
 }

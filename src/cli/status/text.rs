@@ -1,5 +1,7 @@
 //! `status` for people.
 
+use indicatif::HumanBytes;
+
 use super::health::{Certificate, Gate, Health, Member, Node, VirtualAddress};
 use crate::cli::output::words::{self, count};
 use crate::cli::output::{Page, Tone};
@@ -23,7 +25,7 @@ impl Health {
         if let Some(members) = &self.etcd {
             table(
                 &mut page,
-                &["ETCD MEMBER", "PEER", "ROLE", "STATE"],
+                &["ETCD MEMBER", "PEER", "ROLE", "SIZE", "STATE"],
                 members.iter().map(member_row),
             );
         } else {
@@ -44,6 +46,10 @@ impl Health {
             None => {}
         }
         self.add_drift(&mut page);
+        if !self.problems.is_empty() {
+            page.gap();
+            self.problems.iter().for_each(|problem| page.append(problem.page()));
+        }
         page
     }
 
@@ -92,7 +98,7 @@ fn node_row(node: &Node, api_answers: bool) -> Row {
     };
     let mut state = state.to_owned();
     if node.unreachable.is_some() {
-        (tone, state) = (Tone::Bad, format!("{state}, unreachable"));
+        (tone, state) = (Tone::Bad, format!("{state}, set aside"));
     } else if !node.unhealthy.is_empty() {
         (tone, state) = (Tone::Bad, format!("{state}, unhealthy: {}", node.unhealthy.join(", ")));
     }
@@ -125,7 +131,8 @@ fn member_row(member: &Member) -> Row {
         (None, None) => (Tone::Caution, "not in the inventory"),
     };
     let name = if member.name.is_empty() { &member.id } else { &member.name };
-    (tone, vec![name.clone(), member.peer_url.clone(), role.into(), state.into()])
+    let size = member.size.map(|it| HumanBytes(it).to_string()).unwrap_or_default();
+    (tone, vec![name.clone(), member.peer_url.clone(), role.into(), size, state.into()])
 }
 
 pub fn certificate_row(certificate: &Certificate) -> Row {

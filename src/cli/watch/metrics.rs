@@ -3,6 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 use crate::cli::review::Review;
+use crate::cli::status::Problem;
+use crate::desired::Component;
 use crate::fleet::Fleet;
 use crate::survey::Survey;
 
@@ -15,6 +17,11 @@ pub struct Sight {
     first_expiry: Option<i64>,
     changes: Option<usize>,
     held_back: Option<bool>,
+    /// The kind of each.
+    problems: Option<Vec<&'static str>>,
+    api_answers: Option<bool>,
+    healthy_members: Option<usize>,
+    etcd_size: Option<u64>,
 }
 
 impl Sight {
@@ -22,7 +29,13 @@ impl Sight {
         self.unreachable = Some(fleet.unreachable.len());
     }
 
-    pub fn surveyed(&mut self, survey: &Survey) {
+    pub fn surveyed(&mut self, survey: &Survey, problems: &[Problem]) {
+        let states = || survey.observed.nodes.values();
+        self.problems = Some(problems.iter().map(|problem| problem.kind).collect());
+        self.api_answers = Some(survey.observed.api.is_some());
+        self.healthy_members =
+            Some(states().filter(|it| it.healthy.contains(&Component::Etcd)).count());
+        self.etcd_size = states().filter_map(|it| Some(it.etcd_status.as_ref()?.size)).max();
         self.unreachable = Some(survey.observed.unreachable.len());
         self.is_last_applied = Some(survey.is_last_applied());
         self.first_expiry = survey.certificates().iter().map(|(_, _, found)| found.not_after).min();
@@ -76,6 +89,13 @@ impl Metrics {
             text += &format!("bootstrap_{name}{{result=\"success\"}} {}\n", results.successes);
             text += &format!("bootstrap_{name}{{result=\"failure\"}} {}\n", results.failures);
         }
+        if let Some(problems) = self.last.as_ref().and_then(|(sight, ..)| sight.problems.as_ref()) {
+            text += &header("problems", "gauge", "What status reports as unhealthy, by kind.");
+            for kind in Problem::KINDS {
+                let count = problems.iter().filter(|it| **it == kind).count();
+                text += &format!("bootstrap_problems{{kind=\"{kind}\"}} {count}\n");
+            }
+        }
         for (name, help, value) in self.gauges() {
             if let Some(value) = value {
                 text += &header(name, "gauge", help);
@@ -102,7 +122,23 @@ impl Metrics {
                 "1 if the inventory is the one last applied.",
                 sight.is_last_applied.map(f64::from),
             ),
-            ("unreachable_nodes", "Nodes that did not answer.", number(sight.unreachable)),
+            ("unreachable_nodes", "Nodes that are set aside.", number(sight.unreachable)),
+            (
+                "healthy",
+                "1 if nothing is unhealthy.",
+                sight.problems.as_ref().map(|it| it.is_empty().into()),
+            ),
+            ("api_up", "1 if an API server answers.", sight.api_answers.map(f64::from)),
+            (
+                "etcd_healthy_members",
+                "Members that answer with quorum.",
+                number(sight.healthy_members),
+            ),
+            (
+                "etcd_database_bytes",
+                "The largest member's database.",
+                sight.etcd_size.map(|it| it as f64),
+            ),
             ("pending_changes", "Changes that an apply would make.", number(sight.changes)),
             ("held_back", "1 if a safety rule holds changes back.", sight.held_back.map(f64::from)),
             (

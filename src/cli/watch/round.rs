@@ -14,6 +14,7 @@ use crate::cli::interrupt::{Interrupt, Interrupted};
 use crate::cli::output::{self, Page, Tone};
 use crate::cli::project::Project;
 use crate::cli::session::{Proposal, Session};
+use crate::cli::status::problems;
 use crate::lock::{Lock, LockError};
 use crate::plan::Scope;
 use crate::survey::Survey;
@@ -86,19 +87,21 @@ impl<'a> Watcher<'a> {
         sight.inventory_is_valid = true;
         report.append(project.warnings.clone());
 
-        let session = Session::connect(project, &self.access).await?;
-        sight.reached(&session.fleet);
+        let session = Session::connect(project, &self.access, |_| true).await?;
+        sight.reached(&session.fleet());
+        let survey = session.survey().await;
         report.append(session.absences());
-
-        let survey = session.survey().await?;
-        sight.surveyed(&survey);
+        let survey = survey?;
+        let problems = problems(&survey);
+        problems.iter().for_each(|problem| report.append(problem.headline()));
+        sight.surveyed(&survey, &problems);
         let proposal = Proposal::new(&survey, &Scope::default())?;
         sight.planned(&proposal.review);
         Ok((session, survey, proposal))
     }
 
     async fn lock(&self, session: &Session) -> Result<Result<Lock, LockError>, Interrupted> {
-        self.interrupt.or_abandon(Lock::acquire(&session.fleet.connections, "watch --fix")).await
+        self.interrupt.or_abandon(session.lock("watch --fix")).await
     }
 
     /// Looks again first: what seemed drift may have been another run, halfway through.

@@ -23,7 +23,9 @@ impl Filler<'_> {
     }
 
     pub fn text(&self, template: &str) -> Result<String> {
-        Ok(self.environment.render_str(template, &self.context)?)
+        Ok(crate::secret::render(&self.context, |context| {
+            self.environment.render_str(template, context)
+        })?)
     }
 
     /// A string that is one expression takes its value's type.

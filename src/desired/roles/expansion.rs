@@ -5,10 +5,11 @@ use minijinja::{Environment, Value, context};
 use serde_json::Value as Json;
 
 use super::Definition;
-use super::format::{Declaration, Entry};
+use super::format::{Declaration, Entry, timeout_seconds};
 use crate::desired::context::Shared;
 use crate::desired::{Binaries, Command, File, Mode, Placement, Pod, Resource, Role, Service};
 use crate::diagnostic::Diagnostic;
+use crate::secret;
 use crate::shell::quote;
 use crate::spec::Machine;
 use crate::text::Text;
@@ -118,10 +119,10 @@ impl Expansion<'_> {
             }
             Declaration::File { file, mode, owner, content, template, keep, activate } => {
                 let content = match template {
-                    Some(template) => without_nul(
-                        &file,
-                        self.environment.get_template(&template)?.render(context.clone())?,
-                    )?,
+                    Some(template) => without_nul(&file, {
+                        let template = self.environment.get_template(&template)?;
+                        secret::render(context, |context| template.render(context))?
+                    })?,
                     None => self.content(&file, &content.unwrap_or_default(), context)?,
                 };
                 self.give(&file, owner)?;
@@ -197,8 +198,11 @@ impl Expansion<'_> {
                 self.resources.retain(|other| !matches!(other, Resource::Sysctl { key: earlier, .. } if *earlier == key));
                 Resource::Sysctl { key, value }
             }
-            Declaration::Command { command, run, unless } => {
+            Declaration::Command { command, mut run, unless, timeout } => {
                 ensure!(!command.contains(char::is_control), "a command's name must be one line");
+                if let Some(seconds) = timeout.as_deref().map(timeout_seconds).transpose()? {
+                    run = format!("within {seconds} {} {}", quote(&command), quote(&run));
+                }
                 Resource::Command(Command { name: command, run, unless })
             }
             Declaration::Service { service, inputs, reload, validate, check } => {
@@ -241,7 +245,7 @@ impl Expansion<'_> {
     fn render(&self, text: &str, context: &Value) -> Result<String> {
         let is_template = text.contains('{');
         Ok(if is_template {
-            self.environment.render_str(text, context.clone())?
+            secret::render(context, |context| self.environment.render_str(text, context))?
         } else {
             text.into()
         })

@@ -92,6 +92,8 @@ pub enum Declaration {
         command: String,
         run: String,
         unless: String,
+        /// For `run`, as in `90s`.
+        timeout: Option<String>,
     },
     Service {
         service: String,
@@ -133,11 +135,23 @@ impl Declaration {
             fields.get("mode").is_none_or(Value::is_string),
             "a mode must be in quotes, such as \"0644\""
         );
-        if let Some(value) = fields.get_mut("value").filter(|value| value.is_number()) {
-            *value = value.to_string().into();
+        for name in ["value", "timeout"] {
+            if let Some(value) = fields.get_mut(name).filter(|value| value.is_number()) {
+                *value = value.to_string().into();
+            }
         }
+        let timeout = fields.get("timeout").and_then(Value::as_str);
+        timeout.filter(|text| !text.contains('{')).map(timeout_seconds).transpose()?;
         Ok(serde_json::from_value(Value::from_iter([(kind, fields)]))?)
     }
+}
+
+/// A step's own deadline is a little longer than the longest.
+pub fn timeout_seconds(text: &str) -> Result<u64> {
+    let seconds =
+        text.parse().ok().or_else(|| Some(humantime::parse_duration(text).ok()?.as_secs()));
+    let seconds = seconds.filter(|seconds| (1..=30 * 60).contains(seconds));
+    seconds.with_context(|| format!("the timeout {text:?} is not a time from 1s to 30m"))
 }
 
 /// Every string in a value, each of which is a template.

@@ -1,10 +1,5 @@
-# `await` evaluates quoted commands later, which shellcheck cannot follow.
-# shellcheck shell=sh disable=SC2154,SC2016,SC2034
-# etcd's membership and leadership, through this node's member.
-
-# Each line: ID, status, name, peer URL, client URL and whether it is a learner.
-members() { local_etcd member list | sed 's/, /,/g'; }
-member_id() { members | grep -F ",$1," | cut -d, -f1; }
+# shellcheck shell=sh disable=SC2154
+# etcd, through this node's member. What etcdctl answers is read in `execute/etcd.rs`.
 
 explain_peers() {
   for peer in $etcd_peers; do
@@ -14,44 +9,47 @@ explain_peers() {
   done
 }
 
-# A member that has just come back needs a moment, so this is no single look.
-require_members() {
-  await_for 20 "another etcd member is down, so this one is left running" "etcd_answers --cluster" false :
+# prefer_staged PATH DIGEST: prints the path of a binary that this run has uploaded, and has yet to
+# move into place; or else PATH.
+prefer_staged() {
+  if [ -f "$(beside "$1")" ] && [ "$(digest "$(beside "$1")")" = "$2" ]; then beside "$1"; else echo "$1"; fi
 }
 
-hand_over_leadership() {
-  [ "$(local_etcd endpoint status | cut -d, -f2- | tr -d ' ' | tr , '\n' | grep -m1 -xE 'true|false')" = true ] || return 0
-  successors=$(members | grep -vF ",$etcd_peer_url," | grep ',false$' | cut -d, -f1)
-  for successor in $successors; do
-    if local_etcd move-leader "$successor" 2>"$scratch/errors"; then return; fi
+# say_process COMPONENT: only a sure sign says that it has none.
+say_process() {
+  if [ "$1" = etcd ] && [ "$etcd_stacked" = false ]; then
+    case $(unit_value etcd MainPID) in 0) ;; *) say process runs && return ;; esac
+  elif pod_pid_file "$1" >/dev/null || [ "$(echo a | grep a)" != a ]; then
+    say process runs
+    return
+  fi
+  say process none
+}
+
+# survey_members URL...: the members as each one lists them that has quorum.
+survey_members() {
+  say_process etcd
+  [ -z "$("$etcdctl" version)" ] || say tool works
+  for url; do
+    { members=$(etcd_members "$url" 3s 2>/dev/null) && say view "$members"; } &
   done
-  [ -z "$successors" ] || fail "no other member takes over etcd's leadership: $(tail -n 1 "$scratch/errors")"
+  wait
 }
 
-# The newest three stay.
+# snapshot_etcd RUN: the first one of a run is from before all its changes, so later ones go beside
+# it. Those of the newest three runs stay.
 snapshot_etcd() {
   make_directory "$state_dir/snapshots" 0700
-  snapshot=$state_dir/snapshots/$(date -u +%Y%m%dT%H%M%S.%3NZ).db
+  snapshot=$state_dir/snapshots/$1.db
+  [ ! -e "$snapshot" ] || snapshot=$state_dir/snapshots/$1.latest
+  find "$state_dir/snapshots" -name '*.db' ! -name "$1.db" | sort | head -n -2 | xargs -r rm
+  find "$state_dir/snapshots" -name '*.latest' -delete
   save_snapshot "$snapshot"
-  find "$state_dir/snapshots" -name '*.db' | sort | head -n -3 | xargs -r rm
 }
 
-# etcd refuses a change until its members have been connected for five seconds, and a promotion
-# until the learner has caught up. An answer may be lost too, so each try looks first.
-remove_member() {
-  id=$1
-  await "etcd does not remove the member" \
-    'list=$(local_etcd member list) && { ! echo "$list" | grep -q "^0*$id," || local_etcd member remove "$id"; }' false :
-}
-
-add_learner() {
-  name=$1 url=$2
-  await "etcd does not add the learner" \
-    '[ -n "$(member_id "$url")" ] || local_etcd member add "$name" --learner --peer-urls "$url"' false :
-}
-
-promote_learner() {
-  url=$1
-  await "etcd does not promote the learner at $url" \
-    'members | grep -F ",$url," | grep -q ",false$" || local_etcd member promote "$(member_id "$url")"' false "members; explain_peers"
+# set_data_aside NAME: within the data directory, which may be a mount.
+set_data_aside() {
+  if [ "$etcd_stacked" = true ]; then stop_pod etcd; else retire_service etcd; fi
+  mv -T "$etcd_data_dir/member" "$etcd_data_dir/$1"
+  sync -f "$etcd_data_dir"
 }

@@ -61,7 +61,28 @@ write_receipt() {
 
 set_sysctl() { printf '%s\n' "$2" >"/proc/sys/$1"; }
 
-run_command() { (eval "$1"); }
+# If the step runs out of time, its last words name the command.
+run_command() (
+  running=$1
+  trap 'printf "It was running: %.200s\n" "$running" >&2; exit 143' TERM
+  (eval "$1")
+)
+
+# within SECONDS NAME COMMAND: a role's command that has a timeout.
+within() {
+  rm -f "$scratch/late"
+  (eval "$3") &
+  worker=$!
+  { sleep "$1" && end_tree "$worker" >"$scratch/late"; } >/dev/null 2>&1 &
+  watchdog=$!
+  wait "$worker" 2>/dev/null && outcome=0 || outcome=$?
+  if [ -e "$scratch/late" ]; then
+    wait "$watchdog" || true
+    fail "'$2' did not finish within its timeout of $1 s. It was running: $(cat "$scratch/late")"
+  fi
+  end_tree "$watchdog" >/dev/null
+  return "$outcome"
+}
 
 # note_activated PATH: see is_activated.
 note_activated() { fingerprint "$1" | write_file "$state_dir/activated$1" 600; }

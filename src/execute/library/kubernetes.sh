@@ -2,10 +2,14 @@
 # shellcheck shell=sh disable=SC2154,SC2016,SC2034
 # Objects and nodes, through this node's API server.
 
-require_api_servers() {
+# survey_api_servers URL...: which of them are ready.
+survey_api_servers() {
+  say_process kube-apiserver
+  [ -z "$("$kubectl" version --client)" ] || say tool works
   for url; do
-    await_for 20 "the API server at $url is down, so this one is left running" "api_ready \"\$url\"" false :
+    { [ "$(api_ready "$url" 2>/dev/null)" != ok ] || say ready "$url"; } &
   done
+  wait
 }
 
 await_endpoint() {
@@ -15,29 +19,30 @@ await_endpoint() {
 
 prepare_joins() { "$bin_dir/kubeadm" init phase bootstrap-token --config "$1" --skip-token-print; }
 
-# A new kind, or a webhook whose pod has just started, takes a moment to be served.
+# A new kind, or a webhook whose pod has just started, takes a moment to be served. The exit status
+# alone decides on success; kubectl's words only end the retries early.
 apply_objects() {
   cat >"$scratch/objects.json"
   await "the API refuses objects" \
     'kube --request-timeout 60s $server_side_apply --filename "$scratch/objects.json" >/dev/null' \
-    '! grep -qE "$unknown_kind|failed calling webhook|currently unable to handle" "$scratch/check"' :
-}
-
-# Runs kubectl, for which an object that no longer exists is no error.
-unless_gone() {
-  "$@" >/dev/null 2>"$scratch/errors" ||
-    ! grep -vE "$unknown_kind|NotFound|^Warning:" "$scratch/errors" >&2 || fail "the API refuses a change"
+    '! grep -qE "no matches for kind|ensure CRDs are installed|failed calling webhook|currently unable to handle" "$scratch/check"' :
 }
 
 # A finalizer gets a moment, but may hold its object for as long as it likes.
 delete_objects() {
   cat >"$scratch/stale.json"
-  unless_gone kube --request-timeout 60s delete --ignore-not-found --wait=false --filename "$scratch/stale.json"
+  kube --request-timeout 60s delete --ignore-not-found --wait=false --filename "$scratch/stale.json" >/dev/null ||
+    fail "the API does not delete the objects"
   kube wait --for delete --timeout 20s --filename "$scratch/stale.json" >/dev/null 2>&1 || true
 }
 
 # patch_object PATCH: takes the object's identity.
-patch_object() { unless_gone kube --request-timeout 60s patch --filename - --patch "$1"; }
+patch_object() {
+  cat >"$scratch/patched.json"
+  kube --request-timeout 60s patch --filename "$scratch/patched.json" --patch "$1" >/dev/null && return
+  left=$(kube --request-timeout 60s get --ignore-not-found --output name --filename "$scratch/patched.json") &&
+    [ -z "$left" ] || fail "the API refuses a change"
+}
 
 # await_condition WHAT CONDITION: takes the object's identity.
 await_condition() {
@@ -87,14 +92,19 @@ $(explain_workload "$@" 2>&1 | cut -c1-400)"
   done
 }
 
-# An object that somebody else changed or deleted meanwhile needs no rewriting.
+list_versions() {
+  kube get "$1" --all-namespaces --output \
+    'jsonpath={.kind}{"\n"}{range .items[*]}{.metadata.uid}{"\t"}{.metadata.resourceVersion}{"\n"}{end}'
+}
+
+# rewrite_objects RESOURCE: prints the objects before, those that were written back, and the objects
+# after. Others write too, so kubectl may fail for some; `execute/objects.rs` judges each one.
 rewrite_objects() {
-  for resource; do
-    (umask 077 && kube get "$resource" --all-namespaces --output json >"$scratch/objects")
-    grep -q '"uid"' "$scratch/objects" || continue
-    kube replace --validate=false --filename "$scratch/objects" >/dev/null 2>"$scratch/errors" && continue
-    ! grep -vE '^Error from server \((Conflict|NotFound)\)|^Warning:' "$scratch/errors" >&2 || fail "not all $resource were rewritten"
-  done
+  list_versions "$1"
+  (umask 077 && kube get "$1" --all-namespaces --output json >"$scratch/objects")
+  echo Replaced
+  kube replace --validate=false --filename "$scratch/objects" --output 'jsonpath={.metadata.uid}{"\n"}' || true
+  list_versions "$1"
 }
 
 # A kubelet registers moments after it starts.
@@ -109,12 +119,29 @@ patch_node() {
 patch_conditions() { kube --request-timeout 30s patch node "$1" --subresource status --patch "$2"; }
 
 # kubectl reads the list and writes it back, which can collide with the node controller.
-edit_taints() {
-  for _ in 1 2 3 4 5; do kube taint node "$@" 2>"$scratch/errors" && return; done
-  grep -qE 'taint .* not found' "$scratch/errors" || fail "$(cat "$scratch/errors")"
+retry_taints() {
+  for _ in 1 2 3 4 5; do (eval "$1") 2>"$scratch/errors" && return; done
+  fail "the taints of $node do not change: $(cat "$scratch/errors")"
 }
-add_taints() { edit_taints --overwrite -- "$@"; }
-remove_taint() { edit_taints -- "$1" "$2-"; }
+
+# add_taints NODE TAINT...
+add_taints() {
+  node=$1
+  shift
+  taints=$*
+  retry_taints 'kube taint node --overwrite -- "$node" $taints'
+}
+
+# remove_taint NODE KEY:EFFECT
+remove_taint() {
+  node=$1 taint=$2
+  retry_taints 'kube taint node -- "$node" "$taint-" || lacks_taint'
+}
+
+lacks_taint() {
+  present=$(kube get node --output 'jsonpath={.kind}{range .spec.taints[*]} {.key}:{.effect}{end} ' -- "$node") || return
+  case $present in *" $taint "*) return 1 ;; Node*) ;; *) return 1 ;; esac
+}
 
 await_ready() {
   node=$1

@@ -66,10 +66,9 @@ pull_image() (
 
 # keep_snapshot PATH RECORD: no record ever stands beside another snapshot than its own.
 keep_snapshot() {
-  snapshot_etcd
-  make_directory "${1%/*}" 0700
+  save_snapshot "$1.new"
   rm -f "$2"
-  mv -f "$snapshot" "$1"
+  mv -f "$1.new" "$1"
 }
 
 # await_kubelet NODE VERSION: until it reports, the Node object tells of the kubelet before it.
@@ -101,21 +100,4 @@ await_new_boot() {
   await_ready "$node"
 }
 
-compact_etcd() {
-  revision=$(local_etcd endpoint status --write-out fields | sed -n 's/^"Revision" : //p')
-  local_etcd --command-timeout "${health_timeout}s" compact --physical "$revision" 2>"$scratch/errors" ||
-    grep -q 'has been compacted' "$scratch/errors" || fail "etcd is not compacted: $(tail -n 1 "$scratch/errors")"
-}
-
 defragment_etcd() { local_etcd --command-timeout "${health_timeout}s" defrag; }
-
-# `alarm disarm` would also silence an alarm about corrupt data.
-clear_space_alarm() {
-  alarms=$(local_etcd alarm list)
-  if echo "$alarms" | grep -q CORRUPT; then fail "etcd also reports corrupt data, so its alarms stay: $alarms"; fi
-  local_etcd alarm disarm
-  local_etcd put /bootstrap/space-check 1 >/dev/null 2>"$scratch/errors" ||
-    fail "etcd still takes no write: $(tail -n 1 "$scratch/errors")
-Raise etcd_quota_backend_bytes, apply, and run defrag again."
-  local_etcd del /bootstrap/space-check >/dev/null
-}

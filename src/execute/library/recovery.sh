@@ -1,24 +1,43 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2154,SC2004
 # etcd's data folder: snapshots out of it, and data into it.
 
 # Silent unless the command fails.
 quietly() { "$@" >"$scratch/quiet" 2>&1 || fail "$(tail -n 5 "$scratch/quiet" | cut -c1-400)"; }
 
-save_snapshot() {
-  (umask 077 && mkdir -p "${1%/*}")
-  quietly local_etcd snapshot save "$1"
-  check_snapshot "$1"
+# require_room DIRECTORY BYTES: it may share its disk with etcd, which dies if it cannot write its log.
+require_room() {
+  blocks=$(stat -f -c '%a * %S' "$1")
+  free=$((($blocks) >> 20)) needed=$((($2 >> 20) + 128))
+  [ "$free" -ge "$needed" ] ||
+    fail "$1 has $free MiB free, and a copy of etcd's database needs $needed MiB with room for etcd itself; free some space"
 }
+
+# make_room_for_database PATH
+make_room_for_database() {
+  (umask 077 && mkdir -p "${1%/*}")
+  size=$(stat -c %s "$etcd_data_dir/member/snap/db")
+  require_room "${1%/*}" "$size"
+}
+
+# Leaves nothing unless it is whole.
+save_snapshot() {
+  make_room_for_database "$1"
+  (quietly local_etcd snapshot save "$1" && check_snapshot "$1") && return
+  rm -f "$1" "$1.part"
+  exit 1
+}
+
+etcdutl=$bin_dir/etcdutl
 
 # Leaves its status in $scratch/status. etcdutl panics at some damage, and says why first.
 check_snapshot() {
-  "$bin_dir/etcdutl" snapshot status "$1" --write-out json >"$scratch/status" 2>&1 ||
+  "$etcdutl" snapshot status "$1" --write-out json >"$scratch/status" 2>&1 ||
     fail "the snapshot is damaged: $(head -n 1 "$scratch/status" | cut -c1-400)"
 }
 
 # A member that started without quorum answers no client. Then nothing writes to its database.
 salvage_data() {
-  (umask 077 && mkdir -p "${1%/*}")
+  make_room_for_database "$1"
   local_etcd --command-timeout 3s endpoint status >/dev/null 2>&1 || {
     copy_file "$etcd_data_dir/member/snap/db" "$1"
     return
@@ -38,7 +57,9 @@ unpack_data() {
   [ "$bump" -gt 0 ] || bump=1000000000
   [ -d "$etcd_data_dir" ] || make_directory "$etcd_data_dir" 0700
   rm -rf "$etcd_data_dir/unpacked"
-  quietly "$bin_dir/etcdutl" snapshot restore "$snapshot" --data-dir "$etcd_data_dir/unpacked" \
+  size=$(stat -c %s "$snapshot")
+  require_room "$etcd_data_dir" "$size"
+  quietly "$etcdutl" snapshot restore "$snapshot" --data-dir "$etcd_data_dir/unpacked" \
     --initial-advertise-peer-urls "$etcd_peer_url" --bump-revision "$bump" --mark-compacted "$@"
   id "$owner" >/dev/null 2>&1 || add_system_user "$owner"
   chown -R "$owner:$(id -g "$owner")" "$etcd_data_dir/unpacked"

@@ -46,13 +46,18 @@ await_network_config() {
 
 # Marks the pods that have an address of the old network, and a controller to replace them.
 mark_old_pods() {
+  await_for 60 "the old pods cannot be marked" mark_listed_pods false :
+}
+
+# It fails for a pod that has ended since the listing, and is then tried again.
+mark_listed_pods() {
   kube get pods --all-namespaces --field-selector \
     'spec.hostNetwork=false,status.podIP!=,status.phase!=Succeeded,status.phase!=Failed' --output 'go-template=
     {{- range $pod := .items}}{{range .metadata.ownerReferences}}{{if and .controller (ne .kind "Node")}}
     {"apiVersion":"v1","kind":"Pod","metadata":{"namespace":"{{$pod.metadata.namespace}}","name":"{{$pod.metadata.name}}"}}
-    {{- end}}{{end}}{{end}}' >"$scratch/old.json"
-  grep -q . "$scratch/old.json" || return 0
-  unless_gone kube label --overwrite --filename "$scratch/old.json" "$old_pod=true"
+    {{- end}}{{end}}{{end}}' >"$scratch/old.json" || return
+  [ -s "$scratch/old.json" ] || return 0
+  kube label --overwrite --filename "$scratch/old.json" "$old_pod=true" >/dev/null
 }
 
 # replace_pods [NAMESPACE SELECTOR]: those of one Service are waited for.

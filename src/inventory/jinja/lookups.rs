@@ -45,8 +45,8 @@ fn lookup(
                 .lookup(scope.host(), &term, true)
                 .or(default.clone())
                 .ok_or(ErrorKind::UndefinedError.into()),
-            "file" => file(scope, &term, named),
-            "password" => password(scope, &term),
+            "file" => file(scope, &term, named).map(|it| scope.admit("", it)),
+            "password" => password(scope, &term).map(|it| scope.admit("", it)),
             _ => Err(invalid(format!(
                 "the lookup `{plugin}` is not supported; work the value out beforehand and pass it with -e"
             ))),
@@ -78,6 +78,7 @@ fn locate(scope: &Scope, name: &str) -> Option<PathBuf> {
 }
 
 fn remember_secret(scope: &Scope, secret: &str) {
+    crate::secret::learn([secret.into()]);
     let mut secrets =
         scope.engine.inventory.looked_up.lock().unwrap_or_else(PoisonError::into_inner);
     if !secrets.iter().any(|known| known.expose_secret() == secret) {

@@ -1,5 +1,6 @@
 //! The rendering of one variable for one host, and the names that its templates can see.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -14,6 +15,7 @@ use crate::diagnostic::{Diagnostic, Origin};
 use crate::inventory::graph::HostId;
 use crate::inventory::syntax::{literal, regex};
 use crate::inventory::{Raw, limits};
+use crate::secret::{self, Decoys};
 
 /// The name under which filters and lookups find the scope.
 const SELF: &str = "__scope";
@@ -25,6 +27,8 @@ pub struct Scope {
     origin: Option<Origin>,
     /// Whether facts that are not gathered yet are present, with a value that equals no other.
     pretends_facts: bool,
+    /// Set in the rendering that finds out what a value makes of the secrets that it reads.
+    decoys: Option<Decoys>,
     notes: Mutex<Notes>,
 }
 
@@ -37,6 +41,7 @@ struct Notes {
     awaited_fact: Option<Failure>,
     fatal: Option<Failure>,
     printed_bytes: usize,
+    has_read_secret: bool,
 }
 
 impl Scope {
@@ -46,23 +51,35 @@ impl Scope {
         raw: &Raw,
         origin: Option<&Origin>,
     ) -> Outcome {
-        let attempt = |pretends_facts| {
+        let attempt = |pretends_facts, decoys| {
             let scope = Arc::new(Self {
                 engine: engine.clone(),
                 trail: trail.to_vec(),
                 origin: origin.cloned(),
                 pretends_facts,
+                decoys,
                 notes: Mutex::default(),
             });
             let value = scope.value(raw).map_err(|error| scope.explain(&error));
+            let is_quoting = |it: &Failure| {
+                it.cause != Cause::FactsNotGathered && holds_templated_secret(scope.name(), raw)
+            };
+            let value =
+                value.map_err(|it| if is_quoting(&it) { scope.discreet(it.cause) } else { it });
             (value, std::mem::take(&mut *scope.notes()))
         };
-        let (value, notes) = attempt(false);
+        let (value, notes) = attempt(false, None);
+        if let Some(value) = value.as_ref().ok().filter(|_| notes.has_read_secret) {
+            secret::learn_differences(
+                value,
+                &attempt(false, Some(Decoys::default())).0.unwrap_or_default(),
+            );
+        }
         match (notes.fatal, notes.awaited_fact) {
             (Some(failure), _) => Err(failure),
             // `ip | default(fact)` need not wait for the fact if `ip` is set, but `fact | default(ip)` must.
             (_, Some(failure))
-                if value.is_err() || attempt(true).0.ok().as_ref() != value.as_ref().ok() =>
+                if value.is_err() || attempt(true, None).0.ok().as_ref() != value.as_ref().ok() =>
             {
                 Err(failure)
             }
@@ -81,12 +98,40 @@ impl Scope {
         self.trail[self.trail.len() - 1].0
     }
 
+    fn name(&self) -> &str {
+        &self.trail[self.trail.len() - 1].1
+    }
+
+    /// What a template gets to see of a variable's or a lookup's value.
+    pub fn admit(&self, name: &str, value: Value) -> Value {
+        if let Some(text) = value.as_str() {
+            let mut found = BTreeSet::new();
+            secret::collect_named(name, &text.into(), &mut found);
+            secret::learn(found.into_iter().map(Into::into));
+        }
+        if !Decoys::are_due_in(&value) {
+            return value;
+        }
+        self.notes().has_read_secret = true;
+        self.decoys.as_ref().map_or(value.clone(), |decoys| decoys.disguise(value))
+    }
+
+    /// Jinja's own words would quote a part of the secret.
+    fn discreet(&self, cause: Cause) -> Failure {
+        let reason = "a secret in it has `{{`, `{%` or `{#`, and is no template that works";
+        let Failure { cause, diagnostic } = self.failure(cause, reason);
+        Failure {
+            cause,
+            diagnostic: diagnostic.hint("to keep it as plain text, write !unsafe before the value"),
+        }
+    }
+
     fn notes(&self) -> MutexGuard<'_, Notes> {
         self.notes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn failure(&self, cause: Cause, reason: impl fmt::Display) -> Failure {
-        let message = format!("cannot work out `{}`: {reason}", self.trail[self.trail.len() - 1].1);
+        let message = format!("cannot work out `{}`: {reason}", self.name());
         Failure { cause, diagnostic: Diagnostic::error(message).at(self.origin.clone()) }
     }
 
@@ -253,7 +298,7 @@ impl Scope {
             {
                 Some(Ok(Rendered { value, spellings })) => {
                     self.note_spellings(&spellings);
-                    return Some(value);
+                    return Some(self.admit(name, value));
                 }
                 Some(Err(failure)) => failure,
                 None => match self.engine.provided(host, name) {
@@ -294,6 +339,19 @@ impl Scope {
                 format_args!("it needs the fact `{name}` from the host"),
             )
         }
+    }
+}
+
+/// Whether a secret in it looks like a template, and is no plain reference to another variable.
+fn holds_templated_secret(name: &str, raw: &Raw) -> bool {
+    match raw {
+        Raw::Text(text) => {
+            let is_secret = secret::is_secret_name(name) || Decoys::are_due_in(&text.into());
+            is_secret && is_template(text) && !(text.starts_with("{{") && text.ends_with("}}"))
+        }
+        Raw::List(items) => items.iter().any(|item| holds_templated_secret(name, item)),
+        Raw::Map(entries) => entries.iter().any(|it| holds_templated_secret(&it.key, &it.value)),
+        _ => false,
     }
 }
 

@@ -1,91 +1,157 @@
-//! Rules 1, 3 and 13: one etcd member and one API server stop at a time, only while all others
-//! are up, and the step waits until they are back.
+//! Rules 1, 3, 13 and 15: one instance of a service stops at a time, only if it may, and the step
+//! asks again first and waits until it is back.
 
-use super::membership::changes_membership;
+use std::collections::BTreeMap;
+
 use super::{Act, Review, breach};
-use crate::desired::Component::{self, ApiServer, Etcd};
-use crate::desired::urls;
+use crate::desired::Component::{self, Etcd};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::plan::planner::unseen;
-use crate::plan::{Lifecycle, Operation, ServiceAction};
+use crate::plan::effect::Effect;
+use crate::plan::safety::{Absence, Census, Service, Standing, Verdict};
+use crate::plan::{Operation, StepId};
+
+/// A step that interrupts an instance which may be carrying its service.
+pub(in crate::plan) struct Stop {
+    pub step: StepId,
+    /// As it is certain to be when the step starts.
+    pub census: Census,
+    pub verdict: Verdict,
+}
 
 impl<'a> Review<'a> {
     pub(super) fn availability(&self, findings: &mut Diagnostics) {
-        for component in Component::ALL {
+        for service in Service::ALL {
+            let stops = self.stops(service);
+            for (act, stop) in &stops {
+                self.precautions(*act, stop, findings);
+            }
+            let changes =
+                self.acts().filter(|it| it.operation.effect() == Effect::ChangesMembership);
+            let mut turns = Vec::from_iter(changes.filter(|_| service == Service::Etcd));
+            turns.extend(stops.into_iter().map(|(act, _)| act));
+            self.one_at_a_time(turns, findings);
+        }
+        for component in [Component::ControllerManager, Component::Scheduler] {
             let waits = self.waits(component);
-            let mut previous: Option<Act<'a>> = None;
-            for act in self.acts() {
-                let is_outage =
-                    self.stops(act, component) && self.is_up(act.host, component, &waits, act);
-                let takes_turn =
-                    is_outage || (component == Etcd && changes_membership(act.operation));
-                if !takes_turn || previous.is_some_and(|previous| previous.id == act.id) {
-                    continue;
-                }
-                if let Some(other) = previous.replace(act).filter(|it| !self.precedes(*it, act)) {
-                    let fault = format!("may run at the same time as `{}`", other.step.label());
-                    findings.push(breach(act.step, fault));
-                }
-                if is_outage {
-                    self.outage(act, component, &waits, findings);
+            let is_outage = |act: &Act<'_>| {
+                act.operation.effect().interrupts(component, self.cluster)
+                    && self.is_up(act.host, component, &waits, *act)
+            };
+            let outages = Vec::from_iter(self.acts().filter(is_outage));
+            findings.extend(outages.iter().filter_map(|act| Self::unawaited(*act, component)));
+            self.one_at_a_time(outages, findings);
+        }
+        self.withdrawals(findings);
+    }
+
+    /// In an order in which they could run, and one for each step.
+    pub(super) fn stops(&self, service: Service) -> Vec<(Act<'a>, Stop)> {
+        let observed = Census::of(service, self.cluster, self.observed);
+        let proofs = self.proofs(service);
+        let mut stops: Vec<(Act<'a>, Stop)> = Vec::new();
+        for act in
+            self.acts().filter(|it| it.operation.effect().interrupts_service(service, self.cluster))
+        {
+            if stops.last().is_some_and(|(last, _)| last.id == act.id) {
+                continue;
+            }
+            let mut census = observed.clone();
+            // A member that joins in this plan counts from then on.
+            for proof in proofs.iter().filter(|proof| self.precedes(**proof, act)) {
+                census.instances.insert(proof.host.into(), Standing::Up);
+            }
+            if census.standing(act.host) != Standing::Down {
+                let verdict = census.may_stop(act.host, Absence::Brief);
+                stops.push((act, Stop { step: act.id, census, verdict }));
+            }
+        }
+        stops
+    }
+
+    fn precautions(
+        &self,
+        act: Act<'a>,
+        Stop { census, verdict, .. }: &Stop,
+        findings: &mut Diagnostics,
+    ) {
+        let (service, is_up) = (census.service, census.standing(act.host) == Standing::Up);
+        match verdict {
+            Verdict::Unsafe(others) => {
+                let name = service.component().map_or("the load balancer", Component::name);
+                findings.extend(others.first().map(|host| Self::left_down(act, name, host)))
+            }
+            Verdict::Outage if census.instances.len() > 1 && act.step.hazard.is_none() => {
+                findings.push(breach(act.step, "takes etcd below quorum without consent"))
+            }
+            Verdict::Outage | Verdict::Safe => {}
+        }
+        let Some(component) = service.component() else { return };
+        let follows = |effect| act.earlier_in_step().iter().any(|it| it.effect() == effect);
+        findings.extend(Self::unawaited(act, component).filter(|_| is_up));
+        if component == Etcd && !follows(Effect::MovesLeader) {
+            findings.push(breach(act.step, "stops an etcd member that may be the leader"));
+        }
+        if !follows(Effect::Guards(component)) {
+            let fault = format!("does not check that every other {component} is still up");
+            findings.push(breach(act.step, fault));
+        }
+    }
+
+    fn unawaited(act: Act<'_>, component: Component) -> Option<Diagnostic> {
+        let waits = act.later_in_step().iter().any(|it| it.effect() == Effect::Proves(component));
+        (!waits)
+            .then(|| breach(act.step, format!("does not wait until {component} is healthy again")))
+    }
+
+    fn one_at_a_time(&self, mut turns: Vec<Act<'a>>, findings: &mut Diagnostics) {
+        let places: BTreeMap<_, _> = match turns.len() {
+            0 | 1 => return,
+            _ => self.order.steps().zip(0..).collect(),
+        };
+        turns.sort_by_key(|act| places[&act.id]);
+        turns.dedup_by_key(|act| act.id);
+        for pair in turns.windows(2).filter(|pair| !self.precedes(pair[0], pair[1])) {
+            let fault = format!("may run at the same time as `{}`", pair[0].step.label());
+            findings.push(breach(pair[1].step, fault));
+        }
+    }
+
+    fn withdrawals(&self, findings: &mut Diagnostics) {
+        for service in [Service::ApiServer, Service::LoadBalancer] {
+            let mut census = Census::of(service, self.cluster, self.observed);
+            for act in self.acts().filter(|act| act.operation.effect() == Effect::Withdraws) {
+                let verdict = census.may_stop(act.host, Absence::ForGood);
+                if census.instances.remove(act.host).is_some() && verdict != Verdict::Safe {
+                    findings.push(breach(act.step, format!("leaves no {service} that works")));
                 }
             }
         }
     }
 
-    fn outage(
-        &self,
-        act: Act<'a>,
-        component: Component,
-        waits: &[Act<'a>],
-        findings: &mut Diagnostics,
-    ) {
-        let mut refuse = |fault: &str| findings.push(breach(act.step, fault));
-        if !act.later_in_step().contains(&Operation::AwaitHealthy(component)) {
-            refuse(&format!("does not wait until {component} is healthy again"));
-        }
-        if !matches!(component, Etcd | ApiServer) {
-            return;
-        }
-        if component == Etcd && !act.earlier_in_step().contains(&Operation::HandOverLeadership) {
-            refuse("stops an etcd member that may be the leader");
-        }
-        let is_guard = |operation: &Operation| matches!(operation, Operation::RequireOthers { component: guarded, .. } if *guarded == component);
-        if !act.earlier_in_step().iter().any(is_guard) {
-            refuse(&format!("does not check that every other {component} is still up"));
-        }
-        let is_down = |host: &&str| *host != act.host && !self.is_up(host, component, waits, act);
-        let down = self.instances(component).into_iter().find(is_down);
-        findings.extend(down.map(|host| Self::left_down(act, component, host)));
-    }
-
     /// The user's doing, as a rule: the plan was narrowed until the repair fell out of it.
-    pub(super) fn left_down(act: Act<'_>, component: Component, host: &str) -> Diagnostic {
+    pub(super) fn left_down(act: Act<'_>, what: &str, host: &str) -> Diagnostic {
         Diagnostic::error(format!(
-            "{component} on {host} is down and this plan does not bring it back first, \
+            "{what} on {host} is down and this plan does not bring it back first, \
              so `{}` is not safe",
             act.step.label()
         ))
         .hint(format!("repair {host} first, or apply without --limit and --tags, which does both"))
     }
 
-    /// The hosts that count: for etcd, not those that have yet to become members.
-    fn instances(&self, component: Component) -> Vec<&'a str> {
-        let cluster = self.cluster;
-        if component == ApiServer {
-            let hidden = unseen(cluster, self.observed, |roles| roles.control_plane);
-            return cluster.control_plane_nodes().map(|node| &*node.name).chain(hidden).collect();
+    /// The operations after which an instance is known to be up.
+    fn proofs(&self, service: Service) -> Vec<Act<'a>> {
+        if let Some(component) = service.component() {
+            return self.waits(component);
         }
-        let is_member = |url: String| {
-            let view = self.observed.membership();
-            view.is_none_or(|all| all.members.iter().any(|member| member.peer_url == url))
+        let is_proof = |act: &Act<'_>| {
+            matches!(act.operation, Operation::AwaitService { name, .. } if Service::BALANCER_UNITS.contains(&&**name))
+                && self.cluster.nodes[act.host].roles.load_balancer
         };
-        let members = cluster.etcd_nodes().filter(|node| is_member(urls::etcd_peer(node)));
-        members.map(|node| &*node.name).collect()
+        self.acts().filter(is_proof).collect()
     }
 
     pub(super) fn waits(&self, component: Component) -> Vec<Act<'a>> {
-        self.acts().filter(|act| *act.operation == Operation::AwaitHealthy(component)).collect()
+        self.acts().filter(|act| act.operation.effect() == Effect::Proves(component)).collect()
     }
 
     /// Whether the component was seen working, or one of the `waits` proves that it is by `then`.
@@ -100,20 +166,5 @@ impl<'a> Review<'a> {
             state.healthy.contains(&component) && (component != Etcd || state.etcd_data)
         });
         works || waits.iter().any(|wait| wait.host == host && self.precedes(*wait, then))
-    }
-
-    fn stops(&self, act: Act<'_>, component: Component) -> bool {
-        match act.operation {
-            Operation::StopPod(stopped) => *stopped == component,
-            Operation::Lifecycle(Lifecycle::Defragment) => component == Etcd,
-            Operation::Service { name, action } => {
-                component == Etcd && name == "etcd" && *action != ServiceAction::Enable
-            }
-            Operation::WriteFile { path, .. } | Operation::Remove { path } => {
-                path.starts_with(&self.cluster.paths.manifest_dir)
-                    && *path == component.manifest_path(self.cluster)
-            }
-            _ => false,
-        }
     }
 }

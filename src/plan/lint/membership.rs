@@ -7,6 +7,7 @@ use super::{Act, Review, breach};
 use crate::desired::{Component::Etcd, urls};
 use crate::diagnostic::Diagnostics;
 use crate::plan::Operation;
+use crate::plan::effect::Effect;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Seat {
@@ -25,7 +26,7 @@ impl<'a> Review<'a> {
             self.cluster.etcd_nodes().map(|node| (urls::etcd_peer(node), &*node.name)).collect();
         let mut previous: Option<Act<'a>> = None;
 
-        for act in self.acts().filter(|act| changes_membership(act.operation)) {
+        for act in self.acts().filter(|act| act.operation.effect() == Effect::ChangesMembership) {
             let mut refuse = |fault: &str| findings.push(breach(act.step, fault));
             if previous.replace(act).is_some_and(|previous| !self.precedes(previous, act)) {
                 refuse("may run during another change of etcd's membership");
@@ -53,7 +54,7 @@ impl<'a> Review<'a> {
                         refuse("adds a second learner");
                     } else if let Some(down) = seats.keys().find(|url| !is_up(url)) {
                         let host = hosts.get(*down).unwrap_or(down);
-                        findings.push(Self::left_down(act, Etcd, host));
+                        findings.push(Self::left_down(act, Etcd.name(), host));
                     }
                     seats.insert(peer_url, Seat::Learner);
                 }
@@ -67,13 +68,4 @@ impl<'a> Review<'a> {
             }
         }
     }
-}
-
-pub(super) fn changes_membership(operation: &Operation) -> bool {
-    matches!(
-        operation,
-        Operation::RemoveMember { .. }
-            | Operation::AddLearner { .. }
-            | Operation::PromoteLearner { .. }
-    )
 }

@@ -1,5 +1,5 @@
-//! Checks a plan against the safety rules before it runs. It judges the operations and the
-//! observed state, and takes no step's word for what the step disrupts.
+//! Checks a plan against the safety rules before it runs. It judges the operations' effects
+//! and the observed state, and takes no step's word for what the step disrupts.
 
 mod availability;
 mod encryption;
@@ -10,10 +10,15 @@ mod order;
 mod recovery;
 mod references;
 mod rollouts;
+mod upgrades;
 mod wipes;
 
+use std::collections::BTreeSet;
+
+pub(super) use availability::Stop;
 use order::Order;
 
+use super::safety::Service;
 use super::{Operation, Plan, Step, StepId};
 use crate::desired::Desired;
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -22,7 +27,8 @@ use crate::spec::Cluster;
 
 pub fn lint(plan: &Plan, desired: &Desired, observed: &Observed) -> Result<(), Diagnostics> {
     let order = Order::of(plan).map_err(|step| breach(step, "waits for itself"))?;
-    let review = Review { plan, desired, cluster: &desired.cluster, observed, order };
+    let left_out = &BTreeSet::new();
+    let review = Review { plan, desired, cluster: &desired.cluster, observed, order, left_out };
     let mut findings = Diagnostics::default();
     review.hosts(&mut findings);
     // The other rules look up the state of each step's node.
@@ -34,10 +40,23 @@ pub fn lint(plan: &Plan, desired: &Desired, observed: &Observed) -> Result<(), D
         review.membership(&mut findings);
         review.availability(&mut findings);
         review.rollouts(&mut findings);
+        review.upgrades(&mut findings);
         review.encryption(&mut findings);
         review.wipes(&mut findings);
     }
     if findings.is_empty() { Ok(()) } else { Err(findings) }
+}
+
+/// Every stop of a service in a plan, were these steps left out of it.
+pub(super) fn stops(
+    plan: &Plan,
+    desired: &Desired,
+    observed: &Observed,
+    left_out: &BTreeSet<StepId>,
+) -> Vec<Stop> {
+    let Ok(order) = Order::of(plan) else { return Vec::new() };
+    let review = Review { plan, desired, cluster: &desired.cluster, observed, order, left_out };
+    Service::ALL.into_iter().flat_map(|service| review.stops(service)).map(|(_, it)| it).collect()
 }
 
 struct Review<'a> {
@@ -46,6 +65,7 @@ struct Review<'a> {
     cluster: &'a Cluster,
     observed: &'a Observed,
     order: Order<'a>,
+    left_out: &'a BTreeSet<StepId>,
 }
 
 /// One operation, and where it stands in the plan.
@@ -73,7 +93,7 @@ impl<'a> Review<'a> {
     /// Every operation, in an order in which the plan could run.
     fn acts(&self) -> impl Iterator<Item = Act<'a>> {
         let plan = self.plan;
-        self.order.steps().flat_map(move |id| {
+        self.order.steps().filter(|id| !self.left_out.contains(id)).flat_map(move |id| {
             let step = &plan.graph[id];
             let host = step.host.as_deref().unwrap_or_default();
             let act = move |(position, operation)| Act { id, step, position, host, operation };

@@ -1,5 +1,6 @@
-//! Rules 4 and 13: services restart on one node first and then in batches, load balancers one at
-//! a time with the holder of the address last, and each restart is validated and waited for.
+//! Rules 4 and 13: services restart on one node first and then in batches, load balancers and the
+//! control plane one at a time, the holder of the address last,
+//! and each restart is validated and waited for.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -78,7 +79,12 @@ impl<'a> Review<'a> {
             share
         };
         for (position, batch) in batches.iter().enumerate() {
-            let limit = if position == 0 || restarts.balancers { 1 } else { share };
+            let is_vital = |id: &StepId| {
+                let host = self.plan.graph[*id].host.as_ref();
+                host.is_some_and(|host| self.cluster.nodes[host].roles.is_vital())
+            };
+            let is_alone = position == 0 || restarts.balancers || batch.iter().any(is_vital);
+            let limit = if is_alone { 1 } else { share };
             if batch.len() > limit {
                 let fault = format!("is one of {} at once, where {limit} may run", batch.len());
                 return refuse(batch[0], &fault);

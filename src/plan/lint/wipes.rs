@@ -3,6 +3,7 @@
 use super::{Act, Review, breach};
 use crate::desired::urls;
 use crate::diagnostic::Diagnostics;
+use crate::plan::effect::Effect;
 use crate::plan::{Lifecycle, Operation};
 
 impl Review<'_> {
@@ -40,5 +41,5 @@ impl Review<'_> {
 }
 
 pub(super) fn is_wipe(act: &Act<'_>) -> bool {
-    matches!(act.operation, Operation::Lifecycle(Lifecycle::Wipe(_)))
+    act.operation.effect() == Effect::Wipes
 }

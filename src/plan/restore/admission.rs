@@ -8,7 +8,8 @@ use crate::backup::Index;
 use crate::desired::Root;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::plan::planner::{Planner, unseen};
-use crate::plan::{admission, network, roots};
+use crate::plan::{admission, network, newest_release, roots};
+use crate::record::Release;
 use crate::spec::Roles;
 
 impl<'a> Planner<'a> {
@@ -17,13 +18,27 @@ impl<'a> Planner<'a> {
         refusals.extend(self.too_few_nodes());
         match origin {
             Origin::Backup(index) => {
-                refusals.extend(self.other_versions(index));
+                refusals.extend(self.other_versions(
+                    Some(&index.kube_version),
+                    Some(&index.etcd_version),
+                    "the backup was taken with",
+                ));
                 refusals.extend(self.other_cluster(index));
                 refusals.extend(self.other_network(index));
                 refusals.extend(self.other_encryption(index));
             }
             Origin::Snapshot { node, .. } | Origin::Survivor(node) => {
                 refusals.extend(self.unfit_source(origin, node));
+                // A snapshot may be older than what runs, and tells its own versions.
+                let running = newest_release(self.desired, self.observed);
+                if let (Origin::Survivor(_), Some(Release { kubernetes, etcd })) = (origin, running)
+                {
+                    refusals.extend(self.other_versions(
+                        Some(&kubernetes),
+                        Some(&etcd),
+                        "the data was written by",
+                    ));
+                }
                 let lost = |root| roots::held_root(self.desired, self.observed, root).err();
                 refusals.extend(Root::ALL.into_iter().find_map(lost));
                 refusals.extend(self.encryption().err());
@@ -68,15 +83,21 @@ impl<'a> Planner<'a> {
         ))
     }
 
-    fn other_versions(&self, index: &Index) -> Vec<Diagnostic> {
+    pub(super) fn other_versions(
+        &self,
+        kubernetes: Option<&Version>,
+        etcd: Option<&Version>,
+        whose: &str,
+    ) -> Vec<Diagnostic> {
         let versions = [
-            ("kube_version", &self.cluster.kube_version, &index.kube_version),
-            ("etcd_version", self.cluster.etcd.final_version(), &index.etcd_version),
+            kubernetes.map(|had| ("kube_version", &self.cluster.kube_version, had)),
+            etcd.map(|had| ("etcd_version", self.cluster.etcd.final_version(), had)),
         ];
         let minor = |version: &Version| (version.major, version.minor);
-        let differing = versions.into_iter().filter(|(_, set, had)| minor(set) != minor(had));
+        let differing =
+            versions.into_iter().flatten().filter(|(_, set, had)| minor(set) != minor(had));
         let refusal = |(name, set, had)| {
-            Diagnostic::error(format!("{name} is {set}, but the backup was taken with {had}"))
+            Diagnostic::error(format!("{name} is {set}, but {whose} {had}"))
                 .hint(format!("restore with `{name}: {had}`, and upgrade afterwards"))
         };
         differing.map(refusal).collect()

@@ -2,7 +2,11 @@
 //! data; an ordinary plan, made afterwards, installs what is missing and starts it.
 
 mod admission;
+mod snapshot;
 mod steps;
+
+pub use snapshot::{SnapshotSummary, check_snapshot};
+pub(crate) use steps::after_failure;
 
 use super::planner::Planner;
 use super::{Edge, Plan, lint, programs};
@@ -36,14 +40,14 @@ pub fn restore(
     planner.admit_restore(origin)?;
     planner.announce_restore();
 
-    planner.claim_nodes();
+    planner.claim_nodes()?;
     planner.fetch_programs();
     let source = planner.read_origin(origin);
-    let mut prepared = planner.unpack_everywhere(origin, source);
+    let (mut prepared, installs) = planner.unpack_everywhere(origin, source);
     prepared.extend(planner.save_present_data());
     let prepared = planner.join(prepared, Edge::Needs);
     let halted = planner.halt(prepared);
-    let replaced = planner.replace_data(origin, halted);
+    let replaced = planner.replace_data(origin, installs, halted);
     planner.conclude_restore(replaced);
 
     let plan = programs::downloads_first(planner.finish().0);

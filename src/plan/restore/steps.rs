@@ -1,27 +1,51 @@
 //! The steps of a restore. Nothing stops before every member has unpacked the new data, and no
 //! data is replaced before everything has stopped.
 
+use std::collections::BTreeMap;
 use std::time::UNIX_EPOCH;
 
 use secrecy::ExposeSecret;
 
 use super::Origin;
 use crate::backup::Index;
-use crate::desired::{Mode, Resource, kubeadm, urls};
+use crate::desired::{Desired, Mode, Resource, kubeadm, urls};
 use crate::encryption::Form;
+use crate::observe::Observed;
 use crate::plan::planner::{Planner, Site, unseen};
 use crate::plan::records::write_own;
 use crate::plan::{
-    Action, Content, Detail, Edge, Kind, Operation, Recovery, Step, StepId, Unpack, etcd,
+    Action, Content, Detail, Edge, Kind, Operation, Plan, Recovery, Step, StepId, Unpack, etcd,
 };
 use crate::record::{
     RECORD_PATH, RESTORED_PATH, RESTORING_PATH, REWRITTEN_PATH, SERVED_PATH, STATE_DIR,
 };
+use crate::shell::quote;
 
 const TOPIC: &str = "restore";
 /// The new revision is the time in this unit, so it is above every one that a watcher may know,
 /// even if the same backup is restored twice.
 const REVISIONS_A_SECOND: u64 = 10_000;
+
+type Installs<'a> = BTreeMap<&'a str, Step>;
+
+/// Removes the copies of the database that a restore has made. Once it has begun to replace data,
+/// what it saved of the old data stays.
+pub(crate) fn after_failure(desired: &Desired, observed: &Observed, has_replaced: bool) -> Plan {
+    let mut planner = Planner::new(desired, observed);
+    let unpacked = format!("{}/unpacked", desired.cluster.paths.etcd_data_dir);
+    let saved = (!has_replaced).then(|| planner.aside(""));
+    let paths =
+        Vec::from_iter([incoming(), unpacked].into_iter().chain(saved).map(|it| quote(&it)));
+    for site in planner.sites(|node| node.roles.etcd) {
+        let step = Step::on(site.name, TOPIC, "remove the copies of the database");
+        planner.add(step.doing(Operation::Run(format!("rm -rf {}", paths.join(" ")))), []);
+    }
+    planner.plan
+}
+
+fn incoming() -> String {
+    format!("{STATE_DIR}/incoming.db")
+}
 
 impl<'a> Planner<'a> {
     /// A download that fails must do so while the cluster still runs.
@@ -62,23 +86,29 @@ impl<'a> Planner<'a> {
         }
     }
 
-    pub(super) fn unpack_everywhere(&mut self, origin: Origin<'_>, source: StepId) -> Vec<StepId> {
+    /// Also returns, by node, what installs etcd's binaries. Until the cluster has stopped they are
+    /// only uploaded, so that a member which restarts meanwhile is still what it was.
+    pub(super) fn unpack_everywhere(
+        &mut self,
+        origin: Origin<'_>,
+        source: StepId,
+    ) -> (Vec<StepId>, Installs<'a>) {
+        let mut installs = Installs::new();
         let sites = self.sites(|node| node.roles.etcd);
         let member =
             |site: &Site<'_>| format!("{}={}", site.node.etcd_name, urls::etcd_peer(site.node));
         let members = Vec::from_iter(sites.iter().map(member)).join(",");
         let now = self.observed.now.duration_since(UNIX_EPOCH).unwrap_or_default();
-        let snapshot = format!("{STATE_DIR}/incoming.db");
+        let snapshot = incoming();
         let unpack = |site: Site<'a>| {
             let mut step = Step::on(site.name, TOPIC, "unpack the new data beside the old");
             let mut needs = vec![source];
+            let install = installs.entry(site.name).or_insert(Step::on(site.name, TOPIC, ""));
             for resource in site.setup.resources() {
                 if let Resource::Binaries(binaries) = resource
                     && binaries.name == "etcd"
                 {
-                    needs.extend(
-                        self.ensure_programs(&mut step, site, binaries).map(|it| it.upload),
-                    );
+                    needs.extend(self.ensure_programs(install, site, binaries).map(|it| it.upload));
                 }
             }
             let machine = site.node.machine.as_ref().filter(|_| !self.cluster.etcd.stacked);
@@ -102,7 +132,7 @@ impl<'a> Planner<'a> {
                 .doing(Recovery::Unpack(unpack).into());
             self.add(step, needs)
         };
-        sites.into_iter().map(unpack).collect()
+        (sites.into_iter().map(unpack).collect(), installs)
     }
 
     /// Without quorum, the folders that are set aside are all there is to keep.
@@ -137,6 +167,7 @@ impl<'a> Planner<'a> {
     pub(super) fn replace_data(
         &mut self,
         origin: Origin<'_>,
+        mut installs: Installs<'a>,
         halted: Option<StepId>,
     ) -> Option<StepId> {
         let mut steps = Vec::new();
@@ -145,6 +176,10 @@ impl<'a> Planner<'a> {
                 .doing(write_own(RESTORING_PATH, "1\n".into()))
                 .doing(write_own(SERVED_PATH, "1\n".into()));
             step.hazard = Some("replaces the cluster's data");
+            if let Some(install) = installs.remove(site.name) {
+                step.changes.extend(install.changes);
+                step.operations.extend(install.operations);
+            }
             if site.node.roles.etcd {
                 let (folder, stamp) = (&self.cluster.paths.etcd_data_dir, self.stamp());
                 let (action, notes) = match site.state.etcd_data {
@@ -232,7 +267,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn stamp(&self) -> String {
+    pub(in crate::plan) fn stamp(&self) -> String {
         humantime::format_rfc3339_seconds(self.observed.now).to_string().replace(['-', ':'], "")
     }
 

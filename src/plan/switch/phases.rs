@@ -6,6 +6,7 @@ use super::SwitchOperation::{self, *};
 use super::{Switch, webhooks};
 use crate::desired::Resource;
 use crate::desired::objects::{Bundle, NAMESPACE};
+use crate::diagnostic::Diagnostic;
 use crate::object::ObjectId;
 use crate::observe::NodeObject;
 use crate::plan::network::TOPIC;
@@ -39,7 +40,11 @@ struct Chain<'p, 'a> {
 
 impl<'a> Planner<'a> {
     /// All that is planned so far prepares for it, and later rollouts come after it.
-    pub(in crate::plan) fn switch_network(&mut self, switch: &Switch, api: &Api<'a>) {
+    pub(in crate::plan) fn switch_network(
+        &mut self,
+        switch: &Switch,
+        api: &Api<'a>,
+    ) -> Result<(), Diagnostic> {
         let so_far =
             self.plan.steps().filter(|(_, step)| matches!(step.kind, Kind::Change | Kind::Wait));
         self.extend_lane(Vec::from_iter(so_far.map(|(id, _)| id).chain(api.up)));
@@ -54,7 +59,7 @@ impl<'a> Planner<'a> {
                     chain.on_all("wait until the node answers", Kind::Wait, Answer)
                 }
                 Phase::EnablingTargetCNI => chain.enable(),
-                Phase::DisablingCurrentCNI => chain.disable(),
+                Phase::DisablingCurrentCNI => chain.disable()?,
                 Phase::CleaningNodes => chain.clean(),
                 Phase::WaitingTargetCNI => chain.start(),
                 Phase::RestartingPods => chain.restart_pods(),
@@ -64,6 +69,7 @@ impl<'a> Planner<'a> {
                 Phase::Completed => {}
             }
         }
+        Ok(())
     }
 }
 
@@ -161,7 +167,7 @@ impl<'a> Chain<'_, 'a> {
         }
     }
 
-    fn disable(&mut self) {
+    fn disable(&mut self) -> Result<(), Diagnostic> {
         let own = self.target().into_iter().flat_map(|bundle| &bundle.objects).map(ObjectId::of);
         let agents =
             self.planner.stale_objects().into_iter().chain(own).filter(|id| id.kind == "DaemonSet");
@@ -177,7 +183,10 @@ impl<'a> Chain<'_, 'a> {
         let prune = self.planner.prune_step(self.host);
         self.then([prune]);
         self.then([wait]);
-        self.then(Vec::from_iter(self.sites.iter().map(|site| self.planner.leftovers_step(*site))));
+        let leftovers = self.sites.iter().map(|site| self.planner.leftovers_step(*site));
+        let leftovers = leftovers.collect::<Result<Vec<_>, _>>()?;
+        self.then(leftovers);
+        Ok(())
     }
 
     fn clean(&mut self) {

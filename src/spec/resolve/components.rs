@@ -63,6 +63,11 @@ pub fn read(settings: Settings, paths: &Paths, versions: &Versions) -> ControlPl
     authentication::add(&mut api_server, settings, paths);
     let api_server = complete(api_server, settings, &API_SERVER);
     let anonymous = api_server.args.get("anonymous-auth").and_then(|values| values.last());
+    let anonymous_auth = anonymous.and_then(|value| var::boolean(value)).unwrap_or(true);
+    let mut patches = patches(settings);
+    if !anonymous_auth {
+        probe_without_credentials(patches.entry("kube-apiserver".into()).or_default(), settings);
+    }
     let config_patches = documents::patches(settings, &var::kubeadm_config_patches);
     let mut extra_names: Vec<String> = settings.value(&var::supplementary_addresses_in_ssl_keys);
     // The API answers there also when the endpoint is another.
@@ -70,15 +75,33 @@ pub fn read(settings: Settings, paths: &Paths, versions: &Versions) -> ControlPl
     ControlPlane {
         api_port: settings.value(&var::kube_apiserver_port),
         extra_names,
-        anonymous_auth: anonymous.and_then(|value| var::boolean(value)).unwrap_or(true),
+        anonymous_auth,
         api_server,
         controller_manager: complete(controller_manager(settings), settings, &CONTROLLER_MANAGER),
         scheduler: complete(scheduler(settings, paths), settings, &SCHEDULER),
         encryption: encryption(settings),
         kubeadm_feature_gates: settings.value(&var::kubeadm_feature_gates),
-        patches: patches(settings),
+        patches,
         config_patches: config_patches.into_iter().map(|(_, patch)| patch).collect(),
     }
+}
+
+/// kubelet's HTTP probes would get 401, and it would kill every API server. Whoever patches the probes
+/// has a way of their own.
+fn probe_without_credentials(patches: &mut Vec<Patch>, settings: Settings) {
+    if patches.iter().any(|patch| json!(patch).to_string().contains("Probe")) {
+        return;
+    }
+    let port: u16 = settings.value(&var::kube_apiserver_port);
+    let handler = json!({ "httpGet": null, "tcpSocket": { "port": port } });
+    let container = json!({
+        "name": "kube-apiserver",
+        "livenessProbe": handler,
+        "readinessProbe": handler,
+        "startupProbe": handler,
+    });
+    let spec = ("spec".to_owned(), json!({ "containers": [container] }));
+    patches.push(Patch::Strategic([spec].into_iter().collect()));
 }
 
 fn controller_manager(settings: Settings) -> Component {

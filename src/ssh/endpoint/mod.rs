@@ -67,6 +67,11 @@ pub struct Trust {
 }
 
 impl Endpoint {
+    /// 15 seconds by default.
+    pub fn answer_timeout(&self) -> Duration {
+        self.connect_timeout.saturating_add(Duration::from_secs(5))
+    }
+
     pub fn address(&self) -> String {
         let Endpoint { host, port, .. } = self;
         if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }

@@ -17,7 +17,7 @@ const SHORTEST: usize = 4;
 const DISTINCTIVE: usize = 8;
 
 /// What is secret by its shape. The first group is hidden.
-static SHAPES: LazyLock<[Regex; 9]> = LazyLock::new(|| {
+static SHAPES: LazyLock<[Regex; 11]> = LazyLock::new(|| {
     const NAME: &str = "(?i-u:client-key-data|secret|passw(?:or)?d|token|identitytoken\
                         |certificate-?key|authorization|auth)";
     const QUOTED: &str = r#"\[[^\]\n]+\]|"(?:[^"\\\n]|\\.)+"|'[^'\n]+'"#;
@@ -30,6 +30,10 @@ static SHAPES: LazyLock<[Regex; 9]> = LazyLock::new(|| {
         r"(?-u)\b[a-z0-9]{6}\.([a-z0-9]{16})\b",
         r"client-key-data: +(\S+)",
         r#"[a-z]://([^\s/"]+)@"#,
+        // A password with a slash, unless that looks like a port and a path.
+        r#"[a-z]://([^\s/":\[]*:(?:[^\s"0-9]|[0-9]+[^\s"/0-9])[^\s"]*)@"#,
+        // An entry of kube-vip's BGP peers.
+        r"(?:\.[0-9]{1,3}|[0-9a-f:]\]):[0-9]+:([^\s:,]+):(?:true|false)",
         // A line of YAML, TOML, a header or keepalived's configuration.
         &format!(r"(?m)^[ \t+>-]*(?:(?:{key})(?::|[ \t]+=)|auth_pass)[ \t]+([^\s{{|>].*)"),
         // An item of a container's `env`, or of kubeadm's `extraArgs`.
@@ -53,6 +57,14 @@ pub fn learn(secrets: impl IntoIterator<Item = SecretString>) {
 
 pub fn redact(text: &str) -> String {
     REDACTOR.read().unwrap_or_else(PoisonError::into_inner).redact(text)
+}
+
+pub(super) fn knows_any() -> bool {
+    !REDACTOR.read().unwrap_or_else(PoisonError::into_inner).known.is_empty()
+}
+
+pub(super) fn spans_in(text: &str) -> Vec<Range<usize>> {
+    REDACTOR.read().unwrap_or_else(PoisonError::into_inner).find(text).collect()
 }
 
 /// Redacts the two sides of a diff. Nothing knows a secret that is being replaced, so an old line
@@ -93,19 +105,24 @@ impl Redactor {
             quoted[1..quoted.len() - 1].to_owned(),
             secret.replace('\'', "''"),
             secret.replace('\'', r"'\''"),
+            secret.replace('$', "$$"),
             STANDARD_NO_PAD.encode(secret),
         ]);
+    }
+
+    /// Where known secrets stand in the text.
+    fn find<'t>(&'t self, text: &'t str) -> impl Iterator<Item = Range<usize>> + 't {
+        let all = self.known.iter().filter(|secret| secret.len() <= text.len());
+        let found =
+            all.flat_map(|it| text.match_indices(it).map(|(start, _)| start..start + it.len()));
+        found.filter(|span| span.len() >= DISTINCTIVE || is_word(text, span))
     }
 
     pub fn redact(&self, text: &str) -> String {
         let shaped = SHAPES.iter().flat_map(|shape| shape.captures_iter(text));
         let mut spans: Vec<_> = shaped.filter_map(|found| Some(found.get(1)?.range())).collect();
-        for secret in &self.known {
-            let found = text.match_indices(secret).map(|(start, _)| start..start + secret.len());
-            spans.extend(found.filter(|span| span.len() >= DISTINCTIVE || is_word(text, span)));
-        }
+        spans.extend(self.find(text));
         spans.sort_by_key(|span| span.start);
-
         let (mut redacted, mut done) = (String::with_capacity(text.len()), 0);
         for span in spans {
             if span.start >= done {

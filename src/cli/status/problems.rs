@@ -1,0 +1,315 @@
+//! All that is unhealthy, each with its cause and the command that mends it.
+
+use std::time::UNIX_EPOCH;
+
+use indicatif::HumanBytes;
+use serde::Serialize;
+
+use crate::cli::output::redact::redact;
+use crate::cli::output::{Page, Tone};
+use crate::desired::{Component, Setup};
+use crate::observe::{NodeState, Part};
+use crate::plan::safety::{Census, Service, Standing};
+use crate::spec::{Balancer, Node};
+use crate::survey::Survey;
+
+const APPLY: &str = "`bootstrap apply`";
+const DEFRAG: &str = "`bootstrap defrag`; if that frees too little, raise etcd_quota_backend_bytes";
+/// etcd's own default.
+const QUOTA: u64 = 2 << 30;
+const NEAR_QUOTA_PERCENT: u64 = 80;
+
+#[derive(Serialize)]
+pub struct Problem {
+    pub kind: &'static str,
+    /// `None` for the cluster as a whole.
+    pub node: Option<String>,
+    pub summary: String,
+    /// From a journal, a container's log or a probe.
+    pub cause: Option<String>,
+    pub remedy: String,
+}
+
+impl Problem {
+    pub const KINDS: [&str; 11] = [
+        "api",
+        "certificate",
+        "clock",
+        "component",
+        "disk",
+        "etcd_alarm",
+        "etcd_data",
+        "etcd_quorum",
+        "node",
+        "unit",
+        "vip",
+    ];
+
+    fn new(kind: &'static str, summary: impl AsRef<str>, remedy: impl Into<String>) -> Self {
+        debug_assert!(Self::KINDS.contains(&kind));
+        Self {
+            kind,
+            node: None,
+            summary: redact(summary.as_ref()),
+            cause: None,
+            remedy: remedy.into(),
+        }
+    }
+
+    fn on(self, node: &str) -> Self {
+        Self { node: Some(node.into()), ..self }
+    }
+
+    fn because(self, cause: impl Into<Option<String>>) -> Self {
+        Self { cause: cause.into().map(|cause| redact(&cause)), ..self }
+    }
+
+    /// Unlike its cause, this stays the same from one look to the next.
+    pub fn headline(&self) -> Page {
+        Page::of(
+            Tone::Bad,
+            format!("{}: {}", self.node.as_deref().unwrap_or("cluster"), self.summary),
+        )
+    }
+
+    pub fn page(&self) -> Page {
+        let mut page = self.headline();
+        self.cause.iter().for_each(|cause| page.add(2, Tone::Plain, format!("cause: {cause}")));
+        page.add(2, Tone::Plain, format!("to mend: {}", self.remedy));
+        page
+    }
+}
+
+/// A machine that is not set up yet is drift, not sickness.
+pub fn problems(survey: &Survey) -> Vec<Problem> {
+    let Survey { desired, observed } = survey;
+    let mut problems = Vec::new();
+    for (name, state) in observed.nodes.iter().filter(|(_, state)| state.record.is_some()) {
+        let patient = Patient {
+            survey,
+            node: &desired.cluster.nodes[name],
+            setup: &desired.setups[name],
+            state,
+        };
+        let found = patient.units().chain(patient.components()).chain(patient.ailments());
+        problems.extend(found.map(|problem| problem.on(name)));
+    }
+    if observed.has_served() || observed.api.is_some() {
+        problems.extend(etcd(survey).into_iter().chain(api(survey)).chain(vip(survey)));
+        problems.extend(expired(survey));
+    }
+    problems
+}
+
+struct Patient<'a> {
+    survey: &'a Survey,
+    node: &'a Node,
+    setup: &'a Setup,
+    state: &'a NodeState,
+}
+
+impl Patient<'_> {
+    fn is_corrupt(&self) -> bool {
+        self.state.cause_of(&Part::EtcdData).is_some()
+    }
+
+    fn apply_or_read(&self, name: &str) -> String {
+        format!("{APPLY}; `bootstrap logs {} {name}` has more", self.node.name)
+    }
+
+    fn units(&self) -> impl Iterator<Item = Problem> {
+        let owned = &self.state.record.as_ref().expect("it is set up").owned.services;
+        let services =
+            self.setup.services().filter(|it| owned.contains(&it.name) && it.name != "etcd");
+        services.filter_map(|service| {
+            let (name, unit) = (&service.name, self.state.units.get(&service.name)?);
+            let state = if !unit.active {
+                "is not running"
+            } else {
+                unit.failing.then_some("fails its check")?
+            };
+            let problem = Problem::new("unit", format!("{name} {state}"), self.apply_or_read(name));
+            Some(problem.because(self.state.cause_of(&Part::Unit(name.clone()))))
+        })
+    }
+
+    fn components(&self) -> impl Iterator<Item = Problem> {
+        let (cluster, state) = (&self.survey.desired.cluster, self.state);
+        let member = (self.node.roles.etcd && !cluster.etcd.stacked).then_some(Component::Etcd);
+        let all = Component::on(cluster, self.node).chain(member);
+        let failing = all.filter(|it| {
+            !state.healthy.contains(it) && !(*it == Component::Etcd && self.is_corrupt())
+        });
+        failing.map(|component| {
+            let is_etcd = component == Component::Etcd;
+            let summary =
+                match state.pods.contains_key(&component) || is_etcd && state.is_active("etcd") {
+                    _ if is_etcd && !state.etcd_data => "has no data",
+                    true => "fails its health check",
+                    false => "is not running",
+                };
+            // It has no other store than the member beside it.
+            let remedy = match component == Component::ApiServer && cluster.etcd.stacked {
+                true if !state.healthy.contains(&Component::Etcd) => {
+                    "mend etcd on this node first".into()
+                }
+                _ => self.apply_or_read(component.name()),
+            };
+            let problem = Problem::new("component", format!("{component} {summary}"), remedy);
+            problem.because(state.cause_of(&Part::Component(component)))
+        })
+    }
+
+    fn ailments(&self) -> impl Iterator<Item = Problem> {
+        let (name, has_quorum) = (&self.node.name, self.survey.observed.membership().is_some());
+        self.state.ailments().filter_map(move |ailment| {
+            let problem = match ailment.part {
+                Part::EtcdData if has_quorum => Problem::new(
+                    "etcd_data",
+                    "etcd's data is corrupt",
+                    format!("`bootstrap replace-member {name}`"),
+                ),
+                Part::EtcdData => {
+                    Problem::new("etcd_data", "etcd's data is corrupt", "`bootstrap restore`")
+                }
+                Part::Restarts(it) if self.state.healthy.contains(&it) => Problem::new(
+                    "component",
+                    format!("{it} keeps restarting"),
+                    self.apply_or_read(it.name()),
+                ),
+                Part::Disk(path) => Problem::new(
+                    "disk",
+                    format!("the disk of {path} is full"),
+                    format!("free some space, and run {APPLY}"),
+                ),
+                Part::Clock => Problem::new(
+                    "clock",
+                    "its clock is off",
+                    format!("set `ntp_enabled: true`, and run {APPLY}"),
+                ),
+                _ => return None,
+            };
+            Some(problem.because(ailment.cause))
+        })
+    }
+}
+
+fn etcd(Survey { desired, observed }: &Survey) -> Vec<Problem> {
+    let (cluster, mut problems) = (&desired.cluster, Vec::new());
+    if observed.membership().is_none() {
+        let remedy = format!(
+            "bring the members back with {APPLY}; if most are lost, `bootstrap restore --from NODE`"
+        );
+        return vec![Problem::new("etcd_quorum", "no etcd member answers with quorum", remedy)];
+    }
+    let census = Census::of(Service::Etcd, cluster, observed);
+    for name in census.instances.keys().filter(|name| !cluster.nodes.contains_key(*name)) {
+        if census.standing(name) == Standing::Unknown {
+            let summary = format!("the etcd member at {name} is not in the inventory");
+            problems.push(Problem::new(
+                "etcd_quorum",
+                summary,
+                "list it, or `bootstrap remove-node` it",
+            ));
+        }
+    }
+    let states = || observed.nodes.values();
+    let is_named = states().any(|state| state.cause_of(&Part::EtcdData).is_some());
+    if let Some(alarm) =
+        states().find_map(|state| state.cause_of(&Part::EtcdAlarm)).filter(|_| !is_named)
+    {
+        let remedy =
+            "`bootstrap replace-member` for the member whose log says so, or `bootstrap restore`";
+        problems.push(
+            Problem::new("etcd_alarm", "etcd reports corrupt data, and takes no writes", remedy)
+                .because(alarm),
+        );
+    }
+    let quota = cluster.etcd.flags.get("quota-backend-bytes").and_then(|it| it.parse().ok());
+    let quota = quota.filter(|quota| *quota > 0).unwrap_or(QUOTA);
+    let largest = states().filter_map(|state| state.etcd_status.as_ref()).max_by_key(|it| it.size);
+    let summary = match largest {
+        _ if observed.is_out_of_space() => "etcd has raised its alarm NOSPACE, and takes no writes",
+        Some(status) if status.size > quota / 100 * NEAR_QUOTA_PERCENT => {
+            "etcd's database is near its quota"
+        }
+        _ => return problems,
+    };
+    let sizes = largest.map(|it| {
+        format!(
+            "it has {} of {}, and uses {}",
+            HumanBytes(it.size),
+            HumanBytes(quota),
+            HumanBytes(it.in_use)
+        )
+    });
+    problems.push(Problem::new("etcd_alarm", summary, DEFRAG).because(sizes));
+    problems
+}
+
+fn api(Survey { desired, observed }: &Survey) -> Vec<Problem> {
+    let Some(api) = &observed.api else {
+        let cause = observed.nodes.values().find_map(|state| state.cause_of(&Part::Api));
+        return vec![Problem::new("api", "no API server answers", APPLY).because(cause)];
+    };
+    let not_ready = api.nodes.iter().filter(|(_, object)| !object.ready);
+    let problem = |(name, object): (&String, &crate::observe::NodeObject)| {
+        let remedy =
+            match observed.nodes.contains_key(name) && desired.cluster.nodes.contains_key(name) {
+                true => format!("{APPLY}; `bootstrap logs {name} kubelet` has more"),
+                false => format!("bring it back, or `bootstrap remove-node {name}`"),
+            };
+        let notable =
+            object.conditions.iter().filter(|(kind, status)| *kind == "Ready" || *status == "True");
+        let conditions = Vec::from_iter(notable.map(|(kind, status)| format!("{kind}={status}")));
+        let cause = observed
+            .unreachable
+            .get(name)
+            .cloned()
+            .or((!conditions.is_empty()).then(|| conditions.join(", ")));
+        Problem::new("node", "the node is NotReady", remedy).on(name).because(cause)
+    };
+    not_ready.map(problem).collect()
+}
+
+/// A load balancer that is set aside may be the holder.
+fn vip(Survey { desired, observed }: &Survey) -> Option<Problem> {
+    let Balancer::Virtual { address, .. } = desired.cluster.endpoint.balancer else { return None };
+    let holders = observed.nodes.iter().filter(|(_, state)| state.addresses.contains(&address));
+    let census = Census::of(Service::LoadBalancer, &desired.cluster, observed);
+    match &Vec::from_iter(holders.map(|(name, _)| name.as_str()))[..] {
+        [] if !census.instances.values().any(|it| *it == Standing::Unknown) => {
+            let cause = match census.instances.values().any(|it| *it == Standing::Up) {
+                true => "keepalived runs, and has not taken it; see its journal",
+                false => "haproxy or keepalived is down on every load balancer",
+            };
+            Some(
+                Problem::new("vip", format!("nobody holds the VIP {address}"), APPLY)
+                    .because(cause.to_owned()),
+            )
+        }
+        [] | [_] => None,
+        several => Some(
+            Problem::new(
+                "vip",
+                format!("{} all hold the VIP {address}", several.join(", ")),
+                "let VRRP (IP protocol 112) pass between them",
+            )
+            .because("the load balancers do not hear each other".to_owned()),
+        ),
+    }
+}
+
+fn expired(survey: &Survey) -> impl Iterator<Item = Problem> {
+    let now =
+        survey.observed.now.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed();
+    let expired = survey.certificates().into_iter().filter(move |(.., it)| it.not_after < now);
+    expired.map(|(node, path, it)| {
+        let remedy = if it.is_ca {
+            "bootstrap does not renew a CA; see docs/runbooks/certificates.md"
+        } else {
+            APPLY
+        };
+        Problem::new("certificate", format!("{path} has expired"), remedy).on(&node)
+    })
+}

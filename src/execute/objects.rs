@@ -1,0 +1,66 @@
+//! Changes to objects whose outcome kubectl's exit status alone does not tell.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, bail};
+
+use super::step::Runner;
+use crate::object::ObjectId;
+use crate::observe::{self, Question, kinds};
+
+const TRIES: usize = 3;
+
+impl Runner<'_> {
+    /// The old key is dropped after this, so each object must be proved to have been written.
+    pub(super) async fn rewrite_objects(&self, host: &str, resource: &str) -> Result<()> {
+        let mut script = self.script(host);
+        script.call("rewrite_objects", [resource]);
+        let mut complaint = String::new();
+        for _ in 0..TRIES {
+            let output = self.execute(host, &script).await?;
+            let left = unwritten(&String::from_utf8_lossy(&output.stdout))
+                .with_context(|| format!("kubectl does not list the {resource}"))?;
+            if left == 0 {
+                return Ok(());
+            }
+            complaint = format!("{left} {resource} were not rewritten\n{}", output.stderr.trim());
+        }
+        bail!("{}", Vec::from_iter(complaint.lines().take(10)).join("\n"))
+    }
+
+    /// There are no objects of a kind that is gone, but kubectl fails for them.
+    pub(super) async fn deletable(&self, host: &str, ids: &[ObjectId]) -> Result<Vec<ObjectId>> {
+        let cluster = self.context.cluster;
+        let script = kinds::script(cluster, &cluster.nodes[host], ids);
+        let answer =
+            observe::ask(self.context.fleet, host, Question { script, slowness: 5 }).await?;
+        kinds::served(&answer, ids).context("the API does not list its kinds")
+    }
+}
+
+/// How many objects were neither written back, nor changed or deleted by others meanwhile. `None` if
+/// a list is missing.
+fn unwritten(answer: &str) -> Option<usize> {
+    let (before, rest) = answer.strip_prefix("List\n")?.split_once("Replaced\n")?;
+    let (replaced, after) = rest.split_once("List\n")?;
+    let versions =
+        |list| BTreeMap::from_iter(str::lines(list).filter_map(|it| it.split_once('\t')));
+    let (replaced, after) = (BTreeSet::from_iter(replaced.lines()), versions(after));
+    let is_left =
+        |(uid, version): &(&str, &str)| !replaced.contains(uid) && after.get(uid) == Some(version);
+    Some(versions(before).into_iter().filter(is_left).count())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::unwritten;
+
+    #[test]
+    fn an_object_is_rewritten_only_on_evidence() {
+        let before = "List\na\t1\nb\t2\nc\t3\nReplaced\n";
+        assert_eq!(unwritten(&format!("{before}a\nList\na\t1\nb\t9\n")), Some(0));
+        assert_eq!(unwritten(&format!("{before}List\na\t1\nb\t2\nc\t3\n")), Some(3));
+        assert_eq!(unwritten("List\nReplaced\nList\n"), Some(0));
+        assert_eq!([unwritten("Replaced\n"), unwritten(before)], [None, None]);
+    }
+}

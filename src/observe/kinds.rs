@@ -1,0 +1,45 @@
+//! Which kinds the API serves. kubectl fails for an object of any other, of which there can be none.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+
+use super::api::new_script;
+use super::replies::Lists;
+use crate::object::{ObjectId, items};
+use crate::remote::Script;
+use crate::spec::{Cluster, Node};
+
+/// The core group is always there.
+const CORE: &str = "v1";
+
+pub(crate) fn script(cluster: &Cluster, node: &Node, ids: &[ObjectId]) -> Script {
+    let mut script = new_script(cluster, node);
+    script.code("probe ask_api groups get --raw /apis");
+    for version in BTreeSet::from_iter(ids.iter().map(|id| &id.api_version)) {
+        if version != CORE {
+            script.call("probe ask_api", [version, "get", "--raw", &format!("/apis/{version}")]);
+        }
+    }
+    script.code("finish");
+    script
+}
+
+/// Those of the objects whose kinds are served, by the answer to [`script`].
+pub(crate) fn served(answer: &str, ids: &[ObjectId]) -> Result<Vec<ObjectId>> {
+    let lists = Lists::parse(answer)?;
+    let only = |label: &str| lists.whole(label)?.pop().context("kubectl printed nothing");
+    let groups = only("groups")?;
+    let versions = items(&groups["groups"]).flat_map(|group| items(&group["versions"]));
+    let versions = BTreeSet::from_iter(versions.filter_map(|it| it["groupVersion"].as_str()));
+    let mut served = Vec::new();
+    for id in ids {
+        let has_kind = || {
+            anyhow::Ok(items(&only(&id.api_version)?["resources"]).any(|it| it["kind"] == *id.kind))
+        };
+        if id.api_version == CORE || versions.contains(&*id.api_version) && has_kind()? {
+            served.push(id.clone());
+        }
+    }
+    Ok(served)
+}

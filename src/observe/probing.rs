@@ -1,0 +1,120 @@
+//! The answer of a script that runs probes (`probing.sh`). What a probe printed can be read only if
+//! it proved that it ended well; anything else is [`Unknown`], with its cause.
+
+use std::collections::BTreeMap;
+
+use crate::remote;
+
+pub(super) const LIBRARY: &str = include_str!("probing.sh");
+
+/// With less free space than this where the probes write, parts of their answers may be missing.
+const LEAST_ROOM: u64 = 1 << 20;
+const LONGEST_CAUSE: usize = 300;
+
+/// Why a look has no answer. There is no way from this to "absent" or "down".
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct Unknown(pub String);
+
+pub(super) struct Report<'a> {
+    /// By probe, counted from 0 in the order in which they were started.
+    printed: BTreeMap<usize, &'a str>,
+    /// The programs in which probes were stuck when they were ended.
+    stuck: BTreeMap<usize, &'a str>,
+}
+
+/// What a probe printed that ended well.
+#[derive(Clone, Copy)]
+pub(super) struct Section<'a> {
+    pub text: &'a str,
+}
+
+impl<'a> Report<'a> {
+    pub fn parse(answer: &'a str) -> Result<Self, Unknown> {
+        let mut parts = answer.split("\nbegun\t");
+        let index = |number: &str| number.parse::<usize>().ok()?.checked_sub(1);
+        let (mut stuck, mut room) = (BTreeMap::new(), None);
+        for line in remote::lines(parts.next().unwrap_or_default()) {
+            match line[..] {
+                ["stuck", number, programs] => stuck.extend(index(number).zip(Some(programs))),
+                ["room", blocks] => room = bytes(blocks),
+                _ => {}
+            }
+        }
+        match room {
+            None => return Err(Unknown("stat does not tell how much room /run has".into())),
+            Some(room) if room < LEAST_ROOM => {
+                let free = room >> 10;
+                return Err(Unknown(format!("/run is full ({free} KiB free); free some space")));
+            }
+            Some(_) => {}
+        }
+        let numbered = |part: &'a str| {
+            let (number, text) = part.split_once('\n').unwrap_or((part, ""));
+            Some((index(number)?, text))
+        };
+        Ok(Self { printed: parts.filter_map(numbered).collect(), stuck })
+    }
+
+    pub fn sections(&self) -> impl Iterator<Item = Result<Section<'a>, Unknown>> {
+        self.printed.keys().map(|probe| self.section(*probe))
+    }
+
+    pub fn section(&self, probe: usize) -> Result<Section<'a>, Unknown> {
+        let printed = self.printed.get(&probe).copied().unwrap_or_default();
+        let ending = printed.rsplit_once("\nended\t").map(|(text, status)| (text, status.trim()));
+        Err(Unknown(match (ending, self.stuck.get(&probe)) {
+            (Some((text, "0")), _) => return Ok(Section { text }),
+            (Some((text, status)), _) => {
+                complaint(text).unwrap_or_else(|| format!("its probe ended with status {status}"))
+            }
+            (None, Some(programs)) => {
+                format!("`{}` hangs", programs.split_whitespace().next().unwrap_or("its probe"))
+            }
+            (None, None) => "its probe's answer is missing or cut short".into(),
+        }))
+    }
+}
+
+impl<'a> Section<'a> {
+    /// The lines of its answer, without what its programs said on standard error.
+    pub fn lines(self) -> impl Iterator<Item = Vec<&'a str>> {
+        remote::lines(self.text).filter(|line| line.len() > 1)
+    }
+}
+
+/// The last words on standard error. Lines with a tab are answers, which may hold keys.
+fn complaint(text: &str) -> Option<String> {
+    let last = text.lines().rfind(|line| !line.contains('\t') && !line.trim().is_empty())?;
+    Some(last.trim().chars().take(LONGEST_CAUSE).collect())
+}
+
+/// From a number of blocks and their size.
+fn bytes(blocks: &str) -> Option<u64> {
+    let (count, size) = blocks.split_once(' ')?;
+    Some(count.parse::<u64>().ok()?.saturating_mul(size.parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_probe_that_ended_well_can_be_read() {
+        let answer = "room\t9000 4096\nstuck\t3\tsystemctl \n\
+            begun\t1\nunit\ta\nWarning: old\n\nended\t0\n\
+            begun\t2\nfile\tKEY\nstat: broken\n\nended\t1\n\
+            begun\t3\nbegun\t4\nunit\tb\n";
+        let report = Report::parse(answer).unwrap();
+        assert_eq!(Vec::from_iter(report.section(0).unwrap().lines()), [["unit", "a"]]);
+        let causes = [1, 2, 3, 4].map(|probe| report.section(probe).err().unwrap().0);
+        assert_eq!(causes[..2], ["stat: broken", "`systemctl` hangs"]);
+        assert!(causes[2..].iter().all(|cause| cause.contains("cut short")));
+    }
+
+    #[test]
+    fn nothing_counts_that_was_written_to_a_full_disk() {
+        let cause = Report::parse("room\t8 4096\nbegun\t1\n\nended\t0\n").err().unwrap();
+        assert!(cause.0.starts_with("/run is full (32 KiB free)"));
+    }
+}

@@ -1,0 +1,43 @@
+# shellcheck shell=sh disable=SC2154
+# Runs probes side by side, and tells how each one ended. `probing.rs` reads the answer.
+
+probes=0 probe_pids=
+
+# probe COMMAND...: what it prints counts only if it then ends with status 0.
+probe() {
+  probes=$((probes + 1))
+  (
+    trap 'printf "\nended\t%s\n" $?' EXIT
+    say begun "$probes"
+    "$@"
+  ) >"$scratch/probe.$probes" 2>&1 &
+  probe_pids="$probe_pids $!"
+}
+
+# Ends the probes that still run, and says in which program each is stuck.
+end_probes() {
+  trap '' TERM
+  number=0
+  for pid in $probe_pids; do
+    number=$((number + 1))
+    # Another process may have the number of one that has ended.
+    if read -r _ _ _ parent _ <"/proc/$pid/stat" && [ "$parent" = "$shell" ]; then
+      say stuck "$number" "$(end_tree "$pid")"
+    fi
+  done
+}
+
+# finish [WATCHDOG]: waits for the probes, until the operator closes the input or that command ends.
+# shellcheck disable=SC2086
+finish() {
+  read -r shell _ </proc/self/stat
+  exec 5<&0
+  helpers=
+  for trigger in 'read -r _ <&5' "$@"; do
+    { eval "$trigger" >/dev/null; end_probes; } >>"$scratch/stuck" 2>/dev/null &
+    helpers="$helpers $!"
+  done
+  { wait $probe_pids; kill $helpers; wait $helpers; } 2>/dev/null
+  say room "$(stat -f -c '%a %S' "$scratch")"
+  cat "$scratch"/stuck "$scratch"/probe.*
+}

@@ -1,0 +1,59 @@
+//! What keeps a removed machine that was not wiped from registering again.
+
+use serde_json::{Value, json};
+
+use super::objects::Api;
+use super::planner::Planner;
+use super::{Action, Detail, Edge, Lifecycle, Operation, Step};
+use crate::object::ObjectId;
+
+impl Planner<'_> {
+    /// Restored data may be from before a removal: with the Node object, and without the fence.
+    pub(super) fn restore_fences(&mut self, api: &Api<'_>) {
+        for name in self.cluster.removed.keys() {
+            if self.recorded_peer(name).is_some() || self.observed.nodes.contains_key(name) {
+                continue;
+            }
+            let mut step = Step::through(api.host, "cleanup", format!("keep {name} out"))
+                .because("it was removed, which the restored data may not know")
+                .doing(Operation::ApplyObjects(fence(name).into()))
+                .performing(Lifecycle::DeleteNode { node: name.clone() });
+            step.change(Action::Create, ObjectId::of(&fence(name)[0]).to_string(), Detail::None);
+            step.change(Action::Remove, format!("Node {name}"), Detail::None);
+            let id = self.add(step, self.api_from_scratch(api));
+            self.link(api.up, id, Edge::After);
+        }
+    }
+
+    /// Lets a bare machine register under the name of one that was removed without being wiped.
+    pub(super) fn lift_fence(&self, step: &mut Step, name: &str) {
+        if self.cluster.removed.contains_key(name) && self.node_object(name).is_none() {
+            step.operations
+                .push(Operation::DeleteObjects(fence(name).iter().map(ObjectId::of).collect()));
+        }
+    }
+}
+
+/// A kubelet's certificate cannot be revoked, and its pod range goes to another node.
+pub(super) fn fence(node: &str) -> [Value; 2] {
+    let name = format!("bootstrap-removed-{node}");
+    let object = |kind: &str, spec: Value| {
+        let metadata = json!({ "name": name });
+        json!({ "apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": metadata, "spec": spec })
+    };
+    let rule = json!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["nodes"] });
+    let validation = json!({
+        "expression": format!("object.metadata.name != {}", json!(node)),
+        "message": format!("{node} was removed from the cluster, and rejoins only when bare"),
+    });
+    [
+        object(
+            "ValidatingAdmissionPolicy",
+            json!({ "matchConstraints": { "resourceRules": [rule] }, "validations": [validation] }),
+        ),
+        object(
+            "ValidatingAdmissionPolicyBinding",
+            json!({ "policyName": name, "validationActions": ["Deny"] }),
+        ),
+    ]
+}

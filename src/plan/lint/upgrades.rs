@@ -1,0 +1,54 @@
+//! Rule 8 and Kubernetes' skew policy: a snapshot comes before an upgrade stops anything, and no
+//! kubelet gets ahead of an API server that it talks to.
+
+use super::{Act, Review, breach};
+use crate::desired::Component::{self, ApiServer, Etcd};
+use crate::diagnostic::Diagnostics;
+use crate::plan::effect::Effect;
+use crate::plan::planner::Planner;
+
+impl<'a> Review<'a> {
+    pub(super) fn upgrades(&self, findings: &mut Diagnostics) {
+        let view = Planner::new(self.desired, self.observed);
+        let (running, wanted) = (view.running(), view.wanted_release());
+        if !running.is_behind(&wanted) {
+            return;
+        }
+
+        let manifest_writes = |component: Component| {
+            let path = component.manifest_path(self.cluster);
+            Vec::from_iter(
+                self.acts().filter(|act| act.operation.effect() == Effect::ChangesFile(&path)),
+            )
+        };
+        let servers = manifest_writes(ApiServer);
+        let installs = |name: &'static str| {
+            self.acts().filter(move |act| matches!(act.operation.effect(), Effect::Installs(it) if it.name == name))
+        };
+
+        let snapshots =
+            Vec::from_iter(self.acts().filter(|it| it.operation.effect() == Effect::SavesSnapshot));
+        let is_restore = self.acts().any(|act| act.operation.effect() == Effect::Halts);
+        let members =
+            installs("etcd").filter(|act| self.desired.setups[act.host].role("etcd").is_some());
+        let is_saved = |act: &Act<'_>| snapshots.iter().any(|it| self.precedes(*it, *act));
+        if !is_restore && !view.has_snapshot_of_upgrade() {
+            let changes = servers.iter().copied().chain(manifest_writes(Etcd)).chain(members);
+            let unsaved = changes.filter(|act| !is_saved(act)).take(1);
+            findings.extend(unsaved.map(|act| breach(act.step, "upgrades without a snapshot")));
+        }
+
+        for act in installs("kubelet") {
+            let Some(site) = view.site(act.host) else { continue };
+            let is_upgraded =
+                |name: &&str| servers.iter().any(|it| it.host == *name && self.precedes(*it, act));
+            if let Some(name) =
+                view.servers_to_await(site, &running).into_iter().find(|it| !is_upgraded(it))
+            {
+                let fault =
+                    format!("installs a kubelet that is newer than the API server on {name}");
+                findings.push(breach(act.step, fault));
+            }
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! What was on a node before bootstrap is left as it was found. A file or unit is noted when it is
+//! first claimed, and goes back to that when no setting asks for it any more.
+
+use std::collections::BTreeSet;
+
+use super::planner::{Planner, Site};
+use super::rollout::{Pace, Turn};
+use super::{
+    Action, Belongings, Class, Detail, Disruption, Edge, Kind, Operation, Recovery, ServiceAction,
+    Step,
+};
+use crate::desired::Mode;
+use crate::diagnostic::Diagnostic;
+use crate::record::Owned;
+use crate::record::found::{self, FOUND_PATH, Found, FoundFile, FoundUnit};
+use crate::shell::quote;
+
+/// Marks files that are bootstrap's even where a lost record does not say so.
+const OURS: &str = "Managed by bootstrap";
+
+impl Site<'_> {
+    pub(super) fn found(&self) -> Result<Found, Diagnostic> {
+        let parsed = self.state.text(FOUND_PATH).map(Found::parse).transpose();
+        Ok(parsed
+            .map_err(|cause| Diagnostic::error(format!("{}: {cause}", self.name)))?
+            .unwrap_or_default())
+    }
+
+    fn foreign_file(&self, path: &str, content_at: &str) -> Option<FoundFile> {
+        self.state.text(content_at).filter(|text| !text.contains(OURS))?;
+        let metadata = &self.state.files.get(path).or(self.state.files.get(content_at))?.metadata;
+        Some(FoundFile { mode: metadata.mode.0, owner: metadata.owner })
+    }
+}
+
+impl<'a> Planner<'a> {
+    /// The record of what was found, once it also covers what is `wanted` and what leaves.
+    pub(super) fn found_with(&self, site: Site<'_>, wanted: &Owned) -> Result<Found, Diagnostic> {
+        let (mut found, nothing) = (site.found()?, Owned::default());
+        let record = site.state.record.as_ref();
+        let owned = record.map_or(&nothing, |record| &record.owned);
+        for path in wanted.files.difference(&owned.files) {
+            found.files.entry(path.clone()).or_insert_with(|| site.foreign_file(path, path));
+        }
+        // An adoption lists what the first apply must take away.
+        let is_adopted =
+            record.is_some_and(|it| !it.is_applied()) && site.state.is_active("kubelet");
+        for path in owned.files.difference(&wanted.files) {
+            let original =
+                || site.foreign_file(path, &found::original_of(path)).filter(|_| !is_adopted);
+            found.files.entry(path.clone()).or_insert_with(original);
+        }
+        for name in owned.services.difference(&wanted.services).filter(|_| is_adopted) {
+            found.units.entry(name.clone()).or_default();
+        }
+        for service in site.setup.services().filter(|it| !found::is_clusters_own(&it.name)) {
+            if !owned.services.contains(&service.name) {
+                let definition =
+                    site.state.text(&found::deciding_file(self.cluster, &service.name));
+                let unit = site.state.units.get(&service.name);
+                let unit = unit.filter(|_| !definition.is_some_and(|text| text.contains(OURS)));
+                let (enabled, active) = unit.map(|it| (it.enabled, it.active)).unwrap_or_default();
+                found.units.entry(service.name.clone()).or_insert(FoundUnit {
+                    enabled,
+                    active,
+                    ..FoundUnit::default()
+                });
+            }
+            if let Some(unit) = found.units.get_mut(&service.name) {
+                (unit.inputs, unit.reload) = (service.inputs.clone(), service.reload);
+            }
+        }
+        Ok(found)
+    }
+
+    /// `None` if there is no telling.
+    fn unit_as_found(&self, site: Site<'_>, found: &Found, name: &str) -> Option<FoundUnit> {
+        let owned = &site.state.record.as_ref()?.owned.files;
+        let was_there =
+            |path: &String| site.state.text(path).is_some_and(|text| !text.contains(OURS));
+        let is_ours = found::is_clusters_own(name)
+            || owned.contains(&found::deciding_file(self.cluster, name))
+                && !found::evidence_of(self.cluster, name).iter().any(was_there);
+        found.units.get(name).cloned().or_else(|| is_ours.then(FoundUnit::default))
+    }
+
+    /// After all else, so that what takes their place is there. Stops and restarts are a rollout.
+    pub(super) fn release_leftovers(&mut self) -> Result<(), Diagnostic> {
+        let mut turns = Vec::new();
+        for site in self.sites(|node| !(self.is_switching && node.roles.kubernetes())) {
+            let step = self.leftovers_step(site)?;
+            let own = self.progress[site.name].steps.iter().map(|id| (*id, Edge::Needs));
+            turns.extend((!step.is_empty()).then(|| Turn { site, step, after: own.collect() }));
+        }
+        if turns.is_empty() {
+            return Ok(());
+        }
+        let (mut paced, quiet): (Vec<_>, Vec<_>) =
+            turns.into_iter().partition(|it| !it.is_repair());
+        for mut turn in quiet {
+            turn.wait_for(self.lane, Edge::After);
+            self.add_turn(turn);
+        }
+        if !paced.is_empty() {
+            let earlier = self.plan.steps().filter(|(_, step)| step.kind == Kind::Change);
+            self.extend_lane(Vec::from_iter(earlier.map(|(id, _)| id)));
+            paced.sort_by_key(|turn| turn.site.is_vital());
+            self.roll(paced, Pace::Batches);
+        }
+        Ok(())
+    }
+
+    /// Gives up what the record lists and the inventory no longer asks for.
+    pub(super) fn leftovers_step(&mut self, site: Site<'_>) -> Result<Step, Diagnostic> {
+        let mut step = Step::on(site.name, "cleanup", "remove what left the inventory")
+            .because("no setting asks for it");
+        let Some(record) = &site.state.record else { return Ok(step) };
+        let wanted = self.owned(site);
+        let mut files = BTreeSet::from_iter(record.owned.files.difference(&wanted.files));
+        files.retain(|path| site.setup.files().all(|kept| kept.path != **path));
+        let units = Vec::from_iter(record.owned.services.difference(&wanted.services));
+        if files.is_empty() && units.is_empty() {
+            return Ok(step);
+        }
+        let found = self.found_with(site, &wanted)?;
+        let (mut restarts, mut is_disruptive) = (Vec::new(), false);
+        for name in units {
+            let Some(unit) = self.unit_as_found(site, &found, name) else {
+                self.notice(format!("No record tells how the unit {name} was before bootstrap, so it stays as it is."));
+                continue;
+            };
+            let rereads = unit.active && unit.inputs.iter().any(|input| files.contains(input));
+            is_disruptive |= rereads || !unit.active;
+            step.operations.extend(unit.switches(name));
+            let target = format!("service {name}");
+            match (unit.active, unit.enabled) {
+                (false, _) => step.change(Action::Stop, &target, Detail::None),
+                (true, false) => {
+                    step.change(Action::Update, &target, Detail::Notes(vec!["disable".into()]))
+                }
+                (true, true) => {}
+            }
+            restarts.extend(rereads.then_some((name, target, unit)));
+        }
+        for path in &files {
+            step.give_back(site, path, found.files[*path]);
+        }
+        let defines_units = files.iter().any(|path| path.starts_with(&self.cluster.paths.unit_dir));
+        step.operations
+            .extend((defines_units && !step.is_empty()).then_some(Operation::ReloadSystemd));
+        for (name, target, unit) in restarts {
+            step.change(
+                if unit.reload { Action::Reload } else { Action::Restart },
+                target,
+                Detail::None,
+            );
+            step.operations.extend(unit.rereading(name));
+        }
+        step.disruption =
+            is_disruptive.then_some(Disruption { class: Class::Service, repair: false });
+        Ok(step)
+    }
+
+    /// Takes what was there before out of a wipe, and returns what puts it back afterwards.
+    pub(super) fn spare_what_was_found(
+        &self,
+        site: Site<'_>,
+        found: &Found,
+        belongings: &mut Belongings,
+    ) -> Vec<Operation> {
+        let mut afterwards = Vec::new();
+        for (path, file) in &found.files {
+            match file {
+                // An original that it has is from an earlier time.
+                None if belongings.borrowed.remove(path) => {
+                    _ = belongings.files.insert(path.clone())
+                }
+                Some(file) if belongings.borrowed.contains(path) => {
+                    afterwards.extend(file.metadata(path))
+                }
+                _ => {}
+            }
+        }
+        belongings.services.retain(|name| {
+            let unit = self.unit_as_found(site, found, name);
+            // A balancer that ran on would keep the cluster's address.
+            let is_balancer = super::safety::Service::BALANCER_UNITS.contains(&name.as_str());
+            let Some(unit) = unit.filter(|it| it.active || it.enabled) else {
+                return is_balancer || self.unit_as_found(site, found, name).is_some();
+            };
+            afterwards.extend(unit.switches(name));
+            afterwards.extend(
+                unit.rereading(name).into_iter().filter(|_| unit.active && !unit.inputs.is_empty()),
+            );
+            false
+        });
+        afterwards
+    }
+}
+
+impl Step {
+    fn give_back(&mut self, site: Site<'_>, path: &str, found: Option<FoundFile>) {
+        let original = found::original_of(path);
+        let is_kept = site.state.files.contains_key(&original);
+        match found {
+            None if site.state.text(path).is_some() => self.remove(path),
+            Some(file) if is_kept => {
+                self.change(
+                    Action::Update,
+                    path,
+                    Detail::Notes(vec!["as it was before bootstrap".into()]),
+                );
+                self.operations
+                    .push(Recovery::CopyFile { path: original.clone(), to: path.into() }.into());
+                self.operations.extend(file.metadata(path));
+            }
+            // Without its original, it is back already.
+            _ => {}
+        }
+        self.operations.extend(is_kept.then_some(Operation::Remove { path: original }));
+    }
+}
+
+impl FoundFile {
+    fn metadata(&self, path: &str) -> impl Iterator<Item = Operation> + use<> {
+        let (mode, (user, group)) = (Mode(self.mode), self.owner);
+        // A change of owner clears the set-ID bits.
+        let owner = format!("chown {user}:{group} {0} && chmod 0{mode} {0}", quote(path));
+        let owner = (self.owner != (0, 0)).then_some(Operation::Run(owner));
+        [Operation::SetMode { path: path.into(), mode }].into_iter().chain(owner)
+    }
+}
+
+impl FoundUnit {
+    /// From running and enabled, as bootstrap keeps it.
+    fn switches(&self, name: &str) -> Vec<Operation> {
+        let act = |action| Operation::Service { name: name.into(), action };
+        match (self.active, self.enabled) {
+            (false, false) => vec![act(ServiceAction::Retire)],
+            (false, true) => vec![act(ServiceAction::Retire), act(ServiceAction::Enable)],
+            (true, false) => {
+                vec![Operation::Run(format!("systemctl --quiet disable {}", quote(name)))]
+            }
+            (true, true) => Vec::new(),
+        }
+    }
+
+    fn rereading(&self, name: &str) -> [Operation; 2] {
+        let action = if self.reload { ServiceAction::Reload } else { ServiceAction::Restart };
+        let wait = Operation::AwaitService { name: name.into(), check: None, settle: true };
+        [Operation::Service { name: name.into(), action }, wait]
+    }
+}

@@ -1,0 +1,100 @@
+//! A bare snapshot has no index like a backup's, so what it needs is read from its data.
+
+use std::collections::BTreeSet;
+
+use semver::Version;
+
+use crate::desired::{Desired, Root, kubeadm};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::encryption::{Form, Key};
+use crate::observe::Observed;
+use crate::plan::planner::Planner;
+use crate::plan::roots;
+use crate::spec::NetworkPlugin::{self, Bridge, Calico, Cilium, Flannel};
+
+/// What is `None` or empty could not be told from the data.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct SnapshotSummary {
+    /// The newest API server's.
+    pub kubernetes: Option<Version>,
+    /// The cluster's, which has no patch number.
+    pub etcd: Option<Version>,
+    /// Resources, and the keys under which their objects are stored. A key has its digest if it is
+    /// one that the nodes hold.
+    pub encrypted: BTreeSet<(String, Key)>,
+    /// The cluster CA's certificate.
+    pub ca: Option<String>,
+    /// The CNIs whose DaemonSets are in it.
+    pub networks: Vec<NetworkPlugin>,
+}
+
+/// The checks of a backup's restore, for a snapshot's or a rollback.
+pub fn check_snapshot(
+    desired: &Desired,
+    observed: &Observed,
+    summary: &SnapshotSummary,
+) -> Result<(), Diagnostics> {
+    let planner = Planner::new(desired, observed);
+    let mut refusals = Diagnostics::default();
+    let (kubernetes, etcd) = (summary.kubernetes.as_ref(), summary.etcd.as_ref());
+    refusals.extend(planner.other_versions(kubernetes, etcd, "the snapshot was written by"));
+    refusals
+        .extend(other_cluster(desired, observed, summary).or_else(|| planner.missing_key(summary)));
+    refusals.extend(other_network(desired.cluster.network.fabric.plugin, &summary.networks));
+    if refusals.is_empty() { Ok(()) } else { Err(refusals) }
+}
+
+fn other_cluster(
+    desired: &Desired,
+    observed: &Observed,
+    summary: &SnapshotSummary,
+) -> Option<Diagnostic> {
+    let key = |public| roots::read(Root::Kubernetes, public).map(|it| it.public_key);
+    let (held, _) = roots::held_root(desired, observed, Root::Kubernetes).ok()?;
+    (key(summary.ca.as_ref()?)? != key(held)?).then(|| {
+        Diagnostic::error("the snapshot is of another cluster: its CA is not the one on the nodes")
+            .hint("check the path; only a backup brings a cluster's keys with it")
+    })
+}
+
+/// The restored DaemonSet would run beside the network that the nodes have.
+fn other_network(set: NetworkPlugin, had: &[NetworkPlugin]) -> Option<Diagnostic> {
+    let other = match had.iter().find(|it| **it != set) {
+        _ if ![Bridge, Calico, Cilium, Flannel].contains(&set) => return None,
+        Some(other) => other.name(),
+        None if had.is_empty() && set != Bridge => "another",
+        None => return None,
+    };
+    let message = format!(
+        "the cluster runs the network {}, and the snapshot is from when it ran {other}",
+        set.name()
+    );
+    Some(
+        Diagnostic::error(message)
+            .hint("go back to that one with `bootstrap cni switch` first, or restore a backup"),
+    )
+}
+
+impl Planner<'_> {
+    fn missing_key(&self, summary: &SnapshotSummary) -> Option<Diagnostic> {
+        let path = kubeadm::encryption_path(self.cluster);
+        let files = self.control_plane().into_iter().filter_map(|site| site.state.text(&path));
+        let forms = Vec::from_iter(files.filter_map(|text| Some(Form::parse(text).ok()?.0)));
+        // Other resources go by other names in etcd than in the configuration.
+        let covers = |form: &Form, resource: &str| {
+            !["secrets", "configmaps"].contains(&resource)
+                || form.writers.keys().any(|name| name == resource || name.starts_with('*'))
+        };
+        let (resource, key) = summary.encrypted.iter().find(|(resource, key)| {
+            !forms.iter().any(|form| form.readers.contains(key) && covers(form, resource))
+        })?;
+        let message = format!(
+            "the snapshot's {resource} are encrypted with a {} key {}, which no node has for them any more",
+            key.provider, key.name
+        );
+        Some(Diagnostic::error(message).hint(format!(
+            "put the {path} of that time back on the control plane, or restore a backup, which has its keys"
+        )))
+    }
+}

@@ -1,0 +1,218 @@
+//! The one place that decides whether an instance of etcd, the API server or the load balancer may
+//! stop. Planners and the linter ask with what was observed; a step asks again, with a fresh look,
+//! at the moment of acting.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::planner::unseen;
+use crate::desired::{Component, urls};
+use crate::observe::{Member, NodeState, Observed};
+use crate::spec::{Balancer, Cluster, Node};
+
+/// What the API depends on, and runs on several nodes so that one may stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Service {
+    Etcd,
+    ApiServer,
+    LoadBalancer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Standing {
+    /// It has passed its health check.
+    Up,
+    /// It runs, and has failed its health check. It may yet be carrying the service.
+    Failing,
+    /// It has no process, or no data.
+    Down,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Absence {
+    /// A restart, a reboot or a pause.
+    Brief,
+    /// It stops for as long as it takes to replace it, and still counts meanwhile.
+    Long,
+    /// It leaves the service.
+    ForGood,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    Safe,
+    /// All others are up, and too few to carry the service alone.
+    Outage,
+    /// These others cannot be seen working. If there are none, no other would be left.
+    Unsafe(Vec<String>),
+}
+
+/// The instances of a service, by node. Of etcd, the voting members; one that is on no node of the
+/// inventory goes by its peer URL.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Census {
+    pub service: Service,
+    pub instances: BTreeMap<String, Standing>,
+}
+
+impl Census {
+    pub fn new(service: Service, instances: impl IntoIterator<Item = (String, Standing)>) -> Self {
+        Self { service, instances: instances.into_iter().collect() }
+    }
+
+    /// The cases:
+    /// - What is down, or is no instance, carries nothing.
+    /// - What is unknown may not stop.
+    /// - What is up stops for a moment only while all others are up, and for longer only if those
+    ///   that are up carry the service.
+    /// - A failing etcd member may be the vote that gives others their quorum, unless they have one
+    ///   without it, or have none.
+    pub fn may_stop(&self, name: &str, absence: Absence) -> Verdict {
+        let others = || self.instances.iter().filter(|(other, _)| *other != name);
+        let missing = others().filter(|(_, standing)| **standing != Standing::Up);
+        let missing = Vec::from_iter(missing.map(|(other, _)| other.clone()));
+        let up = others().count() - missing.len();
+        let counted =
+            if absence == Absence::ForGood { others().count() } else { self.instances.len() };
+        let is_carried = if self.service == Service::Etcd { 2 * up > counted } else { up > 0 };
+
+        let is_safe = match (absence, self.standing(name)) {
+            (Absence::Long | Absence::ForGood, _) => is_carried,
+            (Absence::Brief, Standing::Down) => true,
+            (Absence::Brief, Standing::Unknown) => return Verdict::Unsafe(vec![name.into()]),
+            (Absence::Brief, Standing::Failing) => is_carried || up == 0,
+            (Absence::Brief, Standing::Up) if missing.is_empty() && !is_carried => {
+                return Verdict::Outage;
+            }
+            (Absence::Brief, Standing::Up) => missing.is_empty(),
+        };
+        if is_safe { Verdict::Safe } else { Verdict::Unsafe(missing) }
+    }
+
+    pub fn standing(&self, name: &str) -> Standing {
+        self.instances.get(name).copied().unwrap_or(Standing::Down)
+    }
+
+    pub fn of(service: Service, cluster: &Cluster, observed: &Observed) -> Self {
+        let on = |name: &str| {
+            let state = observed.nodes.get(name);
+            (name.to_owned(), state.map_or(Standing::Unknown, |state| service.standing(state)))
+        };
+        if let (Service::Etcd, Some(membership)) = (service, observed.membership()) {
+            let voters = membership.members.iter().filter(|member| !member.learner);
+            return Self::new(service, voters.map(|member| on(Self::name_of(cluster, member))));
+        }
+        let is_ours = matches!(cluster.endpoint.balancer, Balancer::Virtual { .. });
+        let runs_it = |roles: crate::spec::Roles| match service {
+            Service::Etcd => roles.etcd,
+            Service::ApiServer => roles.control_plane,
+            Service::LoadBalancer => roles.load_balancer && is_ours,
+        };
+        let nodes = cluster.nodes.values().filter(|node| runs_it(node.roles));
+        let names = nodes.map(|node| &*node.name).chain(unseen(cluster, observed, runs_it));
+        Self::new(service, names.map(on))
+    }
+
+    /// What an etcd member goes by in a census.
+    pub fn name_of<'a>(cluster: &'a Cluster, member: &'a Member) -> &'a str {
+        let is_its = |node: &&Node| urls::etcd_peer(node) == member.peer_url;
+        cluster.etcd_nodes().find(is_its).map_or(&member.peer_url, |node| &node.name)
+    }
+}
+
+impl Service {
+    pub const ALL: [Self; 3] = [Self::Etcd, Self::ApiServer, Self::LoadBalancer];
+    pub(crate) const BALANCER_UNITS: [&str; 2] = ["haproxy", "keepalived"];
+
+    pub fn of(component: Component) -> Option<Self> {
+        Self::ALL.into_iter().find(|service| service.component() == Some(component))
+    }
+
+    pub fn component(self) -> Option<Component> {
+        match self {
+            Self::Etcd => Some(Component::Etcd),
+            Self::ApiServer => Some(Component::ApiServer),
+            Self::LoadBalancer => None,
+        }
+    }
+
+    pub(crate) fn standing(self, state: &NodeState) -> Standing {
+        let Some(component) = self.component() else {
+            let units =
+                Self::BALANCER_UNITS.map(|name| state.units.get(name).filter(|it| it.active));
+            return match units {
+                [Some(haproxy), Some(_)] if haproxy.failing => Standing::Failing,
+                [Some(_), Some(_)] => Standing::Up,
+                _ => Standing::Down,
+            };
+        };
+        let is_etcd = self == Self::Etcd;
+        let runs = state.pods.contains_key(&component) || is_etcd && state.is_active("etcd");
+        match (state.healthy.contains(&component), runs) {
+            _ if is_etcd && !state.etcd_data => Standing::Down,
+            (true, _) => Standing::Up,
+            (false, true) => Standing::Failing,
+            (false, false) => Standing::Down,
+        }
+    }
+}
+
+impl fmt::Display for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Etcd => "etcd member",
+            Self::ApiServer => "API server",
+            Self::LoadBalancer => "load balancer",
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Standing::*;
+    use super::*;
+
+    /// About the first instance.
+    fn verdict(service: Service, standings: &[Standing], absence: Absence) -> Verdict {
+        let named = standings.iter().enumerate().map(|(index, it)| (index.to_string(), *it));
+        Census::new(service, named).may_stop("0", absence)
+    }
+
+    /// For every cluster of up to five: whatever the failing and unknown members really do, a safe
+    /// stop leaves the quorum that those who answer are known to have.
+    #[test]
+    fn no_safe_stop_costs_a_quorum_that_was_seen() {
+        for size in 1..=5 {
+            for code in 0..4usize.pow(size) {
+                let standing = |place| [Up, Failing, Down, Unknown][code / 4usize.pow(place) % 4];
+                let all = Vec::from_iter((0..size).map(standing));
+                let left = all[1..].iter().filter(|it| **it == Up).count();
+                if verdict(Service::Etcd, &all, Absence::Brief) == Verdict::Safe {
+                    let is_idle = all[0] == Down || all[0] == Failing && left == 0;
+                    assert!(is_idle || 2 * left > all.len(), "{all:?}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn unknown_means_no_and_too_few_mean_an_outage() {
+        let unsafe_for = |name: &str| Verdict::Unsafe(vec![name.into()]);
+        for service in Service::ALL {
+            assert_eq!(verdict(service, &[Up, Up, Up], Absence::Brief), Verdict::Safe);
+            assert_eq!(verdict(service, &[Up, Up, Unknown], Absence::Brief), unsafe_for("2"));
+            assert_eq!(verdict(service, &[Unknown, Up, Up], Absence::Brief), unsafe_for("0"));
+            assert_eq!(verdict(service, &[Up], Absence::Brief), Verdict::Outage);
+            assert_eq!(verdict(service, &[Up, Failing], Absence::ForGood), unsafe_for("1"));
+        }
+        assert_eq!(verdict(Service::Etcd, &[Up, Up], Absence::Brief), Verdict::Outage);
+        assert_eq!(verdict(Service::Etcd, &[Up, Up], Absence::ForGood), Verdict::Safe);
+        assert_eq!(verdict(Service::Etcd, &[Up, Up], Absence::Long), Verdict::Unsafe(Vec::new()));
+    }
+}
