@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
+use std::{iter, thread};
 
 use bootstrap::desired::Component;
 use bootstrap::plan::{Plan, Scope};
@@ -15,13 +17,13 @@ use crate::random::Random;
 use crate::sim::{Cut, Interruption, Outcome, Survey, World};
 use crate::support::{assert_empty, limit, tags};
 
-struct Story {
-    world: World,
-    random: Random,
-    told: Vec<String>,
+pub struct Story {
+    pub world: World,
+    pub random: Random,
+    pub told: Vec<String>,
 }
 
-fn for_seeds(usual: Range<u64>, tell: impl Fn(&mut Story)) {
+pub fn for_seeds(usual: Range<u64>, tell: impl Fn(&mut Story) + Sync) {
     let seeds = std::env::var("PLANNER_SEEDS").map_or(usual, |range| {
         let (first, end) = range.split_once("..").expect("PLANNER_SEEDS is a range such as 0..100");
         first.parse().unwrap()..end.parse().unwrap()
@@ -34,11 +36,20 @@ fn for_seeds(usual: Range<u64>, tell: impl Fn(&mut Story)) {
         }
         failed
     };
-    assert_eq!(seeds.filter(fails).collect::<Vec<_>>(), [0; 0], "these seeds fail");
+    let (seeds, failed) = (Mutex::new(seeds), Mutex::new(Vec::new()));
+    let next = || seeds.lock().unwrap().next();
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().unwrap().get() {
+            scope.spawn(|| {
+                iter::from_fn(next).filter(&fails).for_each(|it| failed.lock().unwrap().push(it))
+            });
+        }
+    });
+    assert_eq!(failed.into_inner().unwrap(), [0; 0], "these seeds fail");
 }
 
 impl Story {
-    fn inventory(&mut self, before: Option<&Blueprint>) -> Blueprint {
+    pub fn inventory(&mut self, before: Option<&Blueprint>) -> Blueprint {
         let blueprint = match before {
             Some(before) => before.changed(&mut self.random),
             None => Blueprint::random(&mut self.random),
@@ -56,7 +67,12 @@ impl Story {
         (survey, plan)
     }
 
-    fn run(&mut self, survey: &Survey, plan: &Plan, interruption: Option<Interruption>) -> Outcome {
+    pub fn run(
+        &mut self,
+        survey: &Survey,
+        plan: &Plan,
+        interruption: Option<Interruption>,
+    ) -> Outcome {
         self.told.push(format!("apply, {interruption:?}"));
         let outcome = self.world.run(&survey.desired.cluster, plan, &mut self.random, interruption);
         let last = &outcome.started[outcome.started.len().saturating_sub(4)..];

@@ -30,7 +30,13 @@ impl World {
         assert!(plan.needs_consent());
         let outcome = self.run(&survey.desired.cluster, &plan, &mut Random(1), None);
         assert_eq!(outcome.failures, [""; 0]);
-        self.apply(inventory);
+        let survey = self.survey(&inventory.yaml()).unwrap();
+        let plan = plan::plan_after_restore(&survey.desired, &survey.observed).unwrap();
+        assert_eq!(
+            self.run(&survey.desired.cluster, &plan, &mut Random(1), None).failures,
+            [""; 0]
+        );
+        assert_empty(&self.plan(inventory));
     }
 
     fn refuse_restore(&mut self, inventory: &Blueprint, origin: Origin) -> String {
@@ -151,4 +157,91 @@ fn a_backup_fits_bare_machines_at_its_versions_and_no_other_cluster() {
     assert_says(World::default().refuse_restore(&older, origin), "`kube_version: 1.34.3`");
     let (_, plan) = World::default().plan_restore(&blueprint, origin).unwrap();
     assert_says(changes(&plan).join("\n"), "cp3: put the data and its keys in place");
+}
+
+#[test]
+fn a_survivor_or_a_snapshot_is_restored_only_at_its_version_and_with_its_keys() {
+    let encrypted = |it: &Blueprint| it.with("kube_encrypt_secret_data", json!(true));
+    let (mut world, plain) = stacked();
+    world.apply(&encrypted(&plain));
+    world.save_snapshot("cp1", "/snapshot").unwrap();
+    let check = |world: &mut World, inventory: &Blueprint| {
+        let survey = world.survey(&inventory.yaml()).unwrap();
+        plan::check_snapshot(
+            &survey.desired,
+            &survey.observed,
+            &world.summary("cp1", "/snapshot").unwrap(),
+        )
+    };
+    check(&mut world, &encrypted(&plain)).unwrap();
+    let newer = plain.with("kube_version", json!("1.35.0"));
+    assert_says(check(&mut world, &newer).unwrap_err(), "restore with `kube_version: 1.34.3`");
+    // The new key has the name of the old one.
+    world.apply(&plain);
+    world.apply(&encrypted(&plain));
+    assert_says(
+        check(&mut world, &encrypted(&plain)).unwrap_err(),
+        "secretbox key key1, which no node has",
+    );
+
+    ["cp1", "cp2"].into_iter().for_each(|name| world.lose_etcd_data(name));
+    for version in ["1.33.4", "1.35.0"] {
+        let other = encrypted(&plain).with("kube_version", json!(version));
+        assert_says(world.refuse_restore(&other, Origin::Survivor("cp3")), "written by 1.34.3");
+    }
+}
+
+#[test]
+fn a_snapshot_from_before_a_switch_of_networks_is_refused() {
+    let (mut world, blueprint) = stacked();
+    let (survey, mut summary) =
+        (world.survey(&blueprint.yaml()).unwrap(), plan::SnapshotSummary::default());
+    summary.networks.push(bootstrap::spec::NetworkPlugin::Flannel);
+    let refusal = plan::check_snapshot(&survey.desired, &survey.observed, &summary).unwrap_err();
+    assert_says(refusal, "runs the network bridge, and the snapshot is from when it ran flannel");
+}
+
+#[test]
+fn a_node_that_was_removed_since_stays_out() {
+    let (mut world, blueprint) = stacked();
+    world.save_snapshot("cp1", "/var/backups/etcd.db").unwrap();
+    world.power_off("w2");
+    let survey = world.survey(&blueprint.yaml()).unwrap();
+    let removal = plan::removal(&survey.desired, &survey.observed, &["w2".into()]).unwrap();
+    world.run(&survey.desired.cluster, &removal, &mut Random(1), None);
+    world.restore(&Blueprint { workers: 1, ..blueprint }, SNAPSHOT);
+    world.power_on("w2");
+    assert!(!world.api.nodes.contains_key("w2"));
+}
+
+#[test]
+fn an_unfinished_upgrade_has_the_newest_version_and_starts_anew_after_a_restore() {
+    let (mut world, old) = stacked();
+    let new = old.with("kube_version", json!("1.35.0"));
+    world.try_apply(&new, &limit(&["cp1"]));
+    let survey = world.survey(&new.yaml()).unwrap();
+    let release = plan::newest_release(&survey.desired, &survey.observed).unwrap();
+    assert_eq!(release.kubernetes.to_string(), "1.35.0");
+
+    // Another patch release than the one from which the upgrade began.
+    let path = bootstrap::record::UPGRADE_SNAPSHOT_PATH;
+    world.restore(
+        &old.with("kube_version", json!("1.34.2")),
+        Origin::Snapshot { node: "cp1", path },
+    );
+    assert_says(world.plan(&new).notices.join("\n"), "This upgrades Kubernetes 1.34.2");
+}
+
+#[test]
+fn no_binary_is_installed_before_the_cluster_has_stopped() {
+    let (mut world, blueprint) = external();
+    let (_, plan) =
+        world.plan_restore(&blueprint.with("etcd_version", json!("3.6.6")), SNAPSHOT).unwrap();
+    let installs = plan.steps().filter(|(_, step)| {
+        step.operations.iter().any(|it| matches!(it, Operation::Install { .. }))
+    });
+    assert_eq!(
+        Vec::from_iter(installs.map(|(_, step)| &*step.title)),
+        ["put the data and its keys in place"; 3]
+    );
 }

@@ -40,8 +40,8 @@ delete_objects() {
 patch_object() {
   cat >"$scratch/patched.json"
   kube --request-timeout 60s patch --filename "$scratch/patched.json" --patch "$1" >/dev/null && return
-  left=$(kube --request-timeout 60s get --ignore-not-found --output name --filename "$scratch/patched.json") &&
-    [ -z "$left" ] || fail "the API refuses a change"
+  left=$(kube --request-timeout 60s get --ignore-not-found --output name --filename "$scratch/patched.json") || left=unknown
+  [ -z "$left" ] || fail "the API refuses a change"
 }
 
 # await_condition WHAT CONDITION: takes the object's identity.

@@ -57,7 +57,9 @@ impl<'a> Review<'a> {
             }
             let mut census = observed.clone();
             // A member that joins in this plan counts from then on.
-            for proof in proofs.iter().filter(|proof| self.precedes(**proof, act)) {
+            for proof in
+                proofs.iter().filter(|proof| proof.id != act.id && self.precedes(**proof, act))
+            {
                 census.instances.insert(proof.host.into(), Standing::Up);
             }
             if census.standing(act.host) != Standing::Down {

@@ -8,7 +8,9 @@ use bootstrap::encryption::{Form, Key};
 use bootstrap::object::ObjectId;
 use bootstrap::observe::NodeObject;
 use bootstrap::plan::NodeUpdate;
+use bootstrap::record::RESTORING_PATH;
 use bootstrap::spec::Taint;
+use semver::Version;
 use serde_json::Value;
 
 use super::{ENCRYPTION, World};
@@ -21,6 +23,10 @@ pub struct Store {
     pub objects: BTreeMap<ObjectId, Value>,
     /// By resource: the keys under which some object is stored; `None` is plain text.
     pub stored: BTreeMap<String, BTreeSet<Option<Key>>>,
+    /// The newest API server that has written any of it.
+    pub written_by: Option<Version>,
+    /// False for a copy, until an API server serves it.
+    pub is_live: bool,
     /// When each kubelet that has registered was started. It does so only once.
     registered: BTreeMap<String, std::time::SystemTime>,
 }
@@ -37,6 +43,15 @@ impl World {
     /// Clients write through every API server, and kubelets report.
     pub(super) fn serve(&mut self) {
         for server in Vec::from_iter(self.healthy(ApiServer).into_iter().map(String::from)) {
+            let version = self.machines[&server].processes[&ApiServer].version.clone();
+            if let Some((own, newest)) = version.as_ref().zip(self.api.written_by.as_ref()) {
+                // In an upgrade, older servers run on beside the first newer one.
+                let fits = own.minor <= newest.minor + 1
+                    && (own.minor >= newest.minor || self.api.is_live);
+                assert!(fits, "{server} runs {own} on data that {newest} wrote");
+            }
+            self.api.written_by = self.api.written_by.take().max(version);
+            self.api.is_live = true;
             for resource in RESOURCES {
                 let key = self.writer(&server, resource);
                 self.api.stored.entry(resource.into()).or_default().insert(key);
@@ -47,6 +62,7 @@ impl World {
             let kubelet = machine.units.get("kubelet").filter(|unit| unit.active);
             let started = kubelet.and_then(|unit| unit.started).filter(|_| self.reaches_api(&name));
             if let Some(started) = started
+                && !self.api.objects.keys().any(|id| id.name == format!("bootstrap-removed-{name}"))
                 && self.api.registered.insert(name.clone(), started) != Some(started)
             {
                 self.api.nodes.entry(name.clone()).or_default();
@@ -90,6 +106,12 @@ impl World {
 
     /// Every API server that serves can read all that is stored, and each key is on some disk.
     pub(super) fn assert_readable(&self) {
+        // A restore puts the data in place, and then its keys.
+        if self.machines.values().any(|it| it.files.contains_key(RESTORING_PATH))
+            && self.healthy(ApiServer).is_empty()
+        {
+            return;
+        }
         for (resource, keys) in &self.api.stored {
             for key in keys.iter().flatten() {
                 for server in self.healthy(ApiServer) {
@@ -100,7 +122,12 @@ impl World {
                     );
                 }
                 let mut files = self.machines.values().filter_map(|it| it.text(ENCRYPTION));
-                assert!(files.any(|file| file.contains(&key.name)), "{key:?} is on no disk");
+                assert!(
+                    files
+                        .any(|file| Form::parse(file)
+                            .is_ok_and(|(form, _)| form.readers.contains(key))),
+                    "{key:?} is on no disk"
+                );
             }
         }
     }

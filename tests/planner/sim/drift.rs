@@ -1,15 +1,16 @@
 //! What people and faults do to a cluster between two runs.
 
 use bootstrap::desired::{Component, Mode};
-use bootstrap::record::STATE_DIR;
+use bootstrap::record::{RECORD_PATH, STATE_DIR};
 
-use super::{BROKEN, ENCRYPTION, World, manifest_path};
+use super::{BROKEN, ENCRYPTION, MOTD, World, manifest_path};
 use crate::random::Random;
 
 impl World {
     /// Does one kind of damage that the other nodes can make good, and says which.
     pub fn drift(&mut self, random: &mut Random) -> String {
-        let name = random.pick(&Vec::from_iter(self.machines.keys().cloned()));
+        let set_up = self.machines.iter().filter(|(_, it)| it.files.contains_key(RECORD_PATH));
+        let name = random.pick(&Vec::from_iter(set_up.map(|(name, _)| name.clone())));
         let machine = &self.machines[&name];
         let is_replaceable = |path: &&String| {
             let is_root =
@@ -22,11 +23,12 @@ impl World {
             let is_record = path.starts_with(STATE_DIR) || path.ends_with("etcd-initial.env");
             machine.text(path).is_some()
                 && !is_record
-                && *path != "/etc/hosts"
+                && !["/etc/hosts", MOTD].contains(&path.as_str())
+                && !path.starts_with("/usr/lib/systemd")
                 && (!(is_root || *path == ENCRYPTION) || has_twin())
         };
         let paths: Vec<_> = machine.files.keys().filter(is_replaceable).cloned().collect();
-        let units: Vec<_> = machine.units.keys().cloned().collect();
+        let units: Vec<_> = machine.units.keys().filter(|it| *it != "ssh").cloned().collect();
         let (path, manifest) = (random.pick(&paths), manifest_path(random.pick(&Component::ALL)));
         let is_whole = self.voters().count() >= 3 && self.all_voters_are_connected();
 

@@ -36,7 +36,7 @@ impl World {
         self.members().iter().find(|member| self.machines[name].etcd_data == Some(member.id))
     }
 
-    fn is_connected(&self, member: &Member) -> bool {
+    pub(super) fn is_connected(&self, member: &Member) -> bool {
         self.machines.values().any(|machine| {
             machine.etcd_data == Some(member.id)
                 && machine.processes.get(&Etcd).is_some_and(|process| process.ready)
@@ -93,6 +93,7 @@ impl World {
         self.etcd = Some(Raft { membership, founders: Vec::new(), next_id: 100 });
         let own = self.members().iter().find(|member| member.peer_url == peer_url(name));
         self.machine(name).etcd_data = own.map(|member| member.id);
+        self.machine(name).is_corrupt = false;
     }
 
     /// Whether the process stays up. One without data gets some, as its initial flags say.
@@ -165,9 +166,16 @@ impl World {
         Ok(())
     }
 
+    pub fn corrupt_etcd_data(&mut self, name: &str) {
+        self.machine(name).is_corrupt = true;
+        self.machine(name).processes.remove(&Etcd);
+        self.wait();
+    }
+
     /// The data folder is deleted under the member, which is of no use from then on.
     pub fn lose_etcd_data(&mut self, name: &str) {
         self.machine(name).etcd_data = None;
+        self.machine(name).is_corrupt = false;
         self.machine(name).files.retain(|path, _| !path.starts_with("/var/lib/etcd/"));
         self.wait();
     }

@@ -1,10 +1,11 @@
-//! Drains and wipes. Pods are not simulated: a drain is its cordon.
+//! Drains, wipes, reboots and upkeep. Pods are not simulated: a drain is its cordon.
 
-use anyhow::{Context, Result};
-use bootstrap::desired::Component::{ApiServer, ControllerManager, Scheduler};
+use anyhow::{Context, Result, ensure};
+use bootstrap::desired::Component::{ApiServer, ControllerManager, Etcd, Scheduler};
 use bootstrap::plan::Lifecycle;
+use bootstrap::record::UPGRADE_SNAPSHOT_PATH;
 
-use super::{Machine, World, manifest_path};
+use super::{World, manifest_path};
 
 impl World {
     pub(super) fn live_through(&mut self, host: &str, operation: &Lifecycle) -> Result<()> {
@@ -25,15 +26,25 @@ impl World {
                     machine.files.remove(&manifest_path(component));
                 }
             }
-            Lifecycle::Wipe(_) => {
-                let stacked = self.machines[host].stacked;
-                *self.machine(host) = Machine { stacked, ..Machine::default() };
+            Lifecycle::Wipe(belongings) => self.wipe(host, belongings),
+            Lifecycle::Reboot(_) => {
+                let now = self.tick();
+                self.machine(host).halt();
+                self.machine(host).boot(now);
             }
+            Lifecycle::AwaitNewBoot { node, .. } => {
+                self.kubectl(host)?;
+                ensure!(self.api.nodes.get(node).is_some_and(|it| it.ready), "{node} is not Ready");
+            }
+            Lifecycle::Defragment | Lifecycle::Compact | Lifecycle::ClearSpaceAlarm => {
+                ensure!(self.passes(host, Etcd), "etcd on {host} does not answer");
+                let member = self.machine(host).processes.get_mut(&Etcd).unwrap();
+                member.ready = *operation != Lifecycle::Defragment;
+            }
+            Lifecycle::KeepSnapshot => self.save_snapshot(host, UPGRADE_SNAPSHOT_PATH)?,
             Lifecycle::PullImages(_)
             | Lifecycle::AwaitSteadyPods(_)
-            | Lifecycle::KeepSnapshot
             | Lifecycle::AwaitKubelet { .. } => {}
-            other => unimplemented!("the simulation does not know {other:?}"),
         }
         Ok(())
     }

@@ -1,11 +1,13 @@
 //! What the probes would find.
 
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::LazyLock;
 
-use bootstrap::desired::{Component, Desired, Resource};
+use bootstrap::desired::{Component, Desired, Library, Resource, RoleSources};
 use bootstrap::diagnostic::Diagnostics;
 use bootstrap::inventory::Inventory;
-use bootstrap::observe::{self, ApiState, Facts, NodeState, Observed, Rendering};
+use bootstrap::observe::{self, ApiState, Facts, NodeState, Observed, Part, Rendering};
 use bootstrap::plan::{self, Plan, Scope};
 use bootstrap::record::{RECORD_PATH, Record};
 use bootstrap::spec;
@@ -21,6 +23,46 @@ pub struct Survey {
     pub observed: Observed,
 }
 
+/// How a look goes wrong while the cluster runs on.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Blur {
+    /// A probe fails or hangs, which sets the node aside.
+    Sick(String),
+    /// A component that works misses its health check.
+    Misses(String, Component),
+    /// No API server lists the objects in time.
+    SlowApi,
+    /// Every dry run fails, as while a webhook is down.
+    WebhookOutage,
+}
+
+static ROLES: LazyLock<Library> = LazyLock::new(|| {
+    let roles = vec![(Path::new("roles/site.yaml").into(), super::SITE_ROLE.into())];
+    Library::new(&RoleSources { roles, ..RoleSources::default() }).unwrap()
+});
+
+impl Blur {
+    fn apply(&self, observed: &mut Observed) {
+        match self {
+            Self::Sick(_) => {}
+            Self::Misses(name, component) => {
+                if let Some(state) = observed.nodes.get_mut(name) {
+                    state.healthy.remove(component);
+                    state.membership.take_if(|_| *component == Component::Etcd);
+                }
+            }
+            Self::SlowApi => observed.api = None,
+            Self::WebhookOutage => {
+                if let Some(api) = &mut observed.api {
+                    for id in Vec::from_iter(api.objects.keys().cloned()) {
+                        api.fail_dry_run(id, "failed calling webhook: connection refused");
+                    }
+                }
+            }
+        }
+    }
+}
+
 impl Survey {
     pub fn plan(&self, scope: &Scope) -> Result<Plan, Diagnostics> {
         plan::plan(&self.desired, &self.observed, scope)
@@ -29,22 +71,50 @@ impl Survey {
 
 impl World {
     pub fn survey(&mut self, inventory: &str) -> Result<Survey, Diagnostics> {
+        self.survey_assuming(inventory, |_| {})
+    }
+
+    pub fn survey_assuming(
+        &mut self,
+        inventory: &str,
+        assume: impl FnOnce(&mut BTreeMap<String, Facts>),
+    ) -> Result<Survey, Diagnostics> {
+        let blurs = std::mem::take(&mut self.blurs);
         let inventory = spec::prepare(Inventory::from_yaml(inventory).unwrap()).unwrap();
         let (mut facts, mut unreachable) = (BTreeMap::new(), BTreeMap::new());
         for target in spec::targets(&inventory, &spec::Login::default()).unwrap() {
-            if self.machines.entry(target.name.clone()).or_default().off {
+            let fresh = self.new_machine();
+            if self.machines.entry(target.name.clone()).or_insert(fresh).off {
                 unreachable.insert(target.name, "no route to host".into());
+            } else if blurs.contains(&Blur::Sick(target.name.clone())) {
+                unreachable.insert(target.name, "`systemctl` hangs".into());
             } else {
                 facts.insert(target.name.clone(), self.facts(&target.name));
             }
         }
-        let desired = Desired::new(spec::cluster(&inventory, &facts)?)?;
+        let mut assumed = facts.clone();
+        assume(&mut assumed);
+        let mut cluster = spec::cluster(&inventory, &assumed)?;
+        let desired = if self.is_furnished {
+            spec::add_role_variables(
+                &mut cluster,
+                &inventory,
+                &assumed,
+                ROLES.variables(),
+                ROLES.digest().unwrap(),
+            )?;
+            Desired::with(cluster, &ROLES, Vec::new())?
+        } else {
+            Desired::new(cluster)?
+        };
         for name in facts.keys() {
             self.machine(name).stacked = desired.cluster.etcd.stacked;
         }
         let state = |(name, facts): (&String, _)| (name.clone(), self.state(name, facts, &desired));
         let nodes = facts.iter().map(state).collect();
-        let observed = Observed { now: self.now(), nodes, unreachable, api: self.api(&desired) };
+        let mut observed =
+            Observed { now: self.now(), nodes, unreachable, api: self.api(&desired) };
+        blurs.iter().for_each(|blur| blur.apply(&mut observed));
         Ok(Survey { desired, observed })
     }
 
@@ -98,6 +168,9 @@ impl World {
         }
         state.healthy = Component::ALL.into_iter().filter(|it| self.passes(name, *it)).collect();
         state.etcd_data = machine.etcd_data.is_some();
+        if machine.is_corrupt {
+            state.note(Part::EtcdData, "wal: crc mismatch");
+        }
         let raft = self.etcd.as_ref().filter(|_| state.healthy.contains(&Component::Etcd));
         state.membership = raft.map(|raft| raft.membership.clone());
         state.rendering = match (&setup.render, &machine.rendered) {
@@ -112,15 +185,24 @@ impl World {
 
     /// The health check needs its own tools, so it can fail for a component that works.
     pub(super) fn passes(&self, name: &str, component: Component) -> bool {
+        let is_installed =
+            component != Component::Etcd || self.machines[name].has_program("etcdctl");
+        self.is_healthy(name, component) && is_installed && self.can_ask(name, component)
+    }
+
+    /// A step may use an etcdctl that is only uploaded yet.
+    pub(super) fn can_ask(&self, name: &str, component: Component) -> bool {
         let machine = &self.machines[name];
         let is_usable = |file: &&str| machine.is_usable(&format!("{}/{file}", machine.etcd_pki()));
         let files = ["ca.crt", "healthcheck-client.crt", "healthcheck-client.key"];
-        self.is_healthy(name, component)
-            && match component {
-                Component::Etcd => machine.has_program("etcdctl") && files.iter().all(is_usable),
-                Component::ApiServer => self.kubectl(name).is_ok(),
-                _ => true,
+        match component {
+            Component::Etcd => machine.has_or_staged("etcdctl") && files.iter().all(is_usable),
+            Component::ApiServer => {
+                machine.has_program("kubectl")
+                    && machine.is_usable("/etc/kubernetes/super-admin.conf")
             }
+            _ => true,
+        }
     }
 
     fn api(&self, desired: &Desired) -> Option<ApiState> {
@@ -131,6 +213,10 @@ impl World {
 }
 
 impl Machine {
+    pub(super) fn has_or_staged(&self, tool: &str) -> bool {
+        self.has_program(tool) || self.uploads.values().any(|name| name == "etcd")
+    }
+
     pub(super) fn can_render(&self) -> bool {
         self.has_program("kubeadm") && self.files.contains_key(&format!("{PKI}/ca.key"))
     }

@@ -24,7 +24,8 @@ pub struct Machine {
     pub stacked: bool,
     pub files: BTreeMap<String, FileState>,
     pub receipts: BTreeMap<String, Receipt>,
-    pub uploads: BTreeSet<Digest>,
+    /// The name of each download that is beside its place.
+    pub uploads: BTreeMap<Digest, String>,
     pub images: BTreeSet<Digest>,
     pub packages: BTreeSet<String>,
     pub users: BTreeSet<String>,
@@ -39,6 +40,10 @@ pub struct Machine {
     pub rendered: Option<(Digest, Manifests)>,
     /// The ID of the member whose log is on the disk.
     pub etcd_data: Option<u64>,
+    /// Its member dies of that data whenever it starts.
+    pub is_corrupt: bool,
+    /// By path.
+    pub snapshots: BTreeMap<String, super::api::Store>,
 }
 
 #[derive(Clone)]
@@ -49,6 +54,7 @@ pub struct Process {
     pub flags: BTreeMap<String, String>,
     /// An API server's encryption configuration, as it was at the start.
     pub form: Form,
+    pub version: Option<semver::Version>,
 }
 
 impl Machine {
@@ -80,6 +86,7 @@ impl Machine {
 
     pub fn has_unit(&self, unit: &str) -> bool {
         self.packages.contains(unit)
+            || self.files.contains_key(&format!("/usr/lib/systemd/system/{unit}.service"))
             || self.is_usable(&format!("/etc/systemd/system/{unit}.service"))
     }
 
@@ -152,13 +159,15 @@ impl Machine {
 
     /// Stops a process that should no longer run. Returns the one to start, if it can.
     pub fn supervise(&mut self, component: Component, now: SystemTime) -> Option<Process> {
+        let version = self.text(&manifest_path(component)).and_then(bootstrap::image::version_in);
         let flags = if component == Component::Etcd && !self.stacked {
             self.is_active("etcd").then(|| self.etcd_environment())?
         } else {
             (self.is_active("kubelet") && self.is_active("containerd")).then_some(())?;
             let flags = self.text(&manifest_path(component)).map(manifest_flags);
             // kubelet compares what a manifest means, not its text.
-            if self.processes.get(&component).map(|running| &running.flags) != flags.as_ref() {
+            let running = self.processes.get(&component).map(|it| (&it.flags, &it.version));
+            if running != flags.as_ref().map(|flags| (flags, &version)) {
                 self.processes.remove(&component);
             }
             flags?
@@ -167,14 +176,15 @@ impl Machine {
         let is_fine = |(name, value): (&String, &String)| {
             !value.contains(BROKEN) && (!is_file(name) || self.is_usable(value))
         };
-        if self.processes.contains_key(&component) || !flags.iter().all(is_fine) {
+        let is_corrupt = component == Component::Etcd && self.is_corrupt;
+        if self.processes.contains_key(&component) || is_corrupt || !flags.iter().all(is_fine) {
             return None;
         }
         let form = match flags.get(FLAG) {
             Some(path) => Form::parse(self.text(path)?).ok()?.0,
             None => Form::default(),
         };
-        Some(Process { started: now, ready: false, flags, form })
+        Some(Process { started: now, ready: false, flags, form, version })
     }
 
     fn etcd_environment(&self) -> BTreeMap<String, String> {

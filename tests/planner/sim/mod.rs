@@ -3,21 +3,26 @@
 mod api;
 mod drift;
 mod etcd;
+mod guard;
 mod kubeadm;
 mod lifecycle;
 mod look;
 mod machine;
 mod operations;
+mod ownership;
 mod recovery;
 mod run;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use bootstrap::backup::Index;
 use bootstrap::desired::Component::{self, ApiServer, Etcd};
 
-pub use look::Survey;
+pub use look::{Blur, Survey};
 pub use machine::{BROKEN, ENCRYPTION, Machine, PKI, manifest_path};
+pub use ownership::{MOTD, SITE_ROLE};
 pub use run::{Cut, Interruption, Outcome};
 
 const EPOCH: u64 = 1_800_000_000;
@@ -30,6 +35,14 @@ pub struct World {
     /// From the moment its first member starts.
     pub etcd: Option<etcd::Raft>,
     pub api: api::Store,
+    /// What is wrong with the next look, and with no later one.
+    pub blurs: Vec<Blur>,
+    /// The operator's file.
+    pub backup: Option<(Arc<Index>, api::Store)>,
+    /// The data that a restore is spreading.
+    restoring: Option<api::Store>,
+    /// Whether machines come with a file and a unit that are not bootstrap's.
+    pub is_furnished: bool,
 }
 
 impl World {

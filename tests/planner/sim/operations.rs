@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
-use bootstrap::desired::{Binaries, Component, Placement, objects, urls};
+use bootstrap::desired::{Binaries, Component, Placement, objects};
 use bootstrap::digest::Digest;
 use bootstrap::execute::Outputs;
 use bootstrap::object::ObjectId;
@@ -14,15 +14,17 @@ use bootstrap::spec::Cluster;
 use secrecy::ExposeSecret;
 use serde_json::json;
 
+use super::guard::Doubt;
 use super::machine::{USER, metadata};
 use super::{World, kubeadm, manifest_path};
-use crate::blueprint::address;
 
 /// What lives on the operator's machine for one run.
 pub struct Operator<'a> {
     pub cluster: &'a Cluster,
     pub outputs: Outputs,
     pub downloads: BTreeSet<Digest>,
+    /// Of the step whose turn it is.
+    pub doubt: Doubt,
 }
 
 /// Whether the operation tries again until its deadline.
@@ -42,6 +44,11 @@ pub fn is_patient(operation: &Operation) -> bool {
             | AddLearner { .. }
             | PromoteLearner { .. }
             | UpdateNode(_)
+            | Lifecycle(
+                bootstrap::plan::Lifecycle::AwaitNewBoot { .. }
+                    | bootstrap::plan::Lifecycle::Uncordon { .. }
+                    | bootstrap::plan::Lifecycle::DeleteNode { .. }
+            )
     )
 }
 
@@ -67,9 +74,14 @@ impl World {
 
             Operation::Upload { binaries, .. } => {
                 ensure!(operator.downloads.contains(&binaries.artifact.digest), "not downloaded");
-                self.machine(host).uploads.insert(binaries.source());
+                self.machine(host).uploads.insert(binaries.source(), binaries.name.clone());
             }
-            Operation::Install { binaries, only } => self.install(host, binaries, only.as_ref())?,
+            Operation::Install { binaries, only } => {
+                if binaries.name == "kubelet" {
+                    self.assert_skew(operator.cluster, host);
+                }
+                self.install(host, binaries, only.as_ref())?
+            }
             Operation::ImportImages(archive) => {
                 ensure!(self.machines[host].is_active("containerd"), "containerd is down");
                 self.machine(host).images.insert(archive.digest);
@@ -98,10 +110,22 @@ impl World {
                 file.metadata.owner = USER;
             }
             Operation::Remove { path } => _ = self.machine(host).files.remove(path),
-            Operation::KeepOriginals(_) | Operation::ReloadSystemd => {}
+            Operation::KeepOriginals(paths) => {
+                paths.iter().for_each(|it| self.keep_original(host, it))
+            }
+            Operation::ReloadSystemd => {}
             Operation::Issue(_) => unreachable!("a step writes a credential's files one by one"),
             Operation::SetSysctl { key, value } => {
                 self.machine(host).sysctls.insert(key.clone(), value.clone());
+            }
+            Operation::Run(command) if command.starts_with("set_data_aside") => {
+                let machine = self.machine(host);
+                machine.files.remove(&manifest_path(Component::Etcd));
+                machine.processes.remove(&Component::Etcd);
+                if !machine.stacked {
+                    self.systemctl(host, "etcd", ServiceAction::Retire)?;
+                }
+                self.lose_etcd_data(host);
             }
             Operation::Run(command) => _ = self.machine(host).commands.insert(command.clone()),
 
@@ -125,24 +149,37 @@ impl World {
                 ensure!(self.passes(host, *component), "{component} does not become healthy");
             }
 
-            Operation::RequireOthers { component: Component::Etcd, .. }
-            | Operation::HandOverLeadership
+            Operation::RequireOthers { component, .. } => {
+                self.guard(operator.cluster, host, *component, operator.doubt)?
+            }
+            Operation::HandOverLeadership
+                if operator.doubt.is_repair && !self.is_healthy(host, Component::Etcd) => {}
+            Operation::HandOverLeadership
             | Operation::SnapshotEtcd
             | Operation::RemoveMember { .. }
             | Operation::AddLearner { .. }
             | Operation::PromoteLearner { .. } => self.etcdctl(host, operation)?,
 
-            Operation::Recovery(recovery) => self.recover(host, recovery)?,
-            Operation::RequireOthers { urls, .. } => {
-                let port = operator.cluster.control_plane.api_port;
-                let healthy = self.healthy(Component::ApiServer);
-                let up: Vec<_> = healthy.iter().map(|it| urls::https(address(it), port)).collect();
-                ensure!(urls.iter().all(|url| up.contains(url)), "another API server is down");
-            }
+            Operation::Recovery(recovery) => self.recover(outputs, host, recovery)?,
             Operation::Lifecycle(operation) => self.live_through(host, operation)?,
             _ => self.ask_api(operator.cluster, host, operation)?,
         }
         Ok(())
+    }
+
+    /// A control-plane node's kubelet talks to its own API server, which without a kubelet that works
+    /// could never be upgraded.
+    fn assert_skew(&self, cluster: &Cluster, host: &str) {
+        let is_own_only = cluster.nodes[host].roles.control_plane;
+        for server in self.healthy(Component::ApiServer) {
+            let version = self.machines[server].processes[&Component::ApiServer].version.as_ref();
+            let is_excused =
+                is_own_only && (server != host || !self.machines[host].has_program("kubelet"));
+            assert!(
+                is_excused || version >= Some(&cluster.kube_version),
+                "the kubelet on {host} overtakes {server}"
+            );
+        }
     }
 
     fn install(
@@ -153,7 +190,7 @@ impl World {
     ) -> Result<()> {
         let (now, source) = (self.now(), binaries.source());
         let machine = self.machine(host);
-        ensure!(machine.uploads.remove(&source), "{} was not uploaded", binaries.name);
+        ensure!(machine.uploads.remove(&source).is_some(), "{} was not uploaded", binaries.name);
         let paths = match &binaries.placement {
             Placement::File(path) => vec![path.clone()],
             Placement::Unpack { folder, only } if only.is_empty() => {
@@ -191,12 +228,9 @@ impl World {
     }
 
     fn etcdctl(&mut self, host: &str, operation: &Operation) -> Result<()> {
-        ensure!(self.passes(host, Component::Etcd), "etcd on {host} does not answer");
+        let answers = self.is_healthy(host, Component::Etcd) && self.can_ask(host, Component::Etcd);
+        ensure!(answers, "etcd on {host} does not answer");
         match operation {
-            Operation::RequireOthers { .. } => {
-                let is_whole = self.voters().count() == self.members().len();
-                ensure!(is_whole && self.all_voters_are_connected(), "another member is down");
-            }
             Operation::HandOverLeadership if self.leader() == Some(host) => self.hand_over(),
             Operation::RemoveMember { id } => self.remove_member(*id)?,
             Operation::AddLearner { peer_url, .. } => self.add_learner(peer_url)?,

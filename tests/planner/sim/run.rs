@@ -8,11 +8,12 @@ use bootstrap::desired::Component::{ApiServer, Etcd};
 use bootstrap::digest::Digest;
 use bootstrap::execute::{FileWrite, Outputs};
 use bootstrap::observe::FileState;
-use bootstrap::plan::{Expect, Operation, Plan, Step, StepId};
+use bootstrap::plan::{Expect, Operation, Plan, ServiceAction, Step, StepId};
 use bootstrap::spec::Cluster;
 use secrecy::ExposeSecret;
 
 use super::World;
+use super::guard::Doubt;
 use super::operations::{Operator, is_patient};
 use crate::random::Random;
 
@@ -57,6 +58,8 @@ struct Script<'a> {
     failed: bool,
     /// Why its next task cannot succeed as things stand.
     blocked: Option<String>,
+    /// Whether time has passed since that task was first tried.
+    has_waited: bool,
 }
 
 impl<'a> Script<'a> {
@@ -66,8 +69,10 @@ impl<'a> Script<'a> {
 
     fn fail(&mut self, cause: &str, outcome: &mut Outcome) {
         outcome.failures.push(format!("{}: {cause}", self.step.label()));
-        let is_precondition =
-            matches!(self.tasks[0], Task::Begin | Task::Do(Operation::RequireOthers { .. }));
+        let is_precondition = matches!(
+            self.tasks[0],
+            Task::Begin | Task::Do(Operation::RequireOthers { .. } | Operation::HandOverLeadership)
+        );
         self.tasks.clear();
         if let Some(undo) = self.step.undo.as_ref().filter(|_| !self.failed && !is_precondition) {
             self.tasks.extend(undo.before.iter().map(Task::Do));
@@ -78,6 +83,19 @@ impl<'a> Script<'a> {
     }
 }
 
+/// The API may need all of them but one.
+fn assert_vital_nodes_take_turns(cluster: &Cluster, scripts: &[Script<'_>]) {
+    let is_restart =
+        |it: &Operation| matches!(it, Operation::Service { action: ServiceAction::Restart, .. });
+    let restarts = scripts.iter().filter(|script| {
+        script.step.disruption.as_ref().is_some_and(|it| !it.repair)
+            && script.step.operations.iter().any(is_restart)
+            && cluster.nodes[script.host()].roles.control_plane
+    });
+    let labels = Vec::from_iter(restarts.map(|script| script.step.label()));
+    assert!(labels.len() <= 1, "these restart side by side: {labels:?}");
+}
+
 impl World {
     pub fn run(
         &mut self,
@@ -86,8 +104,12 @@ impl World {
         random: &mut Random,
         interruption: Option<Interruption>,
     ) -> Outcome {
-        let mut operator =
-            Operator { cluster, outputs: Outputs::new(cluster), downloads: BTreeSet::new() };
+        let mut operator = Operator {
+            cluster,
+            outputs: Outputs::new(cluster),
+            downloads: BTreeSet::new(),
+            doubt: Doubt::default(),
+        };
         let mut outcome =
             Outcome { fewest_api_servers: self.healthy(ApiServer).len(), ..Outcome::default() };
         let graph = &plan.graph;
@@ -125,6 +147,7 @@ impl World {
                     saved: Vec::new(),
                     failed: false,
                     blocked: None,
+                    has_waited: false,
                 });
             } else if scripts.is_empty() {
                 break;
@@ -136,16 +159,23 @@ impl World {
                 self.wait();
                 self.wait();
                 self.assert_readable();
-                scripts.iter_mut().for_each(|script| script.blocked = None);
-                has_waited = true;
+                // A guard's doubt outlasts a start, so only a wait with nothing else to do counts for it.
+                let is_long = free.is_empty();
+                let mut is_news = false;
+                for script in &mut scripts {
+                    let has_waited = script.blocked.take().is_some() && is_long;
+                    is_news |= has_waited && !std::mem::replace(&mut script.has_waited, true);
+                }
+                has_waited = is_long && !is_news;
             } else {
+                assert_vital_nodes_take_turns(cluster, &scripts);
                 let script = &mut scripts[random.pick(&free)];
                 match self.advance(&mut operator, script) {
                     Ok(()) => {
                         if matches!(script.tasks.pop_front(), Some(Task::Do(_))) {
                             done += 1;
                         }
-                        has_waited = false;
+                        (has_waited, script.has_waited) = (false, false);
                     }
                     Err(cause) if matches!(script.tasks[0], Task::Do(it) if is_patient(it)) => {
                         script.blocked = Some(cause.to_string());
@@ -179,11 +209,21 @@ impl World {
     fn advance<'a>(&mut self, operator: &mut Operator<'_>, script: &mut Script<'a>) -> Result<()> {
         let (host, label) = (script.host(), script.step.label());
         let (had_quorum, led) = (self.has_quorum(), self.leader() == Some(host));
+        let is_repair = script.step.disruption.as_ref().is_none_or(|it| it.repair);
+        operator.doubt = Doubt { is_repair, has_waited: script.has_waited };
         let result = self.attempt(operator, script);
         if !host.is_empty() {
             self.react(host);
+            self.assert_nothing_foreign_is_lost(host);
         }
-        if had_quorum && self.voters().count() >= 3 && script.step.topic != "restore" {
+        if script.step.hazard == Some("destroys the cluster and its data") {
+            self.api = Default::default();
+            self.etcd.take_if(|_| self.machines.values().all(|it| it.etcd_data.is_none()));
+            return result;
+        }
+        // Two members need each other, so there an outage is a matter of consent.
+        let least = if script.step.hazard.is_some() { 3 } else { 2 };
+        if had_quorum && self.voters().count() >= least && script.step.topic != "restore" {
             assert!(self.has_quorum(), "`{label}` takes etcd below quorum");
             // A leader whose health check is broken is restarted as one that is down.
             let is_known = script.step.disruption.as_ref().is_some_and(|it| !it.repair);
