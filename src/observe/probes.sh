@@ -13,7 +13,7 @@ probe_tools() {
   answers a grep a && answers b sed s/a/b/ && answers a cut -c1 && answers a head -n 1 &&
     answers a tail -n 1 && answers a sort && answers 87428fc5 sha256sum && answers 0 id -u &&
     answers Linux uname && answers a timeout 9 cat && answers State ss -ltn && answers lo ip link show lo &&
-    say tools work
+    { ! command -v iptables >/dev/null || answers iptables iptables --version; } && say tools work
 }
 
 probe_clock() { say now "$(date +%s.%6N)"; }

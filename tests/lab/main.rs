@@ -12,6 +12,7 @@ mod guest;
 mod ha;
 mod harness;
 mod installs;
+mod lifecycle;
 mod machines;
 mod maintenance;
 mod minors;
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
         network::scenarios(),
         ha::scenarios(),
         external::scenarios(),
+        lifecycle::scenarios(),
         stock::scenarios(),
         systems::scenarios(),
         minors::scenarios(),

@@ -13,7 +13,7 @@ use crate::harness::{Lab, Outcome, Scenario, Witness, Writer, address, figure};
 const CONTROL_PLANE: [&str; 3] = ["kube_control_plane", "etcd", "kube_load_balancer"];
 
 /// What a wipe must put back as it was.
-const TRACES: &str = "
+pub const TRACES: &str = "
     find /etc/kubernetes /etc/containerd /etc/ssl/etcd /etc/etcd* /etc/systemd/system/*.service /opt /usr/local/bin \
       /root/.kube/config /etc/cni/net.d /etc/sysctl.d /var/lib/kubelet /var/lib/etcd /var/lib/bootstrap \
       /var/lib/containerd /var/lib/cni /var/log/pods ! -type d 2>/dev/null | sort
@@ -124,7 +124,7 @@ fn l4_a_budget_blocks_the_drain(lab: &mut Lab) {
 fn l2_a_worker_joins_beside_a_dead_one(lab: &mut Lab) {
     lab.machine("kill", "w2");
     join(lab, "w3", &["kube_node"]);
-    lab.run(&["apply", "--yes"]).exits(4).says("w2 is unreachable");
+    lab.run(&["apply", "--yes"]).exits(4).says("w2 is set aside");
     lab.on(
         "cp1",
         "kubectl wait --for condition=Ready --timeout 5s node/w3; ! grep -w w1 /etc/hosts",

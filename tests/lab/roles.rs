@@ -71,3 +71,62 @@ pub fn runtime_and_accounts(lab: &mut Lab) {
     lab.on("cp1", "etcdctl.sh endpoint health");
     lab.on("cp1", "bash -c '. /etc/bash_completion.d/kubectl.sh; complete -p k kubectl'");
 }
+
+fn write_role(lab: &Lab, name: &str, resources: serde_json::Value) {
+    fs::create_dir_all(lab.folder.join("roles")).unwrap();
+    fs::write(
+        lab.folder.join(format!("roles/{name}.yaml")),
+        json!({ "resources": resources }).to_string(),
+    )
+    .unwrap();
+}
+
+pub fn what_was_there_stays(lab: &mut Lab) {
+    let settings = "/etc/ssh/sshd_config.d/site.conf";
+    let state = "stat -c '%a %u:%g' /etc/issue; cat /etc/issue; systemctl is-active ssh; systemctl is-enabled ssh";
+    let before = lab.on("cp1", &format!("chmod 640 /etc/issue; chown 1:4 /etc/issue; {state}"));
+    write_role(
+        lab,
+        "site",
+        json!([
+            { "file": "/etc/issue", "content": "Ours.\n" },
+            { "file": settings, "content": "Banner /etc/issue\n" },
+            { "service": "ssh", "inputs": [settings], "reload": true },
+        ]),
+    );
+    lab.apply();
+    assert_ne!(lab.on("cp1", state), before);
+
+    fs::remove_dir_all(lab.folder.join("roles")).unwrap();
+    lab.apply()
+        .prints("as it was before bootstrap")
+        .prints("reload service ssh")
+        .prints("1 disruptive");
+    assert_eq!(lab.on("cp1", state), before);
+    lab.on("cp1", &format!("test ! -e {settings}"));
+}
+
+pub fn a_stuck_command_is_named_and_ended(lab: &mut Lab) {
+    write_role(
+        lab,
+        "stuck",
+        json!([{ "command": "warm the cache", "run": "sleep 987", "unless": "false", "timeout": "11s" }]),
+    );
+    let apply = lab.run(&["apply", "--yes"]);
+    fs::remove_dir_all(lab.folder.join("roles")).unwrap();
+    let apply = apply.exits(1).says("waiting for `cp1: set up stuck`: warm the cache");
+    apply.says("'warm the cache' did not finish within its timeout of 11 s. It was running: sleep");
+    lab.on("cp1", "! pgrep -f 'slee[p] 987'");
+    lab.apply();
+}
+
+pub fn a_namesake_of_a_static_pod_is_left_alone(lab: &mut Lab) {
+    let container = json!({ "name": "kube-scheduler", "image": "lab.test/busybox:1", "command": ["busybox", "sleep", "876"] });
+    let pod = json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": "kube-scheduler-cp1" }, "spec": { "containers": [container] } });
+    lab.on("cp1", &format!("echo '{pod}' | kubectl create -f -"));
+    let find = "pgrep -f 'busybox slee[p] 876'";
+    let process = lab.await_on("cp1", find);
+    lab.inventory.set("all", json!({ "kube_kubeadm_scheduler_extra_args": { "v": "1" } }));
+    lab.apply().prints("restart kube-scheduler");
+    assert_eq!(lab.on("cp1", find), process);
+}

@@ -16,6 +16,9 @@ pub fn scenarios() -> Vec<Scenario> {
         scenario("f5_a_killed_apply_is_finished", Unfinished, a_killed_apply_is_finished),
         scenario("takes_workloads", Built, |lab| checks::pod_reaches_service(lab, "cp1", "cp1")),
         scenario("a_users_role", Built, crate::roles::a_users_role),
+        scenario("what_was_there_stays", Built, crate::roles::what_was_there_stays),
+        scenario("a_stuck_command", Built, crate::roles::a_stuck_command_is_named_and_ended),
+        scenario("a_namesake_pod", Built, crate::roles::a_namesake_of_a_static_pod_is_left_alone),
         scenario("runtime_and_accounts", Built, crate::roles::runtime_and_accounts),
     ]
 }

@@ -214,15 +214,20 @@ fn careless_restarts_of_api_servers() {
 
 #[test]
 fn careless_rollouts() {
-    let (world, blueprint) = stacked();
+    let (world, blueprint) = crate::support::installed(Blueprint::new(Topology::Stacked, 3, 3));
     let in_pairs = (world, blueprint.with("rollout_batch_percent", json!(40)));
     let mut case = Case::change(in_pairs, "containerd_debug_level", json!("warn"));
-    case.finds("is one of 5 at once, where 1 may run", |plan| plan.graph.clear_edges());
+    case.finds("is one of 6 at once, where 1 may run", |plan| plan.graph.clear_edges());
     case.finds("does not wait until containerd is up", without("AwaitService"));
     case.finds("does not wait for the whole batch", |plan| {
-        unchain("cp3: reconfigure containerd")(plan);
-        let (half, last) = (find(plan, "w2: reconfigure"), find(plan, "cp3: reconfigure"));
-        plan.graph.add_edge(half, last, Edge::After);
+        unchain("cp2: reconfigure containerd")(plan);
+        let (half, next) = (find(plan, "w2: reconfigure"), find(plan, "cp2: reconfigure"));
+        plan.graph.add_edge(half, next, Edge::After);
+    });
+    case.finds("is one of 2 at once, where 1 may run", |plan| {
+        let (one, other) = (find(plan, "w3: reconfigure"), find(plan, "cp2: reconfigure"));
+        let worker = plan.graph[one].clone();
+        plan.graph[one] = std::mem::replace(&mut plan.graph[other], worker);
     });
     case.survey.desired.cluster.batch_percent = 20;
     case.finds("is one of 2 at once, where 1 may run", |_| {});

@@ -26,7 +26,7 @@ fn control_plane_nodes_never_share_a_batch() {
     let (mut world, blueprint) = installed(Blueprint::new(Topology::Stacked, 3, 17));
     let (plan, _) = world.apply(&blueprint.with("containerd_debug_level", json!("warn")));
     let waves = waves(&plan, "reconfigure containerd");
-    assert_eq!(waves[waves.len() - 3..], ["cp1", "cp2", "cp3"]);
+    assert_eq!(waves[waves.len() - 3..], ["cp2", "cp3", "cp1"], "the holder of the VIP last");
     assert!(waves[1].contains(' '), "workers still go in batches: {waves:?}");
 }
 

@@ -67,7 +67,7 @@ fn a_plan_that_is_held_back_does_not_claim_that_all_is_well() {
     assert!(review.is_pending());
     assert_eq!(
         review.headline(),
-        "Nothing can be changed now. A safety rule holds changes back. Unreachable: cp3."
+        "Nothing can be changed now. A safety rule holds changes back. Set aside: cp3."
     );
 }
 

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::{Act, Review, breach};
 use crate::desired::{Resource, Role, Rollout, Service};
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::plan::effect::Effect;
 use crate::plan::{Lifecycle, Operation, ServiceAction, StepId};
 
 /// The steps that restart one role's running services.
@@ -29,7 +30,9 @@ impl Restarts {
 impl<'a> Review<'a> {
     pub(super) fn rollouts(&self, findings: &mut Diagnostics) {
         let mut roles: BTreeMap<&str, Restarts> = BTreeMap::new();
-        for act in self.acts() {
+        // What a wipe restarts was there before the cluster, and is no part of it.
+        let is_wiped = |act: &Act<'_>| act.step.has_effect(|it| it == Effect::Wipes);
+        for act in self.acts().filter(|act| !is_wiped(act)) {
             if let Some((role, name)) = self.stopped_pod(act) {
                 let is_wait = |operation: &Operation| matches!(operation, Operation::AwaitRolePod { name: awaited, .. } if awaited == name);
                 if !act.later_in_step().iter().any(is_wait) {

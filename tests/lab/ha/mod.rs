@@ -3,12 +3,15 @@
 //! A scenario may leave its settings in the inventory, which saves rolling them back.
 
 mod commands;
+mod diagnosis;
 mod drift;
 mod failures;
 mod install;
 mod rollouts;
 mod secrets;
 mod settings;
+mod sickness;
+mod unknown;
 
 use crate::checks;
 use crate::harness::State::{Bare, Built};
@@ -46,6 +49,17 @@ pub fn scenarios() -> Vec<Scenario> {
         on(Built, "r11_broken_containerd", failures::broken_containerd),
         slow("l6_crashing_api_server", failures::crashing_api_server),
         slow("r3_r5_control_plane_rolls", rollouts::control_plane_rolls),
+        on(Built, "unknown::full_run_directory", unknown::full_run_directory),
+        on(Built, "unknown::webhook_outage", unknown::webhook_outage),
+        slow("unknown::every_probe", unknown::every_probe),
+        slow("unknown::every_program", unknown::every_program),
+        slow("unknown::probes_of_the_api", unknown::probes_of_the_api),
+        on(Built, "diagnosis::corrupt_member", diagnosis::corrupt_member),
+        slow("diagnosis::corruption_alarm", diagnosis::corruption_alarm),
+        slow("diagnosis::each_cause", diagnosis::each_cause),
+        on(Built, "sickness::systemctl_hangs", sickness::systemctl_hangs),
+        slow("sickness::every_way", sickness::every_way),
+        slow("anonymous_requests", rollouts::anonymous_requests),
         on(Built, "no_secret_leaks", secrets::none_leaks),
         on(Built, "holder_of_the_address_dies", failures::holder_of_the_address_dies),
         // Four rollouts are too long for CI. The search then knows the encryption key too.

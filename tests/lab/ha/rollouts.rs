@@ -132,3 +132,27 @@ fn fingerprints(lab: &Lab) -> BTreeMap<String, String> {
     }
     found
 }
+
+/// With anonymous requests refused, kubelet's and haproxy's checks must still pass.
+pub fn anonymous_requests(lab: &mut Lab) {
+    let writer = Writer::of_config_maps(lab);
+    let anonymous = "curl -sk -o /dev/null -w '%{http_code}' https://127.0.0.1:6443/readyz";
+    for (setting, code) in [(json!(false), "401"), (json!(null), "200")] {
+        lab.inventory.set("all", json!({ "kube_api_anonymous_auth": setting }));
+        lab.apply();
+        lab.control_plane().iter().for_each(|node| assert_eq!(lab.on(node, anonymous), code));
+        lab.await_on("cp1", "kubectl -n kube-system wait --for condition=Ready --timeout 5s pods -l component=kube-apiserver");
+    }
+    assert_eq!(writer.failures(), [""; 0]);
+    writer.finish(lab, "cp1", "anonymous requests going off and on");
+
+    // By hand, as an older release left it.
+    let flag = r"sed -i 's/^    - kube-apiserver$/&\n    - --anonymous-auth=false/' /etc/kubernetes/manifests/kube-apiserver.yaml";
+    lab.on("cp3", flag);
+    lab.await_on(
+        "cp3",
+        &format!("[ $({anonymous}) = 401 ] && kubectl -s https://127.0.0.1:6443 get --raw /readyz"),
+    );
+    lab.run(&["status", "--detailed-exitcode"]).exits(3).prints("refuses kubelet's liveness probe");
+    lab.apply();
+}

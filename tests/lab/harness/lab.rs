@@ -265,6 +265,18 @@ impl Lab {
         answers
     }
 
+    /// Puts a script in the place of one of the system's programs, for `bootstrap` alone to find first.
+    #[track_caller]
+    pub fn shadow(&self, node: &str, program: &str, script: &str) {
+        let text = shell_words::quote(&format!("#!/bin/sh\n{script}")).into_owned();
+        self.on(node, &format!("printf '%s\\n' {text} > /usr/local/sbin/{program}; chmod +x /usr/local/sbin/{program}"));
+    }
+
+    #[track_caller]
+    pub fn unshadow(&self, node: &str) {
+        self.on(node, "rm -f /usr/local/sbin/*");
+    }
+
     /// Runs a script until it succeeds.
     #[track_caller]
     pub fn await_on(&self, node: &str, script: &str) -> String {

@@ -91,6 +91,10 @@ impl Writer {
         })
     }
 
+    pub fn failures(&self) -> Vec<String> {
+        self.writes().into_iter().map(|write| write.code).filter(|code| code != "201").collect()
+    }
+
     /// Checks through `node` that every write is stored that has been acknowledged so far.
     #[track_caller]
     pub fn has_lost_nothing(&self, lab: &Lab, node: &str) {

@@ -1,12 +1,14 @@
 //! What the API servers store, and whether they can read it.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
 use bootstrap::desired::Component::ApiServer;
+use bootstrap::digest::Digest;
 use bootstrap::encryption::{Form, Key};
 use bootstrap::object::ObjectId;
-use bootstrap::observe::NodeObject;
+use bootstrap::observe::{Contents, NodeObject};
 use bootstrap::plan::NodeUpdate;
 use bootstrap::record::RESTORING_PATH;
 use bootstrap::spec::Taint;
@@ -29,6 +31,13 @@ pub struct Store {
     pub is_live: bool,
     /// When each kubelet that has registered was started. It does so only once.
     registered: BTreeMap<String, std::time::SystemTime>,
+}
+
+/// This is asked after every operation, so each file is parsed only once.
+fn holds(file: &Contents, key: &Key) -> bool {
+    thread_local!(static KEYS: RefCell<BTreeMap<Digest, BTreeSet<Key>>> = RefCell::default());
+    let parse = || Form::parse(&file.text).map(|(form, _)| form.readers).unwrap_or_default();
+    KEYS.with_borrow_mut(|keys| keys.entry(file.digest).or_insert_with(parse).contains(key))
 }
 
 impl World {
@@ -121,13 +130,11 @@ impl World {
                         "{server} cannot read the {resource} that are stored under {key:?}"
                     );
                 }
-                let mut files = self.machines.values().filter_map(|it| it.text(ENCRYPTION));
-                assert!(
-                    files
-                        .any(|file| Form::parse(file)
-                            .is_ok_and(|(form, _)| form.readers.contains(key))),
-                    "{key:?} is on no disk"
-                );
+                let mut files = self
+                    .machines
+                    .values()
+                    .filter_map(|it| it.files.get(ENCRYPTION)?.content.as_ref());
+                assert!(files.any(|file| holds(file, key)), "{key:?} is on no disk");
             }
         }
     }

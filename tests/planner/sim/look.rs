@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use bootstrap::desired::{Component, Desired, Library, Resource, RoleSources};
 use bootstrap::diagnostic::Diagnostics;
@@ -22,6 +22,9 @@ pub struct Survey {
     pub desired: Desired,
     pub observed: Observed,
 }
+
+/// An inventory, the facts, and what follows from them.
+pub(super) type Resolution = (String, BTreeMap<String, Facts>, Desired);
 
 /// How a look goes wrong while the cluster runs on.
 #[derive(Clone, Debug, PartialEq)]
@@ -76,11 +79,11 @@ impl World {
 
     pub fn survey_assuming(
         &mut self,
-        inventory: &str,
+        text: &str,
         assume: impl FnOnce(&mut BTreeMap<String, Facts>),
     ) -> Result<Survey, Diagnostics> {
         let blurs = std::mem::take(&mut self.blurs);
-        let inventory = spec::prepare(Inventory::from_yaml(inventory).unwrap()).unwrap();
+        let inventory = spec::prepare(Inventory::from_yaml(text).unwrap()).unwrap();
         let (mut facts, mut unreachable) = (BTreeMap::new(), BTreeMap::new());
         for target in spec::targets(&inventory, &spec::Login::default()).unwrap() {
             let fresh = self.new_machine();
@@ -94,19 +97,11 @@ impl World {
         }
         let mut assumed = facts.clone();
         assume(&mut assumed);
-        let mut cluster = spec::cluster(&inventory, &assumed)?;
-        let desired = if self.is_furnished {
-            spec::add_role_variables(
-                &mut cluster,
-                &inventory,
-                &assumed,
-                ROLES.variables(),
-                ROLES.digest().unwrap(),
-            )?;
-            Desired::with(cluster, &ROLES, Vec::new())?
-        } else {
-            Desired::new(cluster)?
+        let desired = match &self.desired {
+            Some(last) if last.0 == text && last.1 == assumed => last.2.clone(),
+            _ => self.spell_out(&inventory, &assumed)?,
         };
+        self.desired = Some(Arc::new((text.into(), assumed, desired.clone())));
         for name in facts.keys() {
             self.machine(name).stacked = desired.cluster.etcd.stacked;
         }
@@ -116,6 +111,25 @@ impl World {
             Observed { now: self.now(), nodes, unreachable, api: self.api(&desired) };
         blurs.iter().for_each(|blur| blur.apply(&mut observed));
         Ok(Survey { desired, observed })
+    }
+
+    fn spell_out(
+        &self,
+        inventory: &Arc<Inventory>,
+        facts: &BTreeMap<String, Facts>,
+    ) -> Result<Desired, Diagnostics> {
+        let mut cluster = spec::cluster(inventory, facts)?;
+        if !self.is_furnished {
+            return Ok(Desired::new(cluster)?);
+        }
+        spec::add_role_variables(
+            &mut cluster,
+            inventory,
+            facts,
+            ROLES.variables(),
+            ROLES.digest().unwrap(),
+        )?;
+        Ok(Desired::with(cluster, &ROLES, Vec::new())?)
     }
 
     fn facts(&self, name: &str) -> Facts {

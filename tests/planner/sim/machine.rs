@@ -55,6 +55,8 @@ pub struct Process {
     /// An API server's encryption configuration, as it was at the start.
     pub form: Form,
     pub version: Option<semver::Version>,
+    /// Of the manifest that it started with.
+    manifest: Option<Digest>,
 }
 
 impl Machine {
@@ -159,7 +161,16 @@ impl Machine {
 
     /// Stops a process that should no longer run. Returns the one to start, if it can.
     pub fn supervise(&mut self, component: Component, now: SystemTime) -> Option<Process> {
-        let version = self.text(&manifest_path(component)).and_then(bootstrap::image::version_in);
+        let manifest = self.files.get(&manifest_path(component)).and_then(|it| it.content.as_ref());
+        let digest = manifest.map(|it| it.digest);
+        if self
+            .processes
+            .get(&component)
+            .is_some_and(|it| it.manifest == digest && digest.is_some())
+        {
+            return None;
+        }
+        let version = manifest.and_then(|it| bootstrap::image::version_in(&it.text));
         let flags = if component == Component::Etcd && !self.stacked {
             self.is_active("etcd").then(|| self.etcd_environment())?
         } else {
@@ -184,7 +195,7 @@ impl Machine {
             Some(path) => Form::parse(self.text(path)?).ok()?.0,
             None => Form::default(),
         };
-        Some(Process { started: now, ready: false, flags, form, version })
+        Some(Process { started: now, ready: false, flags, form, version, manifest: digest })
     }
 
     fn etcd_environment(&self) -> BTreeMap<String, String> {

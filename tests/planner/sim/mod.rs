@@ -41,6 +41,8 @@ pub struct World {
     pub backup: Option<(Arc<Index>, api::Store)>,
     /// The data that a restore is spreading.
     restoring: Option<api::Store>,
+    /// That of the last look. Most looks find the same, and it is most of their cost.
+    desired: Option<Arc<look::Resolution>>,
     /// Whether machines come with a file and a unit that are not bootstrap's.
     pub is_furnished: bool,
 }
