@@ -12,7 +12,7 @@ use super::{
 use crate::desired::{Component::Etcd, kubeadm, urls};
 use crate::diagnostic::Diagnostic;
 use crate::observe::{Member, Membership};
-use crate::record::{RESTORED_PATH, SERVED_PATH};
+use crate::record::SERVED_PATH;
 
 pub(super) const TOPIC: &str = "etcd";
 pub(super) const INITIAL_ENV: &str = "/etc/etcd-initial.env";
@@ -244,10 +244,8 @@ impl<'a> Planner<'a> {
     }
 
     fn stray_member(&self, site: Site<'_>) -> Diagnostic {
-        let missed_restore = self.observed.nodes.values().find_map(|state| {
-            let mut words = state.text(RESTORED_PATH)?.split_whitespace().skip(1);
-            words.next().filter(|_| words.any(|absent| absent == site.name))
-        });
+        let missed_restore = self.missed_restore(site).and_then(|note| note.split(' ').nth(1));
+
         let (name, folder) = (site.name, &self.cluster.paths.etcd_data_dir);
         match missed_restore {
             Some(time) => Diagnostic::error(format!(

@@ -9,7 +9,7 @@ use crate::desired::{Mode, gates};
 use crate::diagnostic::Diagnostic;
 use crate::object::ObjectId;
 use crate::record::found::FOUND_PATH;
-use crate::record::{Owned, Peer, RECORD_PATH, RECORD_VERSION, Record, Removals};
+use crate::record::{Owned, Peer, RECORD_PATH, RECORD_VERSION, RESTORED_PATH, Record, Removals};
 use crate::spec::{ADDON_PREFIX, Node, Taint};
 
 const TOPIC: &str = "records";
@@ -59,7 +59,9 @@ impl Planner<'_> {
         let everything = self.join(changes, Edge::Needs);
         for site in sites {
             let settled = self.settled_record(site);
-            if self.claim(site, &settled) == settled {
+            let holds_data = site.node.roles.control_plane || site.node.roles.etcd;
+            let missed_restore = holds_data.then(|| self.missed_restore(site)).flatten();
+            if self.claim(site, &settled) == settled && missed_restore.is_none() {
                 continue;
             }
             let progress = &self.progress[site.name];
@@ -78,6 +80,8 @@ impl Planner<'_> {
             if found.files.len() + found.units.len() < entries {
                 step.operations.push(write_own(FOUND_PATH, found.to_text()));
             }
+            step.operations
+                .extend(missed_restore.map(|note| write_own(RESTORED_PATH, note.into())));
             self.add(step, needs);
         }
         Ok(())

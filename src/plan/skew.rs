@@ -61,10 +61,16 @@ impl<'a> Planner<'a> {
     pub(super) fn running(&self) -> Running<'a> {
         let recorded =
             |site: Site<'_>, name| site.state.record.as_ref()?.versions.get(name).cloned();
+        // A node that missed a restore has the versions of a cluster that is gone.
+        let holders = self.sites(|node| node.roles.control_plane || node.roles.etcd).into_iter();
+        let outdated = holders.filter(|it| self.missed_restore(*it).is_some()).map(|it| it.name);
+        let outdated = Vec::from_iter(outdated);
         let each = |version_on: &dyn Fn(Site<'a>) -> Option<Version>| {
             let sites = self.sites(|_| true).into_iter();
             let mut all: Vec<_> =
                 sites.filter_map(|it| Some((plain(&version_on(it)?), it.name))).collect();
+            all.retain(|(_, name)| !outdated.contains(name));
+
             all.sort();
             all
         };

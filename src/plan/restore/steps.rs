@@ -267,6 +267,15 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// The note of a restore during which this node was away, until an apply has caught it up.
+    pub(in crate::plan) fn missed_restore(&self, site: Site<'_>) -> Option<&'a str> {
+        let notes = self.control_plane().into_iter().filter_map(|it| it.state.text(RESTORED_PATH));
+        notes.max().filter(|note| {
+            note.split_whitespace().skip(2).any(|absent| absent == site.name)
+                && site.state.text(RESTORED_PATH) != Some(note)
+        })
+    }
+
     pub(in crate::plan) fn stamp(&self) -> String {
         humantime::format_rfc3339_seconds(self.observed.now).to_string().replace(['-', ':'], "")
     }

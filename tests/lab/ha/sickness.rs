@@ -14,7 +14,9 @@ const WAYS: [(&str, &str, &str); 4] = [
     ("sudo fails", "echo 'ops ALL=(ALL) ALL' > /etc/sudoers.d/ops", "sudo on w2 wants a password"),
     (
         "systemctl hangs",
-        "printf '#!/bin/sh\\nwhile :; do :; read -r _ </run/never; done\\n' > /usr/local/sbin/systemctl; chmod +x /usr/local/sbin/systemctl; mkfifo /run/never || true",
+        "mkfifo /run/never
+        printf '#!/bin/sh\\nread -r _ </run/never\\n' > /usr/local/sbin/systemctl
+        chmod +x /usr/local/sbin/systemctl",
         "`systemctl` hangs",
     ),
     (
@@ -34,6 +36,8 @@ pub fn systemctl_hangs(lab: &mut Lab) {
     lab.on("w2", sicken);
     the_others_go_on(lab, way, cause).says("waiting for an answer from w2");
     lab.unshadow("w2");
+    lab.on("w2", "rm /run/never");
+
     lab.apply();
 }
 
@@ -57,7 +61,7 @@ pub fn every_way(lab: &mut Lab) {
 /// Returns the outcome of `status`.
 fn the_others_go_on(lab: &mut Lab, way: &str, cause: &str) -> Outcome {
     let (backup, label) = (lab.folder.join("backup").display().to_string(), way.replace(' ', "-"));
-    lab.inventory.set("all", json!({ "node_annotations": { "lab.test/way": label } }));
+    lab.inventory.set("w1", json!({ "node_labels": { "lab.test/way": label } }));
     let mut run = |arguments: &[&str], code| {
         let outcome = lab.run(arguments).exits(code);
         figure(&format!("{} while {way}", arguments[0]), outcome.took);
