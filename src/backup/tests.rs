@@ -3,10 +3,15 @@ use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use secrecy::SecretString;
 
 use super::cipher::{Decrypting, Encrypting, PIECE};
 use super::*;
+use crate::digest::Digest;
+use crate::encryption::Key;
+use crate::plan::SnapshotSummary;
+use crate::spec::NetworkPlugin;
 
 /// Of a lab that is long gone, with a few bytes in the place of its snapshot.
 fn fixture(name: &str) -> PathBuf {
@@ -89,4 +94,58 @@ fn bare_machines_are_recalled_with_their_pod_ranges_but_not_their_addresses() {
     assert_eq!((record.node.as_str(), &record.versions["kubelet"]), ("w1", &index.kube_version));
     let peer = &record.peers["w1"];
     assert!(peer.addresses.is_empty() && peer.pod_ranges.len() == 1);
+}
+
+/// Saved by etcd 3.5.30. kube-apiserver 1.33.4 encrypted its three objects, each with another provider.
+fn real_snapshot() -> Vec<u8> {
+    let (file, mut bytes) =
+        (fs::File::open(fixture("encrypted-objects.db.gz")).unwrap(), Vec::new());
+    flate2::read::GzDecoder::new(file).read_to_end(&mut bytes).unwrap();
+    bytes
+}
+
+fn summary(bytes: &[u8], secret: &str) -> anyhow::Result<SnapshotSummary> {
+    let key = |provider: &str| {
+        let key =
+            Key { provider: provider.into(), name: "key".into(), digest: Some(Digest::of(secret)) };
+        (key, BASE64_STANDARD.encode(secret).into())
+    };
+    Snapshot::from_reader(bytes)?.summary_with(&["secretbox", "aescbc", "aesgcm"].map(key).into())
+}
+
+#[test]
+fn a_snapshot_tells_its_versions_its_network_and_which_keys_open_it() {
+    let opened = |summary: &SnapshotSummary| {
+        Vec::from_iter(summary.encrypted.iter().map(|(_, key)| key.digest.is_some()))
+    };
+    let right = summary(&real_snapshot(), "a key that guards nothing at all").unwrap();
+    assert_eq!(opened(&right), [true; 3]);
+    assert_eq!(
+        [right.kubernetes, right.etcd],
+        [Some(Version::new(1, 33, 4)), Some(Version::new(3, 5, 0))]
+    );
+    assert!(right.ca.unwrap().contains("AAAA"));
+    assert_eq!(right.networks, [NetworkPlugin::Calico], "cilium was deleted");
+
+    let wrong = summary(&real_snapshot(), "another key of the same length..").unwrap();
+    assert_eq!((opened(&wrong), wrong.kubernetes), (vec![false; 3], None));
+}
+
+#[test]
+fn a_damaged_snapshot_is_an_error_and_no_panic() {
+    let whole = real_snapshot();
+    let read = |bytes: &[u8]| {
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(bytes).unwrap();
+        bolt::Bolt::open(&file)?.each("key", &mut |_, _| Ok(()))
+    };
+    read(&whole).unwrap();
+    let headers = (0..whole.len() - 64).step_by(4096).flat_map(|page| page..page + 64);
+    let is_refused = |place: &usize| {
+        let mut bytes = whole.clone();
+        bytes[*place] ^= 0x83;
+        read(&bytes).is_err()
+    };
+    assert!(headers.filter(is_refused).count() > 20);
+    assert!(read(&whole[..9000]).is_err());
 }

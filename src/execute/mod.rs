@@ -5,6 +5,8 @@ mod commands;
 mod etcd;
 mod event;
 mod guard;
+#[cfg(test)]
+mod library_tests;
 mod lifecycle;
 mod network;
 mod objects;

@@ -40,7 +40,7 @@ impl Runner<'_> {
 
 /// How many objects were neither written back, nor changed or deleted by others meanwhile. `None` if
 /// a list is missing.
-fn unwritten(answer: &str) -> Option<usize> {
+pub(super) fn unwritten(answer: &str) -> Option<usize> {
     let (before, rest) = answer.strip_prefix("List\n")?.split_once("Replaced\n")?;
     let (replaced, after) = rest.split_once("List\n")?;
     let versions =

@@ -18,8 +18,6 @@ kube() {
 # shellcheck disable=SC2034
 server_side_apply='apply --server-side --force-conflicts --field-manager bootstrap --validate=false'
 
-
-
 etcdctl=$bin_dir/etcdctl
 etcd_ctl() {
   "$etcdctl" --cacert "$etcd_cert_dir/ca.crt" --cert "$etcd_cert_dir/healthcheck-client.crt" \

@@ -13,7 +13,7 @@ use crate::spec::{Cluster, Node, System};
 
 pub(crate) const HELPERS: &str = include_str!("helpers.sh");
 pub(crate) const SCRATCH: &str = include_str!("scratch.sh");
-const COMMON: &str = include_str!("common.sh");
+pub(crate) const COMMON: &str = include_str!("common.sh");
 
 /// A POSIX script under construction. Every word that goes through [`Script::call`] stays text.
 #[derive(Default)]

@@ -4,6 +4,8 @@
 mod flow;
 mod names;
 pub mod redact;
+#[cfg(test)]
+mod tests;
 
 pub use flow::{Decoys, learn_differences, render};
 pub use names::{collect_named, is_secret_name};

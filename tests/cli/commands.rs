@@ -141,3 +141,15 @@ fn closed_pipes_leave_the_exit_code_alone() {
         assert_eq!(status.code(), Some(code), "{line}");
     }
 }
+
+#[test]
+fn status_prints_json_when_it_fails_too() {
+    let operator = Operator::new();
+    for (inventory, code, cause) in
+        [("inventory.yaml", 4, "cp1"), ("missing.yaml", 1, "missing.yaml")]
+    {
+        let outcome = operator.run(&format!("status --json -i {inventory}"));
+        let json: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
+        assert!(outcome.code == code && json["error"].as_str().unwrap().contains(cause), "{json}");
+    }
+}

@@ -3,6 +3,7 @@
 use std::fs;
 use std::process::Command;
 
+use bootstrap::fleet::Fleet;
 use bootstrap::ssh::{Error, Target};
 
 use crate::operator::{DEADLINE, Operator, with_arguments};
@@ -83,6 +84,18 @@ async fn entries_that_do_not_vouch_for_the_host() {
         let error = operator.refusal(&with_arguments(sshd.target("root"), arguments)).await;
         assert!(matches!(error, Error::UnknownHostKey { .. }), "{entry}: {error}");
     }
+}
+
+#[tokio::test]
+async fn a_host_with_a_changed_key_is_set_aside_and_alone_is_an_error() {
+    let (sshd, operator) = (sshd!(), Operator::trusting());
+    operator.write(".ssh/known_hosts", &format!("other {}", sshd.read("client.pub")));
+    let changed = with_arguments(sshd.target("root"), "-o HostKeyAlias=other");
+    let targets = [Target { name: "changed".into(), ..changed }, sshd.target("root")];
+    let fleet = Fleet::connect(&operator.connector(), &targets).await.unwrap();
+    assert_eq!(Vec::from_iter(fleet.connections.keys()), [&targets[1].name]);
+    assert!(fleet.unreachable["changed"].contains("known_hosts:1"), "{:?}", fleet.unreachable);
+    assert!(Fleet::connect(&operator.connector(), &targets[..1]).await.is_err());
 }
 
 #[tokio::test]

@@ -5,7 +5,8 @@ use insta::assert_snapshot;
 use super::plans::{api_server, chain, disrupting};
 use crate::cli::execution::Tally;
 use crate::cli::exit::Exit;
-use crate::cli::run::Consent;
+use crate::cli::interrupt::Interrupted;
+use crate::cli::run::{Consent, account_for_changes};
 use crate::execute::{Outcome, Report};
 use crate::plan::{Class, Kind, Plan, Step};
 
@@ -67,4 +68,11 @@ fn consent_is_asked_for_as_documented() {
         assert_eq!(consents(false), expected);
         assert_eq!(consents(true), [Given, Given, Given, Given]);
     }
+}
+
+#[test]
+fn an_interrupt_between_two_plans_says_where_things_stand() {
+    let said = |has_changed| account_for_changes(Interrupted.into(), has_changed).to_string();
+    assert!(said(false).contains("nothing was changed"));
+    assert!(said(true).contains("the first one is done") && !said(true).contains("nothing"));
 }

@@ -14,8 +14,8 @@ use crate::desired::{Component, Desired, Mode};
 use crate::diagnostic::Diagnostic;
 use crate::inventory::Inventory;
 use crate::observe::{
-    ApiState, Contents, Facts, FileState, Member, Membership, Metadata, NodeObject, NodeState,
-    Observed,
+    ApiState, Contents, EtcdStatus, Facts, FileState, Member, Membership, Metadata, NodeObject,
+    NodeState, Observed,
 };
 use crate::plan::{Plan, Scope};
 use crate::spec;
@@ -148,4 +148,18 @@ fn a_limit_selects_nodes_by_their_hosts() {
     assert_eq!(scope("-l kube_node,cp2 -t etcd,pki -t etcd").unwrap(), narrow);
     assert_eq!(scope("-l all -t all").unwrap(), Scope::default());
     assert!(scope("-l outsider").unwrap_err().to_string().contains("is in the cluster"));
+}
+
+#[test]
+fn status_warns_before_etcd_is_full_and_says_when_it_is() {
+    let page = |size: u64, out_of_space| {
+        let (mut survey, version) = (ailing(), semver::Version::new(3, 6, 0));
+        let status = EtcdStatus { version, size: size << 20, in_use: 100 << 20, out_of_space };
+        survey.observed.nodes.get_mut("cp2").unwrap().etcd_status = Some(status);
+        Health::new(&survey, Err(Diagnostic::error("").into())).page().render(false)
+    };
+    assert!(!page(1000, false).contains("defrag"));
+    for (page, words) in [(page(1900, false), "near its quota"), (page(2048, true), "NOSPACE")] {
+        assert!(page.contains(words) && page.contains("to mend: `bootstrap defrag`"), "{page}");
+    }
 }

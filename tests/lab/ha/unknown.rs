@@ -75,7 +75,10 @@ pub fn webhook_outage(lab: &mut Lab) {
             "admissionReviewVersions": ["v1"],
         }],
     });
-        lab.on("cp1", "kubectl -n kube-system label rolebinding kube-proxy app.kubernetes.io/managed-by-");
+    lab.on(
+        "cp1",
+        "kubectl -n kube-system label rolebinding kube-proxy app.kubernetes.io/managed-by-",
+    );
     lab.on("cp1", &format!("echo '{webhook}' | kubectl create -f -"));
     lab.await_on(
         "cp1",
