@@ -31,7 +31,7 @@ static SHAPES: LazyLock<[Regex; 11]> = LazyLock::new(|| {
         r"client-key-data: +(\S+)",
         r#"[a-z]://([^\s/"]+)@"#,
         // A password with a slash, unless that looks like a port and a path.
-        r#"[a-z]://([^\s/":\[]*:(?:[^\s"0-9]|[0-9]+[^\s"/0-9])[^\s"]*)@"#,
+        r#"[a-z]://([^\s/":\[]*:(?:[^\s"0-9@]|[0-9]+[^\s"/0-9@])[^\s"@]*(?:@[^\s"/]*)?)@"#,
         // An entry of kube-vip's BGP peers.
         r"(?:\.[0-9]{1,3}|[0-9a-f:]\]):[0-9]+:([^\s:,]+):(?:true|false)",
         // A line of YAML, TOML, a header or keepalived's configuration.

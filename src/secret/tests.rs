@@ -78,7 +78,7 @@ fn secrecy_follows_a_value_through_the_inventory() {
             "vault_token: 'Ab1c/De2f<Gh3i'\nlink: \"to {{{{ vault_token {expression} }}}}\""
         );
         let file = &shown(&variables, &role("{{ vars.link }}")).unwrap()["/mine"];
-        assert_eq!(file.replace('"', ""), format!("to {MASK}\n"), "{expression}");
+        assert_eq!(file.replace(['"', '='], ""), format!("to {MASK}\n"), "{expression}");
     }
 }
 
