@@ -77,7 +77,7 @@ use planner::Planner;
 use switch::Switch;
 
 use crate::desired::{Component, Desired};
-use crate::diagnostic::Diagnostics;
+use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::observe::Observed;
 
 /// The steps that bring the cluster to what the inventory says, or why that must not be tried.
@@ -114,15 +114,28 @@ fn converge(
     scope: &Scope,
     occasion: Occasion<'_>,
 ) -> Result<Plan, Diagnostics> {
-    let switch = if let Occasion::Switch(switch) = occasion { Some(switch) } else { None };
     let (observed, corrupt) = caution::without_corrupt_members(desired, observed)?;
-    let observed = &*observed;
+    // A refusal would only say that the node cannot be reached.
+    converge_sound_nodes(desired, &observed, scope, occasion, &corrupt).map_err(|mut refusals| {
+        refusals.extend(corrupt.into_iter().map(Diagnostic::error));
+        refusals
+    })
+}
+
+fn converge_sound_nodes(
+    desired: &Desired,
+    observed: &Observed,
+    scope: &Scope,
+    occasion: Occasion<'_>,
+    corrupt: &[String],
+) -> Result<Plan, Diagnostics> {
+    let switch = if let Occasion::Switch(switch) = occasion { Some(switch) } else { None };
     admission::check(desired, observed)?;
     scope.check(desired)?;
     let mut planner = Planner::new(desired, observed);
     planner.is_switching = switch.is_some();
     planner.plan.held_back = !corrupt.is_empty();
-    planner.plan.notices = corrupt;
+    planner.plan.notices = corrupt.to_vec();
     planner.explain_unhealthy();
 
     planner.check_skew()?;

@@ -5,7 +5,7 @@ use super::{Origin, Plan, restore};
 use crate::desired::Desired;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::observe::Observed;
-use crate::record::{RESTORING_PATH, UPGRADE_PATH, UPGRADE_SNAPSHOT_PATH, Upgrade};
+use crate::record::{UPGRADE_PATH, UPGRADE_SNAPSHOT_PATH, Upgrade};
 
 pub fn rollback(desired: &Desired, observed: &Observed) -> Result<Plan, Diagnostics> {
     let planner = Planner::new(desired, observed);
@@ -24,9 +24,7 @@ pub fn rollback(desired: &Desired, observed: &Observed) -> Result<Plan, Diagnost
 
 impl Planner<'_> {
     fn admit_rollback(&self, Upgrade { from, keys, .. }: &Upgrade) -> Result<(), Diagnostic> {
-        let is_halfway =
-            self.observed.nodes.values().any(|it| it.files.contains_key(RESTORING_PATH));
-        let works = self.observed.api.is_some() && !is_halfway;
+        let works = self.observed.api.is_some() && !self.is_half_restored();
         let (problem, hint) = if works && self.running().release().as_ref() == Some(from) {
             (
                 format!("the cluster runs {from} already, so a rollback would only lose data"),

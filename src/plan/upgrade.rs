@@ -159,18 +159,22 @@ impl<'a> Planner<'a> {
         Ok(members.iter().map(keep).collect())
     }
 
-    /// Whether the upgrade to the inventory's versions has begun, and its snapshot is of this data: a
-    /// restore since then has ended it.
+    /// Whether the upgrade to the inventory's versions has begun, and its snapshot is of this data.
     pub(super) fn has_snapshot_of_upgrade(&self) -> bool {
-        let Ok(Some((_, last))) = self.last_upgrade() else { return false };
+        self.standing_upgrade().is_some_and(|last| {
+            last.to == self.final_release() && self.running().release().as_ref() != Some(&last.from)
+        })
+    }
+
+    /// The last upgrade, finished or not, unless a restore has ended it.
+    pub(super) fn standing_upgrade(&self) -> Option<Upgrade> {
+        let (_, last) = self.last_upgrade().ok()??;
         let is_restored = |site: &Site<'_>| {
             let written = |path| site.state.files.get(path).map(|file| file.metadata.modified);
             site.state.text(UPGRADE_PATH) == Some(&last.to_text())
                 && written(RESTORED_PATH) > written(UPGRADE_PATH)
         };
-        last.to == self.final_release()
-            && self.running().release().as_ref() != Some(&last.from)
-            && !self.sites(|node| node.roles.etcd).iter().any(is_restored)
+        (!self.sites(|node| node.roles.etcd).iter().any(is_restored)).then_some(last)
     }
 
     /// The newest upgrade of which a node has the snapshot, and that node.

@@ -11,7 +11,7 @@ fn shapes_are_hidden_without_being_known() {
         ("  token-secret: 0123", "  token-secret: *"),
         (r#"{"secret":"a \" b","name":"x"}"#, r#"{"secret":*,"name":"x"}"#),
         ("GET https://me:p@ss@mirror.example/a@b", "GET https://*@mirror.example/a@b"),
-                ("GET https://me:p/a@ss@mirror.example/a@b", "GET https://*@mirror.example/a@b"),
+        ("GET https://me:p/a@ss@mirror.example/a@b", "GET https://*@mirror.example/a@b"),
         ("password = \"two words\"", "password = *"),
         ("password: two words", "password: *"),
         ("Authorization = [\"Basic bWU6cHc=\"]", "Authorization = *"),

@@ -8,6 +8,7 @@ use crate::desired::{Component::ApiServer, kubeadm};
 use crate::diagnostic::Diagnostics;
 use crate::encryption::{FLAG, Form, Key};
 use crate::observe::NodeState;
+use crate::plan::effect::Effect;
 use crate::plan::{Content, FlagEdits, Operation};
 use crate::record::REWRITTEN_PATH;
 
@@ -28,6 +29,10 @@ struct Server<'a> {
 
 impl<'a> Review<'a> {
     pub(super) fn encryption(&self, findings: &mut Diagnostics) {
+        // A restore replaces the data with its keys, while no server runs.
+        if self.acts().any(|act| act.operation.effect() == Effect::Halts) {
+            return;
+        }
         let servers = self.servers();
         let stored = stored(&servers);
         let is_rewrite = |act: &Act<'_>| matches!(act.operation, Operation::RewriteObjects(_));

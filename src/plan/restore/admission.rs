@@ -1,21 +1,23 @@
 //! What a restore refuses. It refuses here all that the plan after it would, because by then the
 //! cluster is stopped.
 
+use secrecy::ExposeSecret;
 use semver::Version;
 
 use super::Origin;
 use crate::backup::Index;
-use crate::desired::Root;
+use crate::desired::{Root, kubeadm};
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::encryption::Form;
 use crate::plan::planner::{Planner, unseen};
 use crate::plan::{admission, network, newest_release, roots};
-use crate::record::Release;
+use crate::record::{RESTORING_PATH, Release};
 use crate::spec::Roles;
 
 impl<'a> Planner<'a> {
     pub(super) fn admit_restore(&self, origin: Origin<'_>) -> Result<(), Diagnostics> {
         let mut refusals = admission::of_nodes(self.desired, self.observed);
-        refusals.extend(self.too_few_nodes());
+        refusals.extend(self.too_few_nodes().or_else(|| self.absent_server(origin)));
         match origin {
             Origin::Backup(index) => {
                 refusals.extend(self.other_versions(
@@ -64,6 +66,36 @@ impl<'a> Planner<'a> {
 
     pub(super) fn unseen_holders(&self) -> Vec<&'a str> {
         unseen(self.cluster, self.observed, |roles: Roles| roles.control_plane || roles.etcd)
+    }
+
+    pub(in crate::plan) fn is_half_restored(&self) -> bool {
+        self.observed.nodes.values().any(|state| state.files.contains_key(RESTORING_PATH))
+    }
+
+    /// It would come back with its version and its keys, and write with them to the restored data.
+    fn absent_server(&self, origin: Origin<'_>) -> Option<Diagnostic> {
+        let hidden = unseen(self.cluster, self.observed, |roles| roles.control_plane);
+        let hidden = hidden.first()?;
+        let seen = self.running().api_servers.into_iter().map(|(version, _)| version);
+        let mut versions = seen.chain(self.standing_upgrade().map(|it| it.to.kubernetes));
+        let path = kubeadm::encryption_path(self.cluster);
+        let has_other_keys = |index: &Index| {
+            let servers = self.control_plane().into_iter().filter(|it| it.state.record.is_some());
+            let form = |text| Form::parse(text).ok().map(|(form, _)| form);
+            let restored = index.encryption.as_ref().and_then(|it| form(it.0.expose_secret()));
+            servers.map(|it| it.state.text(&path).and_then(form)).any(|held| held != restored)
+        };
+        let what = match (versions.find(|it| it.minor != self.cluster.kube_version.minor), origin) {
+            (Some(version), _) => format!("Kubernetes {version}"),
+            (None, Origin::Backup(index)) if has_other_keys(index) => {
+                "other encryption keys".into()
+            }
+            _ => return None,
+        };
+        Some(
+            Diagnostic::error(format!("{hidden} cannot be reached, and may come back with {what}"))
+                .hint("bring it back, or take it out of the inventory and wipe it before it runs again"),
+        )
     }
 
     fn too_few_nodes(&self) -> Option<Diagnostic> {
@@ -154,10 +186,14 @@ impl<'a> Planner<'a> {
             Origin::Survivor(_) if !with_data.contains(&node) => {
                 (format!("{node} has none of etcd's data"), others)
             }
-            Origin::Survivor(_) if self.observed.membership().is_some() => (
-                "etcd has quorum, so there is nothing to recover".into(),
-                "`bootstrap apply` repairs single members".into(),
-            ),
+            Origin::Survivor(_)
+                if self.observed.membership().is_some() && !self.is_half_restored() =>
+            {
+                (
+                    "etcd has quorum, so there is nothing to recover".into(),
+                    "`bootstrap apply` repairs single members".into(),
+                )
+            }
             _ => return None,
         };
         Some(Diagnostic::error(problem).hint(hint))

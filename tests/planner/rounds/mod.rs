@@ -72,7 +72,11 @@ impl Round<'_> {
             _ if ending == Ending::Refused && command.must_be_repeated() && self.runs(&before) => {
                 self.inventory = before
             }
-            Command::Remove { smaller, .. } if ending == Ending::Done => self.inventory = smaller,
+            Command::Remove { names, smaller } if ending == Ending::Done => {
+                // The runbook has the operator wipe a machine that was removed in its absence.
+                names.iter().for_each(|name| self.story.world.reinstall(name));
+                self.inventory = smaller
+            }
             _ => {}
         }
         self.converge();
