@@ -97,6 +97,8 @@ fn bytes(blocks: &str) -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
+    use std::process::{Command, Stdio};
+
     use super::*;
 
     #[test]
@@ -110,6 +112,22 @@ mod tests {
         let causes = [1, 2, 3, 4].map(|probe| report.section(probe).err().unwrap().0);
         assert_eq!(causes[..2], ["stat: broken", "`systemctl` hangs"]);
         assert!(causes[2..].iter().all(|cause| cause.contains("cut short")));
+    }
+
+    #[test]
+    fn probes_that_end_at_once_leave_no_helper_waiting() {
+        let folder = tempfile::tempdir().unwrap();
+        let run =
+            "trap 'exit 143' TERM; scratch=.; probe say a b; probe false; finish 'read -r _ <&5'";
+        for _ in 0..20 {
+            let mut shell = Command::new("sh");
+            shell.args(["-c", &[remote::HELPERS, LIBRARY, run].join("\n")]).current_dir(&folder);
+            let mut shell = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+            let _open = shell.stdin.take();
+            let answer = String::from_utf8(shell.wait_with_output().unwrap().stdout).unwrap();
+            let report = Report::parse(&answer).unwrap();
+            assert!(report.section(0).is_ok() && report.section(1).is_err(), "{answer}");
+        }
     }
 
     #[test]

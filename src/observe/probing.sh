@@ -16,7 +16,9 @@ probe() {
 
 # Ends the probes that still run, and says in which program each is stuck.
 end_probes() {
-  trap '' TERM
+    trap '' TERM
+  true >"$scratch/ending"
+
   number=0
   for pid in $probe_pids; do
     number=$((number + 1))
@@ -31,13 +33,21 @@ end_probes() {
 # shellcheck disable=SC2086
 finish() {
   read -r shell _ </proc/self/stat
-  exec 5<&0
+    exec 5<&0
+  true >"$scratch/stuck"
+
   helpers=
   for trigger in 'read -r _ <&5' "$@"; do
     { eval "$trigger" >/dev/null; end_probes; } >>"$scratch/stuck" 2>/dev/null &
     helpers="$helpers $!"
   done
-  { wait $probe_pids; kill $helpers; wait $helpers; } 2>/dev/null
+    {
+    wait $probe_pids
+    # A subshell that has only just begun loses a TERM. One that is ending probes must have its say.
+    if [ -e "$scratch/ending" ]; then kill $helpers; else kill -KILL $helpers; fi
+    wait $helpers
+  } 2>/dev/null
+
   say room "$(stat -f -c '%a %S' "$scratch")"
   cat "$scratch"/stuck "$scratch"/probe.*
 }

@@ -44,13 +44,18 @@ impl<'a> Planner<'a> {
 
             let step = self.update_node(site, object, api.host);
             let update = (!step.is_empty()).then(|| self.add(step, needs.clone()));
+            let is_unknown = self.observed.api.is_none() && !self.plan.first_install;
             let is_ready = start.is_none() && object.is_some_and(|object| object.ready);
             let wait = (!is_ready && self.has_network() && !self.is_switching).then(|| {
                 let step = Step::through(api.host, "kubelet", "wait until the node is Ready")
                     .about(site.name)
                     .kind(Kind::Wait);
                 let step = step
-                    .because("it is not Ready")
+                    .because(if is_unknown {
+                        "its readiness is unknown"
+                    } else {
+                        "it is not Ready"
+                    })
                     .doing(Operation::AwaitReady { node: site.name.into() });
                 self.add(step, needs.iter().copied().chain(start))
             });

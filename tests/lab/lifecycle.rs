@@ -16,7 +16,7 @@ const VAULT_VALUE: &str = "v4ult$<&'%value";
 const ROLE: &str = "
 vars: {site_value: ''}
 resources:
-  - {file: /etc/site.env, content: 'A={{ site_value | env_value }} B={{ site_value | tojson }}'}
+  - {file: /etc/site.env, content: 'A={{ vars.site_value | env_value }} B={{ vars.site_value | tojson }}'}
   - {command: talk, unless: 'test -e /run/talked', run: 'systemd-run --unit bootstrap-talk --wait cat /etc/site.env; touch /run/talked'}
 ";
 
@@ -57,6 +57,8 @@ fn whole_life(lab: &mut Lab) {
     lab.try_on("cp1", "kubectl get configmap too-late").exits(1).says("NotFound");
 
     lab.on("cp1", "kubectl delete secret witness");
+    a_failed_restore_leaves_no_copy(lab, &backup);
+
     figure("a restore", lab.run(&["restore", &backup, "--yes"]).exits(0).took);
     witness.check(lab);
 
@@ -125,6 +127,17 @@ fn support_file_has_no_secret(lab: &mut Lab, witness: &Witness) {
             lab.secrets.get(secret).map_or(secret, |it| it)
         );
     }
+}
+
+fn a_failed_restore_leaves_no_copy(lab: &mut Lab, backup: &str) {
+    let copies = "find /var/lib/bootstrap /var/lib/etcd -name '*.db' -o -name db | sort";
+    let before = lab.on("cp1", copies);
+    let refusal = r#"[ "$1" != stop ] || { echo it will not stop >&2; exit 1; }; exec /usr/bin/systemctl "$@""#;
+    lab.shadow("cp1", "systemctl", refusal);
+    let failed = lab.run(&["restore", backup, "--yes"]);
+    lab.unshadow("cp1");
+    failed.exits(1).says("it will not stop");
+    assert_eq!(lab.on("cp1", copies), before);
 }
 
 fn grow_and_shrink(lab: &mut Lab) {

@@ -158,7 +158,11 @@ pub fn every_program(lab: &mut Lab) {
     for (fault, _) in FAULTS {
         for group in programs.chunks(4) {
             let victims = Vec::from_iter(["cp2", "w1", "w2", "cp3"].into_iter().zip(group));
-            victims.iter().for_each(|(node, program)| lab.shadow(node, program, fault));
+            for (node, program) in &victims {
+                // The login's message of the day, which has no HOME, must not lock the test out.
+                let real = format!(r#"[ -n "$HOME" ] || exec /usr/bin/{program} "$@""#);
+                lab.shadow(node, program, &format!("{real}\n{fault}"));
+            }
             let plan = plan_without_changes(lab, 4);
             for (node, program) in victims {
                 lab.unshadow(node);
