@@ -70,10 +70,9 @@ pub fn paths(cluster: &Cluster, setup: &Setup, facts: &Facts) -> BTreeSet<String
             .map(String::from),
     );
     if let Some(Record { owned, .. }) = &facts.record {
-        let written = setup.paths(cluster);
-        let leaving = owned.files.difference(&written).map(|path| found::original_of(path));
+        let originals = owned.files.iter().map(|path| found::original_of(path));
         let units = owned.services.iter().flat_map(|unit| found::evidence_of(cluster, unit));
-        paths.extend(leaving.chain(units).chain(owned.files.iter().cloned()));
+        paths.extend(originals.chain(units).chain(owned.files.iter().cloned()));
     }
     paths
 }

@@ -161,14 +161,15 @@ impl<'a> Planner<'a> {
         Ok(step)
     }
 
-    /// Takes what was there before out of a wipe, and returns what puts it back afterwards.
+    /// Takes what was there before out of a wipe. Returns what puts it back, which comes first because
+    /// the wipe ends the record of it, and the reloads that come last.
     pub(super) fn spare_what_was_found(
         &self,
         site: Site<'_>,
         found: &Found,
         belongings: &mut Belongings,
-    ) -> Vec<Operation> {
-        let mut afterwards = Vec::new();
+    ) -> (Vec<Operation>, Vec<Operation>) {
+        let (mut first, mut afterwards) = (Vec::new(), Vec::new());
         for (path, file) in &found.files {
             match file {
                 // An original that it has is from an earlier time.
@@ -176,7 +177,17 @@ impl<'a> Planner<'a> {
                     _ = belongings.files.insert(path.clone())
                 }
                 Some(file) if belongings.borrowed.contains(path) => {
-                    afterwards.extend(file.metadata(path))
+                    let original = found::original_of(path);
+                    let kept = site.state.text(&original);
+                    // One that an earlier cluster left is no original.
+                    if kept.is_some_and(|text| text.contains(OURS)) {
+                        continue;
+                    }
+                    belongings.borrowed.remove(path);
+                    if site.state.files.contains_key(&original) {
+                        first.push(Recovery::CopyFile { path: original, to: path.into() }.into());
+                        first.extend(file.metadata(path));
+                    }
                 }
                 _ => {}
             }
@@ -188,13 +199,13 @@ impl<'a> Planner<'a> {
             let Some(unit) = unit.filter(|it| it.active || it.enabled) else {
                 return is_balancer || self.unit_as_found(site, found, name).is_some();
             };
-            afterwards.extend(unit.switches(name));
+            first.extend(unit.switches(name));
             afterwards.extend(
                 unit.rereading(name).into_iter().filter(|_| unit.active && !unit.inputs.is_empty()),
             );
             false
         });
-        afterwards
+        (first, afterwards)
     }
 }
 

@@ -75,7 +75,7 @@ impl Planner<'_> {
         };
         let found = site.found()?;
         let (mut belongings, paths) = (self.belongings(site, record), &self.cluster.paths);
-        let afterwards = self.spare_what_was_found(site, &found, &mut belongings);
+        let (first, afterwards) = self.spare_what_was_found(site, &found, &mut belongings);
         let mut step = Step::on(site.name, "reset", "wipe the machine").because(reason);
         for name in &belongings.services {
             step.change(Action::Stop, format!("service {name}"), Detail::None);
@@ -91,6 +91,7 @@ impl Planner<'_> {
         remove("bootstrap's programs, configuration, certificates and keys");
         remove(&format!("{STATE_DIR}, with its snapshots"));
         step.disruption = Some(Disruption { class: Class::Service, repair: false });
+        step.operations.extend(first);
         step.operations.push(Operation::Lifecycle(Lifecycle::Wipe(belongings)));
         step.operations.extend(afterwards);
         Ok(Some(step))
