@@ -137,9 +137,8 @@ impl Patient<'_> {
         let (cluster, state) = (&self.survey.desired.cluster, self.state);
         let member = (self.node.roles.etcd && !cluster.etcd.stacked).then_some(Component::Etcd);
         let all = Component::on(cluster, self.node).chain(member);
-        let failing = all.filter(|it| {
-            !state.healthy.contains(it) && !(*it == Component::Etcd && self.is_corrupt())
-        });
+        let failing = all.filter(|it| !state.healthy.contains(it));
+        let failing = failing.filter(|it| *it != Component::Etcd || !self.is_corrupt());
         failing.map(|component| {
             let is_etcd = component == Component::Etcd;
             let summary =
