@@ -73,7 +73,7 @@ fn secrecy_follows_a_value_through_every_filter() {
 
 #[test]
 fn secrecy_follows_a_value_through_the_inventory() {
-    for expression in ["| b64encode", "| urlencode", "| to_json", "[::-1]"] {
+    for expression in ["| b64encode", "| upper", "| to_json", "[::-1]"] {
         let variables = format!(
             "vault_token: 'Ab1c/De2f<Gh3i'\nlink: \"to {{{{ vault_token {expression} }}}}\""
         );

@@ -146,7 +146,7 @@ fn closed_pipes_leave_the_exit_code_alone() {
 fn status_prints_json_when_it_fails_too() {
     let operator = Operator::new();
     for (inventory, code, cause) in
-        [("inventory.yaml", 4, "cp1"), ("missing.yaml", 1, "missing.yaml")]
+        [("inventory.yaml", 4, "no host can be reached"), ("missing.yaml", 1, "missing.yaml")]
     {
         let outcome = operator.run(&format!("status --json -i {inventory}"));
         let json: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();

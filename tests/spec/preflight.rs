@@ -166,9 +166,10 @@ fn registry_refusal(variables: &str, state: &str) -> String {
     );
     let machines = bare(&text);
     let desired = Desired::new(cluster_on(&text, &machines)).unwrap();
-    let stand_ins = r#"systemctl() { echo "$manager_environment"; }
-        timeout() {
+    let stand_ins = r#"timeout() {
           case $2:$4 in
+            systemctl:) echo "$manager_environment" ;;
+
             getent:two.test) printf '%s STREAM\n' 2001:db8::1 203.0.113.9 ;;
             getent:*.io) echo '203.0.113.1 STREAM' ;;
             getent:*) return "${unknown_name:-2}" ;;
