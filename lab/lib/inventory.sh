@@ -92,6 +92,9 @@ all:
     ansible_ssh_private_key_file: $RUN/id_ed25519
     extra_trusted_cas: ["{{ lookup('file', '$RUN/upstream/ca.crt') }}"]
 
+        # User-mode Linux starts processes slowly, and a look starts many.
+    ansible_timeout: 60
+
     # No package has their images or binaries.
     kube_network_plugin: bridge
     enable_nodelocaldns: false
