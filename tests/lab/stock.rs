@@ -13,7 +13,7 @@ use crate::{checks, network};
 pub fn scenarios() -> Vec<Scenario> {
     let on = |needs, name: &str, body: fn(&mut Lab)| Scenario::new(name, Shape::Stock, needs, body);
     vec![
-        on(Bare, "stock::comes_from_the_official_names", comes_from_the_official_names),
+        on(Bare, "slow::stock::comes_from_the_official_names", comes_from_the_official_names),
         on(Built, "slow::stock::outlives_a_reboot", outlives_a_reboot),
         on(Built, "slow::stock::sudo_rs_takes_a_password", sudo_rs_takes_a_password),
         on(Built, "slow::stock::containerd_settings", containerd_settings),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 use std::{env, fs, thread};
 
 use serde_json::{Value, json};
@@ -74,7 +75,12 @@ pub fn address(node: &str) -> String {
 
 impl Lab {
     pub fn up(shape: Shape, suite: &Path, number: usize) -> Self {
-        Outcome::of(lab_command().args(["up", shape.name_and_machines().0])).exits(0);
+        // The first start of a node with its own kernel compiles that kernel.
+        let timeout = Duration::from_secs(3600);
+        let output = tempfile::tempdir().unwrap();
+        Running::start(lab_command().args(["up", shape.name_and_machines().0]), output.path())
+            .wait_at_most(timeout)
+            .exits(0);
         Self::open(shape, State::Bare, suite, number)
     }
 
