@@ -8,9 +8,10 @@ use std::time::{Instant, SystemTime};
 use anyhow::{Context, Result};
 use bootstrap::desired::Desired;
 use bootstrap::inventory::Inventory;
-use bootstrap::observe::{Facts, NodeState, Observed};
+use bootstrap::model::Facts;
 use bootstrap::plan::{self, Scope};
 use bootstrap::spec;
+use bootstrap::state::{NodeState, Observed};
 use ipnetwork::IpNetwork;
 
 const SERVERS: usize = 3;

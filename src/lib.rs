@@ -1,35 +1,37 @@
-//! Builds and maintains Kubernetes clusters over SSH. See `docs/architecture.md`.
+//! Builds and maintains Kubernetes clusters over SSH. Start at [`actions`].
+//!
+//! The modules are layers: each imports only from those listed before it. See
+//! `docs/architecture.md`.
 
-pub mod adoption;
-mod archive;
-pub mod artifacts;
-pub mod backup;
-pub mod bundle;
-pub mod cli;
-pub mod desired;
-pub mod diagnostic;
-pub mod digest;
-pub mod encryption;
-pub mod execute;
-pub mod fleet;
-pub mod image;
+pub mod base;
+
+pub mod k8s;
+
 pub mod inventory;
-pub mod kubeconfig;
-pub mod lock;
-pub mod object;
-pub mod observe;
-pub mod patch;
-pub mod pki;
-pub mod plan;
-pub mod preflight;
-pub mod record;
-pub mod remote;
-mod secret;
-pub mod shell;
+
+pub mod model;
+
 pub mod spec;
-pub mod ssh;
-pub mod survey;
-pub mod switch;
-pub mod text;
-mod waiting;
-pub mod yaml;
+
+pub mod desired;
+
+pub mod state;
+
+pub mod plan;
+
+pub mod remote;
+
+pub mod artifacts;
+
+pub mod observe;
+
+pub mod execute;
+
+pub mod actions;
+
+pub mod cli;
+
+mod compat;
+
+#[doc(hidden)]
+pub use compat::root::*;

@@ -12,8 +12,8 @@ use super::http::{Failure, redact};
 use super::registry::Access;
 use super::store::{Draft, Store};
 use super::{Cache, Cached, Error, blocking};
-use crate::digest::Digest;
-use crate::spec::Artifact;
+use crate::base::digest::Digest;
+use crate::model::Artifact;
 
 const BAR: &str = "  {bar:20} {bytes:>10} of {total_bytes:10} {bytes_per_sec:>12} {wide_msg}";
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::digest::Digest;
+use crate::base::digest::Digest;
 
 /// Each message is complete, with its cause and remedy. No `url` holds credentials.
 #[derive(Clone, Debug, thiserror::Error)]

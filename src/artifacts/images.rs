@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use super::store::Store;
 use super::{Cached, Error};
-use crate::image::normalise;
+use crate::k8s::image::normalise;
 
 const TOPIC: &str = "images";
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];

@@ -10,12 +10,13 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
 use super::{Cache, blocking};
+use crate::base::diagnostic::Diagnostic;
 use crate::desired::addons::{Addon, Source};
-use crate::desired::objects::Bundle;
-use crate::diagnostic::Diagnostic;
-use crate::object::ObjectId;
-use crate::spec::Cluster;
-use crate::{inventory, yaml};
+use crate::desired::objects::ManifestSet;
+use crate::inventory;
+use crate::k8s::object::ObjectId;
+use crate::k8s::yaml;
+use crate::model::Cluster;
 
 impl Source {
     pub fn is_chart(&self) -> bool {
@@ -32,7 +33,7 @@ impl Cache {
         &self,
         addons: &[Addon],
         cluster: &Cluster,
-    ) -> Result<Vec<Bundle>, Diagnostic> {
+    ) -> Result<Vec<ManifestSet>, Diagnostic> {
         let bundle = async |addon: &Addon| {
             let reads = addon.sources.iter().map(|source| self.objects(addon, source, cluster));
             addon

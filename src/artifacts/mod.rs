@@ -1,5 +1,7 @@
 //! Downloads and their cache on the operator's machine.
 
+pub mod backup;
+pub mod bundle;
 mod download;
 mod error;
 mod http;
@@ -23,8 +25,8 @@ use std::time::Instant;
 use indicatif::{MultiProgress, ProgressDrawTarget};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use crate::digest::Digest;
-use crate::spec::Artifact;
+use crate::base::digest::Digest;
+use crate::model::Artifact;
 pub use error::Error;
 use http::Patience;
 pub use http::redact;

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 
 use super::store::Store;
 use super::{Cached, Error};
-use crate::digest::Digest;
-use crate::spec::Artifact;
+use crate::base::digest::Digest;
+use crate::model::Artifact;
 
 #[derive(Clone, Debug)]
 pub struct Packed {

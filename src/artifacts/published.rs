@@ -7,8 +7,8 @@ use reqwest::Url;
 
 use super::Error;
 use super::http::{Patience, redact};
-use crate::digest::Digest;
-use crate::spec::{Published, Supply, Unpinned};
+use crate::base::digest::Digest;
+use crate::model::{Published, Supply, Unpinned};
 
 /// Asks once for each release that is not pinned yet.
 pub async fn look_up(supplies: Vec<&Supply>) -> Result<Published, Error> {

@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use tempfile::{NamedTempFile, TempPath};
 
 use super::{Cached, Error};
-use crate::digest::{Digest, Hasher};
+use crate::base::digest::{Digest, Hasher};
 
 const BUFFER_SIZE: usize = 128 * 1024;
 const PARTIAL_PREFIX: &str = "bootstrap-";

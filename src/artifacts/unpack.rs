@@ -11,7 +11,7 @@ use flate2::read::MultiGzDecoder;
 
 use super::store::Store;
 use super::{Cached, Error};
-use crate::digest::Digest;
+use crate::base::digest::Digest;
 
 const TOPIC: &str = "files";
 const MAX_MEMBERS: usize = 10_000;

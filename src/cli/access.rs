@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 use secrecy::SecretString;
 
 use super::output::{self, redact};
+use crate::remote::ssh;
 use crate::spec::Login;
-use crate::ssh;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection")]

@@ -11,7 +11,7 @@ use super::project::Project;
 use super::run::{Run, RunArgs};
 use super::session::{Proposal, Session};
 use super::source::SourceArgs;
-use crate::adoption::Foreign;
+use crate::observe::discovery::Foreign;
 use crate::plan::{self, Scope};
 
 #[derive(clap::Args)]

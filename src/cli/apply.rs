@@ -14,7 +14,7 @@ use super::scope::{ScopeArgs, Selection};
 use super::session::{Proposal, Session};
 use super::source::SourceArgs;
 use crate::plan::{Scope, gates};
-use crate::survey::Survey;
+use crate::state::Survey;
 
 #[derive(clap::Args)]
 pub struct Args {

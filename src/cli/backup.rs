@@ -13,7 +13,7 @@ use super::output::{self, Page, Tone};
 use super::project::Project;
 use super::session::{self, Session};
 use super::source::SourceArgs;
-use crate::backup;
+use crate::actions::backup;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -15,10 +15,10 @@ use super::output::words::{count, duration};
 use super::output::{self, Page, Tone};
 use super::project::Project;
 use super::source::SourceArgs;
-use crate::artifacts::{Cache, Registries};
-use crate::bundle;
+use crate::artifacts::{Cache, Registries, bundle};
 use crate::desired::addons::Source;
-use crate::spec::{self, Architecture, Artifact, Needs};
+use crate::model::{Architecture, Artifact, Needs};
+use crate::spec;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -14,10 +14,10 @@ use super::project::Project;
 use super::run::Run;
 use super::session::{Proposal, Session};
 use super::source::SourceArgs;
+use crate::model::switch::{Phase, Progress};
 use crate::observe;
 use crate::plan::{self, switch};
-use crate::survey::Survey;
-use crate::switch::{Phase, Progress};
+use crate::state::Survey;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -15,11 +15,11 @@ use super::progress::Progress;
 use super::session::Session;
 use super::timeline::Timeline;
 use crate::artifacts::Cache;
-use crate::bundle::Bundle;
+use crate::artifacts::bundle::OfflineBundle;
 use crate::execute::{self, Context, Event, Outcome, Report};
-use crate::lock::Lock;
+use crate::model::Cluster;
 use crate::plan::{Kind, Plan, Step};
-use crate::spec::Cluster;
+use crate::remote::lock::Lock;
 
 /// How many lines a list of steps gets; the log has them all.
 const LONGEST_LIST: usize = 12;
@@ -46,7 +46,7 @@ impl ExecutionArgs {
         interrupt: &Interrupt,
     ) -> Result<Report> {
         let (project, fleet) = (&session.project, &session.fleet());
-        let packed = project.bundle.as_ref().map(Bundle::packed);
+        let packed = project.bundle.as_ref().map(OfflineBundle::packed);
         let cache = &Cache::locate()?.showing(&output::BARS).supplied_by(packed);
         let (concurrency, interrupted) = (self.forks.into(), interrupt.flag());
         let backup = project.backup.as_ref();

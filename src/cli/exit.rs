@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use super::session::NobodyAnswers;
-use crate::lock::LockError;
-use crate::ssh;
+use crate::remote::lock::LockError;
+use crate::remote::ssh;
 
 pub const HELP: &str = "Exit codes: 0 success, 1 error, 2 changes pending (only with \
                         --detailed-exitcode), 3 unhealthy (only status --detailed-exitcode), 4 some hosts set aside.";

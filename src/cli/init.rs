@@ -13,7 +13,7 @@ use minijinja::{Environment, context};
 
 use super::output::{self, Page, Tone};
 use crate::inventory::Inventory;
-use crate::spec;
+use crate::{model, spec};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -109,7 +109,7 @@ impl Args {
         templates.set_syntax(syntax?);
         templates.add_filter("word", word);
         let values = context! {
-            kube_version => spec::compatibility::DEFAULT_KUBERNETES.to_string(),
+            kube_version => model::compatibility::DEFAULT_KUBERNETES.to_string(),
             hosts => Serde(&hosts),
             control_plane => Serde(control_plane),
             workers => Serde(if others.is_empty() { control_plane } else { others }),

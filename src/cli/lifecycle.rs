@@ -12,7 +12,7 @@ use super::scope::Selection;
 use super::session::{Proposal, Session};
 use super::source::SourceArgs;
 use crate::plan::{self, Plan, Reboot};
-use crate::survey::Survey;
+use crate::state::Survey;
 
 #[derive(clap::Args)]
 #[group(id = "lifecycle")]

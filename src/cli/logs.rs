@@ -11,9 +11,9 @@ use super::output::{self, clean};
 use super::project::Project;
 use super::session::{NobodyAnswers, Session};
 use super::source::SourceArgs;
-use crate::remote::Script;
-use crate::ssh::Connection;
-use crate::{execute, waiting};
+use crate::remote::scripts;
+use crate::remote::ssh::Connection;
+use crate::remote::{self, Script, waiting};
 
 const DEADLINE: Duration = Duration::from_secs(60);
 
@@ -71,13 +71,13 @@ pub async fn run(args: Args) -> Result<Exit> {
 pub async fn read(node: &Connection, name: &str, component: &str, lines: u32) -> Result<String> {
     let mut script = library();
     script.call("show_log", [component, name, &lines.to_string()]);
-    let output = execute::succeeded(node.run(script.as_str(), DEADLINE).await?)?;
+    let output = remote::succeeded(node.run(script.as_str(), DEADLINE).await?)?;
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 /// It needs no scratch directory, and so works while /run is full.
 pub fn library() -> Script {
     let mut script = Script::default();
-    script.code(crate::remote::HELPERS).code(include_str!("logs.sh"));
+    script.code(scripts::HELPERS).code(scripts::LOGS);
     script
 }

@@ -8,20 +8,20 @@ use anyhow::Result;
 use super::access::Access;
 use super::output::{self, Page, redact};
 use super::source::SourceArgs;
-use crate::backup::{Backup, Snapshot};
-use crate::bundle::Bundle;
-use crate::desired::Library;
-use crate::diagnostic::Diagnostics;
+use crate::artifacts::backup::{Backup, Snapshot};
+use crate::artifacts::bundle::OfflineBundle;
+use crate::base::diagnostic::Diagnostics;
+use crate::desired::RoleCatalog;
 use crate::inventory::Inventory;
+use crate::remote::ssh::{Arguments, Target};
 use crate::spec;
-use crate::ssh::{Arguments, Target};
 
 pub struct Project {
     pub paths: Vec<PathBuf>,
     pub inventory: Arc<Inventory>,
-    pub roles: Library,
+    pub roles: RoleCatalog,
     pub warnings: Page,
-    pub bundle: Option<Bundle>,
+    pub bundle: Option<OfflineBundle>,
     /// The one that is being restored.
     pub backup: Option<Backup>,
     /// The same, once it has been fetched from its node.
@@ -64,7 +64,7 @@ impl Project {
 
     /// Reads the whole bundle, so that a damaged one is refused before any connection.
     pub fn with_bundle(self, path: Option<&Path>) -> Result<Self> {
-        Ok(Self { bundle: path.map(Bundle::open).transpose()?, ..self })
+        Ok(Self { bundle: path.map(OfflineBundle::open).transpose()?, ..self })
     }
 
     pub fn targets(&self, access: &Access) -> Result<Vec<Target>> {

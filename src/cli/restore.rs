@@ -12,10 +12,10 @@ use super::project::Project;
 use super::run::{Run, RunArgs};
 use super::session::{Proposal, Session};
 use super::source::SourceArgs;
-use crate::backup::{Backup, Snapshot};
+use crate::artifacts::backup::{Backup, Snapshot};
 use crate::plan::{self, Origin, Plan};
-use crate::survey::Survey;
-use crate::waiting;
+use crate::remote::waiting;
+use crate::state::Survey;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("origin").args(["file", "from"]).required(true))]

@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::desired::addons::Addon;
-use crate::desired::{Library, RoleSources};
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::desired::{RoleCatalog, RoleSources};
 use crate::inventory::Inventory;
-use crate::spec::{self, Cluster};
+use crate::model::Cluster;
+use crate::spec;
 
 const LARGEST_FILE: u64 = 1 << 20;
 
-fn load(inventory: &Inventory) -> Result<Library, Diagnostics> {
+fn load(inventory: &Inventory) -> Result<RoleCatalog, Diagnostics> {
     let mut sources = RoleSources::default();
     for folder in
         inventory.hosts().filter_map(|host| inventory.directory(host)).collect::<BTreeSet<_>>()
@@ -41,13 +42,13 @@ fn load(inventory: &Inventory) -> Result<Library, Diagnostics> {
             sources.templates.insert(name, read(&path)?);
         }
     }
-    Library::new(&sources)
+    RoleCatalog::new(&sources)
 }
 
 /// The cluster and its add-ons, as far as they are known without asking a node.
 pub fn sketch(
     inventory: &Arc<Inventory>,
-    library: &Library,
+    library: &RoleCatalog,
 ) -> Result<Option<(Cluster, Vec<Addon>)>, Diagnostics> {
     let Some(mut cluster) = spec::sketch(inventory) else { return Ok(None) };
     spec::add_addon_variables(&mut cluster, inventory, library.addons.variables())?;
@@ -56,7 +57,7 @@ pub fn sketch(
 }
 
 /// Adds what is wrong with the roles and add-ons to `problems`.
-pub fn checked(inventory: &Arc<Inventory>, problems: &mut Diagnostics) -> Option<Library> {
+pub fn checked(inventory: &Arc<Inventory>, problems: &mut Diagnostics) -> Option<RoleCatalog> {
     let library = load(inventory).map_err(|found| problems.extend(found)).ok()?;
     if !problems.has_errors() {
         problems.extend(sketch(inventory, &library).err().into_iter().flatten());

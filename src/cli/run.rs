@@ -12,11 +12,12 @@ use super::exit::Exit;
 use super::interrupt::{Interrupt, Interrupted};
 use super::output::{self, Page, Tone};
 use super::session::{self, Proposal, Session};
+use crate::actions::survey::Assumption;
 use crate::artifacts::Cache;
 use crate::execute::{self, Outcome, Report};
-use crate::lock::Lock;
 use crate::plan::{Plan, Step};
-use crate::survey::{Assumption, Survey};
+use crate::remote::lock::Lock;
+use crate::state::Survey;
 
 #[derive(clap::Args)]
 pub struct RunArgs {

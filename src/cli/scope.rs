@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 
 use crate::inventory::Inventory;
+use crate::model::Cluster;
 use crate::plan::Scope;
-use crate::spec::Cluster;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Scope")]

@@ -11,12 +11,13 @@ use super::output::words::{count, duration};
 use super::output::{self, Page, Tone, log};
 use super::project::{self, Project};
 use super::review::{Depth, Review};
-use crate::fleet::Fleet;
-use crate::lock::{Lock, LockError};
+use crate::actions::survey::Assumption;
 use crate::plan::{self, Plan, Scope};
+use crate::remote::fleet::Fleet;
+use crate::remote::lock::{Lock, LockError};
+use crate::remote::ssh::Connector;
 use crate::spec;
-use crate::ssh::Connector;
-use crate::survey::{Assumption, Survey};
+use crate::state::Survey;
 
 pub struct Session {
     pub project: Project,

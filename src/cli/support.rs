@@ -17,12 +17,13 @@ use super::session::{Proposal, Session};
 use super::source::SourceArgs;
 use super::status::Health;
 use crate::desired::kubeadm;
-use crate::encryption::Form;
-use crate::fleet::Fleet;
+use crate::k8s::encryption::EncryptionConfig;
 use crate::observe::{self, Question};
 use crate::plan::Scope;
 use crate::remote;
-use crate::survey::Survey;
+use crate::remote::fleet::Fleet;
+use crate::remote::scripts;
+use crate::state::Survey;
 
 /// By path in the archive.
 type Files = BTreeMap<String, String>;
@@ -62,8 +63,9 @@ pub async fn run(args: Args) -> Result<Exit> {
 fn of_cluster(survey: &Survey) -> Files {
     let (cluster, mut files) = (&survey.desired.cluster, Files::new());
     for (name, state) in &survey.observed.nodes {
-        let form =
-            state.text(&kubeadm::encryption_path(cluster)).and_then(|it| Form::parse(it).ok());
+        let form = state
+            .text(&kubeadm::encryption_path(cluster))
+            .and_then(|it| EncryptionConfig::parse(it).ok());
         redact::learn(form.into_iter().flat_map(|(_, keys)| keys.into_values()));
         for pod in survey.desired.setups[name].pods.keys() {
             let manifest = state.text(&pod.manifest_path(cluster));
@@ -85,7 +87,7 @@ fn of_cluster(survey: &Survey) -> Files {
 async fn of_nodes(fleet: &Fleet) -> Result<Files> {
     let question = |name: &str| {
         let mut script = super::logs::library();
-        script.code(include_str!("support.sh")).call("collect", [name]);
+        script.code(scripts::SUPPORT).call("collect", [name]);
         Question { script, slowness: 4 }
     };
     let parse = |node: &str, answer: &str| {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::spec::{self, Cluster, Node};
+use crate::model::{Cluster, ComponentSettings, Node};
 
 /// In the order in which changes to them roll out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -43,7 +43,7 @@ impl Component {
         format!("{}/{}.yaml", cluster.paths.manifest_dir, self.name())
     }
 
-    pub fn settings(self, cluster: &Cluster) -> Option<&spec::Component> {
+    pub fn settings(self, cluster: &Cluster) -> Option<&ComponentSettings> {
         match self {
             Self::Etcd => None,
             Self::ApiServer => Some(&cluster.control_plane.api_server),

@@ -9,10 +9,10 @@ use minijinja::{Value, context};
 use serde_json::json;
 
 use super::{gates, network_access, urls};
-use crate::digest::Digest;
-use crate::spec::{Balancer, Cluster, Machine, NetworkMode, Node};
-use crate::text::Text;
-use crate::{kubeconfig, yaml};
+use crate::base::digest::Digest;
+use crate::base::text::Text;
+use crate::k8s::{kubeconfig, yaml};
+use crate::model::{Balancer, Cluster, Machine, NetworkMode, Node};
 
 /// What is the same on all nodes, converted once.
 pub(super) struct Shared {

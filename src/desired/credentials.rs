@@ -2,53 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{Component, urls};
-use crate::pki::Profile;
-use crate::spec::Balancer;
-use crate::spec::{Cluster, Node};
-
-/// A key pair that all its holders share.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Root {
-    Kubernetes,
-    FrontProxy,
-    Etcd,
-    /// Signs tokens, not certificates: its public half is a bare key.
-    ServiceAccount,
-}
-
-impl Root {
-    pub const ALL: [Self; 4] =
-        [Self::Kubernetes, Self::FrontProxy, Self::Etcd, Self::ServiceAccount];
-
-    /// The authority's common name.
-    pub fn authority(self) -> Option<&'static str> {
-        match self {
-            Self::Kubernetes => Some("kubernetes"),
-            Self::FrontProxy => Some("front-proxy-ca"),
-            Self::Etcd => Some("etcd-ca"),
-            Self::ServiceAccount => None,
-        }
-    }
-}
-
-impl std::fmt::Display for Root {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(match self {
-            Self::Kubernetes => "the cluster CA",
-            Self::FrontProxy => "the front-proxy CA",
-            Self::Etcd => "the etcd CA",
-            Self::ServiceAccount => "the service account key",
-        })
-    }
-}
+use crate::k8s::pki::Profile;
+use crate::model::SigningKey;
+use crate::model::{Balancer, Cluster, Node};
 
 /// Where a node keeps a root. Only nodes that may have to sign get the key.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct RootCopy {
-    pub root: Root,
+    pub root: SigningKey,
     pub public: String,
     pub key: Option<String>,
 }
@@ -56,7 +20,7 @@ pub struct RootCopy {
 /// A certificate and key of one node.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Credential {
-    pub issuer: Root,
+    pub issuer: SigningKey,
     pub profile: Profile,
     pub store: Store,
 }
@@ -104,21 +68,32 @@ pub(super) fn roots(cluster: &Cluster, node: &Node) -> Vec<RootCopy> {
     let roles = node.roles;
     let copy = |root, stem: String, with_key: bool| RootCopy {
         root,
-        public: format!("{stem}.{}", if root == Root::ServiceAccount { "pub" } else { "crt" }),
+        public: format!(
+            "{stem}.{}",
+            if root == SigningKey::ServiceAccount { "pub" } else { "crt" }
+        ),
         key: with_key.then(|| format!("{stem}.key")),
     };
     let mut copies = Vec::new();
     if roles.kubernetes() {
-        copies.push(copy(Root::Kubernetes, format!("{}/ca", paths.cert_dir), roles.control_plane));
+        copies.push(copy(
+            SigningKey::Kubernetes,
+            format!("{}/ca", paths.cert_dir),
+            roles.control_plane,
+        ));
     }
     if roles.control_plane {
-        copies.push(copy(Root::FrontProxy, format!("{}/front-proxy-ca", paths.cert_dir), true));
-        copies.push(copy(Root::ServiceAccount, format!("{}/sa", paths.cert_dir), true));
+        copies.push(copy(
+            SigningKey::FrontProxy,
+            format!("{}/front-proxy-ca", paths.cert_dir),
+            true,
+        ));
+        copies.push(copy(SigningKey::ServiceAccount, format!("{}/sa", paths.cert_dir), true));
     }
     if roles.etcd || roles.control_plane {
         // The timer renews the API server's certificate for etcd on the API server's node.
         let signs = roles.etcd || cluster.certificates.renewal_calendar.is_some();
-        copies.push(copy(Root::Etcd, format!("{}/ca", paths.etcd_cert_dir), signs));
+        copies.push(copy(SigningKey::Etcd, format!("{}/ca", paths.etcd_cert_dir), signs));
     }
     copies
 }
@@ -134,7 +109,7 @@ pub(super) fn credentials(cluster: &Cluster, node: &Node) -> Vec<Credential> {
     }
     if node.roles.kubernetes() {
         credentials.push(Credential {
-            issuer: Root::Kubernetes,
+            issuer: SigningKey::Kubernetes,
             profile: client(&format!("system:node:{}", node.name), Some("system:nodes")),
             store: Store::Rotated {
                 link: format!("{}/pki/kubelet-client-current.pem", cluster.paths.kubelet_dir),
@@ -150,7 +125,7 @@ pub(super) fn credentials(cluster: &Cluster, node: &Node) -> Vec<Credential> {
     if runs_haproxy && !cluster.control_plane.anonymous_auth {
         // It is in no group, and so may read little more than `/readyz`. haproxy finds the key by its name.
         credentials.push(Credential {
-            issuer: Root::Kubernetes,
+            issuer: SigningKey::Kubernetes,
             profile: client("bootstrap:health-check", None),
             store: Store::Pair {
                 certificate: HEALTH_CHECK_CERTIFICATE.into(),
@@ -185,10 +160,10 @@ fn etcd_member(cluster: &Cluster, node: &Node) -> [Credential; 3] {
         ..client(&node.name, None)
     };
     [
-        pair(Root::Etcd, directory, "server", member(&cluster.etcd.extra_names)),
-        pair(Root::Etcd, directory, "peer", member(&[])),
+        pair(SigningKey::Etcd, directory, "server", member(&cluster.etcd.extra_names)),
+        pair(SigningKey::Etcd, directory, "peer", member(&[])),
         pair(
-            Root::Etcd,
+            SigningKey::Etcd,
             directory,
             "healthcheck-client",
             client("kube-etcd-healthcheck-client", None),
@@ -216,11 +191,16 @@ fn api_server(cluster: &Cluster, node: &Node) -> [Credential; 4] {
     // Older kubeadm releases bind no role to this name, so the group gives it its rights.
     let to_kubelets = client("kube-apiserver-kubelet-client", Some("kubeadm:cluster-admins"));
     [
-        pair(Root::Kubernetes, directory, "apiserver", serving),
-        pair(Root::Kubernetes, directory, "apiserver-kubelet-client", to_kubelets),
-        pair(Root::FrontProxy, directory, "front-proxy-client", client("front-proxy-client", None)),
+        pair(SigningKey::Kubernetes, directory, "apiserver", serving),
+        pair(SigningKey::Kubernetes, directory, "apiserver-kubelet-client", to_kubelets),
         pair(
-            Root::Etcd,
+            SigningKey::FrontProxy,
+            directory,
+            "front-proxy-client",
+            client("front-proxy-client", None),
+        ),
+        pair(
+            SigningKey::Etcd,
             directory,
             "apiserver-etcd-client",
             client("kube-apiserver-etcd-client", None),
@@ -230,7 +210,7 @@ fn api_server(cluster: &Cluster, node: &Node) -> [Credential; 4] {
 
 fn kubeconfigs(cluster: &Cluster, node: &Node) -> Vec<Credential> {
     let kubeconfig = |path: String, server: &str, profile| Credential {
-        issuer: Root::Kubernetes,
+        issuer: SigningKey::Kubernetes,
         profile,
         store: Store::Kubeconfig { path, server: server.into() },
     };
@@ -286,7 +266,7 @@ fn client(common_name: &str, organization: Option<&str>) -> Profile {
     }
 }
 
-fn pair(issuer: Root, directory: &str, name: &str, profile: Profile) -> Credential {
+fn pair(issuer: SigningKey, directory: &str, name: &str, profile: Profile) -> Credential {
     let store = Store::Pair {
         certificate: format!("{directory}/{name}.crt"),
         key: format!("{directory}/{name}.key"),

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::objects::node_labels;
-use crate::digest::Digest;
-use crate::record::GateMark;
-use crate::shell::quote;
-use crate::spec::{Cluster, Enforcement, Machine, Node, Probe, Rule, Taint};
+use crate::base::digest::Digest;
+use crate::base::shell::quote;
+use crate::model::record::GateMark;
+use crate::model::{Cluster, Enforcement, Machine, Node, Probe, Rule, Taint};
 
 /// Upstream's controller honours this form too, so either can take over from the other.
 pub const COMPLETED: &str = "readiness.k8s.io/bootstrap-completed-";

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::kubeadm::literal;
-use crate::spec::{Cluster, KubeVip, Machine};
+use crate::model::{Cluster, KubeVip, Machine};
 
 pub(super) fn manifest(cluster: &Cluster, machine: &Machine, settings: &KubeVip) -> Value {
     let mut env = settings.env.clone();

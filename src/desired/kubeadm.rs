@@ -6,9 +6,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Component, credentials, urls};
-use crate::digest::Digest;
-use crate::spec::{self, Cluster, Node, Patch};
-use crate::{encryption, patch, yaml};
+use crate::base::digest::Digest;
+use crate::k8s::patch::{self, Patch};
+use crate::k8s::{encryption, yaml};
+use crate::model::{Cluster, ComponentSettings, Node};
 
 const API_VERSION: &str = "kubeadm.k8s.io/v1beta4";
 
@@ -190,7 +191,7 @@ fn member_args(cluster: &Cluster, node: &Node) -> Args {
     own
 }
 
-fn component(settings: &spec::Component, mut args: Args) -> Value {
+fn component(settings: &ComponentSettings, mut args: Args) -> Value {
     args.extend(settings.args.clone());
     let env =
         settings.env.iter().map(|(name, value)| json!({ "name": name, "value": literal(value) }));

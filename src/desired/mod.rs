@@ -13,20 +13,25 @@ pub mod objects;
 mod renewal;
 mod resource;
 mod roles;
+#[cfg(test)]
+mod secrecy_tests;
 mod template;
 pub mod urls;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use component::Component;
-pub use credentials::{Credential, Root, RootCopy, Store};
+pub use credentials::{Credential, RootCopy, Store};
 pub use network_access::proxy_environment;
 pub use resource::*;
-pub use roles::{Library, RoleSources};
+pub use roles::{RoleCatalog, RoleSources};
 
-use crate::diagnostic::Diagnostic;
-use crate::spec::{Cluster, Machine, Node};
-use crate::text::Pool;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text::Pool;
+use crate::model::{Cluster, Machine, Node};
+
+#[doc(hidden)]
+pub use crate::compat::desired::*;
 
 #[derive(Clone)]
 pub struct Desired {
@@ -35,7 +40,7 @@ pub struct Desired {
     pub setups: BTreeMap<String, Setup>,
     /// The roles' names, each after those that it needs.
     pub role_order: Vec<String>,
-    pub bundles: Vec<objects::Bundle>,
+    pub bundles: Vec<objects::ManifestSet>,
     /// Why the add-ons are missing from `bundles`. It stops plans, and nothing else.
     pub unread: Option<Diagnostic>,
 }
@@ -66,13 +71,13 @@ pub struct StaticPod {
 impl Desired {
     /// With the built-in roles alone, and no add-ons.
     pub fn new(cluster: Cluster) -> Result<Self, Diagnostic> {
-        Self::with(cluster, Library::built_in(), Vec::new())
+        Self::with(cluster, RoleCatalog::built_in(), Vec::new())
     }
 
     pub fn with(
         cluster: Cluster,
-        library: &Library,
-        addons: Vec<objects::Bundle>,
+        library: &RoleCatalog,
+        addons: Vec<objects::ManifestSet>,
     ) -> Result<Self, Diagnostic> {
         let shared = context::shared(&cluster);
         let (mut setups, mut pool) = (BTreeMap::new(), Pool::default());
@@ -96,7 +101,7 @@ impl Desired {
         self.bundles.iter().flat_map(|bundle| &bundle.objects)
     }
 
-    pub fn bundle(&self, name: &str) -> Option<&objects::Bundle> {
+    pub fn bundle(&self, name: &str) -> Option<&objects::ManifestSet> {
         self.bundles.iter().find(|bundle| bundle.name == name)
     }
 }

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use indexmap::IndexSet;
 use ipnetwork::IpNetwork;
 
-use crate::spec::{Cluster, Node, Proxy};
+use crate::model::{Cluster, Node, Proxy};
 
 /// Programs disagree on the case of these variables, so each stands in both.
 pub fn proxy_environment(cluster: &Cluster, proxy: &Proxy) -> BTreeMap<String, String> {

@@ -6,8 +6,8 @@ use std::net::IpAddr;
 use serde::Serialize;
 
 use super::{Component, Credential, Store, credentials};
-use crate::pki::Profile;
-use crate::spec::{Cluster, Node};
+use crate::k8s::pki::Profile;
+use crate::model::{Cluster, Node};
 
 /// Between two nodes' turns, which is ample for an API server to restart.
 const STAGGER_SECONDS: usize = 10 * 60;

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::digest::Digest;
-use crate::spec::Artifact;
-use crate::text::Text;
+use crate::base::digest::Digest;
+use crate::base::text::Text;
+use crate::model::Artifact;
 
 #[derive(Clone, Debug)]
 pub struct Role {
@@ -100,7 +100,7 @@ impl File {
 
     /// Runs a command until it has succeeded once on the file as it should be.
     pub(super) fn activation(&self, command: &str) -> Command {
-        let path = crate::shell::quote(&self.path);
+        let path = crate::base::shell::quote(&self.path);
         let digest = self.content.digest();
         Command {
             name: format!("activate {}", self.path),

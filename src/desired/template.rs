@@ -25,11 +25,11 @@ pub(super) fn environment(user: BTreeMap<String, String>) -> Environment<'static
         let built_in = TEMPLATES.get_file(name).and_then(|file| file.contents_utf8());
         Ok(built_in.map(String::from).or_else(|| user.get(name).cloned()))
     });
-    environment.add_filter("sh", |value: Value| crate::shell::quote(&value.to_string()));
+    environment.add_filter("sh", |value: Value| crate::base::shell::quote(&value.to_string()));
     environment.add_filter("unit_word", |value: Value| unit_word(&value.to_string()));
     environment.add_filter("env_value", |value: Value| env_value(&value.to_string()));
     environment.add_filter("toml", |value: Value| toml(&value));
-    environment.add_filter("containerd_parts", crate::spec::extra_toml::filter);
+    environment.add_filter("containerd_parts", crate::model::extra_toml::filter);
     environment
 }
 

@@ -7,22 +7,9 @@ use serde_json::{Map, json};
 use super::FileWrite;
 use super::step::Runner;
 use crate::desired::kubeadm;
-use crate::object::{self, ObjectId};
+use crate::k8s::object::{self, ObjectId};
 use crate::plan::{Expect, Lifecycle, NodeUpdate, Operation, Recovery, ServiceAction, Undo};
 use crate::remote::{self, Script};
-
-pub const LIBRARY: &str = concat!(
-    include_str!("library/files.sh"),
-    include_str!("library/packages.sh"),
-    include_str!("library/services.sh"),
-    include_str!("library/etcd.sh"),
-    include_str!("library/recovery.sh"),
-    include_str!("library/kubernetes.sh"),
-    include_str!("library/network.sh"),
-    include_str!("library/probes.sh"),
-    include_str!("library/switch.sh"),
-    include_str!("library/lifecycle.sh"),
-);
 
 /// What the operator's side has worked out for an operation.
 pub(super) enum Prepared {

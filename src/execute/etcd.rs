@@ -7,8 +7,9 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 
 use super::step::Runner;
-use crate::object::items;
-use crate::observe::{self, Member};
+use crate::k8s::object::items;
+use crate::observe;
+use crate::state::Member;
 
 const PAUSE: Duration = Duration::from_millis(300);
 /// `AlarmType` of etcd's API.
@@ -156,7 +157,7 @@ impl Etcdctl for Local<'_> {
         script.call("local_etcd --write-out json", arguments);
         // Before its error, etcdctl logs each retry.
         self.runner.ask(self.host, &script).await.map_err(|error| {
-            match error.is::<crate::ssh::Error>() {
+            match error.is::<crate::remote::ssh::Error>() {
                 true => error,
                 false => anyhow!("{}", error.to_string().lines().last().unwrap_or_default()),
             }

@@ -70,7 +70,7 @@ impl Runner<'_> {
 
     async fn look_at_members(&self, host: &str) -> Result<Look> {
         let cluster = self.context.cluster;
-        let url = |node: &crate::spec::Node| match node.name == host {
+        let url = |node: &crate::model::Node| match node.name == host {
             true => urls::etcd_local(cluster, node),
             false => urls::etcd_client(node),
         };

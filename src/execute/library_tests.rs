@@ -9,9 +9,9 @@ use std::process::{Command, Output};
 use regex::Regex;
 use tempfile::TempDir;
 
-use super::LIBRARY;
 use super::objects::unwritten;
-use crate::remote::{COMMON, HELPERS};
+use crate::remote::scripts::OPERATIONS;
+use crate::remote::scripts::{COMMON, HELPERS};
 
 const SETTINGS: &str =
     "bin_dir=$PWD scratch=$PWD state_dir=$PWD etcd_data_dir=$PWD health_timeout=0";
@@ -35,7 +35,7 @@ impl Node {
 
     fn run(&self, code: &str) -> Output {
         let script = self.0.path().join("script");
-        fs::write(&script, [SETTINGS, HELPERS, COMMON, LIBRARY, "set -e", code].join("\n"))
+        fs::write(&script, [SETTINGS, HELPERS, COMMON, OPERATIONS, "set -e", code].join("\n"))
             .unwrap();
         Command::new("sh").arg(script).current_dir(&self.0).output().unwrap()
     }

@@ -1,10 +1,11 @@
-//! Drains, wipes and maintenance as calls of `library/lifecycle.sh` and `library/wipe.sh`.
+//! Drains, wipes and maintenance as calls of `lifecycle.sh` and `wipe.sh`.
 
-use crate::observe::DRAINED;
-use crate::plan::{Belongings, Lifecycle};
-use crate::record::{UPGRADE_PATH, UPGRADE_SNAPSHOT_PATH};
+use crate::model::record::{UPGRADE_PATH, UPGRADE_SNAPSHOT_PATH};
+use crate::model::{Cluster, Eviction};
+use crate::plan::{Lifecycle, WipeSpec};
 use crate::remote::Script;
-use crate::spec::{Cluster, Eviction};
+use crate::remote::scripts;
+use crate::state::DRAINED;
 
 /// How long past its grace period a pod of a node that may be dead is waited for, in seconds.
 const LAST_WORDS: u32 = 5;
@@ -68,11 +69,11 @@ pub(super) fn write<'s>(
 }
 
 /// The record goes last, so that a wipe that was cut short can be planned again.
-fn wipe<'s>(script: &'s mut Script, cluster: &Cluster, belongings: &Belongings) -> &'s mut Script {
-    let Belongings { services, files, borrowed, blocks, folders, network, virtual_address } =
+fn wipe<'s>(script: &'s mut Script, cluster: &Cluster, belongings: &WipeSpec) -> &'s mut Script {
+    let WipeSpec { services, files, borrowed, blocks, folders, network, virtual_address } =
         belongings;
     let paths = &cluster.paths;
-    script.code(include_str!("library/wipe.sh"));
+    script.code(scripts::WIPE);
     if network.is_some() {
         script.code("end_containers");
     }

@@ -25,19 +25,17 @@ use std::time::Instant;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
-pub(crate) use commands::LIBRARY;
 pub use event::{Event, Outcome, Report};
 pub use network::Checker;
 pub use outputs::{FileWrite, Outputs};
-pub(crate) use step::succeeded;
 
 use crate::artifacts::Cache;
-use crate::backup::{Backup, Snapshot};
-use crate::fleet::Fleet;
-use crate::lock::Lock;
+use crate::artifacts::backup::{Backup, Snapshot};
+use crate::model::Cluster;
 use crate::plan::{Action, Kind, Plan, Step, StepId};
-use crate::spec::Cluster;
-use crate::{ssh, waiting};
+use crate::remote::fleet::Fleet;
+use crate::remote::lock::Lock;
+use crate::remote::{ssh, waiting};
 
 pub struct Context<'a> {
     pub cluster: &'a Cluster,

@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::commands::LIBRARY;
-use super::step::succeeded;
 use crate::desired::objects::probes::{self, NetworkCheck};
-use crate::fleet::Fleet;
-use crate::object;
-use crate::remote::{self, Script};
-use crate::spec::Cluster;
+use crate::k8s::object;
+use crate::model::Cluster;
+use crate::remote::fleet::Fleet;
+use crate::remote::scripts::OPERATIONS;
+use crate::remote::{self, Script, succeeded};
 
 const AT_ONCE: usize = 64;
 const MOST_FAULTS: usize = 20;
@@ -108,7 +107,7 @@ impl Checker<'_> {
     }
 
     async fn ask(&self, node: &str, write: impl FnOnce(&mut Script)) -> Result<String> {
-        let mut script = Script::for_node(self.cluster, &self.cluster.nodes[node], LIBRARY);
+        let mut script = Script::for_node(self.cluster, &self.cluster.nodes[node], OPERATIONS);
         write(script.code("set -e"));
         let deadline = 4 * self.cluster.health_timeout + std::time::Duration::from_secs(120);
         let output = succeeded(self.fleet.connections[node].run(script.as_str(), deadline).await?)?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, bail};
 
 use super::step::Runner;
-use crate::object::ObjectId;
+use crate::k8s::object::ObjectId;
 use crate::observe::{self, Question, kinds};
 
 const TRIES: usize = 3;

@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result};
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::desired::{Credential, Mode, Root, Store};
-use crate::encryption::{Form, Key};
-use crate::kubeconfig::Kubeconfig;
-use crate::observe::Manifests;
-use crate::pki::{self, Authority, Pair};
+use crate::desired::{Credential, Mode, Store};
+use crate::k8s::encryption::{EncryptionConfig, Key};
+use crate::k8s::kubeconfig::Kubeconfig;
+use crate::k8s::pki::{self, CertificateAuthority, Pair};
+use crate::model::{Certificates, Cluster, SigningKey};
 use crate::plan::Content;
-use crate::spec::{Certificates, Cluster};
+use crate::state::Manifests;
 
 /// Cheap to clone; clones share their contents. Methods that make keys block for a while.
 #[derive(Clone)]
@@ -24,8 +24,8 @@ pub struct Outputs {
 
 #[derive(Default)]
 struct Known {
-    roots: BTreeMap<Root, Pair>,
-    authorities: BTreeMap<Root, Arc<Authority>>,
+    roots: BTreeMap<SigningKey, Pair>,
+    authorities: BTreeMap<SigningKey, Arc<CertificateAuthority>>,
     keys: BTreeMap<Key, SecretString>,
     manifests: BTreeMap<String, Manifests>,
 }
@@ -52,22 +52,25 @@ impl Outputs {
         self.store.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn create_root(&self, root: Root, now: i64) -> Result<()> {
+    pub fn create_root(&self, root: SigningKey, now: i64) -> Result<()> {
         let pair = match root.authority() {
-            Some(name) => {
-                Authority::create(name, self.settings.algorithm, now, self.settings.ca_validity)?
-                    .pair()
-                    .clone()
-            }
+            Some(name) => CertificateAuthority::create(
+                name,
+                self.settings.algorithm,
+                now,
+                self.settings.ca_validity,
+            )?
+            .pair()
+            .clone(),
             None => pki::service_account_pair(self.settings.algorithm)?,
         };
         self.add_root(root, pair)
     }
 
-    pub fn add_root(&self, root: Root, pair: Pair) -> Result<()> {
+    pub fn add_root(&self, root: SigningKey, pair: Pair) -> Result<()> {
         if root.authority().is_some() {
-            let authority =
-                Authority::load(pair.clone()).with_context(|| format!("{root} cannot be used"))?;
+            let authority = CertificateAuthority::load(pair.clone())
+                .with_context(|| format!("{root} cannot be used"))?;
             self.known().authorities.insert(root, Arc::new(authority));
         }
         self.known().roots.insert(root, pair);
@@ -79,7 +82,7 @@ impl Outputs {
     }
 
     pub fn add_keys(&self, configuration: &str) -> Result<()> {
-        let (_, keys) = Form::parse(configuration)
+        let (_, keys) = EncryptionConfig::parse(configuration)
             .ok()
             .context("the encryption configuration has changed since the plan was made")?;
         self.known().keys.extend(keys);
@@ -93,7 +96,7 @@ impl Outputs {
     /// The text of a file on `node`.
     pub fn resolve(&self, node: &str, content: &Content) -> Result<SecretString> {
         let known = self.known();
-        let root = |root: &Root| {
+        let root = |root: &SigningKey| {
             known.roots.get(root).with_context(|| format!("no earlier step gave {root}"))
         };
         Ok(match content {

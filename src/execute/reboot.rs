@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use tokio::time::sleep;
 
-use super::step::{Runner, succeeded};
+use super::step::Runner;
 use crate::plan::Reboot;
-use crate::remote::Script;
+use crate::remote::{Script, succeeded};
 
 const BOOT_ID: &str = "cat /proc/sys/kernel/random/boot_id";
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use secrecy::ExposeSecret;
 
 use super::step::Runner;
-use crate::backup::Snapshot;
+use crate::artifacts::backup::Snapshot;
 use crate::plan::{Recovery, Unpack};
 use crate::remote::Script;
 

@@ -6,8 +6,8 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::step::Runner;
-use crate::object;
-use crate::pki::{SERVING_SIGNER, ServingRequest};
+use crate::k8s::object;
+use crate::k8s::pki::{SERVING_SIGNER, ServingRequest};
 
 /// After which a request that was approved earlier is taken to be the last one.
 const QUIET: Duration = Duration::from_secs(15);

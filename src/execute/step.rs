@@ -8,17 +8,19 @@ use anyhow::{Context as _, Result, bail};
 use futures::future::try_join_all;
 use tokio::task::spawn_blocking;
 
-use super::commands::Prepared;
+use super::commands::{self, Prepared};
 use super::etcd::{Etcdctl, Local};
 use super::transfer::Transfers;
-use super::{Checker, Context, Outputs, commands};
-use crate::backup::Snapshot;
+use super::{Checker, Context, Outputs};
+use crate::artifacts::backup::Snapshot;
+use crate::base::shell::quote;
 use crate::desired::Component;
-use crate::pki::Pair;
+use crate::k8s::pki::Pair;
 use crate::plan::{Lifecycle, Operation, Step, Undo};
+use crate::remote::scripts::OPERATIONS;
+use crate::remote::ssh::Output;
+use crate::remote::succeeded;
 use crate::remote::{self, Script};
-use crate::shell::quote;
-use crate::ssh::Output;
 
 /// On top of the waits, for packages and uploads over slow links.
 pub(super) const WORK_ALLOWANCE: Duration = Duration::from_secs(30 * 60);
@@ -193,7 +195,7 @@ impl<'a> Runner<'a> {
     /// The start of every script that changes `host`.
     pub fn script(&self, host: &str) -> Script {
         let cluster = self.context.cluster;
-        Script::for_node(cluster, &cluster.nodes[host], commands::LIBRARY)
+        Script::for_node(cluster, &cluster.nodes[host], OPERATIONS)
     }
 
     pub async fn execute(&self, host: &str, script: &Script) -> Result<Output> {
@@ -203,15 +205,6 @@ impl<'a> Runner<'a> {
         let deadline = WORK_ALLOWANCE + 6 * cluster.health_timeout + drain;
         let guarded = self.context.lock.guard(script.as_str());
         succeeded(self.context.fleet.connections[host].run(&guarded, deadline).await?)
-    }
-}
-
-/// A script's standard output may hold keys, so only its standard error explains a failure.
-pub(crate) fn succeeded(output: Output) -> Result<Output> {
-    match output.stderr.trim() {
-        _ if output.status == 0 => Ok(output),
-        "" => bail!("the commands ended with status {}", output.status),
-        cause => bail!("{cause}"),
     }
 }
 

@@ -1,9 +1,9 @@
 //! The operations of a network switch, as calls of the shell library.
 
 use crate::desired::objects::HOLD;
+use crate::model::NetworkPlugin;
 use crate::plan::SwitchOperation;
 use crate::remote::Script;
-use crate::spec::NetworkPlugin;
 
 pub(super) fn write<'s>(script: &'s mut Script, operation: &SwitchOperation) -> &'s mut Script {
     match operation {

@@ -7,12 +7,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::step::{Runner, WORK_ALLOWANCE, succeeded};
+use super::step::{Runner, WORK_ALLOWANCE};
 use crate::artifacts::{Cached, redact};
+use crate::base::digest::Digest;
 use crate::desired::{Binaries, Placement};
-use crate::digest::Digest;
-use crate::remote::{self, Script};
-use crate::spec::Artifact;
+use crate::model::Artifact;
+use crate::remote::scripts;
+use crate::remote::{self, Script, succeeded};
 
 /// Digests by path on a node.
 type Programs = BTreeMap<String, Digest>;
@@ -53,7 +54,7 @@ impl Runner<'_> {
             return Ok(());
         }
         let mut script = self.script(host);
-        fetch(script.code(include_str!("fetch.sh")), artifact);
+        fetch(script.code(scripts::FETCH), artifact);
         let place = || format!("cannot get {} from {}", artifact.label, redact(&artifact.url));
         self.execute(host, &script).await.with_context(place)?;
         self.transfers.done().fetched.insert((host.into(), artifact.digest));
@@ -85,7 +86,7 @@ impl Runner<'_> {
         let programs = self.open(binaries).await?;
         // In one stream, as each further one costs round trips, and sshd new buffers.
         let (mut script, mut files) = (Script::default(), Vec::new());
-        script.code(include_str!("stage.sh"));
+        script.code(scripts::STAGE);
         for (path, program) in
             programs.iter().filter(|(path, _)| only.is_none_or(|only| only.contains(*path)))
         {
@@ -105,7 +106,7 @@ impl Runner<'_> {
         let Binaries { artifact, placement, .. } = binaries;
         let digest = artifact.digest.to_string();
         let mut script = self.script(host);
-        script.code(include_str!("fetch.sh")).code("take_turn");
+        script.code(scripts::FETCH).code("take_turn");
         script.call("stage_only", only.into_iter().flatten());
         // Another role may have used the download up.
         fetch(&mut script, artifact);
@@ -128,14 +129,14 @@ impl Runner<'_> {
     pub(super) async fn import_images(&self, host: &str, archive: &Artifact) -> Result<()> {
         let (cache, paths) = (self.context.cache, &self.context.cluster.paths);
         let cached = cache.fetch(archive).await?;
-        let receipt = format!("{}/images/{}", crate::record::STATE_DIR, archive.digest);
+        let receipt = format!("{}/images/{}", crate::model::record::STATE_DIR, archive.digest);
         let machine = self.context.cluster.nodes[host].machine.as_ref();
         let snapshotter = machine.map(|it| it.containerd.snapshotter.clone()).unwrap_or_default();
         let ctr = format!("{}/ctr", paths.bin_dir);
         let words = [ctr, paths.containerd_socket.clone(), snapshotter, receipt];
         let mut script = Script::default();
         script
-            .code(include_str!("stage.sh"))
+            .code(scripts::STAGE)
             .call("import_images", words.into_iter().chain(cache.image_names(&cached).await?));
         self.stream(host, &script, vec![cached.path]).await
     }

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::limits;
-use crate::diagnostic::{Diagnostic, Origin};
+use crate::base::diagnostic::{Diagnostic, Origin};
 
 pub fn whole(path: &Path) -> Origin {
     Origin::File { path: path.into(), line: 0 }

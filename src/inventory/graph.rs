@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::layer::Layer;
 use super::syntax::host_range;
 use super::{Raw, limits};
-use crate::diagnostic::{Diagnostic, Origin};
+use crate::base::diagnostic::{Diagnostic, Origin};
 
 pub type HostId = usize;
 pub type GroupId = usize;

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::Raw;
 use super::graph::{Graph, GroupId, UNGROUPED};
 use super::syntax::{literal, words};
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 
 /// A file that is not an inventory at all would otherwise give an error for each line.
 const MOST_ERRORS: usize = 10;

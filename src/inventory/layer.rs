@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::Raw;
-use crate::diagnostic::Origin;
+use crate::base::diagnostic::Origin;
 
 /// One place that sets a variable.
 #[derive(Clone, Copy, Debug)]

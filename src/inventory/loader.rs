@@ -10,7 +10,7 @@ use super::graph::{Graph, UNGROUPED};
 use super::layer::Layer;
 use super::syntax::{words, yaml};
 use super::{Raw, VaultPasswords, files, ini, tree, vault};
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 
 /// In a folder of sources: what Ansible skips, and the other things that kubespray keeps there.
 const SKIPPED_NAMES: [&str; 6] =

@@ -36,7 +36,7 @@ pub use self::raw::Raw;
 use self::var_folder::VarFolder;
 pub use self::variables::{EvalError, Resolved, Variables};
 pub use self::vault::VaultPasswords;
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 
 /// What the command line says about the inventory.
 #[derive(Clone, Default)]
@@ -87,7 +87,7 @@ impl Inventory {
     }
 
     fn finish(mut self) -> Result<Self, Diagnostics> {
-        crate::secret::learn(self.secrets());
+        crate::base::secret::learn(self.secrets());
         self.settle()?;
         self.warn_of_groups_listed_as_hosts();
         if self.graph.hosts.is_empty() {

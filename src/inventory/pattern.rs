@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use super::files;
 use super::graph::{Graph, HostId};
 use super::syntax::regex;
-use crate::diagnostic::{Diagnostic, Origin};
+use crate::base::diagnostic::{Diagnostic, Origin};
 
 /// Unions come first, then `&`, then `!`, in whatever order they are written.
 pub fn select(graph: &Graph, pattern: &str) -> Result<Vec<HostId>, Diagnostic> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::Inventory;
 use super::graph::{ALL, GroupId, HostId};
 use super::layer::{Definition, Layer};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 
 /// What all hosts in the same groups share, so that no host has its own copy.
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::graph::{Graph, GroupId};
 use super::raw::{Entry, Raw};
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 
 pub struct Reader<'a> {
     pub origin: &'a dyn Fn(u32) -> Origin,

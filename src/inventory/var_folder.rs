@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::files;
 use super::layer::Layer;
 use super::loader::{Loader, has_yaml_name};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 
 #[derive(Clone, Debug, Default)]
 pub struct VarFolder {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::Inventory;
 use super::jinja::Engine;
-use crate::diagnostic::{Diagnostic, Origin};
+use crate::base::diagnostic::{Diagnostic, Origin};
 
 /// Lazy, memoising evaluation: a variable that nobody asks for cannot fail. Nothing is ever written.
 #[derive(Clone)]

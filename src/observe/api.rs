@@ -6,17 +6,19 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::probing::{self, Report};
+use super::probing::Report;
 use super::replies::{Lists, Reply};
-use super::{ApiState, Facts, NodeObject, Question, asking, kinds};
+use super::{Question, asking, kinds};
 use crate::desired::objects::{self, probes};
 use crate::desired::{Desired, gates};
-use crate::fleet::Fleet;
-use crate::object::{self, ObjectId, items};
-use crate::pki::{SERVING_SIGNER, ServingRequest};
+use crate::k8s::object::{self, ObjectId, items};
+use crate::k8s::pki::{SERVING_SIGNER, ServingRequest};
+use crate::model::switch::{self, Progress};
+use crate::model::{Cluster, Facts, Node, Probe};
 use crate::remote::Script;
-use crate::spec::{Cluster, Node, Probe};
-use crate::switch::{self, Progress};
+use crate::remote::fleet::Fleet;
+use crate::remote::scripts;
+use crate::state::{ApiState, NodeObject};
 
 /// A large cluster takes long to list.
 pub(super) const SLOWNESS: u32 = 5;
@@ -42,14 +44,14 @@ pub(super) async fn ask(
 }
 
 fn with_switch(mut state: ApiState) -> Result<ApiState> {
-    let note = state.objects.get(&objects::note_id(switch::NOTE));
+    let note = state.objects.get(&object::config_map_id(switch::NOTE));
     state.switch = note.map(Progress::of).transpose()?;
     Ok(state)
 }
 
 pub(super) fn new_script(cluster: &Cluster, node: &Node) -> Script {
-    let mut script = Script::for_node(cluster, node, probing::LIBRARY);
-    script.code(include_str!("api.sh"));
+    let mut script = Script::for_node(cluster, node, scripts::PROBE_FRAMING);
+    script.code(scripts::API_PROBES);
     script
 }
 
@@ -62,7 +64,7 @@ struct Inquiry<'a> {
 impl Inquiry<'_> {
     async fn state(&self) -> Result<ApiState> {
         let desired = self.desired;
-        let notes = [probes::PASSED, switch::NOTE].map(objects::note_id);
+        let notes = [probes::PASSED, switch::NOTE].map(object::config_map_id);
         let ids = desired.objects().map(ObjectId::of).chain(objects::join_objects()).chain(notes);
         let ids = Vec::from_iter(ids.chain([landmark()]));
         let answer = self.run(self.first_script(&ids)).await?;
@@ -222,7 +224,7 @@ fn node_object(node: &Value) -> NodeObject {
         kubelet_version: Deserialize::deserialize(&node["status"]["nodeInfo"]["kubeletVersion"])
             .unwrap_or_default(),
         boot_id: node["status"]["nodeInfo"]["bootID"].as_str().unwrap_or_default().into(),
-        drained: node["metadata"]["annotations"][super::DRAINED].is_string(),
+        drained: node["metadata"]["annotations"][crate::state::DRAINED].is_string(),
         labels: Deserialize::deserialize(&node["metadata"]["labels"]).unwrap_or_default(),
         annotations: Deserialize::deserialize(&node["metadata"]["annotations"]).unwrap_or_default(),
         taints: Deserialize::deserialize(&node["spec"]["taints"]).unwrap_or_default(),

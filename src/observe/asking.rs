@@ -10,11 +10,10 @@ use anyhow::Result;
 use futures::future::join_all;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::Answers;
-use crate::fleet::Fleet;
-use crate::record::NewerFormat;
-use crate::remote::Script;
-use crate::waiting;
+use crate::model::record::NewerFormat;
+use crate::remote::fleet::Fleet;
+use crate::remote::{Script, waiting};
+use crate::state::Answers;
 
 /// Ends a script that did not notice that the operator gave up.
 const DEADLINE: Duration = Duration::from_secs(15 * 60);
@@ -24,7 +23,7 @@ const LAST_WORDS: Duration = Duration::from_secs(1);
 const FOR_EACH_PENDING: Duration = Duration::from_millis(100);
 
 /// A script, and how long it may take as a multiple of the node's
-/// [answer timeout](crate::ssh::Connection::answer_timeout).
+/// [answer timeout](crate::remote::ssh::Connection::answer_timeout).
 pub(crate) struct Question {
     pub script: Script,
     pub slowness: u32,
@@ -94,7 +93,7 @@ async fn exchange(
     pace.pending.remove(name);
     let output = output.map_err(|_| connection.silence(patience))??;
     pace.last_answer = Instant::now();
-    Ok(String::from_utf8_lossy(&crate::execute::succeeded(output)?.stdout).into_owned())
+    Ok(String::from_utf8_lossy(&crate::remote::succeeded(output)?.stdout).into_owned())
 }
 
 async fn overdue(pace: &Mutex<Pace<'_>>, patience: Duration) {

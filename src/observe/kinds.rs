@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 
 use super::api::new_script;
 use super::replies::Lists;
-use crate::object::{ObjectId, items};
+use crate::k8s::object::{ObjectId, items};
+use crate::model::{Cluster, Node};
 use crate::remote::Script;
-use crate::spec::{Cluster, Node};
 
 /// The core group is always there.
 const CORE: &str = "v1";

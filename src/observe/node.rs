@@ -6,18 +6,20 @@ use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result, ensure};
 
-use super::probing::{self, Report, Section};
+use super::Question;
+use super::probing::{Report, Section};
 use super::reading::Reading;
-use super::{Facts, NodeState, Question};
+use crate::base::digest::Digest;
 use crate::desired::kubeadm::RenderInput;
 use crate::desired::{Component, Desired, Resource, Service, Setup};
-use crate::digest::Digest;
-use crate::record::found::{self, FOUND_PATH};
-use crate::record::{
+use crate::model::record::found::{self, FOUND_PATH};
+use crate::model::record::{
     RESTORED_PATH, RESTORING_PATH, REWRITTEN_PATH, Record, SERVED_PATH, UPGRADE_PATH,
 };
+use crate::model::{Cluster, Facts, Node};
+use crate::remote::scripts;
 use crate::remote::{self, Script};
-use crate::spec::{Cluster, Node};
+use crate::state::NodeState;
 
 /// A control-plane or etcd node has more to answer, and setting it aside holds more back.
 const SLOWNESS_OF_VITAL_NODES: u32 = 3;
@@ -93,8 +95,8 @@ impl<'a> Look<'a> {
     }
 
     pub fn question(&self) -> Question {
-        let mut script = Script::for_node(self.cluster, self.node, probing::LIBRARY);
-        script.code(include_str!("probes.sh"));
+        let mut script = Script::for_node(self.cluster, self.node, scripts::PROBE_FRAMING);
+        script.code(scripts::NODE_PROBES);
         for probe in self.all() {
             probe.start(&mut script, self.cluster);
         }

@@ -1,11 +1,9 @@
-//! The answer of a script that runs probes (`probing.sh`). What a probe printed can be read only if
+//! The answer of a script that runs probes (`framing.sh`). What a probe printed can be read only if
 //! it proved that it ended well; anything else is [`Unknown`], with its cause.
 
 use std::collections::BTreeMap;
 
 use crate::remote;
-
-pub(super) const LIBRARY: &str = include_str!("probing.sh");
 
 /// With less free space than this where the probes write, parts of their answers may be missing.
 const LEAST_ROOM: u64 = 1 << 20;
@@ -100,6 +98,7 @@ mod tests {
     use std::process::{Command, Stdio};
 
     use super::*;
+    use crate::remote::scripts;
 
     #[test]
     fn only_a_probe_that_ended_well_can_be_read() {
@@ -121,7 +120,9 @@ mod tests {
             "trap 'exit 143' TERM; scratch=.; probe say a b; probe false; finish 'read -r _ <&5'";
         for _ in 0..20 {
             let mut shell = Command::new("sh");
-            shell.args(["-c", &[remote::HELPERS, LIBRARY, run].join("\n")]).current_dir(&folder);
+            shell
+                .args(["-c", &[scripts::HELPERS, scripts::PROBE_FRAMING, run].join("\n")])
+                .current_dir(&folder);
             let mut shell = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
             let _open = shell.stdin.take();
             let answer = String::from_utf8(shell.wait_with_output().unwrap().stdout).unwrap();

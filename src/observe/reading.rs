@@ -8,9 +8,10 @@ use indicatif::HumanBytes;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::*;
+use super::logs;
 use crate::desired::{Component, Mode};
 use crate::remote;
+use crate::state::*;
 
 /// kubelet evicts pods below a tenth; this is closer to where writes fail.
 const LEAST_FREE_PERCENT: u64 = 5;
@@ -127,10 +128,10 @@ impl Reading {
         self.state.membership = Some(membership);
         self.state.etcd_status = etcd_status(status);
         self.state.healthy.insert(Component::Etcd);
-        let alarms = crate::object::items(&report["errors"]).filter_map(Value::as_str);
+        let alarms = crate::k8s::object::items(&report["errors"]).filter_map(Value::as_str);
         for alarm in alarms.filter(|alarm| alarm.contains("CORRUPT")) {
             if alarm.split_whitespace().any(|word| word == format!("memberID:{own}")) {
-                self.state.note(Part::EtcdData, ailment::CORRUPT_ALARM);
+                self.state.note(Part::EtcdData, CORRUPT_ALARM);
             } else {
                 self.state.note(Part::EtcdAlarm, alarm.trim());
             }

@@ -1,4 +1,4 @@
-//! What runs in the cluster, as far as a switch of its network must know.
+//! Asks the API for its [`Workloads`].
 
 use std::collections::BTreeMap;
 
@@ -7,12 +7,11 @@ use serde_json::Value;
 
 use super::replies::Lists;
 use super::{Question, api, asking};
-use crate::desired::objects::NAMESPACE;
-use crate::fleet::Fleet;
-use crate::object::{ObjectId, items};
-
-use crate::spec::Cluster;
-use crate::switch::{self, Pods, Progress, Webhook};
+use crate::k8s::object::{NAMESPACE, ObjectId, items};
+use crate::model::Cluster;
+use crate::model::switch::{self, Pods, Progress, Webhook};
+use crate::remote::fleet::Fleet;
+use crate::state::{Pod, Workloads};
 
 /// The API groups of controllers that put back what others change.
 const GITOPS: [(&str, &str); 3] = [
@@ -28,25 +27,6 @@ const POLICY_KINDS: [&str; 4] = [
     "ciliumnetworkpolicies.cilium.io",
     "ciliumclusterwidenetworkpolicies.cilium.io",
 ];
-
-#[derive(Clone, Debug, Default)]
-pub struct Workloads {
-    /// Those on the pod network.
-    pub pods: Vec<Pod>,
-    /// Those that would refuse pods while the network is down.
-    pub webhooks: Vec<Webhook>,
-    pub policies: Vec<ObjectId>,
-    pub gitops: Vec<&'static str>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Pod {
-    pub namespace: String,
-    pub name: String,
-    pub has_controller: bool,
-    pub is_ready: bool,
-    pub labels: BTreeMap<String, String>,
-}
 
 pub async fn workloads(fleet: &Fleet, cluster: &Cluster) -> Result<Workloads> {
     let questions = r#"

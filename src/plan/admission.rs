@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::planner::{Site, sites, unseen};
-use crate::desired::{Desired, Root};
-use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
-use crate::observe::{Observed, Rendering};
-use crate::record::{RESTORING_PATH, Record};
+use super::planner::{NodeView, sites, unseen};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::desired::Desired;
+use crate::model::SigningKey;
+use crate::model::record::{RESTORING_PATH, Record};
+use crate::state::{Observed, Rendering};
 
 pub(super) fn check(desired: &Desired, observed: &Observed) -> Result<(), Diagnostics> {
     let sites: Vec<_> = sites(desired, observed).collect();
@@ -38,7 +39,7 @@ pub(super) fn of_nodes(desired: &Desired, observed: &Observed) -> Diagnostics {
     refusals
 }
 
-fn half_restored(sites: &[Site<'_>]) -> Option<Diagnostic> {
+fn half_restored(sites: &[NodeView<'_>]) -> Option<Diagnostic> {
     let site = sites.iter().find(|site| site.state.files.contains_key(RESTORING_PATH))?;
     let message =
         format!("a restore stopped halfway on {}, so the members' data may differ", site.name);
@@ -46,7 +47,11 @@ fn half_restored(sites: &[Site<'_>]) -> Option<Diagnostic> {
 }
 
 /// Without etcd's data in sight, the only thing left to plan would be a second, empty cluster.
-fn lost_cluster(desired: &Desired, observed: &Observed, sites: &[Site<'_>]) -> Option<Diagnostic> {
+fn lost_cluster(
+    desired: &Desired,
+    observed: &Observed,
+    sites: &[NodeView<'_>],
+) -> Option<Diagnostic> {
     let cluster = &desired.cluster;
     let hidden = unseen(cluster, observed, |roles| roles.control_plane || roles.etcd);
     let has_data = sites.iter().any(|site| site.state.etcd_data);
@@ -75,7 +80,7 @@ fn lost_cluster(desired: &Desired, observed: &Observed, sites: &[Site<'_>]) -> O
     })
 }
 
-pub(super) fn two_clusters(sites: &[Site<'_>]) -> Option<Diagnostic> {
+pub(super) fn two_clusters(sites: &[NodeView<'_>]) -> Option<Diagnostic> {
     let ids: Vec<_> = sites
         .iter()
         .filter_map(|site| Some((site.name, site.state.membership.as_ref()?.cluster_id)))
@@ -91,16 +96,16 @@ pub(super) fn two_clusters(sites: &[Site<'_>]) -> Option<Diagnostic> {
 
 /// A node without a record is ours only if it trusts an authority that a recorded node has. An
 /// adoption that was cut short vouches for nobody.
-fn foreign(site: Site<'_>, sites: &[Site<'_>]) -> Option<Diagnostic> {
+fn foreign(site: NodeView<'_>, sites: &[NodeView<'_>]) -> Option<Diagnostic> {
     if site.state.record.is_some() {
         return None;
     }
-    let authorities = |site: &Site<'_>| -> BTreeSet<String> {
+    let authorities = |site: &NodeView<'_>| -> BTreeSet<String> {
         let copies = site
             .setup
             .roots
             .iter()
-            .filter(|copy| matches!(copy.root, Root::Kubernetes | Root::Etcd));
+            .filter(|copy| matches!(copy.root, SigningKey::Kubernetes | SigningKey::Etcd));
         copies.filter_map(|copy| site.state.text(&copy.public).map(String::from)).collect()
     };
     let own = authorities(&site);
@@ -111,7 +116,8 @@ fn foreign(site: Site<'_>, sites: &[Site<'_>]) -> Option<Diagnostic> {
     if (own.is_empty() || is_unused) && !site.state.etcd_data {
         return None;
     }
-    let vouches = |other: &&Site<'_>| other.state.record.as_ref().is_some_and(Record::is_applied);
+    let vouches =
+        |other: &&NodeView<'_>| other.state.record.as_ref().is_some_and(Record::is_applied);
     let known = sites.iter().filter(vouches).any(|other| !authorities(other).is_disjoint(&own));
     (!known).then(|| {
         Diagnostic::error(format!(
@@ -122,13 +128,13 @@ fn foreign(site: Site<'_>, sites: &[Site<'_>]) -> Option<Diagnostic> {
     })
 }
 
-fn removed(Site { name, .. }: Site<'_>) -> Diagnostic {
+fn removed(NodeView { name, .. }: NodeView<'_>) -> Diagnostic {
     Diagnostic::error(format!("{name} was removed from the cluster, and has not been wiped")).hint(format!(
         "it rejoins only when bare: wipe it with `bootstrap remove-node {name}`, or take it out of the inventory"
     ))
 }
 
-fn dropped_role(site: Site<'_>) -> Option<Diagnostic> {
+fn dropped_role(site: NodeView<'_>) -> Option<Diagnostic> {
     let record = site.state.record.as_ref()?;
     let (was, is) = (record.peers.get(site.name)?, site.node.roles);
     let groups = [
@@ -147,7 +153,7 @@ fn dropped_role(site: Site<'_>) -> Option<Diagnostic> {
     )
 }
 
-fn refused_configuration(site: Site<'_>) -> Option<Diagnostic> {
+fn refused_configuration(site: NodeView<'_>) -> Option<Diagnostic> {
     let Rendering::Refused(output) = &site.state.rendering else { return None };
     // Its warnings carry a time, which would make one refusal look like several.
     let cause: Vec<_> = output

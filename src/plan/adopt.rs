@@ -1,16 +1,15 @@
 //! Takes over a cluster that others have built. Nothing is restarted: the nodes only get what
 //! lets the next plan see them as they are.
 
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::records::write_own;
 use super::{Action, Detail, Edge, Operation, Plan, Recovery, Step, StepId, etcd, lint, programs};
-use crate::adoption::Handover;
+use crate::base::diagnostic::Diagnostics;
+use crate::base::shell::quote;
 use crate::desired::Desired;
-use crate::diagnostic::Diagnostics;
-use crate::object::ObjectId;
-use crate::observe::Observed;
-use crate::record::{RECORD_PATH, SERVED_PATH};
-use crate::shell::quote;
+use crate::k8s::object::ObjectId;
+use crate::model::record::{RECORD_PATH, SERVED_PATH};
+use crate::state::{Handover, Observed};
 
 const TOPIC: &str = "adopt";
 /// The roles whose programs the probes use.
@@ -52,7 +51,7 @@ pub fn adopt(
 }
 
 impl Planner<'_> {
-    fn preparation(&self, site: Site<'_>, handover: &Handover) -> Step {
+    fn preparation(&self, site: NodeView<'_>, handover: &Handover) -> Step {
         let node = &handover.nodes[site.name];
         let mut step = Step::on(site.name, TOPIC, "put files where bootstrap looks for them")
             .because("the cluster's keys and data stay in use");

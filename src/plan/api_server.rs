@@ -1,17 +1,17 @@
 //! The API servers: one rollout, or one for each pass in which encryption at rest changes.
 
 use super::encryption::{Pass, Transition};
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::pods::{self, Ready, TOPIC};
 use super::records::write_own;
-use super::rollout::Turn;
-use super::{
-    Action, Class, Content, Detail, Disruption, Edge, FlagEdits, Kind, Operation, Step, StepId,
-};
-use crate::desired::{Component::ApiServer, Mode, kubeadm};
-use crate::diagnostic::Diagnostic;
-use crate::encryption::{FLAG, Form};
-use crate::record::REWRITTEN_PATH;
+use super::rollout::PendingStep;
+use super::{Action, Class, Content, Detail, Disruption, Edge, Kind, Operation, Step, StepId};
+use crate::base::diagnostic::Diagnostic;
+use crate::desired::Component::ApiServer;
+use crate::desired::{Mode, kubeadm};
+use crate::k8s::encryption::{EncryptionConfig, FLAG};
+use crate::k8s::flags::FlagEdits;
+use crate::model::record::REWRITTEN_PATH;
 
 impl<'a> Planner<'a> {
     pub(super) fn api_servers(&mut self, etcd: &Ready<'a>) -> Result<Ready<'a>, Diagnostic> {
@@ -85,11 +85,17 @@ impl<'a> Planner<'a> {
     }
 
     /// Takes the server from the state in which it was seen.
-    fn first_api_turn(&self, site: Site<'a>, form: Option<&Form>) -> Turn<'a> {
+    fn first_api_turn(
+        &self,
+        site: NodeView<'a>,
+        form: Option<&EncryptionConfig>,
+    ) -> PendingStep<'a> {
         let (state, path) = (site.state, kubeadm::encryption_path(self.cluster));
         let mut step = Self::pod_step(site, ApiServer);
-        let current =
-            state.text(&path).and_then(|text| Form::parse(text).ok()).map(|(form, _)| form);
+        let current = state
+            .text(&path)
+            .and_then(|text| EncryptionConfig::parse(text).ok())
+            .map(|(form, _)| form);
         match form {
             Some(form) if current.as_ref() != Some(form) => {
                 write_form(&mut step, site, &path, form)
@@ -104,7 +110,11 @@ impl<'a> Planner<'a> {
     }
 
     /// Takes the server from the state in which the pass before has left it: current and healthy.
-    fn later_api_turn(&self, site: Site<'a>, form: Option<&Form>) -> Turn<'a> {
+    fn later_api_turn(
+        &self,
+        site: NodeView<'a>,
+        form: Option<&EncryptionConfig>,
+    ) -> PendingStep<'a> {
         let path = kubeadm::encryption_path(self.cluster);
         let mut step = Step::on(
             site.name,
@@ -129,7 +139,7 @@ impl<'a> Planner<'a> {
         step.expect_anything();
         step.disruption = Some(Disruption { class: Class::ApiServer, repair: false });
         step.undo = Some(pods::undo(&step, ApiServer));
-        Turn {
+        PendingStep {
             site,
             step,
             after: self.progress[site.name]
@@ -193,11 +203,11 @@ struct Rollout<'a> {
     keys: Vec<StepId>,
 }
 
-fn flags(form: Option<&Form>) -> FlagEdits {
+fn flags(form: Option<&EncryptionConfig>) -> FlagEdits {
     FlagEdits(form.is_none().then(|| (FLAG.into(), None)).into_iter().collect())
 }
 
-fn write_form(step: &mut Step, site: Site<'_>, path: &str, form: &Form) {
+fn write_form(step: &mut Step, site: NodeView<'_>, path: &str, form: &EncryptionConfig) {
     step.write(
         site.state,
         path,

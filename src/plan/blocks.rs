@@ -1,11 +1,11 @@
 //! bootstrap's lines in a file that others write to as well.
 
-use super::planner::Site;
+use super::planner::NodeView;
 use super::{Content, Detail, Step};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::digest::Digest;
+use crate::base::text::Text;
 use crate::desired::Mode;
-use crate::diagnostic::Diagnostic;
-use crate::digest::Digest;
-use crate::text::Text;
 
 const START: &str = "# BEGIN bootstrap\n";
 const END: &str = "# END bootstrap\n";
@@ -14,7 +14,7 @@ impl Step {
     /// Puts the block between the markers, where they are or else at the file's end.
     pub(super) fn ensure_block(
         &mut self,
-        site: Site<'_>,
+        site: NodeView<'_>,
         path: &str,
         block: &Text,
     ) -> Result<(), Diagnostic> {

@@ -8,9 +8,9 @@ use super::differences::{self, Difference};
 use super::objects::Api;
 use super::planner::{Planner, unseen};
 use super::{Action, Detail, Edge, Kind, Operation, Step, StepId, Undo};
-use crate::desired::objects::Bundle;
-use crate::object::{ObjectId, items};
-use crate::spec::NetworkPlugin;
+use crate::desired::objects::ManifestSet;
+use crate::k8s::object::{ObjectId, items};
+use crate::model::NetworkPlugin;
 
 impl<'a> Planner<'a> {
     /// Returns the steps that apply them.
@@ -18,7 +18,7 @@ impl<'a> Planner<'a> {
         &mut self,
         api: &Api<'_>,
         control_plane_ready: &[StepId],
-        wanted: impl Fn(&Bundle) -> bool,
+        wanted: impl Fn(&ManifestSet) -> bool,
     ) -> Vec<StepId> {
         let pods = self.join(self.pod_steps.clone(), Edge::Needs);
         // Its pods may be waiting for any node's repair.
@@ -72,7 +72,7 @@ impl<'a> Planner<'a> {
     /// The step that applies the differences, and what is left to wait for after it.
     pub(super) fn apply_step(
         &self,
-        bundle: &Bundle,
+        bundle: &ManifestSet,
         host: &str,
         differences: &[Difference<'_>],
         can_run: bool,
@@ -116,7 +116,7 @@ impl<'a> Planner<'a> {
     /// Applies what the bundle's own webhook must see, and so has to wait for it.
     fn configure(
         &mut self,
-        bundle: &Bundle,
+        bundle: &ManifestSet,
         host: &str,
         late: &[Difference<'_>],
         applied: Option<StepId>,
@@ -134,14 +134,14 @@ impl<'a> Planner<'a> {
     }
 
     /// Whether a wait for the bundle's pods can end. One on a node that is down would never.
-    fn can_run(&self, bundle: &Bundle) -> bool {
+    fn can_run(&self, bundle: &ManifestSet) -> bool {
         let mut nodes = self.observed.api.iter().flat_map(|api| &api.nodes);
         self.has_place(bundle)
             && unseen(self.cluster, self.observed, |roles| roles.kubernetes()).is_empty()
             && !nodes.any(|(name, node)| !node.ready && !self.observed.nodes.contains_key(name))
     }
 
-    fn has_place(&self, bundle: &Bundle) -> bool {
+    fn has_place(&self, bundle: &ManifestSet) -> bool {
         (bundle.name == "kube-proxy" || self.has_network())
             && (bundle.tolerates_gates || self.has_open_node())
     }
@@ -199,7 +199,7 @@ fn rolls(object: &Value) -> bool {
     ObjectId::of(object).is_workload() && object["spec"]["updateStrategy"]["type"] != "OnDelete"
 }
 
-fn is_behind_webhook(bundle: &Bundle, id: &ObjectId) -> bool {
+fn is_behind_webhook(bundle: &ManifestSet, id: &ObjectId) -> bool {
     let rules = bundle
         .objects
         .iter()

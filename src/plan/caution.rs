@@ -10,9 +10,9 @@ use super::lint::{self, Stop};
 use super::planner::{Planner, sites};
 use super::safety::{Absence, Service, Standing, Verdict};
 use super::{Edge, Kind, Plan, StepId};
+use crate::base::diagnostic::Diagnostic;
 use crate::desired::{Component, Desired};
-use crate::diagnostic::Diagnostic;
-use crate::observe::{Observed, Part};
+use crate::state::{Observed, Part};
 
 /// No apply mends a member whose data is corrupt, and it would wait for that in vain. So its node is
 /// set aside. Returns what is left, and the notices that say so.

@@ -5,21 +5,22 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use secrecy::ExposeSecret;
 
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::roots::{Existing, Source};
 use super::{Action, Content, Detail, Operation, Step};
-use crate::desired::{Credential, Mode, Root, RootCopy, Store};
-use crate::diagnostic::Diagnostic;
-use crate::kubeconfig::Kubeconfig;
-use crate::observe::NodeState;
-use crate::pki::{self, Certificate, Pair};
+use crate::base::diagnostic::Diagnostic;
+use crate::desired::{Credential, Mode, RootCopy, Store};
+use crate::k8s::kubeconfig::Kubeconfig;
+use crate::k8s::pki::{self, Certificate, Pair};
+use crate::model::SigningKey;
+use crate::state::NodeState;
 
 /// A certificate is renewed in its last 30 days, or in the last tenth of a short life.
 const RENEW_BEFORE: i64 = 30 * 24 * 3600;
 
 impl Planner<'_> {
     pub(super) fn credentials(&mut self) -> Result<(), Diagnostic> {
-        let sources: BTreeMap<_, _> = Root::ALL
+        let sources: BTreeMap<_, _> = SigningKey::ALL
             .into_iter()
             .map(|root| Ok((root, self.source(root)?)))
             .collect::<Result<_, _>>()?;
@@ -203,7 +204,7 @@ impl Planner<'_> {
 }
 
 /// Says whether the step needs the root from its source.
-fn copy_root(step: &mut Step, site: Site<'_>, copy: &RootCopy, source: &Source<'_>) -> bool {
+fn copy_root(step: &mut Step, site: NodeView<'_>, copy: &RootCopy, source: &Source<'_>) -> bool {
     if source.created_on == Some(site.name) {
         return false;
     }
@@ -252,7 +253,7 @@ fn kubeconfig(state: &NodeState, store: &Store) -> Option<Kubeconfig> {
     Kubeconfig::parse(state.text(path)?)
 }
 
-fn missing_key(root: Root, node: &str) -> Diagnostic {
+fn missing_key(root: SigningKey, node: &str) -> Diagnostic {
     Diagnostic::error(format!("{node} needs {root}, but no node that answers has its key"))
         .hint("bring back a node that has the key, or run `bootstrap restore FILE`")
 }

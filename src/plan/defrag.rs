@@ -1,15 +1,16 @@
 //! `defrag`: etcd's members give free space back one at a time, the leader last.
 
 use super::etcd::TOPIC;
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::safety::{Service, Standing};
 use super::{
     Action, Class, Detail, Disruption, Edge, Kind, Lifecycle, Operation, Plan, Step, StepId,
     checked, pods,
 };
-use crate::desired::{Component::Etcd, Desired};
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::observe::Observed;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::desired::Component::Etcd;
+use crate::desired::Desired;
+use crate::state::Observed;
 
 const ALARM: &str = "etcd has run out of space";
 
@@ -72,13 +73,13 @@ impl<'a> Planner<'a> {
         last
     }
 
-    fn members_leader_last(&self) -> Vec<Site<'a>> {
+    fn members_leader_last(&self) -> Vec<NodeView<'a>> {
         let mut members = self.sites(|node| node.roles.etcd);
         members.sort_by_key(|site| self.leads(*site));
         members
     }
 
-    fn defragment(&self, site: Site<'_>, topic: &str) -> Step {
+    fn defragment(&self, site: NodeView<'_>, topic: &str) -> Step {
         let mut step = Step::on(site.name, topic, "defragment etcd");
         // A saved apply would not outlive the next write if it held a size.
         let sizes = site.state.etcd_status.iter().filter(|_| topic == TOPIC).map(|status| {

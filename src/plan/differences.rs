@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::planner::Planner;
 use super::{Action, Detail, Operation, Step};
-use crate::desired::objects::Bundle;
-use crate::object::ObjectId;
-use crate::observe::DryRun;
-use crate::yaml;
+use crate::desired::objects::ManifestSet;
+use crate::k8s::object::ObjectId;
+use crate::k8s::yaml;
+use crate::state::DryRun;
 
 /// Kinds with fields that cannot change, and whose deletion loses nothing.
 const DISPOSABLE: [&str; 6] =
@@ -28,7 +28,7 @@ pub(super) struct Difference<'a> {
 impl<'a> Planner<'a> {
     /// An object whose dry run fails may or may not differ. It is held back, unless the plan changes
     /// its bundle's CRDs or namespaces, for want of which it may have failed.
-    pub(super) fn differences(&mut self, bundle: &'a Bundle) -> Vec<Difference<'a>> {
+    pub(super) fn differences(&mut self, bundle: &'a ManifestSet) -> Vec<Difference<'a>> {
         let api = self.observed.api.as_ref();
         let (mut differences, mut unknown) = (Vec::new(), Vec::new());
         for wanted in &bundle.objects {

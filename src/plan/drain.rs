@@ -3,7 +3,7 @@
 use super::objects::Api;
 use super::planner::Planner;
 use super::{Action, Class, Detail, Disruption, Edge, Lifecycle, Operation, Step};
-use crate::observe::NodeObject;
+use crate::state::NodeObject;
 
 const TOPIC: &str = "kubelet";
 

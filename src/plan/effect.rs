@@ -4,7 +4,7 @@
 use super::safety::Service;
 use super::{Lifecycle, Operation, Recovery, ServiceAction, Step, SwitchOperation};
 use crate::desired::{Binaries, Component};
-use crate::spec::{Cluster, Node};
+use crate::model::{Cluster, Node};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Effect<'a> {

@@ -3,23 +3,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::FlagEdits;
-use super::planner::{Planner, Site, unseen};
-use crate::desired::{Component::ApiServer, kubeadm};
-use crate::diagnostic::Diagnostic;
-use crate::digest::Digest;
-use crate::encryption::{FLAG, Form, Key, Unreadable};
-use crate::record::REWRITTEN_PATH;
+use super::planner::{NodeView, Planner, unseen};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::digest::Digest;
+use crate::desired::Component::ApiServer;
+use crate::desired::kubeadm;
+use crate::k8s::encryption::{EncryptionConfig, FLAG, Key, Unreadable};
+use crate::k8s::flags::FlagEdits;
+use crate::model::record::REWRITTEN_PATH;
 
 /// The form that each node's API server has after a pass; `None` is no configuration at all.
-pub(super) type Pass<'a> = BTreeMap<&'a str, Option<Form>>;
+pub(super) type Pass<'a> = BTreeMap<&'a str, Option<EncryptionConfig>>;
 
 #[derive(Default)]
 pub(super) struct Transition<'a> {
     pub before_rewrite: Vec<Pass<'a>>,
     /// The resources to rewrite.
     pub rewrite: Vec<String>,
-    pub settled: Option<Form>,
+    pub settled: Option<EncryptionConfig>,
     /// The content of the marker that says the rewrite is done.
     pub marker: String,
     pub new_key: Option<Key>,
@@ -28,12 +29,12 @@ pub(super) struct Transition<'a> {
 }
 
 struct Server<'a> {
-    site: Site<'a>,
-    file: Option<Form>,
+    site: NodeView<'a>,
+    file: Option<EncryptionConfig>,
     /// Whether it has a manifest or a container, and so may be storing objects.
     exists: bool,
     /// What it works with; `None` if there is no telling.
-    effective: Option<Form>,
+    effective: Option<EncryptionConfig>,
 }
 
 impl<'a> Planner<'a> {
@@ -49,7 +50,7 @@ impl<'a> Planner<'a> {
                 holders.entry(key.clone()).or_insert(server.site.name);
             }
         }
-        let plain = marker(&Form::default());
+        let plain = marker(&EncryptionConfig::default());
         let encrypted = |server: &&Server<'_>| {
             server.site.state.text(REWRITTEN_PATH).is_some_and(|text| text != plain)
         };
@@ -66,7 +67,7 @@ impl<'a> Planner<'a> {
 
         let wanted = self.cluster.control_plane.encryption.as_ref();
         let key = wanted.map(|wanted| choose_key(&wanted.provider, &servers, holders.keys()));
-        let settled = wanted.zip(key.as_ref()).map(|(wanted, key)| Form {
+        let settled = wanted.zip(key.as_ref()).map(|(wanted, key)| EncryptionConfig {
             writers: wanted
                 .resources
                 .iter()
@@ -105,7 +106,7 @@ impl<'a> Planner<'a> {
         let files = servers.iter().filter_map(|server| server.file.as_ref());
         let resources: BTreeSet<_> =
             files.chain([&target]).flat_map(|form| form.writers.keys().cloned()).collect();
-        let reading_all = |writing_like: Option<&Form>| Form {
+        let reading_all = |writing_like: Option<&EncryptionConfig>| EncryptionConfig {
             writers: resources
                 .iter()
                 .map(|name| {
@@ -139,9 +140,9 @@ impl<'a> Planner<'a> {
         Ok(transition)
     }
 
-    fn server(&self, site: Site<'a>) -> Result<Server<'a>, Diagnostic> {
+    fn server(&self, site: NodeView<'a>) -> Result<Server<'a>, Diagnostic> {
         let path = kubeadm::encryption_path(self.cluster);
-        let file = match site.state.text(&path).map(Form::parse) {
+        let file = match site.state.text(&path).map(EncryptionConfig::parse) {
             Some(Ok((form, _))) => Some(form),
             None | Some(Err(Unreadable::Damaged)) => None,
             Some(Err(Unreadable::Provider(name))) => {
@@ -156,7 +157,7 @@ impl<'a> Planner<'a> {
         let manifest = site.state.text(&ApiServer.manifest_path(self.cluster));
         let started = site.state.pods.get(&ApiServer);
         let effective = match manifest.map(|manifest| FlagEdits::value(manifest, FLAG)) {
-            Some(None) => Some(Form::default()),
+            Some(None) => Some(EncryptionConfig::default()),
             _ => {
                 file.clone().filter(|_| !started.is_some_and(|at| site.state.is_newer(&path, *at)))
             }
@@ -166,7 +167,7 @@ impl<'a> Planner<'a> {
 }
 
 impl Server<'_> {
-    fn writes_like(&self, form: &Form) -> bool {
+    fn writes_like(&self, form: &EncryptionConfig) -> bool {
         self.effective.as_ref().is_some_and(|effective| marker(effective) == marker(form))
     }
 }
@@ -192,7 +193,7 @@ fn choose_key<'k>(
 }
 
 /// Stands for what a form encrypts, and under which key's name.
-fn marker(form: &Form) -> String {
+fn marker(form: &EncryptionConfig) -> String {
     let encrypted = form.writers.iter().filter_map(|(resource, key)| {
         Some((resource, &key.as_ref()?.provider, &key.as_ref()?.name))
     });

@@ -2,14 +2,14 @@
 //! the API still looks healthy on its own node.
 
 use super::planner::Planner;
-use super::rollout::Turn;
+use super::rollout::PendingStep;
 use super::{Edge, Kind, Operation, Step};
 
 impl<'a> Planner<'a> {
     /// `restarts` are the steps that restart running kubelets.
-    pub(super) fn await_new_endpoint(&mut self, restarts: &mut [Turn<'a>]) {
+    pub(super) fn await_new_endpoint(&mut self, restarts: &mut [PendingStep<'a>]) {
         let kubeconfig = format!("{}/kubelet.conf", self.cluster.paths.config_dir);
-        let is_moving = |turn: &&mut Turn<'a>| {
+        let is_moving = |turn: &&mut PendingStep<'a>| {
             !turn.site.node.roles.control_plane
                 && turn.step.written().any(|path| path == kubeconfig)
         };

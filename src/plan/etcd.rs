@@ -1,18 +1,19 @@
 //! etcd in both topologies: founding, repairs and restarts, without risking quorum.
 
 use super::effect::Effect;
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::pods::Ready;
 use super::records::write_own;
-use super::rollout::{Pace, Turn};
+use super::rollout::{Pace, PendingStep};
 use super::{
-    Action, Class, Detail, Disruption, Edge, FlagEdits, Kind, Operation, Recovery, ServiceAction,
-    Step, StepId,
+    Action, Class, Detail, Disruption, Edge, Kind, Operation, Recovery, ServiceAction, Step, StepId,
 };
-use crate::desired::{Component::Etcd, kubeadm, urls};
-use crate::diagnostic::Diagnostic;
-use crate::observe::{Member, Membership};
-use crate::record::SERVED_PATH;
+use crate::base::diagnostic::Diagnostic;
+use crate::desired::Component::Etcd;
+use crate::desired::{kubeadm, urls};
+use crate::k8s::flags::FlagEdits;
+use crate::model::record::SERVED_PATH;
+use crate::state::{Member, Membership};
 
 pub(super) const TOPIC: &str = "etcd";
 pub(super) const INITIAL_ENV: &str = "/etc/etcd-initial.env";
@@ -31,7 +32,7 @@ pub(super) struct Initial {
 
 impl Initial {
     /// With these, a member that has lost its data neither founds a cluster nor finds one.
-    fn dead_end(site: Site<'_>) -> Self {
+    fn dead_end(site: NodeView<'_>) -> Self {
         let itself = (site.node.etcd_name.clone(), urls::etcd_peer(site.node));
         Self { members: vec![itself], founding: false }
     }
@@ -85,8 +86,8 @@ impl<'a> Planner<'a> {
     /// For the members that are not known to be healthy, and those that need no restart. None is
     /// healthy before enough of them run, so all starts come before all waits. But a failed probe does
     /// not prove that a member is down: steps that stop one take turns, and each looks again first.
-    fn revive_members(&mut self, turns: Vec<Turn<'a>>) -> Ready<'a> {
-        let stops = |turn: &Turn<'_>| {
+    fn revive_members(&mut self, turns: Vec<PendingStep<'a>>) -> Ready<'a> {
+        let stops = |turn: &PendingStep<'_>| {
             turn.site.state.etcd_data
                 && turn.step.has_effect(|it| {
                     matches!(it, Effect::StopsPod(Etcd) | Effect::StopsUnit("etcd"))
@@ -119,7 +120,7 @@ impl<'a> Planner<'a> {
         let started =
             self.join(steps, if self.plan.first_install { Edge::Needs } else { Edge::After });
         starts.retain(|(site, _)| !site.is_healthy(Etcd));
-        let wait = |(site, start): (Site<'a>, Option<StepId>)| {
+        let wait = |(site, start): (NodeView<'a>, Option<StepId>)| {
             (site.name, self.await_healthy(site, Etcd, start.into_iter().chain(started)))
         };
         let ready: Ready<'a> = starts.into_iter().map(wait).collect();
@@ -128,7 +129,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Healthy members, the leader last, so that leadership moves once.
-    fn restart_members(&mut self, mut turns: Vec<Turn<'a>>, ready: &mut Ready<'a>) {
+    fn restart_members(&mut self, mut turns: Vec<PendingStep<'a>>, ready: &mut Ready<'a>) {
         turns.sort_by_key(|turn| self.leads(turn.site));
         turns.iter_mut().for_each(|turn| self.guard_member(turn, true));
         for (site, id) in self.roll(turns, Pace::OneByOne) {
@@ -137,14 +138,14 @@ impl<'a> Planner<'a> {
         }
     }
 
-    pub(super) fn leads(&self, site: Site<'_>) -> bool {
+    pub(super) fn leads(&self, site: NodeView<'_>) -> bool {
         let leads = |all| member_of(all, site).is_some_and(|member| member.id == all.leader);
         self.observed.membership().is_some_and(leads)
     }
 
     /// Without quorum, a member cannot prove its health before the others are back too. Then its step
     /// neither waits nor is undone, and it is the next one's guard that notices a change for the worse.
-    fn guard_member(&self, Turn { site, step, .. }: &mut Turn<'_>, has_quorum: bool) {
+    fn guard_member(&self, PendingStep { site, step, .. }: &mut PendingStep<'_>, has_quorum: bool) {
         let guard = Operation::guard(Etcd, self.cluster, site.node);
         step.operations.splice(0..0, [guard, Operation::HandOverLeadership]);
         if !has_quorum {
@@ -201,9 +202,9 @@ impl<'a> Planner<'a> {
     /// The step that makes the member's process current. `initial` is for one without data.
     pub(super) fn member_turn(
         &mut self,
-        site: Site<'a>,
+        site: NodeView<'a>,
         initial: Option<Initial>,
-    ) -> Result<Turn<'a>, Diagnostic> {
+    ) -> Result<PendingStep<'a>, Diagnostic> {
         let mut turn = match site.setup.role("etcd") {
             Some(role) => {
                 let mut turn = self.role_turn(site, role)?;
@@ -232,7 +233,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The permit comes last before the manifest, so that no earlier manifest can use it.
-    fn permit_start(&self, site: Site<'_>, turn: &mut Turn<'_>) {
+    fn permit_start(&self, site: NodeView<'_>, turn: &mut PendingStep<'_>) {
         let (path, step) = (kubeadm::start_permit(self.cluster), &mut turn.step);
         if site.state.files.contains_key(&path) {
             return;
@@ -243,7 +244,7 @@ impl<'a> Planner<'a> {
         step.operations.insert(before_last, Recovery::PermitStart { path }.into());
     }
 
-    fn stray_member(&self, site: Site<'_>) -> Diagnostic {
+    fn stray_member(&self, site: NodeView<'_>) -> Diagnostic {
         let missed_restore = self.missed_restore(site).and_then(|note| note.split(' ').nth(1));
 
         let (name, folder) = (site.name, &self.cluster.paths.etcd_data_dir);
@@ -264,7 +265,7 @@ impl<'a> Planner<'a> {
     }
 
     /// etcd ignores these flags once it has data, so a member that has keeps what it was given.
-    fn initial_flags(&self, site: Site<'_>, initial: Option<Initial>) -> FlagEdits {
+    fn initial_flags(&self, site: NodeView<'_>, initial: Option<Initial>) -> FlagEdits {
         let manifest =
             site.state.text(&Etcd.manifest_path(self.cluster)).filter(|_| initial.is_none());
         let (cluster, state) = initial.unwrap_or_else(|| self.all_members(false)).values();
@@ -297,12 +298,12 @@ fn start_afresh(step: &mut Step, initial: &Initial) {
     }
 }
 
-pub(super) fn member_of<'m>(membership: &'m Membership, site: Site<'_>) -> Option<&'m Member> {
+pub(super) fn member_of<'m>(membership: &'m Membership, site: NodeView<'_>) -> Option<&'m Member> {
     let url = urls::etcd_peer(site.node);
     membership.members.iter().find(|member| member.peer_url == url)
 }
 
 /// For a member under systemd. A stacked one has its [permit](kubeadm::start_permit) instead.
-pub(super) fn never_found_again(site: Site<'_>) -> Option<Operation> {
+pub(super) fn never_found_again(site: NodeView<'_>) -> Option<Operation> {
     site.setup.role("etcd").map(|_| write_own(INITIAL_ENV, Initial::dead_end(site).environment()))
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::objects::Api;
 use super::planner::Planner;
 use super::{Action, Detail, Edge, Lifecycle, Operation, Step};
-use crate::object::ObjectId;
+use crate::k8s::object::ObjectId;
 
 impl Planner<'_> {
     /// Restored data may be from before a removal: with the Node object, and without the fence.

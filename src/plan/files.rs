@@ -2,7 +2,7 @@
 
 use super::{Action, Content, Detail, Expect, Operation, Step};
 use crate::desired::{File, Mode};
-use crate::observe::{Metadata, NodeState};
+use crate::state::{Metadata, NodeState};
 
 impl Step {
     /// Makes the file what it should be. Says whether it gets new content.

@@ -6,9 +6,9 @@ use super::objects::Api;
 use super::planner::Planner;
 use super::{Action, Detail, Edge, NodeUpdate, Operation, Step, StepId};
 use crate::desired::{Desired, gates};
-use crate::observe::{NodeObject, Observed};
-use crate::record::GateMark;
-use crate::spec::{Condition, Enforcement, Probe, Rule, Status};
+use crate::model::record::GateMark;
+use crate::model::{Condition, Enforcement, Probe, Rule, Status};
+use crate::state::{NodeObject, Observed};
 
 pub const TOPIC: &str = "readiness";
 

@@ -7,7 +7,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use serde::Serialize;
 
 use super::{Class, Kind, Step};
-use crate::digest::Digest;
+use crate::base::digest::Digest;
 
 pub type StepId = NodeIndex;
 

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::safety::{Absence, Census, Service, Verdict};
+use crate::base::diagnostic::Diagnostic;
 use crate::desired::Component::{ApiServer, Etcd};
 use crate::desired::urls;
-use crate::diagnostic::Diagnostic;
-use crate::observe::Member;
-use crate::record::Peer;
+use crate::model::record::Peer;
+use crate::state::Member;
 
 /// All that is left of a node, in the cluster and on its machine.
 pub(super) struct Leaver<'a> {
     pub name: String,
-    pub site: Option<Site<'a>>,
+    pub site: Option<NodeView<'a>>,
     /// As the records have it, unless it is removed already.
     pub peer: Option<&'a Peer>,
     pub member: Option<&'a Member>,
@@ -32,7 +32,7 @@ impl Leaver<'_> {
 
 /// The nodes that stay, and through which the others are taken out.
 pub(super) struct Stayers<'a> {
-    pub all: Vec<Site<'a>>,
+    pub all: Vec<NodeView<'a>>,
     pub api_host: &'a str,
     pub sponsor: &'a str,
 }
@@ -77,7 +77,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Whether the machine was set up as a node that has since been removed.
-    pub(super) fn is_removed(&self, site: Site<'_>) -> bool {
+    pub(super) fn is_removed(&self, site: NodeView<'_>) -> bool {
         site.state.record.as_ref().is_some_and(|record| record.is_void(&self.cluster.removed))
     }
 

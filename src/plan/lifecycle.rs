@@ -8,7 +8,7 @@ use semver::Version;
 use serde::Serialize;
 
 use super::{Operation, Step};
-use crate::spec::Eviction;
+use crate::model::Eviction;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Lifecycle {
@@ -28,7 +28,7 @@ pub enum Lifecycle {
     DeleteNode {
         node: String,
     },
-    Wipe(Belongings),
+    Wipe(WipeSpec),
 
     /// Those of the images that the node lacks.
     PullImages(BTreeSet<String>),
@@ -65,7 +65,7 @@ pub struct Reboot {
 
 /// What bootstrap owns on a node, beyond the programs that its receipts list.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct Belongings {
+pub struct WipeSpec {
     pub services: BTreeSet<String>,
     pub files: BTreeSet<String>,
     /// Files that bootstrap replaced, and whose originals come back.

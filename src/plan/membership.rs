@@ -1,13 +1,14 @@
 //! Members that join a running etcd: one at a time, each as a learner.
 
 use super::etcd::{Initial, TOPIC, member_of};
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::pods::Ready;
-use super::rollout::{Pace, Turn};
+use super::rollout::{Pace, PendingStep};
 use super::{Action, Class, Detail, Disruption, Edge, Operation, ServiceAction, Step, StepId};
-use crate::desired::{Component::Etcd, urls};
-use crate::diagnostic::Diagnostic;
-use crate::observe::{Member, Membership};
+use crate::base::diagnostic::Diagnostic;
+use crate::desired::Component::Etcd;
+use crate::desired::urls;
+use crate::state::{Member, Membership};
 
 struct Roster<'a> {
     /// The healthy member through which the changes are made.
@@ -23,7 +24,7 @@ impl<'a> Planner<'a> {
     pub(super) fn join_members(
         &mut self,
         membership: &Membership,
-        joining: Vec<Site<'a>>,
+        joining: Vec<NodeView<'a>>,
         ready: &mut Ready<'a>,
     ) -> Result<(), Diagnostic> {
         let Some(mut roster) = self.roster(membership) else { return Ok(()) };
@@ -73,7 +74,7 @@ impl<'a> Planner<'a> {
 
     /// Its process stops first: once the cluster has forgotten the member, a process that keeps
     /// restarting would set up a new log under the old ID, and could never join with that.
-    fn remove_member(&mut self, roster: &mut Roster<'a>, site: Site<'a>, member: &Member) {
+    fn remove_member(&mut self, roster: &mut Roster<'a>, site: NodeView<'a>, member: &Member) {
         let reason = "the member has lost its data";
         let mut stop = Step::on(site.name, TOPIC, "stop etcd").because(reason);
         let (target, operation) = match site.setup.role("etcd") {
@@ -86,13 +87,13 @@ impl<'a> Planner<'a> {
         stop.change(Action::Stop, target, Detail::None);
         let kubelet = self.after_roles(site, &["kubelet"]).into_iter();
         let after = kubelet.map(|id| (id, Edge::After)).collect();
-        let stop = self.in_turn(roster, Turn { site, step: stop.doing(operation), after });
+        let stop = self.in_turn(roster, PendingStep { site, step: stop.doing(operation), after });
         roster.obstacle.iter().for_each(|why| self.hold_back(stop, why));
 
         let mut step = roster.step(site, "remove the etcd member", true).because(reason);
         step.change(Action::Remove, format!("etcd member {}", site.node.etcd_name), Detail::None);
         let step = step.doing(Operation::RemoveMember { id: member.id });
-        self.in_turn(roster, Turn { site, step, after: Vec::new() });
+        self.in_turn(roster, PendingStep { site, step, after: Vec::new() });
         roster.members.retain(|(_, url)| *url != member.peer_url);
     }
 
@@ -100,7 +101,7 @@ impl<'a> Planner<'a> {
     fn join_member(
         &mut self,
         roster: &mut Roster<'a>,
-        site: Site<'a>,
+        site: NodeView<'a>,
         listed: Option<&Member>,
     ) -> Result<StepId, Diagnostic> {
         let (name, peer_url) = (site.node.etcd_name.clone(), urls::etcd_peer(site.node));
@@ -118,7 +119,7 @@ impl<'a> Planner<'a> {
             step.change(Action::Create, &target, Detail::Notes(vec![peer_url.clone()]));
             let step = step.doing(Operation::AddLearner { name, peer_url: peer_url.clone() });
             // The node is ready to start its member before the cluster is told of it.
-            let add = self.in_turn(roster, Turn { site, step, after: turn.after.clone() });
+            let add = self.in_turn(roster, PendingStep { site, step, after: turn.after.clone() });
             roster.obstacle.iter().for_each(|why| self.hold_back(add, why));
             allow_for_stop(site, &mut turn.step);
         }
@@ -132,7 +133,7 @@ impl<'a> Planner<'a> {
             step.reason("a learner has no vote");
             step.change(Action::Update, target, Detail::None);
             let step = step.doing(Operation::PromoteLearner { peer_url });
-            self.in_turn(roster, Turn { site, step, after: Vec::new() });
+            self.in_turn(roster, PendingStep { site, step, after: Vec::new() });
         }
         let wait = self.await_healthy(site, Etcd, roster.previous);
         self.extend_lane([wait]);
@@ -140,7 +141,7 @@ impl<'a> Planner<'a> {
         Ok(wait)
     }
 
-    fn in_turn(&mut self, roster: &mut Roster<'a>, mut turn: Turn<'a>) -> StepId {
+    fn in_turn(&mut self, roster: &mut Roster<'a>, mut turn: PendingStep<'a>) -> StepId {
         turn.wait_for(roster.previous, Edge::Needs);
         let (_, id) = self.roll(vec![turn], Pace::OneByOne)[0];
         roster.previous = Some(id);
@@ -149,7 +150,7 @@ impl<'a> Planner<'a> {
 }
 
 impl Roster<'_> {
-    fn step(&self, site: Site<'_>, title: &str, repair: bool) -> Step {
+    fn step(&self, site: NodeView<'_>, title: &str, repair: bool) -> Step {
         let step = Step::through(self.sponsor, TOPIC, title).about(site.name);
         let disruption = Some(Disruption { class: Class::EtcdMembership, repair });
         Step { disruption, ..step.doing(Operation::SnapshotEtcd) }
@@ -157,7 +158,7 @@ impl Roster<'_> {
 }
 
 /// Stopping a member takes its manifest away, or disables its unit.
-fn allow_for_stop(site: Site<'_>, start: &mut Step) {
+fn allow_for_stop(site: NodeView<'_>, start: &mut Step) {
     start.expect_anything();
     let enable = Operation::Service { name: "etcd".into(), action: ServiceAction::Enable };
     if site.setup.role("etcd").is_some() && !start.operations.contains(&enable) {

@@ -55,7 +55,7 @@ mod wipe;
 pub use adopt::adopt;
 pub use defrag::defragmentation;
 pub use graph::{Edge, Plan, StepId};
-pub use lifecycle::{Belongings, Lifecycle, Reboot};
+pub use lifecycle::{Lifecycle, Reboot, WipeSpec};
 pub use lint::lint;
 pub use network::{network_check, running_network};
 pub use operation::*;
@@ -64,7 +64,7 @@ pub use recovery::{Recovery, Unpack};
 pub use removal::removal;
 pub use replacement::member_replacement;
 pub(crate) use restore::after_failure as after_failed_restore;
-pub use restore::{Origin, SnapshotSummary, check_snapshot, restore};
+pub use restore::{Origin, check_snapshot, restore};
 pub use rollback::rollback;
 pub use roots::held_root;
 pub use scope::Scope;
@@ -76,9 +76,12 @@ pub use wipe::reset;
 use planner::Planner;
 use switch::Switch;
 
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::{Component, Desired};
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::observe::Observed;
+use crate::state::Observed;
+
+#[doc(hidden)]
+pub use crate::compat::plan::*;
 
 /// The steps that bring the cluster to what the inventory says, or why that must not be tried.
 pub fn plan(desired: &Desired, observed: &Observed, scope: &Scope) -> Result<Plan, Diagnostics> {

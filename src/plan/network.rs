@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 use super::objects::Api;
 use super::planner::Planner;
 use super::{Action, Detail, Edge, Kind, Operation, Step, StepId};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::digest::Digest;
 use crate::desired::Desired;
 use crate::desired::objects::probes::{self, NetworkCheck};
-use crate::desired::objects::{note, note_id};
-use crate::diagnostic::Diagnostic;
-use crate::digest::Digest;
-use crate::observe::Observed;
-use crate::spec::{Fabric, NetworkPlugin};
-use crate::switch::Phase;
+use crate::k8s::object::{config_map, config_map_id};
+use crate::model::switch::Phase;
+use crate::model::{Fabric, NetworkPlugin};
+use crate::state::Observed;
 
 pub(super) const TOPIC: &str = "network";
 
@@ -87,11 +87,14 @@ impl Planner<'_> {
         let parts = self.network_parts();
         let touches =
             |step: &Step| step.kind == Kind::Change && parts.contains(&step.topic.as_str());
-        let passed =
-            self.observed.api.as_ref().and_then(|api| api.objects.get(&note_id(probes::PASSED)));
+        let passed = self
+            .observed
+            .api
+            .as_ref()
+            .and_then(|api| api.objects.get(&config_map_id(probes::PASSED)));
         let reason = match passed {
             _ if self.plan.steps().any(|(_, step)| touches(step)) => "the network changes",
-            Some(note) if note["data"] == self.passed_note()["data"] => return,
+            Some(config_map) if config_map["data"] == self.passed_note()["data"] => return,
             _ => "it has not passed as it is now",
         };
         let is_needed = |step: &Step| match step.kind {
@@ -128,7 +131,7 @@ impl Planner<'_> {
             self.network_parts().map(|name| self.desired.bundle(name).map(|it| &it.objects));
         let placed = self.cluster.kubernetes_nodes().filter(|node| !node.pod_ranges.is_empty());
         let nodes: Vec<_> = placed.map(|node| (&node.name, &node.access_addresses)).collect();
-        note(
+        config_map(
             probes::PASSED,
             json!({ "passed": Digest::of_data(&(&self.cluster.network, bundles, nodes)) }),
         )

@@ -1,12 +1,12 @@
 //! Node objects: registration, labels, taints, pod ranges and readiness.
 
 use super::objects::Api;
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::pods::Ready;
 use super::{Action, Detail, Edge, Kind, NodeUpdate, Operation, ServiceAction, Step, StepId};
 use crate::desired::Component::ApiServer;
-use crate::observe::NodeObject;
-use crate::spec::Taint;
+use crate::model::Taint;
+use crate::state::NodeObject;
 
 const TOPIC: &str = "node-label";
 
@@ -90,7 +90,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Without the Node object in sight, everything is set, and everything stale is removed.
-    fn update_node(&mut self, site: Site<'_>, object: Option<&NodeObject>, host: &str) -> Step {
+    fn update_node(&mut self, site: NodeView<'_>, object: Option<&NodeObject>, host: &str) -> Step {
         let mut step = Step::through(host, TOPIC, "update the Node object").about(site.name);
         let mut update = NodeUpdate { node: site.name.into(), ..NodeUpdate::default() };
         let owned =

@@ -4,7 +4,7 @@ use super::planner::Planner;
 use super::pods::{self, Ready};
 use super::{Action, Detail, Edge, Kind, Operation, Step, StepId};
 use crate::desired::{Component, objects};
-use crate::object::ObjectId;
+use crate::k8s::object::ObjectId;
 
 /// The API, as later steps rely on it.
 pub(super) struct Api<'a> {

@@ -8,24 +8,25 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Recovery;
+use crate::base::digest::Digest;
+use crate::base::text::Text;
 use crate::desired::kubeadm::RenderInput;
 use crate::desired::objects::probes::NetworkCheck;
-use crate::desired::{Binaries, Component, Credential, Mode, Root};
-use crate::digest::Digest;
-use crate::encryption::{Form, Key};
-use crate::object::ObjectId;
-use crate::spec::{Artifact, Status, Taint};
-use crate::text::Text;
+use crate::desired::{Binaries, Component, Credential, Mode};
+use crate::k8s::encryption::{EncryptionConfig, Key};
+use crate::k8s::flags::FlagEdits;
+use crate::k8s::object::ObjectId;
+use crate::model::{Artifact, SigningKey, Status, Taint};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Operation {
     /// Into the cache of the machine that runs the step. Fails unless the bytes have the digest.
     Download(Artifact),
     /// Outputs the root. Like every secret, it lives only in the executor's memory.
-    CreateRoot(Root),
+    CreateRoot(SigningKey),
     /// Outputs the root that this node holds.
     LoadRoot {
-        root: Root,
+        root: SigningKey,
         public: String,
         key: String,
     },
@@ -182,9 +183,9 @@ pub enum Content {
         block: Text,
         after: String,
     },
-    RootPublic(Root),
-    RootKey(Root),
-    Encryption(Form),
+    RootPublic(SigningKey),
+    RootKey(SigningKey),
+    Encryption(EncryptionConfig),
     Manifest {
         component: Component,
         flags: FlagEdits,
@@ -208,36 +209,6 @@ pub enum ServiceAction {
     Reload,
     /// Stops and disables it.
     Retire,
-}
-
-/// Values for flags of a rendered manifest; `None` drops the flag.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct FlagEdits(pub BTreeMap<String, Option<String>>);
-
-impl FlagEdits {
-    pub fn apply(&self, manifest: &str) -> String {
-        let edit = |line: &str| match flag_line(line)
-            .and_then(|(name, old)| Some((self.0.get(name)?, old)))
-        {
-            None => Some(format!("{line}\n")),
-            Some((None, _)) => None,
-            Some((Some(new), old)) => Some(format!("{}{new}\n", &line[..line.len() - old.len()])),
-        };
-        manifest.lines().filter_map(edit).collect()
-    }
-
-    /// The value that a manifest gives a flag.
-    pub fn value<'a>(manifest: &'a str, flag: &str) -> Option<&'a str> {
-        manifest
-            .lines()
-            .filter_map(flag_line)
-            .find(|(name, _)| *name == flag)
-            .map(|(_, value)| value)
-    }
-}
-
-fn flag_line(line: &str) -> Option<(&str, &str)> {
-    line.trim_start().strip_prefix("- --")?.split_once('=')
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

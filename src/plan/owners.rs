@@ -1,13 +1,13 @@
 //! Files that belong to another user than root. Every write makes a file root's, so each is
 //! followed at once by handing it over again.
 
-use super::planner::Site;
+use super::planner::NodeView;
 use super::{Action, Detail, Operation, Step};
 use crate::desired::Resource;
 
 impl Step {
     /// Keeps the owners of the files that this step writes, where those users exist already.
-    pub(super) fn keep_owners(&mut self, site: Site<'_>) {
+    pub(super) fn keep_owners(&mut self, site: NodeView<'_>) {
         for (path, user) in site.setup.resources().filter_map(Resource::owner) {
             if site.state.accounts.get(path).is_some_and(Option::is_some) {
                 self.give_after_write(path, user);
@@ -16,7 +16,7 @@ impl Step {
     }
 
     /// Gives the file to the user, unless it is theirs and stays so.
-    pub(super) fn ensure_owner(&mut self, site: Site<'_>, path: &str, user: &str) {
+    pub(super) fn ensure_owner(&mut self, site: NodeView<'_>, path: &str, user: &str) {
         let owner = site.state.files.get(path).map(|file| file.metadata.owner);
         if self.give_after_write(path, user)
             || (owner.is_some() && site.state.accounts.get(path) == Some(&owner))

@@ -3,22 +3,22 @@
 
 use std::collections::BTreeSet;
 
-use super::planner::{Planner, Site};
-use super::rollout::{Pace, Turn};
+use super::planner::{NodeView, Planner};
+use super::rollout::{Pace, PendingStep};
 use super::{
-    Action, Belongings, Class, Detail, Disruption, Edge, Kind, Operation, Recovery, ServiceAction,
-    Step,
+    Action, Class, Detail, Disruption, Edge, Kind, Operation, Recovery, ServiceAction, Step,
+    WipeSpec,
 };
+use crate::base::diagnostic::Diagnostic;
+use crate::base::shell::quote;
 use crate::desired::Mode;
-use crate::diagnostic::Diagnostic;
-use crate::record::Owned;
-use crate::record::found::{self, FOUND_PATH, Found, FoundFile, FoundUnit};
-use crate::shell::quote;
+use crate::model::record::Owned;
+use crate::model::record::found::{self, FOUND_PATH, Found, FoundFile, FoundUnit};
 
 /// Marks files that are bootstrap's even where a lost record does not say so.
 const OURS: &str = "Managed by bootstrap";
 
-impl Site<'_> {
+impl NodeView<'_> {
     pub(super) fn found(&self) -> Result<Found, Diagnostic> {
         let parsed = self.state.text(FOUND_PATH).map(Found::parse).transpose();
         Ok(parsed
@@ -35,7 +35,11 @@ impl Site<'_> {
 
 impl<'a> Planner<'a> {
     /// The record of what was found, once it also covers what is `wanted` and what leaves.
-    pub(super) fn found_with(&self, site: Site<'_>, wanted: &Owned) -> Result<Found, Diagnostic> {
+    pub(super) fn found_with(
+        &self,
+        site: NodeView<'_>,
+        wanted: &Owned,
+    ) -> Result<Found, Diagnostic> {
         let (mut found, nothing) = (site.found()?, Owned::default());
         let record = site.state.record.as_ref();
         let owned = record.map_or(&nothing, |record| &record.owned);
@@ -74,7 +78,7 @@ impl<'a> Planner<'a> {
     }
 
     /// `None` if there is no telling.
-    fn unit_as_found(&self, site: Site<'_>, found: &Found, name: &str) -> Option<FoundUnit> {
+    fn unit_as_found(&self, site: NodeView<'_>, found: &Found, name: &str) -> Option<FoundUnit> {
         let owned = &site.state.record.as_ref()?.owned.files;
         let was_there =
             |path: &String| site.state.text(path).is_some_and(|text| !text.contains(OURS));
@@ -90,7 +94,11 @@ impl<'a> Planner<'a> {
         for site in self.sites(|node| !(self.is_switching && node.roles.kubernetes())) {
             let step = self.leftovers_step(site)?;
             let own = self.progress[site.name].steps.iter().map(|id| (*id, Edge::Needs));
-            turns.extend((!step.is_empty()).then(|| Turn { site, step, after: own.collect() }));
+            turns.extend((!step.is_empty()).then(|| PendingStep {
+                site,
+                step,
+                after: own.collect(),
+            }));
         }
         if turns.is_empty() {
             return Ok(());
@@ -111,7 +119,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Gives up what the record lists and the inventory no longer asks for.
-    pub(super) fn leftovers_step(&mut self, site: Site<'_>) -> Result<Step, Diagnostic> {
+    pub(super) fn leftovers_step(&mut self, site: NodeView<'_>) -> Result<Step, Diagnostic> {
         let mut step = Step::on(site.name, "cleanup", "remove what left the inventory")
             .because("no setting asks for it");
         let Some(record) = &site.state.record else { return Ok(step) };
@@ -165,9 +173,9 @@ impl<'a> Planner<'a> {
     /// the wipe ends the record of it, and the reloads that come last.
     pub(super) fn spare_what_was_found(
         &self,
-        site: Site<'_>,
+        site: NodeView<'_>,
         found: &Found,
-        belongings: &mut Belongings,
+        belongings: &mut WipeSpec,
     ) -> (Vec<Operation>, Vec<Operation>) {
         let (mut first, mut afterwards) = (Vec::new(), Vec::new());
         for (path, file) in &found.files {
@@ -210,7 +218,7 @@ impl<'a> Planner<'a> {
 }
 
 impl Step {
-    fn give_back(&mut self, site: Site<'_>, path: &str, found: Option<FoundFile>) {
+    fn give_back(&mut self, site: NodeView<'_>, path: &str, found: Option<FoundFile>) {
         let original = found::original_of(path);
         let is_kept = site.state.files.contains_key(&original);
         match found {

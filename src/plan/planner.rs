@@ -4,21 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::safety::{Census, Service};
 use super::{Edge, Kind, Plan, Step, StepId};
+use crate::base::digest::Digest;
 use crate::desired::{Component, Desired, Setup};
-use crate::digest::Digest;
-use crate::observe::{NodeState, Observed};
-use crate::spec::{Cluster, Node};
+use crate::model::{Cluster, Node};
+use crate::state::{NodeState, Observed};
 
 /// A node that answered: what it is, what it should have and what it has.
 #[derive(Clone, Copy)]
-pub(super) struct Site<'a> {
+pub(super) struct NodeView<'a> {
     pub name: &'a str,
     pub node: &'a Node,
     pub setup: &'a Setup,
     pub state: &'a NodeState,
 }
 
-impl Site<'_> {
+impl NodeView<'_> {
     pub fn is_vital(&self) -> bool {
         self.node.roles.is_vital()
     }
@@ -95,13 +95,13 @@ impl<'a> Planner<'a> {
     }
 
     /// The nodes that answered and that `wanted` picks, in name order.
-    pub fn sites(&self, wanted: impl Fn(&Node) -> bool) -> Vec<Site<'a>> {
+    pub fn sites(&self, wanted: impl Fn(&Node) -> bool) -> Vec<NodeView<'a>> {
         sites(self.desired, self.observed).filter(|site| wanted(site.node)).collect()
     }
 
-    pub fn site(&self, name: &str) -> Option<Site<'a>> {
+    pub fn site(&self, name: &str) -> Option<NodeView<'a>> {
         let (name, state) = self.observed.nodes.get_key_value(name)?;
-        Some(Site {
+        Some(NodeView {
             name,
             state,
             node: &self.cluster.nodes[name],
@@ -113,16 +113,16 @@ impl<'a> Planner<'a> {
         Census::of(service, self.cluster, self.observed)
     }
 
-    pub fn control_plane(&self) -> Vec<Site<'a>> {
+    pub fn control_plane(&self) -> Vec<NodeView<'a>> {
         self.sites(|node| node.roles.control_plane)
     }
 
-    pub fn progress(&mut self, site: Site<'_>) -> &mut Progress {
+    pub fn progress(&mut self, site: NodeView<'_>) -> &mut Progress {
         self.progress.get_mut(site.name).expect("every site has its progress")
     }
 
     /// The steps after which these roles are in place on the node.
-    pub fn after_roles(&self, site: Site<'_>, roles: &[impl AsRef<str>]) -> Vec<StepId> {
+    pub fn after_roles(&self, site: NodeView<'_>, roles: &[impl AsRef<str>]) -> Vec<StepId> {
         let done = &self.progress[site.name].roles;
         roles.iter().filter_map(|role| done.get(role.as_ref())).flatten().copied().collect()
     }
@@ -182,8 +182,8 @@ impl<'a> Planner<'a> {
 pub(super) fn sites<'a>(
     desired: &'a Desired,
     observed: &'a Observed,
-) -> impl Iterator<Item = Site<'a>> {
-    observed.nodes.iter().map(|(name, state)| Site {
+) -> impl Iterator<Item = NodeView<'a>> {
+    observed.nodes.iter().map(|(name, state)| NodeView {
         name,
         state,
         node: &desired.cluster.nodes[name],
@@ -195,7 +195,7 @@ pub(super) fn sites<'a>(
 pub(super) fn unseen<'a>(
     cluster: &'a Cluster,
     observed: &Observed,
-    wanted: impl Fn(crate::spec::Roles) -> bool,
+    wanted: impl Fn(crate::model::Roles) -> bool,
 ) -> Vec<&'a str> {
     let placed = cluster.nodes.iter().map(|(name, node)| (name, node.roles));
     let all = placed.chain(cluster.unplaced.iter().map(|(name, roles)| (name, *roles)));

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::planner::{Planner, Site};
-use super::rollout::{Pace, Turn};
+use super::planner::{NodeView, Planner};
+use super::rollout::{Pace, PendingStep};
 use super::{
-    Action, Class, Content, Detail, Disruption, Edge, Expect, FlagEdits, Kind, Operation, Step,
-    StepId, Undo,
+    Action, Class, Content, Detail, Disruption, Edge, Expect, Kind, Operation, Step, StepId, Undo,
 };
+use crate::base::text::Text;
 use crate::desired::{Component, Mode};
-use crate::observe::Rendering;
-use crate::text::Text;
+use crate::k8s::flags::FlagEdits;
+use crate::state::Rendering;
 
 pub(super) const TOPIC: &str = "control-plane";
 
@@ -40,7 +40,12 @@ impl<'a> Planner<'a> {
     }
 
     /// The manifest that the component should have, if kubeadm has rendered it yet.
-    fn manifest(&self, site: Site<'_>, component: Component, flags: &FlagEdits) -> Option<Text> {
+    fn manifest(
+        &self,
+        site: NodeView<'_>,
+        component: Component,
+        flags: &FlagEdits,
+    ) -> Option<Text> {
         let (Rendering::Kept(manifests) | Rendering::Fresh(manifests)) = &site.state.rendering
         else {
             return None;
@@ -50,7 +55,7 @@ impl<'a> Planner<'a> {
 
     pub(super) fn write_manifest(
         &self,
-        site: Site<'_>,
+        site: NodeView<'_>,
         component: Component,
         flags: FlagEdits,
     ) -> Operation {
@@ -67,12 +72,12 @@ impl<'a> Planner<'a> {
     /// to date. It stays empty if the pod is. With `restart`, that is the reason to restart anyway.
     pub(super) fn pod_turn(
         &self,
-        site: Site<'a>,
+        site: NodeView<'a>,
         component: Component,
         flags: FlagEdits,
         mut step: Step,
         restart: Option<&str>,
-    ) -> Turn<'a> {
+    ) -> PendingStep<'a> {
         let (state, progress) = (site.state, &self.progress[site.name]);
         let (pod, path) = (&site.setup.pods[&component], component.manifest_path(self.cluster));
         let started = state.pods.get(&component);
@@ -93,7 +98,7 @@ impl<'a> Planner<'a> {
             .or(restart.map(String::from))
         else {
             step.ensure_mode(state, &path, Mode::PRIVATE);
-            return Turn { site, step, after: Vec::new() };
+            return PendingStep { site, step, after: Vec::new() };
         };
         if differs {
             let before = current.unwrap_or_default().into();
@@ -132,7 +137,7 @@ impl<'a> Planner<'a> {
             step.change(Action::Start, format!("pod {component}"), Detail::None);
         }
 
-        let mut turn = Turn { site, step, after: Vec::new() };
+        let mut turn = PendingStep { site, step, after: Vec::new() };
         turn.wait_for(progress.render.into_iter().chain(progress.credentials), Edge::Needs);
         let edge = if state.is_active("kubelet") { Edge::After } else { Edge::Needs };
         turn.wait_for(
@@ -142,7 +147,7 @@ impl<'a> Planner<'a> {
         turn
     }
 
-    pub(super) fn pod_step(site: Site<'_>, component: Component) -> Step {
+    pub(super) fn pod_step(site: NodeView<'_>, component: Component) -> Step {
         Step::on(
             site.name,
             if component == Component::Etcd { "etcd" } else { TOPIC },
@@ -153,7 +158,7 @@ impl<'a> Planner<'a> {
     /// Waits for a component that is down, after all that may bring it up.
     pub(super) fn await_healthy(
         &mut self,
-        site: Site<'_>,
+        site: NodeView<'_>,
         component: Component,
         needs: impl IntoIterator<Item = StepId>,
     ) -> StepId {
@@ -176,7 +181,7 @@ impl<'a> Planner<'a> {
     pub(super) fn roll_pods(
         &mut self,
         component: Component,
-        turns: Vec<Turn<'a>>,
+        turns: Vec<PendingStep<'a>>,
         earlier: &Ready<'a>,
     ) -> Ready<'a> {
         let (mut ready, mut restarts, mut repairs) = (Ready::new(), Vec::new(), Vec::new());

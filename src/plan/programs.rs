@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use petgraph::algo::toposort;
 
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::{Action, Detail, Edge, Kind, Operation, Plan, Step, StepId};
 use crate::desired::{Binaries, Mode, Placement, Resource};
-use crate::record::STATE_DIR;
-use crate::spec::{Artifact, NetworkPlugin};
+use crate::model::record::STATE_DIR;
+use crate::model::{Artifact, NetworkPlugin};
 
 /// The roles that the package manager, or what it starts, depends on.
 pub(super) const BEFORE_PACKAGES: [&str; 2] = ["egress", "security"];
@@ -22,7 +22,7 @@ pub(super) struct Replacement {
 
 impl Planner<'_> {
     /// All of a node's packages go in together: the package manager takes one caller at a time.
-    pub(super) fn packages(&mut self, site: Site<'_>) {
+    pub(super) fn packages(&mut self, site: NodeView<'_>) {
         let missing: BTreeSet<_> = site
             .setup
             .resources()
@@ -47,7 +47,7 @@ impl Planner<'_> {
     pub(super) fn ensure_programs(
         &mut self,
         step: &mut Step,
-        site: Site<'_>,
+        site: NodeView<'_>,
         binaries: &Binaries,
     ) -> Option<Replacement> {
         let receipt = site.state.receipts.get(&binaries.name);
@@ -121,7 +121,7 @@ impl Planner<'_> {
 
     pub(super) fn import_images(
         &mut self,
-        site: Site<'_>,
+        site: NodeView<'_>,
         topic: &str,
         archive: &Artifact,
         runtime: &[StepId],
@@ -181,7 +181,10 @@ pub(super) fn downloads_first(mut plan: Plan) -> Plan {
     plan
 }
 
-pub(super) fn missing_package<'r>(site: Site<'_>, resource: &'r Resource) -> Option<&'r String> {
+pub(super) fn missing_package<'r>(
+    site: NodeView<'_>,
+    resource: &'r Resource,
+) -> Option<&'r String> {
     let Resource::Package(name) = resource else { return None };
     (!site.state.packages.contains(name)).then_some(name)
 }

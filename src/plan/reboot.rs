@@ -3,16 +3,16 @@
 
 use std::collections::BTreeSet;
 
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::safety::{Service, Standing};
 use super::{
     Action, Class, Detail, Disruption, Edge, Kind, Lifecycle, Operation, Plan, Reboot, Step,
     StepId, checked,
 };
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::Component::{ApiServer, Etcd};
 use crate::desired::Desired;
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::observe::Observed;
+use crate::state::Observed;
 
 const TOPIC: &str = "reboot";
 const REASON: &str = "the machine is rebooted";
@@ -27,7 +27,7 @@ pub fn reboots(
     let mut planner = Planner::new(desired, observed);
     let mut chosen = planner.sites(|node| nodes.is_none_or(|nodes| nodes.contains(&node.name)));
     chosen.retain(|site| site.state.record.is_some() && !planner.is_removed(*site));
-    let (mut vital, workers): (Vec<_>, Vec<_>) = chosen.into_iter().partition(Site::is_vital);
+    let (mut vital, workers): (Vec<_>, Vec<_>) = chosen.into_iter().partition(NodeView::is_vital);
     planner.check_spares(&vital)?;
     vital.sort_by_key(|site| planner.importance(*site));
 
@@ -43,7 +43,7 @@ pub fn reboots(
 
 impl<'a> Planner<'a> {
     /// No part of the API goes down while another of its kind is down.
-    fn check_spares(&self, vital: &[Site<'_>]) -> Result<(), Diagnostic> {
+    fn check_spares(&self, vital: &[NodeView<'_>]) -> Result<(), Diagnostic> {
         if self.observed.api.is_none() {
             return Err(Diagnostic::error("the API does not answer, so no node can be drained")
                 .hint("`bootstrap status` says why"));
@@ -54,13 +54,13 @@ impl<'a> Planner<'a> {
     }
 
     /// The holder of the address and etcd's leader go last, so that each moves as seldom as can be.
-    fn importance(&self, site: Site<'_>) -> (bool, bool) {
+    fn importance(&self, site: NodeView<'_>) -> (bool, bool) {
         let address = self.cluster.endpoint.address();
         (address.is_some_and(|address| site.state.addresses.contains(&address)), self.leads(site))
     }
 
     /// Returns the last step.
-    fn reboot(&mut self, site: Site<'a>, reboot: &Reboot) -> Option<StepId> {
+    fn reboot(&mut self, site: NodeView<'a>, reboot: &Reboot) -> Option<StepId> {
         let (name, roles, host) = (site.name, site.node.roles, self.api_host());
         let wait =
             |host, title: &str| Step::through(host, TOPIC, title).about(name).kind(Kind::Wait);

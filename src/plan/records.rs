@@ -3,14 +3,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::{Content, Edge, Expect, Kind, Operation, Step};
+use crate::base::diagnostic::Diagnostic;
 use crate::desired::{Mode, gates};
-use crate::diagnostic::Diagnostic;
-use crate::object::ObjectId;
-use crate::record::found::FOUND_PATH;
-use crate::record::{Owned, Peer, RECORD_PATH, RECORD_VERSION, RESTORED_PATH, Record, Removals};
-use crate::spec::{ADDON_PREFIX, Node, Taint};
+use crate::k8s::object::ObjectId;
+use crate::model::record::found::FOUND_PATH;
+use crate::model::record::{
+    Owned, Peer, RECORD_PATH, RECORD_VERSION, RESTORED_PATH, Record, Removals,
+};
+use crate::model::{ADDON_PREFIX, Node, Taint};
 
 const TOPIC: &str = "records";
 
@@ -88,7 +90,7 @@ impl Planner<'_> {
     }
 
     /// The record while the plan runs.
-    pub(super) fn claim(&self, site: Site<'_>, settled: &Record) -> Record {
+    pub(super) fn claim(&self, site: NodeView<'_>, settled: &Record) -> Record {
         let earlier = site.state.record.as_ref();
         let mut claim = settled.clone();
         claim.inventory = claim
@@ -105,7 +107,7 @@ impl Planner<'_> {
     }
 
     /// The record once the plan has run.
-    pub(super) fn settled_record(&self, site: Site<'_>) -> Record {
+    pub(super) fn settled_record(&self, site: NodeView<'_>) -> Record {
         let (cluster, roles) = (self.cluster, site.node.roles);
         let artifacts = site.node.machine.iter().flat_map(|machine| &machine.artifacts);
         let mut versions: BTreeMap<_, _> =
@@ -148,7 +150,7 @@ impl Planner<'_> {
         }
     }
 
-    pub(super) fn owned(&self, site: Site<'_>) -> Owned {
+    pub(super) fn owned(&self, site: NodeView<'_>) -> Owned {
         let setup = site.setup;
         let files = setup.files().filter(|file| !file.keep).map(|file| file.path.as_str());
         let credentials = setup.credentials.iter().flat_map(|credential| credential.store.paths());

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::encryption::Key;
+use crate::k8s::encryption::Key;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Recovery {

@@ -3,17 +3,17 @@
 
 use super::fences::fence;
 use super::leavers::{Leaver, Stayers};
-use super::planner::{Planner, Site, sites};
+use super::planner::{NodeView, Planner, sites};
 use super::records::write_own;
 use super::{
     Action, Class, Detail, Disruption, Edge, Kind, Lifecycle, Operation, Plan, ServiceAction, Step,
     admission, lint,
 };
+use crate::base::diagnostic::Diagnostics;
 use crate::desired::{Component, Desired};
-use crate::diagnostic::Diagnostics;
-use crate::object::ObjectId;
-use crate::observe::Observed;
-use crate::record::{RECORD_PATH, Removal, Removals};
+use crate::k8s::object::ObjectId;
+use crate::model::record::{RECORD_PATH, Removal, Removals};
+use crate::state::Observed;
 
 const TOPIC: &str = "remove-node";
 const REASON: &str = "the node is removed";
@@ -130,7 +130,7 @@ impl<'a> Planner<'a> {
 }
 
 /// Clients leave before the node's etcd member does, so that no request hangs on it.
-fn withdrawal(site: Site<'_>) -> Option<Step> {
+fn withdrawal(site: NodeView<'_>) -> Option<Step> {
     let roles = site.node.roles;
     let mut step = Step::on(site.name, TOPIC, "stop serving").because(REASON);
     if roles.control_plane || roles.load_balancer {
@@ -147,7 +147,7 @@ fn withdrawal(site: Site<'_>) -> Option<Step> {
 }
 
 /// If the run were cut before the wipe, a kubelet that restarts would register again.
-fn kubelet_stop(site: Site<'_>) -> Option<Step> {
+fn kubelet_stop(site: NodeView<'_>) -> Option<Step> {
     let mut step = Step::on(site.name, TOPIC, "stop kubelet").because(REASON);
     step.change(Action::Stop, "service kubelet", Detail::None);
     let retire = Operation::Service { name: "kubelet".into(), action: ServiceAction::Retire };

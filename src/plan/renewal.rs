@@ -5,19 +5,19 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::objects::Api;
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::pods::Ready;
-use super::rollout::Turn;
+use super::rollout::PendingStep;
 use super::{Edge, Kind, Lifecycle, Operation, Step, StepId, skew};
+use crate::base::diagnostic::Diagnostic;
 use crate::desired::{Resource, Role};
-use crate::diagnostic::Diagnostic;
 
 const ROLES: [&str; 2] = ["containerd", "kubelet"];
 const PROGRAMS: [&str; 3] = ["containerd", "runc", "kubelet"];
 const REASON: &str = "its kubelet or runtime is upgraded";
 
 /// A node, and its step for each of `ROLES`.
-type Renewal<'a> = (Site<'a>, Vec<Turn<'a>>);
+type Renewal<'a> = (NodeView<'a>, Vec<PendingStep<'a>>);
 
 fn part_of(role: &Role, is_wanted: fn(&Resource) -> bool) -> Role {
     let mut part = role.clone();
@@ -25,7 +25,7 @@ fn part_of(role: &Role, is_wanted: fn(&Resource) -> bool) -> Role {
     part
 }
 
-impl Site<'_> {
+impl NodeView<'_> {
     fn is_working(&self) -> bool {
         let works = |name| self.state.units.get(name).is_some_and(|it| it.active && !it.failing);
         ROLES.into_iter().all(works)
@@ -49,7 +49,7 @@ impl<'a> Planner<'a> {
     /// kubelet would then be newer than its API servers.
     pub(super) fn pick_renewals(&mut self) {
         let running = self.running();
-        let is_due = |site: &Site<'_>| {
+        let is_due = |site: &NodeView<'_>| {
             site.is_working() && PROGRAMS.into_iter().any(|it| site.changes_version(it))
                 || !self.servers_to_await(*site, &running).is_empty()
         };
@@ -60,7 +60,7 @@ impl<'a> Planner<'a> {
     /// What of a role cannot wait for the node's renewal.
     pub(super) fn before_renewal<'r>(
         &self,
-        site: Site<'_>,
+        site: NodeView<'_>,
         role: &'r Role,
     ) -> Option<Cow<'r, Role>> {
         if !self.renewed.contains(site.name) || !ROLES.contains(&role.name.as_str()) {
@@ -183,7 +183,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Returns the step after which the node is in service again.
-    fn bring_back(&mut self, site: Site<'a>, host: &str, drain: Option<StepId>) -> StepId {
+    fn bring_back(&mut self, site: NodeView<'a>, host: &str, drain: Option<StepId>) -> StepId {
         let mut checks =
             Step::on(site.name, "kubelet", "wait for the control plane's pods").kind(Kind::Wait);
         let pods = Vec::from_iter(site.setup.pods.keys().copied());

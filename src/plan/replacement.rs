@@ -2,12 +2,13 @@
 //! adds it again as a learner.
 
 use super::etcd::TOPIC;
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::safety::{Absence, Service, Standing, Verdict};
 use super::{Action, Class, Detail, Disruption, Kind, Operation, Plan, Step, admission, checked};
-use crate::desired::{Component::Etcd, Desired};
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::observe::{CORRUPT_ALARM, Observed, Part};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::desired::Component::Etcd;
+use crate::desired::Desired;
+use crate::state::{CORRUPT_ALARM, Observed, Part};
 
 const REASON: &str = "the member is replaced";
 
@@ -39,7 +40,7 @@ pub fn member_replacement(
 }
 
 impl<'a> Planner<'a> {
-    fn member_to_replace(&self, name: &str) -> Result<Site<'a>, Diagnostic> {
+    fn member_to_replace(&self, name: &str) -> Result<NodeView<'a>, Diagnostic> {
         let node = self.cluster.etcd_nodes().find(|node| node.name == name).ok_or_else(|| {
             Diagnostic::error(format!("the inventory has no etcd node {name:?}"))
                 .hint("`bootstrap status` lists the members")
@@ -51,7 +52,7 @@ impl<'a> Planner<'a> {
     }
 
     /// One of the members that keep quorum meanwhile.
-    fn sponsor_of_replacement(&self, sites: &[Site<'_>]) -> Result<&'a str, Diagnostic> {
+    fn sponsor_of_replacement(&self, sites: &[NodeView<'_>]) -> Result<&'a str, Diagnostic> {
         let mut census = self.census(Service::Etcd);
         for site in sites {
             census.instances.entry(site.name.into()).and_modify(|it| *it = Standing::Down);
@@ -66,7 +67,7 @@ impl<'a> Planner<'a> {
         })
     }
 
-    fn set_data_aside(&self, site: Site<'_>) -> Step {
+    fn set_data_aside(&self, site: NodeView<'_>) -> Step {
         let name = format!("replaced-{}", self.stamp());
         let mut step =
             Step::on(site.name, TOPIC, "stop etcd, and set its data aside").because(REASON);

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::programs::{BEFORE_PACKAGES, missing_package};
-use super::rollout::{Pace, Turn};
+use super::rollout::{Pace, PendingStep};
 use super::{
     Action, Class, Detail, Disruption, Edge, Operation, ServiceAction, Step, StepId, Undo,
 };
+use crate::base::diagnostic::Diagnostic;
 use crate::desired::{Pod, Resource, Role, Rollout, Service};
-use crate::diagnostic::Diagnostic;
 
 impl<'a> Planner<'a> {
     pub(super) fn roles(&mut self) -> Result<(), Diagnostic> {
@@ -41,15 +41,16 @@ impl<'a> Planner<'a> {
     fn roles_where(&mut self, wanted: impl Fn(&Role) -> bool) -> Result<(), Diagnostic> {
         let sites = self.sites(|_| true);
         for name in &self.desired.role_order {
-            let with_role =
-                |site: &Site<'a>| Some((*site, site.setup.role(name).filter(|role| wanted(role))?));
+            let with_role = |site: &NodeView<'a>| {
+                Some((*site, site.setup.role(name).filter(|role| wanted(role))?))
+            };
             let members: Vec<_> = sites.iter().filter_map(with_role).collect();
             self.role(&members)?;
         }
         Ok(())
     }
 
-    fn role(&mut self, members: &[(Site<'a>, &'a Role)]) -> Result<(), Diagnostic> {
+    fn role(&mut self, members: &[(NodeView<'a>, &'a Role)]) -> Result<(), Diagnostic> {
         let Some(&(_, role)) = members.first() else { return Ok(()) };
         let mut restarts = Vec::new();
         for &(site, role) in members {
@@ -98,9 +99,9 @@ impl<'a> Planner<'a> {
     /// The role's step on one node, which is empty if all is as it should be.
     pub(super) fn role_turn(
         &mut self,
-        site: Site<'a>,
+        site: NodeView<'a>,
         role: &Role,
-    ) -> Result<Turn<'a>, Diagnostic> {
+    ) -> Result<PendingStep<'a>, Diagnostic> {
         let state = site.state;
         let mut step = Step::on(site.name, &role.name, format!("set up {}", role.name));
         let (mut needs, mut replaced, mut services) = (Vec::new(), BTreeSet::new(), Vec::new());
@@ -191,7 +192,7 @@ impl<'a> Planner<'a> {
         };
         earlier.extend(progress.packages.filter(|_| !role.after.is_empty()));
         let earlier = earlier.into_iter().map(|step| (step, edge));
-        Ok(Turn {
+        Ok(PendingStep {
             site,
             step,
             after: needs
@@ -203,7 +204,12 @@ impl<'a> Planner<'a> {
     }
 
     /// Returns the operations that (re)start the service, for an undo to repeat.
-    fn ensure_service(&self, step: &mut Step, site: Site<'_>, service: &Service) -> Vec<Operation> {
+    fn ensure_service(
+        &self,
+        step: &mut Step,
+        site: NodeView<'_>,
+        service: &Service,
+    ) -> Vec<Operation> {
         let name = &service.name;
         let unit = site.state.units.get(name).cloned().unwrap_or_default();
         let act = |action| Operation::Service { name: name.clone(), action };
@@ -261,13 +267,13 @@ impl<'a> Planner<'a> {
     }
 
     /// kubelet registers only when it starts, so a deleted Node object needs a restart.
-    fn is_unregistered(&self, site: Site<'_>) -> bool {
+    fn is_unregistered(&self, site: NodeView<'_>) -> bool {
         self.observed.api.as_ref().is_some_and(|api| !api.nodes.contains_key(site.name))
     }
 }
 
 /// Says whether the step replaces the manifest of a pod that kubelet is running.
-fn restart_pod(step: &mut Step, undo: &mut Undo, site: Site<'_>, pod: &Pod) -> bool {
+fn restart_pod(step: &mut Step, undo: &mut Undo, site: NodeView<'_>, pod: &Pod) -> bool {
     let is_write = |operation: &Operation| matches!(operation, Operation::WriteFile { path, .. } if *path == pod.manifest);
     let is_running =
         site.state.files.contains_key(&pod.manifest) && site.state.is_active("kubelet");
@@ -284,7 +290,7 @@ fn restart_pod(step: &mut Step, undo: &mut Undo, site: Site<'_>, pod: &Pod) -> b
     true
 }
 
-fn ensure_sysctl(step: &mut Step, site: Site<'_>, key: &str, value: &str) {
+fn ensure_sysctl(step: &mut Step, site: NodeView<'_>, key: &str, value: &str) {
     let normal = |value: &str| value.split_whitespace().collect::<Vec<_>>().join(" ");
     let current = site.state.sysctls.get(key).map(|current| normal(current));
     if current != Some(normal(value)) {

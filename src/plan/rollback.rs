@@ -2,10 +2,10 @@
 
 use super::planner::Planner;
 use super::{Origin, Plan, restore};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::Desired;
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::observe::Observed;
-use crate::record::{UPGRADE_PATH, UPGRADE_SNAPSHOT_PATH, Upgrade};
+use crate::model::record::{UPGRADE_PATH, UPGRADE_SNAPSHOT_PATH, Upgrade};
+use crate::state::Observed;
 
 pub fn rollback(desired: &Desired, observed: &Observed) -> Result<Plan, Diagnostics> {
     let planner = Planner::new(desired, observed);

@@ -1,16 +1,16 @@
 //! Spreads disruptive steps over time, as edges.
 
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::{Edge, Plan, Step, StepId};
 
 /// A node's step, before it has a place in the plan.
-pub(super) struct Turn<'a> {
-    pub site: Site<'a>,
+pub(super) struct PendingStep<'a> {
+    pub site: NodeView<'a>,
     pub step: Step,
     pub after: Vec<(StepId, Edge)>,
 }
 
-impl Turn<'_> {
+impl PendingStep<'_> {
     pub fn is_repair(&self) -> bool {
         self.step.disruption.as_ref().is_none_or(|disruption| disruption.repair)
     }
@@ -28,7 +28,7 @@ pub(super) enum Pace {
 }
 
 impl<'a> Planner<'a> {
-    pub(super) fn add_turn(&mut self, turn: Turn<'_>) -> StepId {
+    pub(super) fn add_turn(&mut self, turn: PendingStep<'_>) -> StepId {
         let id = self.add(turn.step, []);
         for edge in [Edge::Needs, Edge::After] {
             self.link(
@@ -42,7 +42,11 @@ impl<'a> Planner<'a> {
 
     /// Adds the turns in their order, after every earlier rollout. Each step ends with its own
     /// health check, so an edge is all that "the next waits for health" takes.
-    pub(super) fn roll(&mut self, turns: Vec<Turn<'a>>, pace: Pace) -> Vec<(Site<'a>, StepId)> {
+    pub(super) fn roll(
+        &mut self,
+        turns: Vec<PendingStep<'a>>,
+        pace: Pace,
+    ) -> Vec<(NodeView<'a>, StepId)> {
         let share = (turns.len() * usize::from(self.cluster.batch_percent) / 100).max(1);
         let mut turns = turns.into_iter().peekable();
         let (mut added, mut size) = (Vec::new(), 1);

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::planner::{Planner, Site, sites, unseen};
+use super::planner::{NodeView, Planner, sites, unseen};
 use super::{Content, Detail, Kind, Operation, Step, StepId};
-use crate::desired::{Desired, Mode, Root, RootCopy};
-use crate::diagnostic::Diagnostic;
-use crate::digest::Digest;
-use crate::observe::Observed;
-use crate::pki::{self, Certificate};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::digest::Digest;
+use crate::desired::{Desired, Mode, RootCopy};
+use crate::k8s::pki::{self, Certificate};
+use crate::model::SigningKey;
+use crate::state::Observed;
 
 /// A root as the rest of the plan can rely on it.
 pub(super) struct Source<'a> {
@@ -27,7 +28,7 @@ pub(super) struct Existing<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub(super) fn source(&mut self, root: Root) -> Result<Source<'a>, Diagnostic> {
+    pub(super) fn source(&mut self, root: SigningKey) -> Result<Source<'a>, Diagnostic> {
         let copies = copies(self.desired, self.observed, root);
         let Some(existing) = agreed(root, &copies)? else {
             return self.create(root, &copies);
@@ -48,8 +49,8 @@ impl<'a> Planner<'a> {
     /// certificates whose authority is gone.
     fn create(
         &mut self,
-        root: Root,
-        copies: &[(Site<'a>, &RootCopy)],
+        root: SigningKey,
+        copies: &[(NodeView<'a>, &RootCopy)],
     ) -> Result<Source<'a>, Diagnostic> {
         let hidden = unseen(self.cluster, self.observed, |roles| roles.control_plane || roles.etcd);
         let holder = copies.iter().find_map(|&(site, copy)| Some((site, copy, copy.key.as_ref()?)));
@@ -81,7 +82,7 @@ impl<'a> Planner<'a> {
 
 /// Refuses nodes that have the roots of different clusters.
 pub(super) fn check_one_cluster(desired: &Desired, observed: &Observed) -> Result<(), Diagnostic> {
-    Root::ALL
+    SigningKey::ALL
         .into_iter()
         .try_for_each(|root| agreed(root, &copies(desired, observed, root)).map(drop))
 }
@@ -90,7 +91,7 @@ pub(super) fn check_one_cluster(desired: &Desired, observed: &Observed) -> Resul
 pub fn held_root<'a>(
     desired: &'a Desired,
     observed: &'a Observed,
-    root: Root,
+    root: SigningKey,
 ) -> Result<(&'a str, &'a str), Diagnostic> {
     let copies = copies(desired, observed, root);
     let held = agreed(root, &copies)?.and_then(|existing| {
@@ -106,10 +107,10 @@ pub fn held_root<'a>(
 fn copies<'a>(
     desired: &'a Desired,
     observed: &'a Observed,
-    root: Root,
-) -> Vec<(Site<'a>, &'a RootCopy)> {
+    root: SigningKey,
+) -> Vec<(NodeView<'a>, &'a RootCopy)> {
     let copy_of =
-        |site: Site<'a>| Some((site, site.setup.roots.iter().find(|copy| copy.root == root)?));
+        |site: NodeView<'a>| Some((site, site.setup.roots.iter().find(|copy| copy.root == root)?));
     sites(desired, observed).filter_map(copy_of).collect()
 }
 
@@ -124,8 +125,8 @@ impl Existing<'_> {
 /// The version of the root that most nodes have. A damaged copy is drift; one with another key
 /// belongs to another cluster.
 fn agreed<'a>(
-    root: Root,
-    copies: &[(Site<'a>, &RootCopy)],
+    root: SigningKey,
+    copies: &[(NodeView<'a>, &RootCopy)],
 ) -> Result<Option<Existing<'a>>, Diagnostic> {
     let mut holders: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for (site, copy) in copies {
@@ -145,7 +146,7 @@ fn agreed<'a>(
     }
 }
 
-pub(super) fn read(root: Root, public: &str) -> Option<Existing<'_>> {
+pub(super) fn read(root: SigningKey, public: &str) -> Option<Existing<'_>> {
     if root.authority().is_none() {
         return Some(Existing {
             public,

@@ -7,8 +7,8 @@ use std::fmt;
 
 use super::planner::unseen;
 use crate::desired::{Component, urls};
-use crate::observe::{Member, NodeState, Observed};
-use crate::spec::{Balancer, Cluster, Node};
+use crate::model::{Balancer, Cluster, Node};
+use crate::state::{Member, NodeState, Observed};
 
 /// What the API depends on, and runs on several nodes so that one may stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -109,7 +109,7 @@ impl Census {
             return Self::new(service, voters.map(|member| on(Self::name_of(cluster, member))));
         }
         let is_ours = matches!(cluster.endpoint.balancer, Balancer::Virtual { .. });
-        let runs_it = |roles: crate::spec::Roles| match service {
+        let runs_it = |roles: crate::model::Roles| match service {
             Service::Etcd => roles.etcd,
             Service::ApiServer => roles.control_plane,
             Service::LoadBalancer => roles.load_balancer && is_ours,

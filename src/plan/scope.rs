@@ -7,8 +7,8 @@ use petgraph::algo::toposort;
 use petgraph::visit::EdgeRef;
 
 use super::{Edge, Kind, Plan, Step, StepId};
+use crate::base::diagnostic::Diagnostic;
 use crate::desired::Desired;
-use crate::diagnostic::Diagnostic;
 
 /// Topics beyond the roles and bundles.
 const TOPICS: [&str; 8] =

@@ -1,7 +1,7 @@
 //! Kubelets' serving certificates. Only the inventory's nodes get one, and only for their own names.
 
 use super::objects::Api;
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::{Action, Detail, Edge, Operation, Step};
 use crate::desired::gates::SERVING_CERTIFICATE;
 
@@ -23,7 +23,7 @@ impl Planner<'_> {
                 )),
             }
         }
-        let is_due = |site: &Site| {
+        let is_due = |site: &NodeView| {
             site.setup.checks.contains_key(SERVING_CERTIFICATE)
                 && (asking.contains(site.name)
                     || !site.state.satisfied.contains(SERVING_CERTIFICATE))

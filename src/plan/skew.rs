@@ -2,14 +2,14 @@
 
 use semver::Version;
 
-use super::planner::{Planner, Site, unseen};
+use super::planner::{NodeView, Planner, unseen};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::Component::ApiServer;
 use crate::desired::{Desired, Resource};
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::image;
-use crate::observe::Observed;
-use crate::record::Release;
-use crate::spec::Etcd;
+use crate::k8s::image;
+use crate::model::Etcd;
+use crate::model::record::Release;
+use crate::state::Observed;
 
 /// How many minor versions a kubelet may be behind the API servers.
 const KUBELET_LAG: u64 = 3;
@@ -60,12 +60,12 @@ impl<'a> Planner<'a> {
     /// Records are written when a run ends, so they are asked only where nothing else tells.
     pub(super) fn running(&self) -> Running<'a> {
         let recorded =
-            |site: Site<'_>, name| site.state.record.as_ref()?.versions.get(name).cloned();
+            |site: NodeView<'_>, name| site.state.record.as_ref()?.versions.get(name).cloned();
         // A node that missed a restore has the versions of a cluster that is gone.
         let holders = self.sites(|node| node.roles.control_plane || node.roles.etcd).into_iter();
         let outdated = holders.filter(|it| self.missed_restore(*it).is_some()).map(|it| it.name);
         let outdated = Vec::from_iter(outdated);
-        let each = |version_on: &dyn Fn(Site<'a>) -> Option<Version>| {
+        let each = |version_on: &dyn Fn(NodeView<'a>) -> Option<Version>| {
             let sites = self.sites(|_| true).into_iter();
             let mut all: Vec<_> =
                 sites.filter_map(|it| Some((plain(&version_on(it)?), it.name))).collect();
@@ -122,7 +122,11 @@ impl<'a> Planner<'a> {
     /// The API servers that must be upgraded before this node gets the inventory's kubelet. That of a
     /// control-plane node talks only to its own; if its old binary is damaged, nothing else can start
     /// that server, and it goes first after all.
-    pub(super) fn servers_to_await(&self, site: Site<'_>, running: &Running<'a>) -> Vec<&'a str> {
+    pub(super) fn servers_to_await(
+        &self,
+        site: NodeView<'_>,
+        running: &Running<'a>,
+    ) -> Vec<&'a str> {
         let wanted = plain(&self.cluster.kube_version);
         let older = running.api_servers.iter().filter(|(version, _)| *version < wanted);
         let mut older = Vec::from_iter(older.map(|(_, name)| *name));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::Operation;
-use crate::text::Text;
+use crate::base::text::Text;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Step {

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::planner::Planner;
-use crate::spec::compatibility::{
+use crate::model::compatibility::{
     CONTAINERD, DEFAULT_CONTAINERD, EtcdLine, IPVS_DEPRECATED, KubernetesLine, Line, Minor,
 };
 

@@ -6,18 +6,18 @@ use std::collections::BTreeSet;
 use petgraph::visit::{Dfs, Walker};
 use semver::Version;
 
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::records::write_own;
 use super::skew::Running;
 use super::switch::Switch;
 use super::{Action, Detail, Edge, Kind, Lifecycle, Operation, Step, StepId};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::digest::Digest;
 use crate::desired::Component::{self, Etcd};
 use crate::desired::kubeadm;
-use crate::diagnostic::Diagnostic;
-use crate::digest::Digest;
-use crate::encryption::Form;
-use crate::image::normalise;
-use crate::record::{RESTORED_PATH, UPGRADE_PATH, UPGRADE_VERSION, Upgrade};
+use crate::k8s::encryption::EncryptionConfig;
+use crate::k8s::image::normalise;
+use crate::model::record::{RESTORED_PATH, UPGRADE_PATH, UPGRADE_VERSION, Upgrade};
 
 const TOPIC: &str = "upgrade";
 
@@ -61,7 +61,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn images_on(&self, site: Site<'_>) -> BTreeSet<String> {
+    fn images_on(&self, site: NodeView<'_>) -> BTreeSet<String> {
         let (images, version) = (&self.cluster.images, &self.cluster.kube_version);
         let of_pod = |component: &Component| match component {
             Etcd => format!("{}/etcd:{}", images.etcd.repository, images.etcd.tag),
@@ -130,7 +130,7 @@ impl<'a> Planner<'a> {
                 "put the running versions back into the inventory, and repair the cluster first",
             ));
         }
-        let step = |site: &Site<'_>| {
+        let step = |site: &NodeView<'_>| {
             Step::on(site.name, TOPIC, "save a snapshot of etcd")
                 .kind(Kind::Support)
                 .because("the cluster is upgraded")
@@ -169,7 +169,7 @@ impl<'a> Planner<'a> {
     /// The last upgrade, finished or not, unless a restore has ended it.
     pub(super) fn standing_upgrade(&self) -> Option<Upgrade> {
         let (_, last) = self.last_upgrade().ok()??;
-        let is_restored = |site: &Site<'_>| {
+        let is_restored = |site: &NodeView<'_>| {
             let written = |path| site.state.files.get(path).map(|file| file.metadata.modified);
             site.state.text(UPGRADE_PATH) == Some(&last.to_text())
                 && written(RESTORED_PATH) > written(UPGRADE_PATH)
@@ -178,7 +178,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The newest upgrade of which a node has the snapshot, and that node.
-    pub(super) fn last_upgrade(&self) -> Result<Option<(Site<'a>, Upgrade)>, Diagnostic> {
+    pub(super) fn last_upgrade(&self) -> Result<Option<(NodeView<'a>, Upgrade)>, Diagnostic> {
         let mut all = Vec::new();
         for site in self.sites(|_| true) {
             let parsed = site.state.text(UPGRADE_PATH).map(Upgrade::parse).transpose();
@@ -192,7 +192,7 @@ impl<'a> Planner<'a> {
     pub(super) fn encryption_keys_held(&self) -> BTreeSet<Digest> {
         let path = kubeadm::encryption_path(self.cluster);
         let files = self.control_plane().into_iter().filter_map(|site| site.state.text(&path));
-        let forms = files.filter_map(|text| Form::parse(text).ok());
+        let forms = files.filter_map(|text| EncryptionConfig::parse(text).ok());
         forms.flat_map(|(form, _)| form.readers).filter_map(|key| key.digest).collect()
     }
 }

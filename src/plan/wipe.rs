@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::planner::{Planner, Site};
+use super::planner::{NodeView, Planner};
 use super::{
-    Action, Belongings, Class, Detail, Disruption, Lifecycle, Operation, Plan, Step, lint, roots,
+    Action, Class, Detail, Disruption, Lifecycle, Operation, Plan, Step, WipeSpec, lint, roots,
 };
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::{Desired, Resource, kubeadm};
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::observe::Observed;
-use crate::record::{Record, STATE_DIR};
+use crate::model::record::{Record, STATE_DIR};
+use crate::state::Observed;
 
 /// Wipes every machine that bootstrap has set up.
 pub fn reset(desired: &Desired, observed: &Observed) -> Result<Plan, Diagnostics> {
@@ -32,7 +32,7 @@ pub fn reset(desired: &Desired, observed: &Observed) -> Result<Plan, Diagnostics
     Ok(plan)
 }
 
-impl Site<'_> {
+impl NodeView<'_> {
     fn has_cluster_files(&self) -> bool {
         let mut roots = self.setup.roots.iter();
         self.state.etcd_data || roots.any(|copy| self.state.text(&copy.public).is_some())
@@ -44,14 +44,14 @@ impl Planner<'_> {
     /// adoption does not list yet what is there.
     pub(super) fn check_wipes<'s>(
         &self,
-        sites: impl IntoIterator<Item = Site<'s>>,
+        sites: impl IntoIterator<Item = NodeView<'s>>,
     ) -> Result<(), Diagnostic> {
         roots::check_one_cluster(self.desired, self.observed)?;
-        let is_only_adopted = |site: &Site<'_>| {
+        let is_only_adopted = |site: &NodeView<'_>| {
             site.state.record.as_ref().is_some_and(|record| !record.is_applied())
                 && site.has_cluster_files()
         };
-        sites.into_iter().find(is_only_adopted).map_or(Ok(()), |Site { name, .. }| {
+        sites.into_iter().find(is_only_adopted).map_or(Ok(()), |NodeView { name, .. }| {
             Err(Diagnostic::error(format!("{name} is adopted but was never applied, so only a part of it would be wiped"))
                 .hint(format!("run `bootstrap apply` first, or take {name} out of the inventory and wipe it by hand")))
         })
@@ -60,7 +60,7 @@ impl Planner<'_> {
     /// `None` for a machine without a record: nothing there is known to be bootstrap's.
     pub(super) fn wipe_step(
         &mut self,
-        site: Site<'_>,
+        site: NodeView<'_>,
         reason: &str,
     ) -> Result<Option<Step>, Diagnostic> {
         let Some(record) = &site.state.record else {
@@ -97,7 +97,7 @@ impl Planner<'_> {
         Ok(Some(step))
     }
 
-    fn belongings(&self, site: Site<'_>, record: &Record) -> Belongings {
+    fn belongings(&self, site: NodeView<'_>, record: &Record) -> WipeSpec {
         let (cluster, setup, paths) = (self.cluster, site.setup, &self.cluster.paths);
         let is_kubernetes = record.owned.services.contains("kubelet");
         let mut files = record.owned.files.clone();
@@ -152,7 +152,7 @@ impl Planner<'_> {
             site.state.addresses.contains(address) && !site.node.addresses.contains(address)
         };
         let has_kube_vip = site.node.machine.as_ref().is_some_and(|it| it.kube_vip.is_some());
-        Belongings {
+        WipeSpec {
             services: record.owned.services.clone(),
             files,
             borrowed,

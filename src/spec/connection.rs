@@ -8,13 +8,13 @@ use std::time::Duration;
 use secrecy::SecretString;
 use serde::de::DeserializeOwned;
 
-use super::Roles;
 use super::hosts::{self, Host};
 use super::reader::{Context, Reader, Settings};
 use super::variables::{self as var, Variable};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::inventory::Inventory;
-use crate::ssh::{Arguments, Target};
+use crate::model::Roles;
+use crate::remote::ssh::{Arguments, Target};
 
 /// What the command line says. As in Ansible, the inventory's variables outrank it.
 #[derive(Clone, Default)]

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::Roles;
 use super::reader::Reader;
 use super::variables::{self as var, DNS_NAME};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::inventory::Inventory;
+use crate::model::Roles;
 
 pub const CONTROL_PLANE: &str = "kube_control_plane";
 pub const WORKERS: &str = "kube_node";

@@ -1,55 +1,35 @@
-//! Variables and facts to one typed, validated [`Cluster`]. Does no I/O.
+//! Variables and facts to one typed, validated [`model::Cluster`]. Does no I/O.
 
-mod addons;
-mod cluster;
-pub(crate) mod compatibility;
 mod connection;
-mod control_plane;
-mod draining;
-pub(crate) mod extra_toml;
 mod hosts;
-mod network;
-mod node;
-mod os;
 mod reader;
-mod readiness;
 mod reference;
 mod report;
 mod resolve;
-mod runtime;
 mod schema;
 mod secrets;
-mod supply;
-mod system;
 mod variables;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use addons::*;
-pub use cluster::*;
 pub use connection::{Login, targets};
-pub use control_plane::*;
-pub use draining::*;
 pub(crate) use hosts::holders_of_data;
 pub use hosts::prepare;
-pub use network::*;
-pub use node::*;
-pub use os::*;
-pub use readiness::*;
 pub use reference::reference;
 pub use report::Report;
 pub use resolve::needs;
 pub use resolve::{add_addon_variables, add_role_variables};
-pub use runtime::*;
 pub use schema::{inventory_schema, variables_schema};
 pub use secrets::{secrets, secrets_of_roles};
-pub use supply::*;
-pub use system::*;
 
-use crate::diagnostic::Diagnostics;
+use crate::base::diagnostic::Diagnostics;
 use crate::inventory::Inventory;
-use crate::observe::Facts;
+use crate::model;
+use crate::model::Facts;
+
+#[doc(hidden)]
+pub use crate::compat::spec::*;
 
 /// Checks all that can be checked without asking a node.
 pub fn validate(inventory: &Arc<Inventory>) -> Report {
@@ -57,7 +37,7 @@ pub fn validate(inventory: &Arc<Inventory>) -> Report {
 }
 
 /// The cluster as far as a valid inventory tells, without machines or running versions.
-pub fn sketch(inventory: &Arc<Inventory>) -> Option<Cluster> {
+pub fn sketch(inventory: &Arc<Inventory>) -> Option<model::Cluster> {
     resolve::sketch(inventory)
 }
 
@@ -65,7 +45,7 @@ pub fn sketch(inventory: &Arc<Inventory>) -> Option<Cluster> {
 pub fn cluster(
     inventory: &Arc<Inventory>,
     facts: &BTreeMap<String, Facts>,
-) -> Result<Cluster, Diagnostics> {
+) -> Result<model::Cluster, Diagnostics> {
     let (report, digest) = resolve::without_facts(inventory);
     report.refusal()?;
     resolve::with_facts(inventory, facts, digest)

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Roles;
-use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::model::Roles;
 
 #[derive(Clone, Debug, Default)]
 pub struct Report {

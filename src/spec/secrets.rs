@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{Cluster, connection, hosts, variables as var};
+use super::{connection, hosts, variables as var};
+use crate::base::secret::{collect_named, is_secret_name};
 use crate::inventory::{Inventory, Variables};
-use crate::secret::{collect_named, is_secret_name};
+use crate::model::Cluster;
 
 /// Passwords, credentials in URLs, the values of flags and environment variables whose names say
 /// that they are secret, and all that Ansible Vault holds.

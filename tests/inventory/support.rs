@@ -2,7 +2,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bootstrap::diagnostic::Diagnostics;
+use bootstrap::base::diagnostic::Diagnostics;
 use bootstrap::inventory::{Inventory, Sources, Variables};
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! The files in `vault/` were made by `ansible-vault`, with the password `sesame`.
 
-use bootstrap::diagnostic::Diagnostics;
+use bootstrap::base::diagnostic::Diagnostics;
 use bootstrap::inventory::Inventory;
 use secrecy::ExposeSecret;
 

@@ -2,8 +2,7 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use bootstrap::pki::{Authority, Certificate, Pair};
-use bootstrap::spec::KeyAlgorithm;
+use bootstrap::k8s::pki::{Certificate, CertificateAuthority, KeyAlgorithm, Pair};
 use secrecy::ExposeSecret;
 use serde_json::json;
 
@@ -56,7 +55,8 @@ fn all_are_fresh(lab: &mut Lab) {
 pub fn age(lab: &Lab, node: &str, (certificate, key): (&str, &str), days: i64) {
     let read = |node, path: &str| lab.on(node, &format!("cat {path}"));
     let [public, private] = ["crt", "key"].map(|end| read("cp1", &format!("{PKI}/ca.{end}")));
-    let authority = Authority::load(Pair { certificate: public, key: private.into() }).unwrap();
+    let authority =
+        CertificateAuthority::load(Pair { certificate: public, key: private.into() }).unwrap();
     let profile = Certificate::parse(&read(node, certificate)).unwrap().profile;
     let (start, year) = (now() - (365 - days) * DAY, Duration::from_secs(365 * DAY as u64));
     let pair = authority.issue(&profile, KeyAlgorithm::EcdsaP256, start, year).unwrap();

@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use bootstrap::digest::Digest;
+use bootstrap::base::digest::Digest;
 use serde_json::json;
 
 use crate::harness::State::{Bare, Built, Spent};

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use bootstrap::artifacts::Cache;
-use bootstrap::bundle::Bundle;
-use bootstrap::desired::{Desired, Library, RoleSources};
-use bootstrap::digest::Digest;
-use bootstrap::spec::{Architecture, Artifact};
+use bootstrap::artifacts::bundle::OfflineBundle;
+use bootstrap::base::digest::Digest;
+use bootstrap::desired::{Desired, RoleCatalog, RoleSources};
+use bootstrap::model::{Architecture, Artifact};
 use tempfile::TempDir;
 
 use crate::server::{Guard, LOGIN, Server};
@@ -53,7 +53,7 @@ async fn a_bundle_supplies_each_node_with_what_it_needs_and_no_more() {
     assert!(first == fs::read(make(&home, &server, "arm64,amd64").0).unwrap());
     server.state().requests.clear();
 
-    let bundle = Bundle::open(&path).unwrap();
+    let bundle = OfflineBundle::open(&path).unwrap();
     let mut supplied = cluster(&variables);
     bundle.supply(&mut supplied, &[]).unwrap();
     assert_eq!(supplied.digest, cluster(&variables).digest);
@@ -101,9 +101,9 @@ async fn a_bundle_holds_the_sources_and_images_of_addons() {
     let (path, variables) = make(&home, &server, "amd64,arm64");
     server.state().requests.clear();
 
-    let (bundle, mut cluster) = (Bundle::open(&path).unwrap(), cluster(&variables));
+    let (bundle, mut cluster) = (OfflineBundle::open(&path).unwrap(), cluster(&variables));
     let addons = vec![(Path::new("own.yaml").into(), declaration)];
-    let library = Library::new(&RoleSources { addons, ..RoleSources::default() }).unwrap();
+    let library = RoleCatalog::new(&RoleSources { addons, ..RoleSources::default() }).unwrap();
     let cache = Cache::at(home.path().join("elsewhere")).supplied_by(Some(bundle.packed()));
     let objects = cache.bundles(&library.addons_of(&cluster).unwrap(), &cluster).await.unwrap();
     bundle.supply(&mut cluster, &objects).unwrap();
@@ -117,7 +117,7 @@ async fn a_bundle_holds_the_sources_and_images_of_addons() {
 fn a_bundle_for_another_cluster_is_refused() {
     let (home, server) = (TempDir::new().unwrap(), Server::start());
     let (path, variables) = make(&home, &server, "amd64");
-    let bundle = Bundle::open(&path).unwrap();
+    let bundle = OfflineBundle::open(&path).unwrap();
     let refusal = bundle.supply(&mut cluster(&variables), &[]).unwrap_err().to_string();
     assert!(refusal.contains("what w1 needs") && !refusal.contains("cp1"), "{refusal}");
     assert_says(refusal, "`--arch arm64`");
@@ -146,7 +146,7 @@ fn the_lab_lays_a_bundle_out_as_its_own_artifacts() {
 
 #[tokio::test]
 async fn the_first_version_still_opens() {
-    let (home, bundle) = (TempDir::new().unwrap(), Bundle::open(FIXTURE.as_ref()).unwrap());
+    let (home, bundle) = (TempDir::new().unwrap(), OfflineBundle::open(FIXTURE.as_ref()).unwrap());
     let cache = Cache::at(home.path().into()).supplied_by(Some(bundle.packed()));
     for (digest, content) in [
         (bundle.index.published["runc 1.3.99 amd64"], "a program\n"),
@@ -167,7 +167,7 @@ fn no_byte_can_be_changed_cut_off_or_added() {
     let file = fs::File::create(&path).unwrap();
     let refusal = |bytes: &[u8]| {
         file.write_all_at(bytes, 0).and_then(|()| file.set_len(bytes.len() as u64)).unwrap();
-        format!("{:#}", Bundle::open(&path).unwrap_err())
+        format!("{:#}", OfflineBundle::open(&path).unwrap_err())
     };
     for position in 0..whole.len() {
         let mut altered = whole.clone();

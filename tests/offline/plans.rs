@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::time::SystemTime;
 
 use bootstrap::desired::Desired;
-use bootstrap::observe::{NodeState, Observed};
 use bootstrap::plan::{self, Operation, Plan, Scope, Step};
+use bootstrap::state::{NodeState, Observed};
 use petgraph::algo::has_path_connecting;
 
 use crate::support::cluster;

@@ -4,8 +4,8 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use bootstrap::artifacts::{Cache, Registries, image_names};
-use bootstrap::digest::Digest;
-use bootstrap::spec::Architecture::{self, Amd64, Arm64};
+use bootstrap::base::digest::Digest;
+use bootstrap::model::Architecture::{self, Amd64, Arm64};
 use tempfile::TempDir;
 
 use crate::server::{Guard, LOGIN, Server};

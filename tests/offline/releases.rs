@@ -4,9 +4,9 @@ use std::fs;
 use std::process::Command;
 
 use bootstrap::artifacts::look_up;
+use bootstrap::base::digest::Digest;
 use bootstrap::desired::{Desired, Resource};
-use bootstrap::digest::Digest;
-use bootstrap::record::{Owned, Peer, RECORD_VERSION, Record};
+use bootstrap::model::record::{Owned, Peer, RECORD_VERSION, Record};
 use bootstrap::spec;
 use tempfile::TempDir;
 

@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 
-use bootstrap::digest::Digest;
+use bootstrap::base::digest::Digest;
 use serde_json::{Value, json};
 
 /// `me:s3cret`

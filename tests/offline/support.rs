@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use bootstrap::digest::Digest;
+use bootstrap::base::digest::Digest;
 use bootstrap::inventory::Inventory;
-use bootstrap::observe::Facts;
-use bootstrap::spec::{self, Architecture, Cluster, Machine, Needs};
+use bootstrap::model::{Architecture, Cluster, Facts, Machine, Needs};
+use bootstrap::spec;
 use ipnetwork::IpNetwork;
 
 use crate::server::Server;

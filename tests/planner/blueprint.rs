@@ -176,6 +176,6 @@ impl Blueprint {
         shared.as_object_mut().unwrap().extend(variables("all"));
         let group = |(name, hosts)| (name, json!({ "hosts": hosts, "vars": variables(name) }));
         let children = Value::from_iter(groups.into_iter().map(group));
-        bootstrap::yaml::to_string(&json!({ "all": { "vars": shared, "children": children } }))
+        bootstrap::k8s::yaml::to_string(&json!({ "all": { "vars": shared, "children": children } }))
     }
 }

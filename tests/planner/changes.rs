@@ -1,8 +1,8 @@
 //! Installs and changes of a cluster whose nodes all answer.
 
 use bootstrap::desired::Component::{ApiServer, Etcd};
+use bootstrap::model::Taint;
 use bootstrap::plan::{Detail, Operation, Plan, Scope, ServiceAction};
-use bootstrap::spec::Taint;
 use serde_json::json;
 
 use crate::blueprint::{Blueprint, Topology};

@@ -1,8 +1,8 @@
 //! Dead nodes, lost data, and inventories that must be refused.
 
 use bootstrap::desired::Component::{ApiServer, Etcd};
+use bootstrap::model::record::{RECORD_PATH, Record, SERVED_PATH};
 use bootstrap::plan::{Operation, Scope};
-use bootstrap::record::{RECORD_PATH, Record, SERVED_PATH};
 use serde_json::json;
 
 use crate::blueprint::{Blueprint, Topology};

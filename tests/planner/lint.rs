@@ -1,10 +1,11 @@
 //! Each test breaks a good plan, or the state that it was made for, and sees the linter object.
 
 use bootstrap::desired::Component::{ApiServer, Etcd};
-use bootstrap::desired::{Mode, Root};
-use bootstrap::observe::{Member, Membership};
+use bootstrap::desired::Mode;
+use bootstrap::model::SigningKey;
+use bootstrap::model::record::{RECORD_PATH, SERVED_PATH};
 use bootstrap::plan::{Content, Edge, Operation, Plan, Scope, Step, StepId, lint};
-use bootstrap::record::{RECORD_PATH, SERVED_PATH};
+use bootstrap::state::{Member, Membership};
 use serde_json::{Value, json};
 
 use crate::blueprint::{Blueprint, Topology, VIRTUAL_ADDRESS};
@@ -114,10 +115,16 @@ fn founding_or_creating_what_may_exist() {
     let (mut world, blueprint) = stacked();
     world.power_off("cp3");
     let case = Case::new((world, blueprint));
-    let key =
-        bootstrap::encryption::Key { provider: "aescbc".into(), name: "k".into(), digest: None };
+    let key = bootstrap::k8s::encryption::Key {
+        provider: "aescbc".into(),
+        name: "k".into(),
+        digest: None,
+    };
     case.finds("key, though cp3 does not answer", adding("cp1", Operation::CreateKey(key)));
-    case.finds("though cp3 does not answer", adding("cp1", Operation::CreateRoot(Root::Etcd)));
+    case.finds(
+        "though cp3 does not answer",
+        adding("cp1", Operation::CreateRoot(SigningKey::Etcd)),
+    );
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! What was there before bootstrap, and machines that are not this cluster's.
 
+use bootstrap::model::record::found::{FOUND_PATH, Found};
+use bootstrap::model::record::{RECORD_PATH, Record};
 use bootstrap::plan::{self, Scope};
-use bootstrap::record::found::{FOUND_PATH, Found};
-use bootstrap::record::{RECORD_PATH, Record};
 use serde_json::json;
 
 use crate::blueprint::{Blueprint, Topology};

@@ -1,6 +1,6 @@
 //! Nodes keep their records for years, so the fixture never changes: a new format gets a new one.
 
-use bootstrap::record::Record;
+use bootstrap::model::record::Record;
 
 use crate::support::assert_says;
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use bootstrap::desired::Component::Etcd;
+use bootstrap::model::record::RECORD_PATH;
 use bootstrap::plan::{self, Lifecycle, Operation, Plan, Reboot, Scope};
-use bootstrap::record::RECORD_PATH;
 use serde_json::json;
 
 use crate::blueprint::{Blueprint, Topology};

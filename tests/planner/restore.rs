@@ -1,9 +1,10 @@
 //! Restores from what the nodes have, whole and cut short.
 
-use bootstrap::backup::Backup;
+use bootstrap::artifacts::backup::Backup;
+use bootstrap::base::diagnostic::Diagnostics;
 use bootstrap::desired::Component::{ApiServer, Etcd};
-use bootstrap::diagnostic::Diagnostics;
 use bootstrap::plan::{self, Operation, Origin, Plan, Recovery, Scope};
+use bootstrap::state::SnapshotSummary;
 use serde_json::json;
 
 use crate::blueprint::{Blueprint, Topology};
@@ -148,7 +149,7 @@ fn the_linter_refuses_a_restore_that_skips_a_precaution() {
 
 #[test]
 fn a_backup_fits_bare_machines_at_its_versions_and_no_other_cluster() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/src/backup/fixtures/1.tar");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/src/artifacts/backup/fixtures/1.tar");
     let backup = Backup::open(path.as_ref(), None).unwrap();
     let (origin, (mut other, blueprint)) = (Origin::Backup(&backup.index), stacked());
     let blueprint = blueprint.with("kube_version", json!("1.34.3"));
@@ -195,8 +196,8 @@ fn a_survivor_or_a_snapshot_is_restored_only_at_its_version_and_with_its_keys() 
 fn a_snapshot_from_before_a_switch_of_networks_is_refused() {
     let (mut world, blueprint) = stacked();
     let (survey, mut summary) =
-        (world.survey(&blueprint.yaml()).unwrap(), plan::SnapshotSummary::default());
-    summary.networks.push(bootstrap::spec::NetworkPlugin::Flannel);
+        (world.survey(&blueprint.yaml()).unwrap(), SnapshotSummary::default());
+    summary.networks.push(bootstrap::model::NetworkPlugin::Flannel);
     let refusal = plan::check_snapshot(&survey.desired, &survey.observed, &summary).unwrap_err();
     assert_says(refusal, "runs the network bridge, and the snapshot is from when it ran flannel");
 }
@@ -224,7 +225,7 @@ fn an_unfinished_upgrade_has_the_newest_version_and_starts_anew_after_a_restore(
     assert_eq!(release.kubernetes.to_string(), "1.35.0");
 
     // Another patch release than the one from which the upgrade began.
-    let path = bootstrap::record::UPGRADE_SNAPSHOT_PATH;
+    let path = bootstrap::model::record::UPGRADE_SNAPSHOT_PATH;
     world.restore(
         &old.with("kube_version", json!("1.34.2")),
         Origin::Snapshot { node: "cp1", path },

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use bootstrap::diagnostic::Diagnostics;
+use bootstrap::base::diagnostic::Diagnostics;
 use bootstrap::plan::{Kind, Plan, Scope};
 use petgraph::algo::has_path_connecting;
 

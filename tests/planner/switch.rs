@@ -2,13 +2,13 @@
 
 use std::sync::LazyLock;
 
-use bootstrap::desired::objects::Bundle;
-use bootstrap::desired::{Desired, Library};
-use bootstrap::object::ObjectId;
-use bootstrap::observe::Workloads;
+use bootstrap::desired::objects::ManifestSet;
+use bootstrap::desired::{Desired, RoleCatalog};
+use bootstrap::k8s::object::ObjectId;
+use bootstrap::model::switch::{Phase, Progress};
 use bootstrap::plan::switch::Switch;
 use bootstrap::plan::{self, Operation, Plan, Scope, StepId, SwitchOperation};
-use bootstrap::switch::{Phase, Progress};
+use bootstrap::state::Workloads;
 use petgraph::algo::has_path_connecting;
 use serde_json::{Value, json};
 
@@ -61,15 +61,15 @@ fn look((plugin, settings): (&str, &[(&str, &str)])) -> Survey {
     let survey = world.survey(&blueprint.yaml()).unwrap();
     let agent = json!({ "apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": { "name": plugin, "namespace": "kube-system" },
             "spec": { "template": { "spec": { "containers": [] } } } });
-    let bundle = Bundle {
+    let bundle = ManifestSet {
         name: plugin.into(),
         objects: vec![agent],
         images: ["agent".into()].into(),
-        ..Bundle::default()
+        ..ManifestSet::default()
     };
     let addons = Vec::from_iter((plugin != "bridge").then_some(bundle));
     Survey {
-        desired: Desired::with(survey.desired.cluster, Library::built_in(), addons).unwrap(),
+        desired: Desired::with(survey.desired.cluster, RoleCatalog::built_in(), addons).unwrap(),
         ..survey
     }
 }

@@ -56,7 +56,7 @@ fn members_that_miss_one_probe_still_restart_in_turn() {
 fn only_an_immutable_field_gets_an_object_replaced() {
     let (mut world, blueprint) = stacked();
     let mut survey = world.survey(&blueprint.yaml()).unwrap();
-    let mut objects = survey.desired.objects().map(bootstrap::object::ObjectId::of);
+    let mut objects = survey.desired.objects().map(bootstrap::k8s::object::ObjectId::of);
     let id = objects.find(|id| id.kind == "RoleBinding").unwrap();
     drop(objects);
     let mut plan_after = |message: &str| {

@@ -1,8 +1,8 @@
 //! Changes of version.
 
 use bootstrap::desired::Component::ApiServer;
+use bootstrap::model::record::{UPGRADE_PATH, Upgrade};
 use bootstrap::plan::{self, Lifecycle, Operation, Plan, Scope, Step};
-use bootstrap::record::{UPGRADE_PATH, Upgrade};
 use petgraph::algo::has_path_connecting;
 use serde_json::json;
 

@@ -3,16 +3,17 @@
 use std::path::Path;
 
 use bootstrap::desired::addons::Addon;
-use bootstrap::desired::objects::Bundle;
-use bootstrap::desired::{Desired, Library, RoleSources};
-use bootstrap::{spec, yaml};
+use bootstrap::desired::objects::ManifestSet;
+use bootstrap::desired::{Desired, RoleCatalog, RoleSources};
+use bootstrap::k8s::yaml;
+use bootstrap::spec;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
 use crate::support::*;
 
 pub fn addon(name: &str, variables: &str) -> Addon {
-    let chosen = Library::built_in().addons_of(&cluster(&with(STACKED, variables)));
+    let chosen = RoleCatalog::built_in().addons_of(&cluster(&with(STACKED, variables)));
     chosen
         .unwrap_or_else(|errors| panic!("{errors}"))
         .into_iter()
@@ -21,15 +22,18 @@ pub fn addon(name: &str, variables: &str) -> Addon {
 }
 
 /// `None` without upstream's file, which must be the very one that is pinned.
-fn assembled(name: &str, file: &str, variables: &str) -> Option<Bundle> {
+fn assembled(name: &str, file: &str, variables: &str) -> Option<ManifestSet> {
     let text = std::fs::read_to_string(upstream(&format!("manifests/{file}"))?).unwrap();
     let addon = addon(name, variables);
-    assert!(format!("{:?}", addon.sources).contains(&bootstrap::digest::Digest::of(&text).short()));
+    assert!(
+        format!("{:?}", addon.sources)
+            .contains(&bootstrap::base::digest::Digest::of(&text).short())
+    );
     Some(addon.assemble(yaml::objects(&text).unwrap()).unwrap_or_else(|error| panic!("{error}")))
 }
 
 #[track_caller]
-fn find<'a>(bundle: &'a Bundle, kind: &str, name: &str) -> &'a Value {
+fn find<'a>(bundle: &'a ManifestSet, kind: &str, name: &str) -> &'a Value {
     bundle.objects.iter().find(|it| it["kind"] == kind && it["metadata"]["name"] == name).unwrap()
 }
 
@@ -46,7 +50,7 @@ fn flannel() {
     let plugin = "kube_network_plugin: flannel\nkube_pods_subnet: 10.99.0.0/16";
     let variables = format!("{plugin}\nflannel_mtu: 1400\ngithub_image_repo: mirror.example:5000");
     let Some(bundle) = assembled("flannel", "flannel-v0.28.9.yaml", &variables) else { return };
-    let config = |bundle: &Bundle| -> Value {
+    let config = |bundle: &ManifestSet| -> Value {
         serde_json::from_str(
             find(bundle, "ConfigMap", "kube-flannel-cfg")["data"]["net-conf.json"]
                 .as_str()
@@ -54,7 +58,7 @@ fn flannel() {
         )
         .unwrap()
     };
-    let arguments = |bundle: &Bundle| {
+    let arguments = |bundle: &ManifestSet| {
         container(find(bundle, "DaemonSet", "kube-flannel-ds"))["args"].to_string()
     };
     assert_eq!(config(&bundle)["Network"], "10.99.0.0/16");
@@ -221,7 +225,7 @@ async fn the_rarer_settings_find_their_targets() {
             spec::sketch(&inventory(&with(SINGLE, &format!("{mirror}\n{variables}")))).unwrap();
         cluster.addons.helm = None;
         let bundles = cache
-            .bundles(&Library::built_in().addons_of(&cluster).unwrap(), &cluster)
+            .bundles(&RoleCatalog::built_in().addons_of(&cluster).unwrap(), &cluster)
             .await
             .unwrap();
         let objects = json!(bundles.iter().find(|it| it.name == name).unwrap().objects).to_string();
@@ -237,7 +241,7 @@ fn dns_settings_reach_the_corefiles() {
     let variables = "enable_nodelocaldns: true\nenable_dns_autoscaler: true\nupstream_dns_servers: [192.0.2.53]\n\
                      coredns_external_zones: [{zones: [corp.example], nameservers: [192.0.2.54], cache: 0}]\n\
                      nodelocaldns_external_zones: [{zones: [lab.example], nameservers: [192.0.2.55]}]\ndns_etchosts: 192.0.2.7 printer";
-    let (cluster, library) = (cluster(&with(STACKED, variables)), Library::built_in());
+    let (cluster, library) = (cluster(&with(STACKED, variables)), RoleCatalog::built_in());
     assert_eq!(
         cluster.nodes["w1"].machine.as_ref().unwrap().kubelet.config["clusterDNS"],
         json!(["169.254.25.10"])
@@ -269,7 +273,7 @@ fn dns_settings_reach_the_corefiles() {
 #[test]
 fn a_release_is_pinned_or_supplied() {
     let refused = |variables: &str| {
-        Library::built_in()
+        RoleCatalog::built_in()
             .addons_of(&cluster(&with(SINGLE, variables)))
             .err()
             .map(|it| it.to_string())
@@ -287,9 +291,9 @@ fn a_release_is_pinned_or_supplied() {
     assert!(refused("kube_network_plugin: custom_cni").unwrap().contains("nothing to install"));
 }
 
-fn users(declaration: &str, manifest: &str) -> Result<Bundle, String> {
+fn users(declaration: &str, manifest: &str) -> Result<ManifestSet, String> {
     let addons = vec![(Path::new("roles/addons/own.yaml").into(), declaration.into())];
-    let library = Library::new(&RoleSources { addons, ..RoleSources::default() })
+    let library = RoleCatalog::new(&RoleSources { addons, ..RoleSources::default() })
         .map_err(|it| it.to_string())?;
     let mut cluster = cluster(SINGLE);
     spec::add_addon_variables(&mut cluster, &inventory(SINGLE), library.addons.variables())

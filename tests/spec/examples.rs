@@ -1,4 +1,5 @@
-use bootstrap::spec::{self, Balancer};
+use bootstrap::model::Balancer;
+use bootstrap::spec;
 
 use crate::support::*;
 

@@ -4,16 +4,15 @@ use std::collections::BTreeMap;
 use std::process::Command;
 use std::time::{Duration, UNIX_EPOCH};
 
-use bootstrap::desired::objects::Bundle;
+use bootstrap::base::digest::Digest;
+use bootstrap::desired::objects::ManifestSet;
 use bootstrap::desired::{Desired, Mode};
-use bootstrap::digest::Digest;
-use bootstrap::object::ObjectId;
-use bootstrap::observe::{
-    ApiState, Contents, FileState, Metadata, NodeState, Observed, parse_facts,
-};
+use bootstrap::k8s::object::ObjectId;
+use bootstrap::model::record::SERVED_PATH;
+use bootstrap::observe::parse_facts;
+use bootstrap::observe::preflight::{self, Examination, RegistryProbe};
 use bootstrap::plan::{self, Scope};
-use bootstrap::preflight::{self, Examination, RegistryProbe};
-use bootstrap::record::SERVED_PATH;
+use bootstrap::state::{ApiState, Contents, FileState, Metadata, NodeState, Observed};
 
 use crate::support::*;
 
@@ -235,7 +234,7 @@ fn only_the_registries_of_add_ons_that_run_everywhere_are_probed() {
     let network = desired.cluster.network.fabric.plugin.name();
     for (name, image) in [(network, "cni.test/agent:1"), ("metrics-server", "other.test/app:1")] {
         let (name, images) = (name.into(), [image.into()].into());
-        desired.bundles.push(Bundle { name, images, ..desired.bundles[0].clone() });
+        desired.bundles.push(ManifestSet { name, images, ..desired.bundles[0].clone() });
     }
     let script = RegistryProbe::script(&desired, &desired.cluster.nodes["w1"]);
     assert!(script.as_str().contains("try_server cni.test 443"));

@@ -2,18 +2,18 @@
 
 use std::path::Path;
 
-use bootstrap::desired::{Desired, Library, RoleSources};
+use bootstrap::desired::{Desired, RoleCatalog, RoleSources};
 use bootstrap::spec;
 
 use crate::support::{STACKED, bare, cluster, inventory, with};
 
-fn library(roles: &[(&str, &str)]) -> Result<Library, String> {
+fn library(roles: &[(&str, &str)]) -> Result<RoleCatalog, String> {
     let source = |(name, text): &(&str, &str)| {
         (Path::new(&format!("roles/{name}.yaml")).into(), text.to_string())
     };
     let sources =
         RoleSources { roles: roles.iter().map(source).collect(), ..RoleSources::default() };
-    Library::new(&sources).map_err(|problems| problems.to_string())
+    RoleCatalog::new(&sources).map_err(|problems| problems.to_string())
 }
 
 fn desired(text: &str, role: &str) -> Result<Desired, String> {

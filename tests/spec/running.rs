@@ -1,6 +1,6 @@
 //! What the records of a live cluster settle, and forbid.
 
-use bootstrap::spec::Cluster;
+use bootstrap::model::Cluster;
 use insta::assert_snapshot;
 
 use crate::support::*;

@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use bootstrap::desired::Desired;
 use bootstrap::inventory::Inventory;
-use bootstrap::observe::Facts;
-use bootstrap::record::{Owned, Peer, RECORD_VERSION, Record};
-use bootstrap::spec::{self, Cluster};
+use bootstrap::model::record::{Owned, Peer, RECORD_VERSION, Record};
+use bootstrap::model::{Cluster, Facts};
+use bootstrap::spec;
 use ipnetwork::IpNetwork;
 
 pub const SINGLE: &str = include_str!("../../inventories/single.yaml");

@@ -7,8 +7,9 @@ use std::process::Command;
 use std::time::UNIX_EPOCH;
 
 use bootstrap::desired::Desired;
-use bootstrap::observe::{NodeState, Observed, parse_facts};
+use bootstrap::observe::parse_facts;
 use bootstrap::plan::{self, Content, Operation, Plan, Scope};
+use bootstrap::state::{NodeState, Observed};
 
 use crate::support::*;
 
@@ -31,7 +32,7 @@ fn sh(code: &str, programs: &[(&str, &str)]) -> (bool, String) {
 fn releases(outcome: &str) -> Vec<Machines> {
     let lines = include_str!("os-releases.txt").lines();
     let machine = |release: &str| {
-        let probe = include_str!("../../src/observe/facts.sh");
+        let probe = include_str!("../../src/remote/scripts/probes/facts.sh");
         let code = format!("{probe}\nos_release ./os-release");
         let (_, answer) = sh(&code, &[("os-release", &release.replace('|', "\n"))]);
         let found = parse_facts(&answer, UNIX_EPOCH..=UNIX_EPOCH).unwrap();
@@ -174,8 +175,8 @@ fn modules_that_left_the_repositories_ask_for_an_update_and_a_reboot() {
     let code = format!(
         "{}\n{}\npackage_manager=dnf packages_use_proxy=false package_lock_timeout=0
         install_packages haproxy {modules}",
-        include_str!("../../src/execute/library/files.sh"),
-        include_str!("../../src/execute/library/packages.sh"),
+        include_str!("../../src/remote/scripts/operations/files.sh"),
+        include_str!("../../src/remote/scripts/operations/packages.sh"),
     );
     let without = |package: &str| {
         sh(&code, &[("dnf", &format!("echo 'No match for argument: {package}'; exit 1"))])
@@ -232,8 +233,8 @@ fn a_held_lock_is_waited_for_and_other_failures_are_not() {
             let code = format!(
                 "{}\n{}\npackage_manager={manager} packages_use_proxy=false package_lock_timeout={timeout}
                 install_packages haproxy",
-                include_str!("../../src/execute/library/files.sh"),
-                include_str!("../../src/execute/library/packages.sh"),
+                include_str!("../../src/remote/scripts/operations/files.sh"),
+                include_str!("../../src/remote/scripts/operations/packages.sh"),
             );
             sh(&code, &[(program, body), ("sleep", ":"), ("dpkg", ":")])
         };

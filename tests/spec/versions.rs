@@ -1,5 +1,6 @@
 //! What works with what.
 
+use bootstrap::model::Cluster;
 use bootstrap::spec;
 
 use crate::support::*;
@@ -125,7 +126,7 @@ fn the_defaults_need_no_lookup_and_have_the_security_fixes() {
     }
 }
 
-fn renamed_flags(cluster: &spec::Cluster) -> String {
+fn renamed_flags(cluster: &Cluster) -> String {
     let is_renamed =
         |name: &str| ["corrupt", "progress", "gates"].iter().any(|it| name.contains(it));
     let flags = cluster.etcd.flags.iter().filter(|(name, _)| is_renamed(name));

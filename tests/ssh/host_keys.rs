@@ -3,8 +3,8 @@
 use std::fs;
 use std::process::Command;
 
-use bootstrap::fleet::Fleet;
-use bootstrap::ssh::{Error, Target};
+use bootstrap::remote::fleet::Fleet;
+use bootstrap::remote::ssh::{Error, Target};
 
 use crate::operator::{DEADLINE, Operator, with_arguments};
 use crate::relay::{Fault, Relay};

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::time::Duration;
 
-use bootstrap::lock::{Lock, LockError, NOT_HELD, Timing};
-use bootstrap::ssh::{Connection, Connector, Target};
+use bootstrap::remote::lock::{Lock, LockError, NOT_HELD, Timing};
+use bootstrap::remote::ssh::{Connection, Connector, Target};
 use futures::future::join_all;
 
 use crate::operator::{DEADLINE, Operator, connect, eventually, stdout};

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use bootstrap::ssh::{Connector, Environment, Error, Target};
+use bootstrap::remote::ssh::{Connector, Environment, Error, Target};
 use futures::future::join_all;
 
 use crate::operator::{DEADLINE, Operator, connect, stdout, with_arguments};

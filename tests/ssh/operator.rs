@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use bootstrap::ssh::{
+use bootstrap::remote::ssh::{
     Arguments, Connection, Connector, Environment, Error, Options, Target, Terminal,
 };
 use secrecy::SecretString;

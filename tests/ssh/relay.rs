@@ -2,7 +2,7 @@
 
 use std::future::pending;
 
-use bootstrap::ssh::Target;
+use bootstrap::remote::ssh::Target;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 

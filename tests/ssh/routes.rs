@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 use std::time::Duration;
 
-use bootstrap::ssh::{Error, Target};
+use bootstrap::remote::ssh::{Error, Target};
 use futures::future::join_all;
 
 use crate::operator::{DEADLINE, Operator, stdout, with_arguments};

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use bootstrap::ssh::Error;
+use bootstrap::remote::ssh::Error;
 use futures::future::join_all;
 use tokio::io::AsyncReadExt;
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use bootstrap::ssh::Target;
+use bootstrap::remote::ssh::Target;
 use tempfile::TempDir;
 
 pub const PASSWORD: &str = "open $esame";

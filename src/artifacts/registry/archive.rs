@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::artifacts::Cached;
 use crate::artifacts::store::{Draft, Store};
-use crate::digest::Digest;
+use crate::base::digest::Digest;
 
 /// The archive's index names the one manifest, not the registry's index: containerd would miss
 /// the other platforms that its node can run.

@@ -5,8 +5,8 @@ use std::fmt;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use crate::digest::Digest;
-use crate::spec::Architecture;
+use crate::base::digest::Digest;
+use crate::model::Architecture;
 
 pub const ACCEPTED: &str = "application/vnd.oci.image.index.v1+json, \
     application/vnd.oci.image.manifest.v1+json, \

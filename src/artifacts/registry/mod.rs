@@ -16,8 +16,8 @@ pub(super) use self::auth::Access;
 use self::manifest::{Descriptor, Document, Platform};
 use super::http::Challenge;
 use super::{Cache, Cached, Error, blocking};
-use crate::digest::Digest;
-use crate::spec::{Architecture, Artifact};
+use crate::base::digest::Digest;
+use crate::model::{Architecture, Artifact};
 
 /// An index may list further indexes.
 const MAX_DEPTH: usize = 4;

@@ -162,6 +162,6 @@ fn short_references_are_spelt_out() {
         ("mirror:5000/a", "mirror:5000/a:latest"),
         ("mirror:5000/a:1@sha256:00", "mirror:5000/a@sha256:00"),
     ] {
-        assert_eq!(crate::image::normalise(short), full);
+        assert_eq!(crate::k8s::image::normalise(short), full);
     }
 }

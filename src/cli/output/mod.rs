@@ -19,7 +19,7 @@ pub use file::{write_private, write_private_bytes};
 pub use page::{Page, Tone, clean};
 pub use tracer::trace;
 
-pub(crate) use crate::secret::redact;
+pub(crate) use crate::base::secret::redact;
 
 /// The live part of standard error. Everything else that is said scrolls by above it.
 pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);

@@ -3,7 +3,7 @@
 use console::Style;
 
 use super::redact::redact;
-use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {

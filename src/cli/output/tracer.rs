@@ -9,7 +9,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use super::{Page, Tone, log};
-use crate::waiting;
+use crate::remote::waiting;
 
 pub fn trace(verbosity: u8) {
     let shown = match verbosity {

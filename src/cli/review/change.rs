@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde::Serialize;
 use similar::TextDiff;
 
+use crate::base::digest::Digest;
 use crate::cli::output::Tone;
 use crate::cli::output::redact::{redact, redact_versions};
-use crate::digest::Digest;
 use crate::plan::{self, Action, Detail};
 
 /// After this a diff is still right, but may be longer than it need be.

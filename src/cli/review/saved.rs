@@ -10,9 +10,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Review, VERSION};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::digest::Digest;
 use crate::cli::output;
-use crate::diagnostic::Diagnostic;
-use crate::digest::Digest;
 use crate::plan::{Plan, Scope};
 
 const LARGEST_MIB: u64 = 512;

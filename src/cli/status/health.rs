@@ -12,10 +12,9 @@ use crate::cli::output::Page;
 use crate::cli::output::redact::redact;
 use crate::cli::session::Proposal;
 use crate::desired::{Component, urls};
-use crate::observe::Observed;
+use crate::model::{Balancer, Cluster, Roles, Status};
 use crate::plan::gates::{Unmet, Verdict, verdicts};
-use crate::spec::{Balancer, Cluster, Roles, Status};
-use crate::survey::Survey;
+use crate::state::{Observed, Survey};
 
 pub const VERSION: u32 = 1;
 
@@ -232,7 +231,7 @@ pub fn certificates(survey: &Survey) -> Vec<Certificate> {
     let now = OffsetDateTime::from(survey.observed.now).unix_timestamp();
     let mut found = survey.certificates();
     found.sort_by_key(|(_, _, certificate)| certificate.not_after);
-    let describe = |(node, path, certificate): (String, String, crate::pki::Certificate)| {
+    let describe = |(node, path, certificate): (String, String, crate::k8s::pki::Certificate)| {
         let end = OffsetDateTime::UNIX_EPOCH
             .saturating_add(SignedDuration::seconds(certificate.not_after));
         let (hour, minute, second) = end.to_hms();

@@ -16,7 +16,7 @@ use super::source::SourceArgs;
 use crate::desired::Component;
 use crate::execute::Checker;
 use crate::plan::{self, Scope};
-use crate::survey::Survey;
+use crate::state::Survey;
 use health::NetworkCheck;
 pub use health::{Health, certificates};
 pub use problems::{Problem, problems};

@@ -8,10 +8,9 @@ use serde::Serialize;
 use crate::cli::output::redact::redact;
 use crate::cli::output::{Page, Tone};
 use crate::desired::{Component, Setup};
-use crate::observe::{NodeState, Part};
+use crate::model::{Balancer, Node};
 use crate::plan::safety::{Census, Service, Standing};
-use crate::spec::{Balancer, Node};
-use crate::survey::Survey;
+use crate::state::{NodeState, Part, Survey};
 
 const APPLY: &str = "`bootstrap apply`";
 const DEFRAG: &str = "`bootstrap defrag`; if that frees too little, raise etcd_quota_backend_bytes";
@@ -252,7 +251,7 @@ fn api(Survey { desired, observed }: &Survey) -> Vec<Problem> {
         return vec![Problem::new("api", "no API server answers", APPLY).because(cause)];
     };
     let not_ready = api.nodes.iter().filter(|(_, object)| !object.ready);
-    let problem = |(name, object): (&String, &crate::observe::NodeObject)| {
+    let problem = |(name, object): (&String, &crate::state::NodeObject)| {
         let remedy =
             match observed.nodes.contains_key(name) && desired.cluster.nodes.contains_key(name) {
                 true => format!("{APPLY}; `bootstrap logs {name} kubelet` has more"),

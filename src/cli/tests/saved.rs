@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::plans::{rollout, small};
+use crate::base::digest::Digest;
 use crate::cli::review::{Review, Saved};
-use crate::digest::Digest;
 use crate::plan::Scope;
 
 #[test]

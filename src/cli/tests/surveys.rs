@@ -6,20 +6,20 @@ use std::time::{Duration, SystemTime};
 use clap::Parser;
 use insta::assert_snapshot;
 
+use crate::base::diagnostic::Diagnostic;
 use crate::cli::output;
 use crate::cli::scope::ScopeArgs;
 use crate::cli::session::Proposal;
 use crate::cli::status::Health;
 use crate::desired::{Component, Desired, Mode};
-use crate::diagnostic::Diagnostic;
 use crate::inventory::Inventory;
-use crate::observe::{
-    ApiState, Contents, EtcdStatus, Facts, FileState, Member, Membership, Metadata, NodeObject,
-    NodeState, Observed,
-};
+use crate::model::Facts;
 use crate::plan::{Plan, Scope};
 use crate::spec;
-use crate::survey::Survey;
+use crate::state::{
+    ApiState, Contents, EtcdStatus, FileState, Member, Membership, Metadata, NodeObject, NodeState,
+    Observed, Survey,
+};
 
 const INVENTORY: &str = "
 all:

@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime};
 use crate::cli::review::Review;
 use crate::cli::status::Problem;
 use crate::desired::Component;
-use crate::fleet::Fleet;
-use crate::survey::Survey;
+use crate::remote::fleet::Fleet;
+use crate::state::Survey;
 
 /// What one look found, as far as it got. What it could not learn is left out, never kept stale.
 #[derive(Default)]

@@ -15,9 +15,9 @@ use crate::cli::output::{self, Page, Tone};
 use crate::cli::project::Project;
 use crate::cli::session::{Proposal, Session};
 use crate::cli::status::problems;
-use crate::lock::{Lock, LockError};
 use crate::plan::Scope;
-use crate::survey::Survey;
+use crate::remote::lock::{Lock, LockError};
+use crate::state::Survey;
 
 pub struct Watcher<'a> {
     args: &'a Args,

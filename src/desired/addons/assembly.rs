@@ -6,14 +6,14 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::{Addon, edit};
-use crate::desired::objects::{Bundle, CONFIG_DIGEST};
-use crate::diagnostic::Diagnostic;
-use crate::digest::Digest;
-use crate::object::{self, ObjectId};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::digest::Digest;
+use crate::desired::objects::{CONFIG_DIGEST, ManifestSet};
+use crate::k8s::object::{self, ObjectId};
 
 impl Addon {
     /// `objects` are those of its sources, in their order.
-    pub fn assemble(&self, mut objects: Vec<Value>) -> Result<Bundle, Diagnostic> {
+    pub fn assemble(&self, mut objects: Vec<Value>) -> Result<ManifestSet, Diagnostic> {
         objects.extend(self.objects.iter().cloned());
         for (origin, edit) in &self.edits {
             edit.apply(&mut objects).map_err(|error| self.problem(error).at(origin.clone()))?;
@@ -21,7 +21,7 @@ impl Addon {
         self.finish(objects).map_err(|error| self.problem(error))
     }
 
-    fn finish(&self, mut objects: Vec<Value>) -> Result<Bundle> {
+    fn finish(&self, mut objects: Vec<Value>) -> Result<ManifestSet> {
         for (old, new) in &self.images {
             edit::move_image(&mut objects, old, new)?;
         }
@@ -36,8 +36,9 @@ impl Addon {
 
         let containers = objects.iter_mut().flat_map(object::containers);
         let own = containers.filter_map(|container| Some(container["image"].as_str()?.to_owned()));
-        let images = own.chain(self.extra_images.clone()).map(|it| crate::image::normalise(&it));
-        Ok(Bundle {
+        let images =
+            own.chain(self.extra_images.clone()).map(|it| crate::k8s::image::normalise(&it));
+        Ok(ManifestSet {
             name: self.name.clone(),
             images: images.collect(),
             conditions: self.conditions(&objects)?,

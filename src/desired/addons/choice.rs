@@ -9,8 +9,8 @@ use serde_saphyr::Spanned;
 use super::fill::{Filler, drop_nulls};
 use super::format::{Edit, Entry, Location};
 use super::{Addon, Declaration, Source};
-use crate::diagnostic::{Diagnostic, Origin};
-use crate::spec::{Addons, Artifact};
+use crate::base::diagnostic::{Diagnostic, Origin};
+use crate::model::{Addons, Artifact};
 
 impl Declaration {
     /// `None` if the add-on is off.
@@ -44,7 +44,7 @@ impl Declaration {
             values: self.values(filler)?,
             objects: self.each(filler, &file.objects, |_, mut object| {
                 drop_nulls(&mut object);
-                crate::object::check(&object).map(|()| object)
+                crate::k8s::object::check(&object).map(|()| object)
             })?,
             edits: self.edits(filler, settings)?,
             images: images.filter_map(|(old, new)| Some((old, new?))).collect(),

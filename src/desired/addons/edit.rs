@@ -5,8 +5,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 
 use super::format::Edit;
-use crate::spec::Patch;
-use crate::{object, patch, yaml};
+use crate::k8s::patch::{self, Patch};
+use crate::k8s::{object, yaml};
 
 /// Whether `Kind/name` names the object.
 pub(super) fn is_target(target: &str, object: &Value) -> bool {

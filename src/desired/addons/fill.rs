@@ -23,7 +23,7 @@ impl Filler<'_> {
     }
 
     pub fn text(&self, template: &str) -> Result<String> {
-        Ok(crate::secret::render(&self.context, |context| {
+        Ok(crate::base::secret::render(&self.context, |context| {
             self.environment.render_str(template, context)
         })?)
     }

@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
+use crate::base::digest::Digest;
 pub(super) use crate::desired::roles::Entry;
-use crate::digest::Digest;
 
 pub const VERSION: u32 = 1;
 

@@ -22,8 +22,8 @@ use serde_json::{Map, Value};
 use self::fill::Filler;
 use self::format::{AddonFile, Edit, Health};
 use super::objects::CORE;
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
-use crate::spec::{Artifact, Cluster};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::model::{Artifact, Cluster};
 
 const FORMAT_HINT: &str = "docs/addons.md has the format";
 

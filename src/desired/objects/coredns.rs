@@ -5,9 +5,9 @@ use minijinja::{Environment, context};
 use serde_json::{Value, json};
 
 use super::{CONFIG_DIGEST, RBAC, cluster_binding, object, service_account};
-use crate::digest::Digest;
-use crate::patch;
-use crate::spec::{Cluster, Dns};
+use crate::base::digest::Digest;
+use crate::k8s::patch;
+use crate::model::{Cluster, Dns};
 
 pub(super) fn objects(cluster: &Cluster, templates: &Environment) -> Result<Vec<Value>, String> {
     let files = files(&cluster.dns, templates).map_err(|error| format!("the Corefile: {error}"))?;

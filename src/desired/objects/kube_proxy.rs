@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use super::{CONFIG_DIGEST, cluster_binding, object, readable_by_nodes, service_account};
-use crate::digest::Digest;
-use crate::object::ObjectId;
-use crate::spec::{Cluster, Node};
-use crate::{kubeconfig, yaml};
+use crate::base::digest::Digest;
+use crate::k8s::object::ObjectId;
+use crate::k8s::{kubeconfig, yaml};
+use crate::model::{Cluster, Node};
 
 /// On nodes whose settings differ from the usual ones: which DaemonSet runs there.
 const VARIANT: &str = "bootstrap.k8s/kube-proxy";

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::{RBAC, object, readable_by_nodes};
 use crate::desired::kubeadm;
-use crate::object::ObjectId;
-use crate::spec::Cluster;
-use crate::yaml;
+use crate::k8s::object::ObjectId;
+use crate::k8s::yaml;
+use crate::model::Cluster;
 
 pub(super) fn objects(cluster: &Cluster) -> Result<Vec<Value>, String> {
     let config_map = |name, key: &str, text: String| {
@@ -26,7 +26,7 @@ pub(super) fn objects(cluster: &Cluster) -> Result<Vec<Value>, String> {
     if let Some(machine) = workers_first.filter_map(|node| node.machine.as_ref()).next() {
         // A node that is joined by hand has no such file.
         let mut config = machine.kubelet.config.clone();
-        config.retain(|_, value| value != crate::spec::POD_RESOLV_CONF);
+        config.retain(|_, value| value != crate::model::POD_RESOLV_CONF);
         objects.push(config_map("kubelet-config", "kubelet", yaml::to_string(&config)));
     }
     objects.extend(readable_by_nodes("kubeadm:nodes-kubeadm-config", "kubeadm-config"));

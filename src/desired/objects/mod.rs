@@ -16,10 +16,13 @@ pub(crate) use kube_proxy::config_map as kube_proxy_config_map;
 pub use kubeadm::{cluster_info, join_objects};
 pub use placement::HOLD;
 
-use crate::object::ObjectId;
-use crate::spec::{Cluster, Node};
+use crate::k8s::object::ObjectId;
+use crate::k8s::object::{self, managed as object};
+use crate::model::{Cluster, Node};
 
-pub const NAMESPACE: &str = "kube-system";
+#[doc(hidden)]
+pub use crate::compat::objects::*;
+
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 /// On a pod template: the digest of the pod's configuration, so that a change rolls the pods.
 pub(super) const CONFIG_DIGEST: &str = "bootstrap.k8s/config";
@@ -28,7 +31,7 @@ pub(super) const CORE: [&str; 3] = ["kubeadm", "kube-proxy", "coredns"];
 
 /// Objects that are applied together.
 #[derive(Clone, Debug, Default)]
-pub struct Bundle {
+pub struct ManifestSet {
     pub name: String,
     pub objects: Vec<Value>,
     /// The bundles that must be healthy first, if the cluster has them.
@@ -46,18 +49,18 @@ pub struct Bundle {
 pub(super) fn bundles(
     cluster: &Cluster,
     templates: &Environment,
-    addons: Vec<Bundle>,
-) -> Result<Vec<Bundle>, String> {
+    addons: Vec<ManifestSet>,
+) -> Result<Vec<ManifestSet>, String> {
     let core = [
         kubeadm::objects(cluster)?,
         kube_proxy::objects(cluster),
         coredns::objects(cluster, templates)?,
     ];
-    let bundle = |(name, objects): (&str, _)| Bundle {
+    let bundle = |(name, objects): (&str, _)| ManifestSet {
         name: name.into(),
         objects,
         tolerates_gates: true,
-        ..Bundle::default()
+        ..ManifestSet::default()
     };
     let mut bundles: Vec<_> = CORE.into_iter().zip(core).map(bundle).chain(addons).collect();
 
@@ -76,15 +79,6 @@ pub(super) fn bundles(
     Ok(bundles)
 }
 
-/// One of bootstrap's notes in the API.
-pub fn note(name: &str, data: Value) -> Value {
-    object("v1", "ConfigMap", name, json!({ "data": data }))
-}
-
-pub fn note_id(name: &str) -> ObjectId {
-    ObjectId::of(&note(name, Value::Null))
-}
-
 pub(super) fn node_labels(cluster: &Cluster, node: &Node) -> BTreeMap<String, String> {
     let mut labels = BTreeMap::from_iter(kube_proxy::label(cluster, node));
     if node.roles.control_plane {
@@ -100,19 +94,6 @@ pub(super) fn node_labels(cluster: &Cluster, node: &Node) -> BTreeMap<String, St
     labels
 }
 
-fn object(api_version: &str, kind: &str, name: &str, body: Value) -> Value {
-    let mut object = json!({
-        "apiVersion": api_version,
-        "kind": kind,
-        "metadata": { "name": name, "labels": { "app.kubernetes.io/managed-by": "bootstrap" } },
-    });
-    if !kind.starts_with("Cluster") {
-        object["metadata"]["namespace"] = json!(NAMESPACE);
-    }
-    json_patch::merge(&mut object, &body);
-    object
-}
-
 fn service_account(name: &str) -> Value {
     object("v1", "ServiceAccount", name, json!({}))
 }
@@ -121,7 +102,7 @@ fn service_account(name: &str) -> Value {
 fn cluster_binding(name: &str, role: &str, account: &str) -> Value {
     let body = json!({
         "roleRef": { "apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role },
-        "subjects": [{ "kind": "ServiceAccount", "name": account, "namespace": NAMESPACE }],
+        "subjects": [{ "kind": "ServiceAccount", "name": account, "namespace": object::NAMESPACE }],
     });
     object(RBAC, "ClusterRoleBinding", name, body)
 }

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::Bundle;
-use crate::object::{self, ObjectId};
-use crate::spec::{Cluster, Probe, Taint};
+use super::ManifestSet;
+use crate::k8s::object::{self, ObjectId};
+use crate::model::{Cluster, Probe, Taint};
 
 /// On a node: the network that must not start there yet.
 pub const HOLD: &str = "bootstrap.k8s/hold-network";
 
-pub(super) fn adjust(bundle: &mut Bundle, cluster: &Cluster) {
+pub(super) fn adjust(bundle: &mut ManifestSet, cluster: &Cluster) {
     let fabric = cluster.network.fabric;
     let is_network = bundle.name == fabric.plugin.name();
     let conditions = || cluster.readiness.rules.iter().flat_map(|rule| &rule.conditions);

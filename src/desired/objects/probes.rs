@@ -5,8 +5,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{coredns, object};
-use crate::digest::Digest;
-use crate::spec::Cluster;
+use crate::base::digest::Digest;
+use crate::model::Cluster;
 
 /// Of the Service and the ConfigMap, and the pods' label.
 pub const NAME: &str = "bootstrap-network-check";

@@ -6,13 +6,13 @@ use serde_json::Value as Json;
 
 use super::Definition;
 use super::format::{Declaration, Entry, timeout_seconds};
+use crate::base::diagnostic::Diagnostic;
+use crate::base::secret;
+use crate::base::shell::quote;
+use crate::base::text::Text;
 use crate::desired::context::Shared;
 use crate::desired::{Binaries, Command, File, Mode, Placement, Pod, Resource, Role, Service};
-use crate::diagnostic::Diagnostic;
-use crate::secret;
-use crate::shell::quote;
-use crate::spec::Machine;
-use crate::text::Text;
+use crate::model::Machine;
 
 /// `None` if the role is not for this node.
 pub(super) fn expand(

@@ -18,9 +18,9 @@ use self::format::{Declaration, RoleFile};
 use super::addons::{Addon, Catalog};
 use super::context::Shared;
 use super::{Role, template};
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
-use crate::digest::Digest;
-use crate::spec::{Cluster, Machine};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::digest::Digest;
+use crate::model::{Cluster, Machine};
 
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/roles");
 
@@ -36,7 +36,7 @@ pub struct RoleSources {
     pub templates: BTreeMap<String, String>,
 }
 
-pub struct Library {
+pub struct RoleCatalog {
     environment: Environment<'static>,
     /// Each after those that it follows.
     roles: Vec<Definition>,
@@ -53,7 +53,7 @@ struct Definition {
     late: bool,
 }
 
-impl Library {
+impl RoleCatalog {
     pub fn new(user: &RoleSources) -> Result<Self, Diagnostics> {
         let environment = template::environment(user.templates.clone());
         let (mut roles, mut problems) = (BTreeMap::new(), Diagnostics::default());
@@ -100,8 +100,8 @@ impl Library {
     }
 
     pub fn built_in() -> &'static Self {
-        static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
-            Library::new(&RoleSources::default()).expect("the built-in roles are valid")
+        static LIBRARY: LazyLock<RoleCatalog> = LazyLock::new(|| {
+            RoleCatalog::new(&RoleSources::default()).expect("the built-in roles are valid")
         });
         &LIBRARY
     }

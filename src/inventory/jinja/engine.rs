@@ -8,7 +8,7 @@ use serde_json::{Map, Value as Json};
 
 use super::scope::Scope;
 use super::{OMIT, environment, is_template, python};
-use crate::diagnostic::{Diagnostic, Origin};
+use crate::base::diagnostic::{Diagnostic, Origin};
 use crate::inventory::graph::HostId;
 use crate::inventory::{EvalError, Inventory, Raw, Resolved, limits};
 

@@ -78,7 +78,7 @@ fn locate(scope: &Scope, name: &str) -> Option<PathBuf> {
 }
 
 fn remember_secret(scope: &Scope, secret: &str) {
-    crate::secret::learn([secret.into()]);
+    crate::base::secret::learn([secret.into()]);
     let mut secrets =
         scope.engine.inventory.looked_up.lock().unwrap_or_else(PoisonError::into_inner);
     if !secrets.iter().any(|known| known.expose_secret() == secret) {

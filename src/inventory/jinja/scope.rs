@@ -11,11 +11,11 @@ use secrecy::ExposeSecret;
 use super::engine::{Cause, Engine, Failure, Outcome, Rendered, Trail};
 use super::views::{HostVars, Names, PretendedFact};
 use super::{invalid, is_template, python, rewrite};
-use crate::diagnostic::{Diagnostic, Origin};
+use crate::base::diagnostic::{Diagnostic, Origin};
+use crate::base::secret::{self, Decoys};
 use crate::inventory::graph::HostId;
 use crate::inventory::syntax::{literal, regex};
 use crate::inventory::{Raw, limits};
-use crate::secret::{self, Decoys};
 
 /// The name under which filters and lookups find the scope.
 const SELF: &str = "__scope";

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use serde::de::IgnoredAny;
 
 use super::scalar;
-use crate::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::inventory::raw::{Entry, Raw, Sealed};
 use crate::inventory::{VaultPasswords, limits};
 

@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 
 use super::{Act, Review, breach};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::Component::{self, Etcd};
-use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::plan::effect::Effect;
 use crate::plan::safety::{Absence, Census, Service, Standing, Verdict};
 use crate::plan::{Operation, StepId};

@@ -4,13 +4,15 @@
 use std::collections::BTreeSet;
 
 use super::{Act, Review, breach};
-use crate::desired::{Component::ApiServer, kubeadm};
-use crate::diagnostic::Diagnostics;
-use crate::encryption::{FLAG, Form, Key};
-use crate::observe::NodeState;
+use crate::base::diagnostic::Diagnostics;
+use crate::desired::Component::ApiServer;
+use crate::desired::kubeadm;
+use crate::k8s::encryption::{EncryptionConfig, FLAG, Key};
+use crate::k8s::flags::FlagEdits;
+use crate::model::record::REWRITTEN_PATH;
 use crate::plan::effect::Effect;
-use crate::plan::{Content, FlagEdits, Operation};
-use crate::record::REWRITTEN_PATH;
+use crate::plan::{Content, Operation};
+use crate::state::NodeState;
 
 /// A resource, and a key under which its objects may be stored.
 type Usage = (String, Key);
@@ -20,11 +22,11 @@ struct Server<'a> {
     state: &'a NodeState,
     /// Whether it has a manifest or a container.
     exists: bool,
-    file: Form,
+    file: EncryptionConfig,
     /// What it works with, if that is known.
-    loaded: Option<Form>,
+    loaded: Option<EncryptionConfig>,
     /// What the plan gives it, in order.
-    changes: Vec<(Act<'a>, Form)>,
+    changes: Vec<(Act<'a>, EncryptionConfig)>,
 }
 
 impl<'a> Review<'a> {
@@ -71,7 +73,7 @@ impl<'a> Review<'a> {
     }
 
     /// The last form that the server is certain to have loaded by then.
-    fn form_by<'s>(&self, server: &'s Server<'_>, then: Act<'_>) -> Option<&'s Form> {
+    fn form_by<'s>(&self, server: &'s Server<'_>, then: Act<'_>) -> Option<&'s EncryptionConfig> {
         let done = server.changes.iter().rev().find(|(act, _)| self.precedes(*act, then));
         done.map(|(_, form)| form).or(server.loaded.as_ref())
     }
@@ -80,11 +82,11 @@ impl<'a> Review<'a> {
         let path = kubeadm::encryption_path(self.cluster);
         let manifest_path = ApiServer.manifest_path(self.cluster);
         let server = |name: &'a str, state: &'a NodeState| {
-            let file = state.text(&path).and_then(|text| Form::parse(text).ok());
+            let file = state.text(&path).and_then(|text| EncryptionConfig::parse(text).ok());
             let file = file.map(|(form, _)| form);
             let (manifest, started) = (state.text(&manifest_path), state.pods.get(&ApiServer));
             let loaded = match manifest.map(|text| FlagEdits::value(text, FLAG)) {
-                Some(None) => Some(Form::default()),
+                Some(None) => Some(EncryptionConfig::default()),
                 _ => file.clone().filter(|_| !started.is_some_and(|at| state.is_newer(&path, *at))),
             };
             let (exists, file) =
@@ -102,9 +104,11 @@ impl<'a> Review<'a> {
                 Operation::WriteFile { content: Content::Encryption(form), .. } => form.clone(),
                 Operation::WriteFile { path, content, .. } if *path == manifest_path => {
                     let last = server.changes.last().map_or(&server.file, |(_, form)| form);
-                    if names_file(content) { last.clone() } else { Form::default() }
+                    if names_file(content) { last.clone() } else { EncryptionConfig::default() }
                 }
-                Operation::Remove { path: removed } if *removed == path => Form::default(),
+                Operation::Remove { path: removed } if *removed == path => {
+                    EncryptionConfig::default()
+                }
                 _ => continue,
             };
             server.changes.push((act, form));
@@ -136,11 +140,11 @@ fn stored(servers: &[Server<'_>]) -> BTreeSet<Usage> {
     usages
 }
 
-fn written(form: &Form) -> BTreeSet<Usage> {
+fn written(form: &EncryptionConfig) -> BTreeSet<Usage> {
     let usage = |(resource, key): (&String, &Option<Key>)| Some((resource.clone(), key.clone()?));
     form.writers.iter().filter_map(usage).collect()
 }
 
-fn reads(form: &Form, (resource, key): &Usage) -> bool {
+fn reads(form: &EncryptionConfig, (resource, key): &Usage) -> bool {
     form.writers.contains_key(resource) && form.readers.contains(key)
 }

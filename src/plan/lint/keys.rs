@@ -1,8 +1,9 @@
 //! Rules 10 and 11: a key is for root alone, and an authority's goes only to nodes that sign.
 
 use super::{Review, breach};
-use crate::desired::{Root, Store, kubeadm};
-use crate::diagnostic::Diagnostics;
+use crate::base::diagnostic::Diagnostics;
+use crate::desired::{Store, kubeadm};
+use crate::model::SigningKey;
 use crate::plan::{Content, Operation};
 
 impl Review<'_> {
@@ -21,7 +22,11 @@ impl Review<'_> {
                 let roles = self.cluster.nodes[act.host].roles;
                 let renews =
                     roles.control_plane && self.cluster.certificates.renewal_calendar.is_some();
-                if !(if *root == Root::Etcd { roles.etcd || renews } else { roles.control_plane }) {
+                if !(if *root == SigningKey::Etcd {
+                    roles.etcd || renews
+                } else {
+                    roles.control_plane
+                }) {
                     let fault = format!("puts the key of {root} on a node that never signs");
                     findings.push(breach(act.step, fault));
                 }

@@ -4,8 +4,9 @@
 use std::collections::BTreeMap;
 
 use super::{Act, Review, breach};
-use crate::desired::{Component::Etcd, urls};
-use crate::diagnostic::Diagnostics;
+use crate::base::diagnostic::Diagnostics;
+use crate::desired::Component::Etcd;
+use crate::desired::urls;
 use crate::plan::Operation;
 use crate::plan::effect::Effect;
 

@@ -20,10 +20,10 @@ use order::Order;
 
 use super::safety::Service;
 use super::{Operation, Plan, Step, StepId};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::Desired;
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::observe::Observed;
-use crate::spec::Cluster;
+use crate::model::Cluster;
+use crate::state::Observed;
 
 pub fn lint(plan: &Plan, desired: &Desired, observed: &Observed) -> Result<(), Diagnostics> {
     let order = Order::of(plan).map_err(|step| breach(step, "waits for itself"))?;

@@ -2,7 +2,7 @@
 //! and the cluster stops only once the old data is saved and the new is unpacked.
 
 use super::{Act, Review, breach};
-use crate::diagnostic::Diagnostics;
+use crate::base::diagnostic::Diagnostics;
 use crate::plan::{Operation, Recovery};
 
 impl<'a> Review<'a> {

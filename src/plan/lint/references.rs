@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::{Act, Review, breach};
-use crate::desired::Root;
-use crate::diagnostic::Diagnostics;
-use crate::digest::Digest;
-use crate::encryption::{Form, Key};
+use crate::base::diagnostic::Diagnostics;
+use crate::base::digest::Digest;
+use crate::k8s::encryption::{EncryptionConfig, Key};
+use crate::model::SigningKey;
 use crate::plan::{Content, Operation, Recovery};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Output<'a> {
-    Root(Root),
+    SigningKey(SigningKey),
     Key(Key),
     Snapshot,
     Download { digest: Digest, host: &'a str },
@@ -22,7 +22,7 @@ enum Output<'a> {
 impl std::fmt::Display for Output<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Root(root) => root.fmt(f),
+            Self::SigningKey(root) => root.fmt(f),
             Self::Snapshot => f.write_str("a snapshot"),
             Self::Key(key) => write!(f, "the encryption key {}", key.name),
             Self::Download { digest, .. } => write!(f, "the download sha256:{}", digest.short()),
@@ -80,11 +80,11 @@ impl<'a> Review<'a> {
     fn outputs(&self, Act { host, operation, .. }: Act<'a>) -> Vec<Output<'a>> {
         match operation {
             Operation::CreateRoot(root) | Operation::LoadRoot { root, .. } => {
-                vec![Output::Root(*root)]
+                vec![Output::SigningKey(*root)]
             }
             Operation::CreateKey(key) => vec![Output::Key(key.clone())],
             Operation::LoadKeys { path } => {
-                let file = self.observed.nodes[host].text(path).map(Form::parse);
+                let file = self.observed.nodes[host].text(path).map(EncryptionConfig::parse);
                 let forms = file.into_iter().flatten();
                 forms.flat_map(|(form, _)| form.readers).map(Output::Key).collect()
             }
@@ -97,7 +97,9 @@ impl<'a> Review<'a> {
             Operation::Recovery(Recovery::FetchSnapshot { .. }) => vec![Output::Snapshot],
             Operation::Recovery(Recovery::OpenBackup { keys }) => {
                 let keys = keys.iter().cloned().map(Output::Key);
-                keys.chain(Root::ALL.map(Output::Root)).chain([Output::Snapshot]).collect()
+                keys.chain(SigningKey::ALL.map(Output::SigningKey))
+                    .chain([Output::Snapshot])
+                    .collect()
             }
             Operation::RenderManifests(_) => vec![Output::Manifests { host }],
             _ => Vec::new(),
@@ -113,10 +115,10 @@ fn inputs(Act { host, operation, .. }: Act<'_>) -> Vec<Output<'_>> {
         Operation::ImportImages(archive) => vec![Output::Download { digest: archive.digest, host }],
         Operation::Install { binaries, .. } => vec![Output::Upload { host, name: &binaries.name }],
         Operation::Recovery(Recovery::SendSnapshot { .. }) => vec![Output::Snapshot],
-        Operation::Issue(credential) => vec![Output::Root(credential.issuer)],
+        Operation::Issue(credential) => vec![Output::SigningKey(credential.issuer)],
         Operation::WriteFile { content, .. } => match content {
             Content::Text(_) | Content::Framed { .. } => Vec::new(),
-            Content::RootPublic(root) | Content::RootKey(root) => vec![Output::Root(*root)],
+            Content::RootPublic(root) | Content::RootKey(root) => vec![Output::SigningKey(*root)],
             Content::Encryption(form) => form.readers.iter().cloned().map(Output::Key).collect(),
             Content::Manifest { .. } => vec![Output::Manifests { host }],
         },

@@ -5,8 +5,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{Act, Review, breach};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::{Resource, Role, Rollout, Service};
-use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::plan::effect::Effect;
 use crate::plan::{Lifecycle, Operation, ServiceAction, StepId};
 

@@ -2,8 +2,8 @@
 //! kubelet gets ahead of an API server that it talks to.
 
 use super::{Act, Review, breach};
+use crate::base::diagnostic::Diagnostics;
 use crate::desired::Component::{self, ApiServer, Etcd};
-use crate::diagnostic::Diagnostics;
 use crate::plan::effect::Effect;
 use crate::plan::planner::Planner;
 

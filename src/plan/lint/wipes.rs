@@ -1,8 +1,8 @@
 //! Rules 1 and 7: a node is wiped only once it has left etcd and the API, or with all the others.
 
 use super::{Act, Review, breach};
+use crate::base::diagnostic::Diagnostics;
 use crate::desired::urls;
-use crate::diagnostic::Diagnostics;
 use crate::plan::effect::Effect;
 use crate::plan::{Lifecycle, Operation};
 

@@ -5,14 +5,14 @@ use secrecy::ExposeSecret;
 use semver::Version;
 
 use super::Origin;
-use crate::backup::Index;
-use crate::desired::{Root, kubeadm};
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::encryption::Form;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::desired::kubeadm;
+use crate::k8s::encryption::EncryptionConfig;
+use crate::model::backup::Index;
+use crate::model::record::{RESTORING_PATH, Release};
+use crate::model::{Roles, SigningKey};
 use crate::plan::planner::{Planner, unseen};
 use crate::plan::{admission, network, newest_release, roots};
-use crate::record::{RESTORING_PATH, Release};
-use crate::spec::Roles;
 
 impl<'a> Planner<'a> {
     pub(super) fn admit_restore(&self, origin: Origin<'_>) -> Result<(), Diagnostics> {
@@ -42,7 +42,7 @@ impl<'a> Planner<'a> {
                     ));
                 }
                 let lost = |root| roots::held_root(self.desired, self.observed, root).err();
-                refusals.extend(Root::ALL.into_iter().find_map(lost));
+                refusals.extend(SigningKey::ALL.into_iter().find_map(lost));
                 refusals.extend(self.encryption().err());
                 refusals.extend(network::admit(self.desired, self.observed).err());
             }
@@ -81,7 +81,7 @@ impl<'a> Planner<'a> {
         let path = kubeadm::encryption_path(self.cluster);
         let has_other_keys = |index: &Index| {
             let servers = self.control_plane().into_iter().filter(|it| it.state.record.is_some());
-            let form = |text| Form::parse(text).ok().map(|(form, _)| form);
+            let form = |text| EncryptionConfig::parse(text).ok().map(|(form, _)| form);
             let restored = index.encryption.as_ref().and_then(|it| form(it.0.expose_secret()));
             servers.map(|it| it.state.text(&path).and_then(form)).any(|held| held != restored)
         };

@@ -5,15 +5,15 @@ mod admission;
 mod snapshot;
 mod steps;
 
-pub use snapshot::{SnapshotSummary, check_snapshot};
+pub use snapshot::check_snapshot;
 pub(crate) use steps::after_failure;
 
 use super::planner::Planner;
 use super::{Edge, Plan, lint, programs};
-use crate::backup::Index;
+use crate::base::diagnostic::Diagnostics;
 use crate::desired::Desired;
-use crate::diagnostic::Diagnostics;
-use crate::observe::Observed;
+use crate::model::backup::Index;
+use crate::state::Observed;
 
 /// Where the data comes from. All but a backup leave the nodes their keys.
 #[derive(Clone, Copy)]

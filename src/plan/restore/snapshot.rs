@@ -1,33 +1,14 @@
 //! A bare snapshot has no index like a backup's, so what it needs is read from its data.
 
-use std::collections::BTreeSet;
-
-use semver::Version;
-
-use crate::desired::{Desired, Root, kubeadm};
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::encryption::{Form, Key};
-use crate::observe::Observed;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::desired::{Desired, kubeadm};
+use crate::k8s::encryption::EncryptionConfig;
+use crate::model::NetworkPlugin::{self, Bridge, Calico, Cilium, Flannel};
+use crate::model::SigningKey;
 use crate::plan::planner::Planner;
 use crate::plan::roots;
-use crate::spec::NetworkPlugin::{self, Bridge, Calico, Cilium, Flannel};
-
-/// What is `None` or empty could not be told from the data.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct SnapshotSummary {
-    /// The newest API server's.
-    pub kubernetes: Option<Version>,
-    /// The cluster's, which has no patch number.
-    pub etcd: Option<Version>,
-    /// Resources, and the keys under which their objects are stored. A key has its digest if it is
-    /// one that the nodes hold.
-    pub encrypted: BTreeSet<(String, Key)>,
-    /// The cluster CA's certificate.
-    pub ca: Option<String>,
-    /// The CNIs whose DaemonSets are in it.
-    pub networks: Vec<NetworkPlugin>,
-}
+use crate::state::Observed;
+use crate::state::SnapshotSummary;
 
 /// The checks of a backup's restore, for a snapshot's or a rollback.
 pub fn check_snapshot(
@@ -50,8 +31,8 @@ fn other_cluster(
     observed: &Observed,
     summary: &SnapshotSummary,
 ) -> Option<Diagnostic> {
-    let key = |public| roots::read(Root::Kubernetes, public).map(|it| it.public_key);
-    let (held, _) = roots::held_root(desired, observed, Root::Kubernetes).ok()?;
+    let key = |public| roots::read(SigningKey::Kubernetes, public).map(|it| it.public_key);
+    let (held, _) = roots::held_root(desired, observed, SigningKey::Kubernetes).ok()?;
     (key(summary.ca.as_ref()?)? != key(held)?).then(|| {
         Diagnostic::error("the snapshot is of another cluster: its CA is not the one on the nodes")
             .hint("check the path; only a backup brings a cluster's keys with it")
@@ -80,9 +61,10 @@ impl Planner<'_> {
     fn missing_key(&self, summary: &SnapshotSummary) -> Option<Diagnostic> {
         let path = kubeadm::encryption_path(self.cluster);
         let files = self.control_plane().into_iter().filter_map(|site| site.state.text(&path));
-        let forms = Vec::from_iter(files.filter_map(|text| Some(Form::parse(text).ok()?.0)));
+        let forms =
+            Vec::from_iter(files.filter_map(|text| Some(EncryptionConfig::parse(text).ok()?.0)));
         // Other resources go by other names in etcd than in the configuration.
-        let covers = |form: &Form, resource: &str| {
+        let covers = |form: &EncryptionConfig, resource: &str| {
             !["secrets", "configmaps"].contains(&resource)
                 || form.writers.keys().any(|name| name == resource || name.starts_with('*'))
         };

@@ -7,19 +7,19 @@ use std::time::UNIX_EPOCH;
 use secrecy::ExposeSecret;
 
 use super::Origin;
-use crate::backup::Index;
+use crate::base::shell::quote;
 use crate::desired::{Desired, Mode, Resource, kubeadm, urls};
-use crate::encryption::Form;
-use crate::observe::Observed;
-use crate::plan::planner::{Planner, Site, unseen};
+use crate::k8s::encryption::EncryptionConfig;
+use crate::model::backup::Index;
+use crate::model::record::{
+    RECORD_PATH, RESTORED_PATH, RESTORING_PATH, REWRITTEN_PATH, SERVED_PATH, STATE_DIR,
+};
+use crate::plan::planner::{NodeView, Planner, unseen};
 use crate::plan::records::write_own;
 use crate::plan::{
     Action, Content, Detail, Edge, Kind, Operation, Plan, Recovery, Step, StepId, Unpack, etcd,
 };
-use crate::record::{
-    RECORD_PATH, RESTORED_PATH, RESTORING_PATH, REWRITTEN_PATH, SERVED_PATH, STATE_DIR,
-};
-use crate::shell::quote;
+use crate::state::Observed;
 
 const TOPIC: &str = "restore";
 /// The new revision is the time in this unit, so it is above every one that a watcher may know,
@@ -96,11 +96,11 @@ impl<'a> Planner<'a> {
         let mut installs = Installs::new();
         let sites = self.sites(|node| node.roles.etcd);
         let member =
-            |site: &Site<'_>| format!("{}={}", site.node.etcd_name, urls::etcd_peer(site.node));
+            |site: &NodeView<'_>| format!("{}={}", site.node.etcd_name, urls::etcd_peer(site.node));
         let members = Vec::from_iter(sites.iter().map(member)).join(",");
         let now = self.observed.now.duration_since(UNIX_EPOCH).unwrap_or_default();
         let snapshot = incoming();
-        let unpack = |site: Site<'a>| {
+        let unpack = |site: NodeView<'a>| {
             let mut step = Step::on(site.name, TOPIC, "unpack the new data beside the old");
             let mut needs = vec![source];
             let install = installs.entry(site.name).or_insert(Step::on(site.name, TOPIC, ""));
@@ -149,7 +149,7 @@ impl<'a> Planner<'a> {
     /// Every kubelet stops too, so that it forgets what it knew and registers again.
     pub(super) fn halt(&mut self, prepared: Option<StepId>) -> Option<StepId> {
         let sites = self.sites(|_| true);
-        let halt = |site: Site<'a>| {
+        let halt = |site: NodeView<'a>| {
             let mut step = Step::on(site.name, TOPIC, "stop what uses the old data");
             let services = ["kubelet", "etcd"].into_iter().filter(|it| site.state.is_active(it));
             let services = services.map(|name| format!("service {name}"));
@@ -208,7 +208,7 @@ impl<'a> Planner<'a> {
         self.join(steps, Edge::Needs)
     }
 
-    fn put_keys_back(&self, step: &mut Step, site: Site<'_>, index: &Index) {
+    fn put_keys_back(&self, step: &mut Step, site: NodeView<'_>, index: &Index) {
         let state = site.state;
         let mut put = |path: &str, text: &str, mode, content| {
             if state.text(path) != Some(text) {
@@ -268,7 +268,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The note of a restore during which this node was away, until an apply has caught it up.
-    pub(in crate::plan) fn missed_restore(&self, site: Site<'_>) -> Option<&'a str> {
+    pub(in crate::plan) fn missed_restore(&self, site: NodeView<'_>) -> Option<&'a str> {
         let notes = self.control_plane().into_iter().filter_map(|it| it.state.text(RESTORED_PATH));
         notes.max().filter(|note| {
             note.split_whitespace().skip(2).any(|absent| absent == site.name)
@@ -286,6 +286,6 @@ impl<'a> Planner<'a> {
     }
 }
 
-fn form(index: &Index) -> Option<Form> {
-    Form::parse(index.encryption.as_ref()?.0.expose_secret()).ok().map(|(form, _)| form)
+fn form(index: &Index) -> Option<EncryptionConfig> {
+    EncryptionConfig::parse(index.encryption.as_ref()?.0.expose_secret()).ok().map(|(form, _)| form)
 }

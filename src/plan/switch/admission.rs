@@ -1,14 +1,14 @@
 //! Whether a switch may start, and from where.
 
 use super::Switch;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::Desired;
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::observe::{Observed, Workloads};
+use crate::model::NetworkPlugin::{Bridge, Calico, Cilium, Flannel};
+use crate::model::switch::{Phase, Progress};
+use crate::model::{Fabric, Network};
 use crate::plan::planner::unseen;
 use crate::plan::running_network;
-use crate::spec::NetworkPlugin::{Bridge, Calico, Cilium, Flannel};
-use crate::spec::{Fabric, Network};
-use crate::switch::{Phase, Progress};
+use crate::state::{Observed, Workloads};
 
 /// `name` is a plugin, or a plugin and its mode. The inventory must say the same.
 pub fn check_request(name: &str, network: &Network) -> Result<(), Diagnostic> {
@@ -151,7 +151,7 @@ impl Switch {
     /// calico's and cilium's own kinds are enforced by nothing else.
     fn unenforced_policies(&self) -> Option<Diagnostic> {
         let target = self.progress.to.plugin;
-        let is_enforced = |id: &&crate::object::ObjectId| match id.is_built_in() {
+        let is_enforced = |id: &&crate::k8s::object::ObjectId| match id.is_built_in() {
             true => target.enforces_policies(),
             false => id.group().contains(target.name()),
         };

@@ -14,11 +14,10 @@ use super::network::TOPIC;
 use super::planner::Planner;
 use super::{Action, Detail, Operation, Plan, Step};
 use crate::desired::Desired;
-use crate::desired::objects::note_id;
-use crate::object::ObjectId;
-use crate::observe::{Observed, Workloads};
-use crate::spec::{Fabric, NetworkPlugin};
-use crate::switch::{self, Phase, Pods, Progress};
+use crate::k8s::object::{ObjectId, config_map_id};
+use crate::model::switch::{self, Phase, Pods, Progress};
+use crate::model::{Fabric, NetworkPlugin};
+use crate::state::{Observed, Workloads};
 
 pub struct Switch {
     /// Where it starts, or goes on.
@@ -74,7 +73,7 @@ pub fn cleanup(desired: &Desired, observed: &Observed) -> Plan {
         planner.notice(format!("The switch stands at {phase}, so its note stays. Finish it with `bootstrap cni switch --to {to}`, or go back to {from}."));
         planner.plan.held_back = true;
     } else {
-        let note = note_id(switch::NOTE);
+        let note = config_map_id(switch::NOTE);
         step.change(Action::Remove, note.to_string(), Detail::None);
         step.operations.push(Operation::DeleteObjects(vec![note]));
     }

@@ -4,20 +4,20 @@ use std::collections::BTreeSet;
 
 use super::SwitchOperation::{self, *};
 use super::{Switch, webhooks};
+use crate::base::diagnostic::Diagnostic;
 use crate::desired::Resource;
-use crate::desired::objects::{Bundle, NAMESPACE};
-use crate::diagnostic::Diagnostic;
-use crate::object::ObjectId;
-use crate::observe::NodeObject;
+use crate::desired::objects::ManifestSet;
+use crate::k8s::object::{NAMESPACE, ObjectId};
+use crate::model::NetworkPlugin;
+use crate::model::switch::{Phase, Pods, Progress};
 use crate::plan::network::TOPIC;
 use crate::plan::objects::Api;
-use crate::plan::planner::{Planner, Site};
+use crate::plan::planner::{NodeView, Planner};
 use crate::plan::{
     Action, Class, Content, Detail, Disruption, Edge, Expect, Kind, Lifecycle, NodeUpdate,
     Operation, ServiceAction, Step,
 };
-use crate::spec::NetworkPlugin;
-use crate::switch::{Phase, Pods, Progress};
+use crate::state::NodeObject;
 
 /// What the plugins put on Node objects starts so.
 const MARKS: [&str; 4] =
@@ -25,7 +25,7 @@ const MARKS: [&str; 4] =
 
 impl Switch {
     /// Whether the switch applies the bundle itself. A network may need these to start.
-    pub(in crate::plan) fn applies(&self, bundle: &Bundle) -> bool {
+    pub(in crate::plan) fn applies(&self, bundle: &ManifestSet) -> bool {
         ["kube-proxy", "gateway-api", self.progress.to.plugin.name()]
             .contains(&bundle.name.as_str())
     }
@@ -35,7 +35,7 @@ struct Chain<'p, 'a> {
     planner: &'p mut Planner<'a>,
     switch: &'p Switch,
     host: &'a str,
-    sites: Vec<Site<'a>>,
+    sites: Vec<NodeView<'a>>,
 }
 
 impl<'a> Planner<'a> {
@@ -90,14 +90,14 @@ impl<'a> Chain<'_, 'a> {
         let operation = operation.into();
         let is_cut = matches!(operation, Operation::Switch(Clean { .. }));
         let disruption = is_cut.then_some(Disruption { class: Class::Service, repair: false });
-        let step = |site: &Site| Step {
+        let step = |site: &NodeView| Step {
             disruption: disruption.clone(),
             ..Step::on(site.name, TOPIC, title).kind(kind).doing(operation.clone())
         };
         self.then(Vec::from_iter(self.sites.iter().map(step)));
     }
 
-    fn target(&self) -> Option<&'a Bundle> {
+    fn target(&self) -> Option<&'a ManifestSet> {
         self.planner.desired.bundle(self.switch.progress.to.plugin.name())
     }
 
@@ -256,7 +256,7 @@ impl<'a> Chain<'_, 'a> {
     }
 
     /// The cleaning has made void all that was seen of the role.
-    fn start_bridge(&self, site: Site<'_>) -> Step {
+    fn start_bridge(&self, site: NodeView<'_>) -> Step {
         let mut step = Step::on(site.name, TOPIC, format!("start {}", self.switch.progress.to));
         for resource in site.setup.role(TOPIC).iter().flat_map(|role| &role.resources) {
             match resource {

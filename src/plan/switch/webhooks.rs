@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use crate::model::switch::Webhook;
 use crate::plan::{Action, Detail, Operation, Step};
-use crate::switch::Webhook;
 
 pub(super) fn set_aside(step: Step, webhooks: &[Webhook]) -> Step {
     patch(step, webhooks, "Ignore", |_| 1)

@@ -1,7 +1,7 @@
 //! Variables that must have one value for the whole cluster.
 
 use super::{Reader, Reading};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::spec::hosts::Host;
 use crate::spec::variables::{Scope, Variable};
 

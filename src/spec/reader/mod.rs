@@ -15,8 +15,8 @@ pub use self::settings::Settings;
 use super::Report;
 use super::hosts::Host;
 use super::variables::{self as var, Kind, Scope, Variable};
-use crate::diagnostic::{Diagnostic, Origin};
-use crate::digest::{Digest, Hasher};
+use crate::base::diagnostic::{Diagnostic, Origin};
+use crate::base::digest::{Digest, Hasher};
 use crate::inventory::{Inventory, Variables};
 
 /// What Jinja sees beside the inventory.

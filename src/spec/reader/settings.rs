@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::Reader;
-use crate::diagnostic::{Diagnostic, Origin};
+use crate::base::diagnostic::{Diagnostic, Origin};
 use crate::spec::hosts::Host;
 use crate::spec::variables::{self as var, Sink, Variable};
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Reader, Reading};
-use crate::diagnostic::{Diagnostic, Origin};
+use crate::base::diagnostic::{Diagnostic, Origin};
 use crate::inventory::{EvalError, Resolved};
 use crate::spec::hosts::Host;
 use crate::spec::variables::{self as var, Kind, Variable};

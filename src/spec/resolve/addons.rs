@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use super::live::Live;
 use super::versions::Versions;
 use super::{artifacts, calico, cilium, fabric, metallb};
-use crate::digest::Digest;
+use crate::base::digest::Digest;
+use crate::model::{Addons, Artifact, Cluster, NetworkPlugin};
 use crate::spec::reader::{Reader, Settings};
 use crate::spec::variables::{self as var, Topic, Variable};
-use crate::spec::{Addons, Artifact, Cluster, NetworkPlugin};
 
 /// The first variable of each is its switch.
 static SWITCHED: [&Topic; 10] = [

@@ -8,11 +8,12 @@ use ipnetwork::IpNetwork;
 use super::facts::holder;
 use super::live::{Live, list};
 use super::network::{Family, Ranges};
-use crate::diagnostic::{Diagnostic, Origin};
+use crate::base::diagnostic::{Diagnostic, Origin};
+use crate::model::{Balancer, Endpoint};
+use crate::spec::connection;
 use crate::spec::hosts::Host;
 use crate::spec::reader::{Reader, Settings};
 use crate::spec::variables::{self as var, Variable};
-use crate::spec::{Balancer, Endpoint, connection};
 
 /// A host's two addresses in one family.
 #[derive(Clone, Copy)]

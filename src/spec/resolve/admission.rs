@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use semver::Version;
 use serde_json::{Map, Value, json};
 
+use crate::model::{ComponentSettings, Paths};
 use crate::spec::reader::Settings;
 use crate::spec::variables as var;
-use crate::spec::{Component, Paths};
 
-pub fn add(api_server: &mut Component, settings: Settings, paths: &Paths, kube: &Version) {
+pub fn add(api_server: &mut ComponentSettings, settings: Settings, paths: &Paths, kube: &Version) {
     let enabled: Vec<String> = settings.value(&var::kube_apiserver_enable_admission_plugins);
     let disabled: Vec<String> = settings.value(&var::kube_apiserver_disable_admission_plugins);
     if let Some(plugin) = disabled.iter().find(|plugin| enabled.contains(plugin)) {

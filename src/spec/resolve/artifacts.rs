@@ -8,12 +8,12 @@ use serde::Deserialize;
 use super::live::Live;
 use super::releases::{self, Release};
 use super::versions::{RUNTIME, Versions};
-use crate::digest::Digest;
-pub use crate::spec::Architecture;
+use crate::base::digest::Digest;
+pub use crate::model::Architecture;
+use crate::model::{Artifact, Supply, Unpinned, Versioned};
 use crate::spec::hosts::Host;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
-use crate::spec::{Artifact, Supply, Unpinned, Versioned};
 
 /// The cluster does not run on them, so any release will do.
 const TOOLS: [&str; 3] = ["crictl", "nerdctl", "helm"];

@@ -3,13 +3,13 @@
 use serde_json::{Value, json};
 
 use super::components::folder_of;
+use crate::model::{ComponentSettings, Paths, Volume};
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Kind, Sink};
-use crate::spec::{Component, Paths, Volume};
 
 const LEVELS: [&str; 4] = ["None", "Metadata", "Request", "RequestResponse"];
 
-pub fn add(api_server: &mut Component, settings: Settings, paths: &Paths) {
+pub fn add(api_server: &mut ComponentSettings, settings: Settings, paths: &Paths) {
     if !settings.is_on(&var::kubernetes_audit) {
         return;
     }

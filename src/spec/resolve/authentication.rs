@@ -4,11 +4,11 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::components::folder_of;
+use crate::model::{ComponentSettings, Paths};
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Sink};
-use crate::spec::{Component, Paths};
 
-pub fn add(api_server: &mut Component, settings: Settings, paths: &Paths) {
+pub fn add(api_server: &mut ComponentSettings, settings: Settings, paths: &Paths) {
     if let Some(modes) = settings.get::<Vec<String>>(&var::authorization_modes) {
         let has = |mode: &str| modes.iter().any(|listed| listed == mode);
         if !(has("AlwaysAllow") || has("Node") && has("RBAC")) {
@@ -22,7 +22,7 @@ pub fn add(api_server: &mut Component, settings: Settings, paths: &Paths) {
     }
 }
 
-fn oidc(api_server: &mut Component, settings: Settings, paths: &Paths) {
+fn oidc(api_server: &mut ComponentSettings, settings: Settings, paths: &Paths) {
     for needed in [&var::kube_oidc_url, &var::kube_oidc_client_id] {
         if !settings.is_set(needed) {
             settings.refuse(&var::kube_oidc_auth, format!("needs `{}`", needed.name), "set it");

@@ -6,7 +6,7 @@ use ipnetwork::IpNetwork;
 
 use super::live::Live;
 use super::network::{Blocks, Ranges};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::spec::reader::Reader;
 
 /// A node keeps its recorded block. One that answers and has none gets the lowest free one.

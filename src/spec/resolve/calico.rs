@@ -7,10 +7,10 @@ use ipnetwork::IpNetwork;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::model::{NetworkMode, NetworkPlugin, NodeMarks};
 use crate::spec::hosts::{Host, REFLECTORS};
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
-use crate::spec::{NetworkMode, NetworkPlugin, NodeMarks};
 
 /// These three are kubespray's, so that its clusters keep their peerings.
 const REFLECTOR: &str = "i-am-a-route-reflector";

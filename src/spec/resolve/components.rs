@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 
 use super::versions::Versions;
 use super::{admission, audit, authentication, documents, kubelet};
+use crate::k8s::patch::Patch;
+use crate::model::{ComponentSettings, ControlPlane, Encryption, Paths, Volume};
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Sink, Variable};
-use crate::spec::{Component, ControlPlane, Encryption, Patch, Paths, Volume};
 
 /// The variables that every component has.
 struct Knobs {
@@ -57,7 +58,7 @@ static MANAGED: &[(&str, &Variable)] = &[
 ];
 
 pub fn read(settings: Settings, paths: &Paths, versions: &Versions) -> ControlPlane {
-    let mut api_server = Component::default();
+    let mut api_server = ComponentSettings::default();
     admission::add(&mut api_server, settings, paths, &versions.kube);
     audit::add(&mut api_server, settings, paths);
     authentication::add(&mut api_server, settings, paths);
@@ -104,15 +105,15 @@ fn probe_without_credentials(patches: &mut Vec<Patch>, settings: Settings) {
     patches.push(Patch::Strategic([spec].into_iter().collect()));
 }
 
-fn controller_manager(settings: Settings) -> Component {
-    let mut component = Component::default();
+fn controller_manager(settings: Settings) -> ComponentSettings {
+    let mut component = ComponentSettings::default();
     if super::runtime::has_cloud_controller(settings) {
         component.set("cloud-provider", "external");
     }
     component
 }
 
-impl Component {
+impl ComponentSettings {
     pub(super) fn set(&mut self, flag: impl Into<String>, value: impl Into<String>) {
         self.args.insert(flag.into(), vec![value.into()]);
     }
@@ -144,7 +145,11 @@ pub fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
-fn complete(mut component: Component, settings: Settings, knobs: &Knobs) -> Component {
+fn complete(
+    mut component: ComponentSettings,
+    settings: Settings,
+    knobs: &Knobs,
+) -> ComponentSettings {
     component.set("profiling", settings.is_on(&var::kube_profiling).to_string());
     for (flag, value) in settings.flags(knobs.sink) {
         component.set(flag, value);
@@ -184,7 +189,7 @@ struct DeclaredVolume {
     path_type: Option<String>,
 }
 
-fn add_volumes(component: &mut Component, settings: Settings, variable: &'static Variable) {
+fn add_volumes(component: &mut ComponentSettings, settings: Settings, variable: &'static Variable) {
     for declared in settings.value::<Vec<DeclaredVolume>>(variable) {
         let DeclaredVolume { name, host_path, mount_path, read_only, writable, path_type } =
             declared;
@@ -199,7 +204,7 @@ fn add_volumes(component: &mut Component, settings: Settings, variable: &'static
     }
 }
 
-fn scheduler(settings: Settings, paths: &Paths) -> Component {
+fn scheduler(settings: Settings, paths: &Paths) -> ComponentSettings {
     let mut fields = Value::Object(settings.value(&var::kube_scheduler_config_extra_opts));
     for (key, variable) in
         [("profiles", &var::kube_scheduler_profiles), ("extenders", &var::kube_scheduler_extenders)]
@@ -209,7 +214,7 @@ fn scheduler(settings: Settings, paths: &Paths) -> Component {
             fields[key] = items.into();
         }
     }
-    let mut scheduler = Component::default();
+    let mut scheduler = ComponentSettings::default();
     if fields != json!({}) {
         let mut config = json!({
             "apiVersion": "kubescheduler.config.k8s.io/v1",

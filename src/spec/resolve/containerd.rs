@@ -6,7 +6,7 @@ use semver::Version;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::spec::Containerd;
+use crate::model::Containerd;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Sink};
 

@@ -6,8 +6,9 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 use toml::de::DeTable;
 
+use crate::model::{Containerd, Runtimes, extra_toml};
 use crate::spec::reader::Settings;
-use crate::spec::{Containerd, Runtimes, extra_toml, variables as var};
+use crate::spec::variables as var;
 
 /// Renders the real template, but only its tables and keys are right: values may need facts.
 static OUTLINE: LazyLock<Environment<'static>> = LazyLock::new(|| {

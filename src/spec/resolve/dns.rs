@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::network::{Ranges, nth};
 use super::versions::Versions;
-use crate::spec::Dns;
+use crate::model::Dns;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
 

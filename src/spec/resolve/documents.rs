@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::spec::Patch;
+use crate::k8s::patch::Patch;
 use crate::spec::reader::Settings;
 use crate::spec::variables::Variable;
 
@@ -45,7 +45,7 @@ pub fn patches(settings: Settings, variable: &'static Variable) -> Vec<(String, 
             (_, Value::Object(fields)) => {
                 // Directives are checked whatever the document.
                 let patch = [Patch::Strategic(fields)];
-                let trial = crate::patch::apply(&mut Value::Null, &patch);
+                let trial = crate::k8s::patch::apply(&mut Value::Null, &patch);
                 let [patch] = patch;
                 trial.map(|()| patch).map_err(|problem| {
                     format!("fails ({})", problem.trim_start_matches("patch 1: "))

@@ -5,11 +5,11 @@ use std::net::IpAddr;
 use serde::Deserialize;
 
 use super::network::Ranges;
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::model::{Balancer, Endpoint};
 use crate::spec::hosts::BALANCERS;
 use crate::spec::reader::Settings;
 use crate::spec::variables as var;
-use crate::spec::{Balancer, Endpoint};
 
 const LOCAL_NAME: &str = "lb-apiserver.kubernetes.local";
 

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::etcd_flags;
 use super::live::Live;
 use super::versions::Versions;
+use crate::model::{Etcd, Snapshots};
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Sink};
-use crate::spec::{Etcd, Snapshots};
 
 pub fn read(settings: Settings, live: &Live, versions: &Versions) -> Etcd {
     let names = [&var::etcd_cert_alt_names, &var::etcd_cert_alt_ips];

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::live::Live;
 use super::versions::Versions;
-use crate::spec::compatibility::{EtcdLine, KubernetesLine};
+use crate::model::compatibility::{EtcdLine, KubernetesLine};
 use crate::spec::reader::Settings;
 use crate::spec::variables as var;
 

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::live::Live;
-use crate::diagnostic::Origin;
-use crate::spec::NetworkMode::{self, *};
+use crate::base::diagnostic::Origin;
+use crate::model::NetworkMode::{self, *};
+use crate::model::{Fabric, NetworkPlugin, Node};
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
-use crate::spec::{Fabric, NetworkPlugin, Node};
 
 /// With the places that choose the plugin and its mode.
 pub fn read(settings: Settings) -> Option<(Fabric, [Option<Origin>; 2])> {

@@ -7,8 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::live::Live;
 use super::versions::{RUNTIME, Versions};
-use crate::observe::Facts;
-use crate::spec::Distribution;
+use crate::model::{Distribution, Facts};
 use crate::spec::hosts::Host;
 use crate::spec::reader::{Context, Reader};
 

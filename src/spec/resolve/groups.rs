@@ -1,6 +1,6 @@
 //! Whether the groups make a cluster.
 
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
 use crate::spec::hosts::{CONTROL_PLANE, ETCD, KUBERNETES, REFLECTORS, WORKERS};
 use crate::spec::reader::Reader;
 use crate::spec::variables as var;

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::versions::Versions;
-use crate::image::normalise;
+use crate::k8s::image::normalise;
+use crate::model::{ImageSource, Images};
 use crate::spec::hosts::Host;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
-use crate::spec::{ImageSource, Images};
 
 pub fn read(settings: Settings, versions: &Versions, stacked_etcd: bool) -> Images {
     let pause_tag =

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use semver::Version;
 
-use crate::spec::KubeVip;
+use crate::model::KubeVip;
 use crate::spec::hosts::Host;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Sink};

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::documents::{self, fields, overlay, set};
 use super::nodes::Shared;
-use crate::spec::Kubelet;
+use crate::model::Kubelet;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Sink};
 
@@ -50,7 +50,7 @@ fn config(settings: Settings, shared: &Shared, stub_resolver: bool) -> Map<Strin
     let patches = documents::patches(settings, &var::kubeadm_patches).into_iter();
     let patches: Vec<_> =
         patches.filter(|(target, _)| target == PATCH_TARGET).map(|(_, patch)| patch).collect();
-    let outcome = crate::patch::apply(&mut config, &patches).and_then(|()| {
+    let outcome = crate::k8s::patch::apply(&mut config, &patches).and_then(|()| {
         let intact = patches.is_empty() || config["kind"] == "KubeletConfiguration";
         intact.then_some(()).ok_or("the result is no KubeletConfiguration".into())
     });

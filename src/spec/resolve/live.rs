@@ -5,10 +5,9 @@ use std::fmt::Display;
 
 use semver::Version;
 
-use crate::diagnostic::Diagnostic;
-use crate::observe::Facts;
-use crate::record::{self, Identity, Peer, Record, Removals};
-use crate::spec::ADDON_PREFIX;
+use crate::base::diagnostic::Diagnostic;
+use crate::model::record::{self, Identity, Peer, Record, Removals};
+use crate::model::{ADDON_PREFIX, Facts};
 use crate::spec::hosts::Host;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
@@ -82,7 +81,7 @@ impl<'a> Live<'a> {
     }
 
     /// The digest with which a release was installed, on this host or else on the control plane.
-    pub fn published(&self, host: &Host, release: &str) -> Option<crate::digest::Digest> {
+    pub fn published(&self, host: &Host, release: &str) -> Option<crate::base::digest::Digest> {
         let is_control_plane = |node: &str| self.peers.get(node).is_some_and(|it| it.control_plane);
         let others = self.records.values().copied().filter(|record| is_control_plane(&record.node));
         self.record(host)

@@ -7,9 +7,9 @@ use std::ops::RangeInclusive;
 use ipnetwork::IpNetwork;
 use serde_json::Value;
 
+use crate::model::{Cluster, Node};
 use crate::spec::reader::Settings;
 use crate::spec::variables as var;
-use crate::spec::{Cluster, Node};
 
 pub fn check(settings: Settings, cluster: &Cluster) {
     let config: Value = settings.value(&var::metallb_config);

@@ -17,6 +17,7 @@ mod containerd;
 mod containerd_config;
 mod dns;
 mod documents;
+mod draining;
 mod endpoint;
 mod etcd;
 mod etcd_flags;
@@ -51,13 +52,12 @@ pub use self::needs::needs;
 pub use self::role_variables::{add_addon_variables, add_role_variables};
 use self::versions::Versions;
 use super::reader::{Context, Reader, Settings};
-use super::{
-    Certificates, Cluster, KeyAlgorithm, Login, Report, connection, hosts, variables as var,
-};
-use crate::diagnostic::Diagnostics;
-use crate::digest::Digest;
+use super::{Login, Report, connection, hosts, variables as var};
+use crate::base::diagnostic::Diagnostics;
+use crate::base::digest::Digest;
 use crate::inventory::Inventory;
-use crate::observe::Facts;
+use crate::k8s::pki::KeyAlgorithm;
+use crate::model::{Certificates, Cluster, Facts};
 
 pub fn without_facts(inventory: &Arc<Inventory>) -> (Report, Digest) {
     // There is no cluster to keep, so its digest is never seen.
@@ -127,7 +127,7 @@ fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) ->
     let certificates = certificates(settings);
     let name = settings.text(&var::cluster_name);
     let batch_percent = settings.value(&var::rollout_batch_percent);
-    let draining = super::Draining::read(settings);
+    let draining = draining::read(settings);
     let health_timeout = settings.duration(&var::health_timeout);
     let local_kubeconfig = local_kubeconfig(settings);
 

@@ -10,11 +10,11 @@ use super::artifacts::{self, Downloads};
 use super::live::Live;
 use super::versions::Versions;
 use super::{etcd, images, kube_vip};
-use crate::diagnostic::Diagnostics;
+use crate::base::diagnostic::Diagnostics;
 use crate::inventory::Inventory;
-use crate::spec::hosts;
+use crate::model::{Architecture, Needs, RegistryLogin};
 use crate::spec::reader::{Context, Reader, Settings};
-use crate::spec::{Architecture, Needs, RegistryLogin, variables as var};
+use crate::spec::{hosts, variables as var};
 
 /// One item for each host of a valid inventory, as a bare machine.
 pub fn needs(
@@ -41,7 +41,9 @@ pub fn needs(
             artifacts::read(settings, (&live, &versions), host, architecture);
         let proxy = super::fabric::has_kube_proxy(settings);
         let mut images = images.on(host.roles, &versions.kube, stacked, proxy);
-        images.extend(kube_vip::read(settings, host).map(|it| crate::image::normalise(&it.image)));
+        images.extend(
+            kube_vip::read(settings, host).map(|it| crate::k8s::image::normalise(&it.image)),
+        );
         let logins = logins(settings);
         needs.push(Needs { artifacts, image_archives, supply, images, logins });
     }

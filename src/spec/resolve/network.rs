@@ -4,10 +4,10 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnetwork::IpNetwork;
 
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::model::{Network, NetworkPlugin};
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
-use crate::spec::{Network, NetworkPlugin};
 
 /// The variables of one IP family.
 pub struct Family {

@@ -11,12 +11,11 @@ use super::live::Live;
 use super::network::Ranges;
 use super::versions::{RUNTIME, Versions};
 use super::{blocks, calico, containerd, facts, kubelet, system};
-use crate::diagnostic::Diagnostic;
-use crate::observe::Facts;
+use crate::base::diagnostic::Diagnostic;
+use crate::model::{Dns, Endpoint, Facts, Machine, Node, NodeMarks, Paths, Roles, Taint};
 use crate::spec::hosts::Host;
 use crate::spec::reader::{Reader, Settings};
 use crate::spec::variables as var;
-use crate::spec::{Dns, Endpoint, Machine, Node, NodeMarks, Paths, Roles, Taint};
 
 /// What is settled before the nodes are.
 pub struct Shared<'a> {

@@ -6,10 +6,11 @@
 use semver::Version;
 
 use super::live::Live;
-use crate::image;
-use crate::spec::compatibility::{DEFAULT_CONTAINERD, ETCD, EtcdLine, KubernetesLine, Minor};
+use crate::k8s::image;
+use crate::model::Cluster;
+use crate::model::compatibility::{DEFAULT_CONTAINERD, ETCD, EtcdLine, KubernetesLine, Minor};
 use crate::spec::reader::Settings;
-use crate::spec::{Cluster, variables as var};
+use crate::spec::variables as var;
 
 pub fn check_containerd(settings: Settings, kube: &Version, containerd: &Version) {
     if !KubernetesLine::of(kube).supports_containerd(containerd) {

@@ -1,6 +1,6 @@
 //! Where things are on the nodes.
 
-use crate::spec::Paths;
+use crate::model::Paths;
 use crate::spec::reader::Settings;
 use crate::spec::variables as var;
 

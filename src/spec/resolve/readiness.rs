@@ -5,10 +5,10 @@ use std::net::IpAddr;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
+use crate::k8s::yaml;
+use crate::model::{Condition, Enforcement, Operator, Probe, Readiness, Rule};
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, DNS_NAME, LABEL_KEY, LABEL_VALUE};
-use crate::spec::{Condition, Enforcement, Operator, Probe, Readiness, Rule};
-use crate::yaml;
 
 /// kubelet or the node controller would fight over these.
 const KUBERNETES_OWN: [&str; 5] =

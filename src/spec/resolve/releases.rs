@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 
 use semver::Version;
 
-use crate::digest::Digest;
-use crate::spec::Architecture;
+use crate::base::digest::Digest;
+use crate::model::Architecture;
 use crate::spec::variables::{self as var, Variable};
 
 /// By name and version, a digest for each architecture.

@@ -6,11 +6,10 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::facts::ansible_facts;
-use crate::diagnostic::Diagnostic;
-use crate::digest::Digest;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::digest::Digest;
 use crate::inventory::{EvalError, Inventory, Variables};
-use crate::observe::Facts;
-use crate::spec::Cluster;
+use crate::model::{Cluster, Facts};
 
 /// Adds the control plane's values of the variables in `defaults` to those of the add-ons.
 pub fn add_addon_variables(

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use crate::model::{Accounts, Admin, Runtime, Runtimes};
 use crate::spec::reader::Settings;
 use crate::spec::variables as var;
-use crate::spec::{Accounts, Admin, Runtime, Runtimes};
 
 #[derive(Deserialize)]
 struct Declared {

@@ -5,16 +5,16 @@ use std::net::IpAddr;
 
 use indexmap::IndexSet;
 
-use crate::diagnostic::Diagnostic;
-use crate::digest::Digest;
-use crate::observe::Facts;
-use crate::pki::Certificate;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::digest::Digest;
+use crate::k8s::pki::Certificate;
+use crate::model::{
+    Check, Distribution, Dns, ExtraCas, Facts, Firewall, Kubelet, OsFamily, POD_RESOLV_CONF,
+    Preflight, Proxy, Resolver, Roles, System, TimeSync,
+};
 use crate::spec::hosts::Host;
 use crate::spec::reader::Settings;
-use crate::spec::{
-    Check, Distribution, Dns, ExtraCas, Firewall, Kubelet, OsFamily, POD_RESOLV_CONF, Preflight,
-    Proxy, Resolver, Roles, System, TimeSync, variables as var,
-};
+use crate::spec::variables as var;
 
 /// The kernel's default of 128 runs out on a busy node.
 const INOTIFY_INSTANCES: u64 = 8192;

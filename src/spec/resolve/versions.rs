@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 
 use super::live::Live;
 use super::releases::{newest, newest_patch};
-use crate::spec::Etcd;
-use crate::spec::compatibility::{
+use crate::model::Etcd;
+use crate::model::compatibility::{
     DEFAULT_CNI, DEFAULT_CONTAINERD, DEFAULT_KUBERNETES, DEFAULT_RUNC, ETCD, KUBERNETES,
     KubernetesLine,
 };

@@ -3,15 +3,15 @@
 use super::Kind::{self, *};
 use super::forms::*;
 
-static ZONE: Form = Form::new(
+static ZONE: Pattern = Pattern::new(
     "a zone, such as `example.com` or `example.com:1053`",
     r"([a-z]+://)?[-a-zA-Z0-9_./]+(:[0-9]+)?",
     300,
 );
-static NAME_SERVER: Form =
-    Form::new("an address, with or without a port", r"((dns|tls)://)?[0-9a-fA-F.:\[\]]+", 100);
-static DIRECTIVE: Form =
-    Form::new("one line of a Corefile, without braces", r"[^{}\x00-\x1f]*", 1000);
+static NAME_SERVER: Pattern =
+    Pattern::new("an address, with or without a port", r"((dns|tls)://)?[0-9a-fA-F.:\[\]]+", 100);
+static DIRECTIVE: Pattern =
+    Pattern::new("one line of a Corefile, without braces", r"[^{}\x00-\x1f]*", 1000);
 
 const STUB_ZONES: Kind = List(&Record(&[
     ("zones", List(&Name(&ZONE))),

@@ -1,10 +1,10 @@
 //! How nodes are emptied before an upgrade, a reboot or a removal.
 
 use super::Kind::{Bool, Duration, Int, Line, Name};
-use super::forms::Form;
+use super::forms::Pattern;
 
-static BATCH_SIZE: Form =
-    Form::new("a number of nodes, or a percentage", "[1-9][0-9]{0,3}|([1-9][0-9]?|100)%", 4);
+static BATCH_SIZE: Pattern =
+    Pattern::new("a number of nodes, or a percentage", "[1-9][0-9]{0,3}|([1-9][0-9]?|100)%", 4);
 
 topic! { DRAINING, "Drains", ControlPlane;
     /// Whether a node is drained before it is upgraded, rebooted or removed.

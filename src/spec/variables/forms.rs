@@ -7,7 +7,7 @@ use regex::Regex;
 use super::Kind::{self, Int, List, Map, Name, Text};
 
 /// Text that matches a pattern as a whole.
-pub struct Form {
+pub struct Pattern {
     /// Completes "must be …".
     pub what: &'static str,
     pub pattern: &'static str,
@@ -15,7 +15,7 @@ pub struct Form {
     regex: OnceLock<Regex>,
 }
 
-impl Form {
+impl Pattern {
     pub const fn new(what: &'static str, pattern: &'static str, max_length: usize) -> Self {
         Self { what, pattern, max_length, regex: OnceLock::new() }
     }
@@ -26,60 +26,67 @@ impl Form {
     }
 }
 
-pub static DNS_NAME: Form = Form::new(
+pub static DNS_NAME: Pattern = Pattern::new(
     "a DNS name",
     r"[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?(\.[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?)*",
     253,
 );
-pub static DNS_LABEL: Form =
-    Form::new("a name of lower-case letters, digits and `-`", "[a-z0-9]([-a-z0-9]*[a-z0-9])?", 63);
-pub static WORD: Form =
-    Form::new("a word of letters, digits and `._-`", "[a-zA-Z0-9_][-a-zA-Z0-9_.]*", 253);
-pub static FLAG: Form =
-    Form::new("a flag's name without the leading dashes", "[a-zA-Z0-9][-a-zA-Z0-9_.]*", 253);
-pub static ENV_NAME: Form =
-    Form::new("the name of an environment variable", "[a-zA-Z_][a-zA-Z0-9_]*", 253);
-pub static LABEL_KEY: Form = Form::new(
+pub static DNS_LABEL: Pattern = Pattern::new(
+    "a name of lower-case letters, digits and `-`",
+    "[a-z0-9]([-a-z0-9]*[a-z0-9])?",
+    63,
+);
+pub static WORD: Pattern =
+    Pattern::new("a word of letters, digits and `._-`", "[a-zA-Z0-9_][-a-zA-Z0-9_.]*", 253);
+pub static FLAG: Pattern =
+    Pattern::new("a flag's name without the leading dashes", "[a-zA-Z0-9][-a-zA-Z0-9_.]*", 253);
+pub static ENV_NAME: Pattern =
+    Pattern::new("the name of an environment variable", "[a-zA-Z_][a-zA-Z0-9_]*", 253);
+pub static LABEL_KEY: Pattern = Pattern::new(
     "a label key, such as `example.com/rack`",
     r"([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[a-zA-Z0-9]([-a-zA-Z0-9_.]{0,61}[a-zA-Z0-9])?",
     317,
 );
-pub static LABEL_VALUE: Form = Form::new(
+pub static LABEL_VALUE: Pattern = Pattern::new(
     "a label value (at most 63 letters, digits and `._-`, with a letter or digit at each end)",
     "([a-zA-Z0-9]([-a-zA-Z0-9_.]*[a-zA-Z0-9])?)?",
     63,
 );
-pub static REPOSITORY: Form = Form::new(
+pub static REPOSITORY: Pattern = Pattern::new(
     "an image repository without a scheme or tag",
     r"([a-zA-Z0-9][-a-zA-Z0-9_.]*|\[[0-9a-fA-F:]+\])(:[0-9]+)?(/[a-z0-9][-a-z0-9_.]*)*",
     255,
 );
-pub static REGISTRY: Form = Form::new(
+pub static REGISTRY: Pattern = Pattern::new(
     "a registry's host, with or without a port",
     r"([a-zA-Z0-9_][-a-zA-Z0-9_.]*|\[[0-9a-fA-F:]+\])(:[0-9]+)?",
     255,
 );
-pub static IMAGE_TAG: Form = Form::new("an image tag", "[a-zA-Z0-9_][-a-zA-Z0-9_.]*", 128);
-pub static QUANTITY: Form = Form::new(
+pub static IMAGE_TAG: Pattern = Pattern::new("an image tag", "[a-zA-Z0-9_][-a-zA-Z0-9_.]*", 128);
+pub static QUANTITY: Pattern = Pattern::new(
     "a quantity, such as `500m` or `256Mi`",
     r"[0-9]+(\.[0-9]+)?(m|k|[MGTP]|[KMGTP]i)?",
     32,
 );
-pub static LIMIT: Form =
-    Form::new("a number or `infinity`", "(infinity|[0-9]+[KMGT]?)(:(infinity|[0-9]+[KMGT]?))?", 64);
-pub static SYSCTL: Form = Form::new("a sysctl's name", r"[a-z0-9_]+([./][-a-zA-Z0-9_]+)+", 255);
-pub static PORT_RANGE: Form =
-    Form::new("a range of ports, such as `30000-32767`", "[0-9]{1,5}-[0-9]{1,5}", 11);
-pub static SHARE: Form = Form::new("a number or a percentage", "[0-9]{1,4}%?", 5);
-pub static RESOURCE: Form =
-    Form::new("a resource, such as `secrets` or `*.apps`", "[a-z*][-a-z0-9.*]*", 253);
-pub static CALENDAR: Form = Form::new(
+pub static LIMIT: Pattern = Pattern::new(
+    "a number or `infinity`",
+    "(infinity|[0-9]+[KMGT]?)(:(infinity|[0-9]+[KMGT]?))?",
+    64,
+);
+pub static SYSCTL: Pattern =
+    Pattern::new("a sysctl's name", r"[a-z0-9_]+([./][-a-zA-Z0-9_]+)+", 255);
+pub static PORT_RANGE: Pattern =
+    Pattern::new("a range of ports, such as `30000-32767`", "[0-9]{1,5}-[0-9]{1,5}", 11);
+pub static SHARE: Pattern = Pattern::new("a number or a percentage", "[0-9]{1,4}%?", 5);
+pub static RESOURCE: Pattern =
+    Pattern::new("a resource, such as `secrets` or `*.apps`", "[a-z*][-a-z0-9.*]*", 253);
+pub static CALENDAR: Pattern = Pattern::new(
     "a calendar event of systemd, such as `daily` or `Mon *-*-* 03:00`",
     "[a-zA-Z0-9*][-a-zA-Z0-9*:,./~+_ ]*",
     255,
 );
-pub static SSH_HOST: Form =
-    Form::new("a host name or address", "[a-zA-Z0-9_:][-a-zA-Z0-9_.:%]*", 253);
+pub static SSH_HOST: Pattern =
+    Pattern::new("a host name or address", "[a-zA-Z0-9_:][-a-zA-Z0-9_.:%]*", 253);
 
 pub const PORT: Kind = Int(1, 65535);
 pub const COUNT: Kind = Int(0, i32::MAX as i64);

@@ -5,8 +5,8 @@ use std::net::{IpAddr, SocketAddr};
 use ipnetwork::IpNetwork;
 use serde_json::{Map, Value, json};
 
-use super::forms::{DNS_NAME, Form, LABEL_KEY, LABEL_VALUE, WORD};
-use crate::digest::Digest;
+use super::forms::{DNS_NAME, LABEL_KEY, LABEL_VALUE, Pattern, WORD};
+use crate::base::digest::Digest;
 
 #[derive(Clone, Copy)]
 pub enum Kind {
@@ -16,7 +16,7 @@ pub enum Kind {
     Text,
     /// Text without control characters.
     Line,
-    Name(&'static Form),
+    Name(&'static Pattern),
     Choice(&'static [&'static str]),
     Version,
     /// Go's notation; a bare number is seconds.
@@ -209,9 +209,9 @@ impl Kind {
     }
 }
 
-static GO_DURATION: Form = Form::new("", r"([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+", 32);
-static PATH: Form = Form::new("", "(/[-a-zA-Z0-9._+@]+)+", 1024);
-static URL: Form = Form::new("", r"https?://[^/ ][^ ]*|file:///.+", 8192);
+static GO_DURATION: Pattern = Pattern::new("", r"([0-9]{1,6}(\.[0-9]{1,3})?(ms|s|m|h))+", 32);
+static PATH: Pattern = Pattern::new("", "(/[-a-zA-Z0-9._+@]+)+", 1024);
+static URL: Pattern = Pattern::new("", r"https?://[^/ ][^ ]*|file:///.+", 8192);
 
 pub fn boolean(text: &str) -> Option<bool> {
     match text.to_lowercase().as_str() {

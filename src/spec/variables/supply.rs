@@ -1,9 +1,9 @@
 //! Tools and images beyond what the cluster itself runs on.
 
 use super::Kind::*;
-use super::forms::{DOCUMENT, Form};
+use super::forms::{DOCUMENT, Pattern};
 
-pub static IMAGE: Form = Form::new(
+pub static IMAGE: Pattern = Pattern::new(
     "an image, such as `registry.example/app:1.2`",
     r"(([a-zA-Z0-9][-a-zA-Z0-9.]*|\[[0-9a-fA-F:]+\])(:[0-9]+)?/)?[a-z0-9][-a-z0-9_.]*(/[a-z0-9][-a-z0-9_.]*)*(:[a-zA-Z0-9_][-a-zA-Z0-9_.]*)?(@sha256:[0-9a-f]{64})?",
     512,

@@ -2,10 +2,13 @@
 
 use super::Kind::*;
 use super::forms::*;
-use crate::spec::Check;
+use crate::model::Check;
 
-static TIMEZONE: Form =
-    Form::new("a time zone, such as `Etc/UTC`", "[A-Za-z][-+A-Za-z0-9_]*(/[-+A-Za-z0-9_]+)*", 64);
+static TIMEZONE: Pattern = Pattern::new(
+    "a time zone, such as `Etc/UTC`",
+    "[A-Za-z][-+A-Za-z0-9_]*(/[-+A-Za-z0-9_]+)*",
+    64,
+);
 
 topic! { OPERATING_SYSTEM, "Operating system", Host;
     /// Treats an unknown or old distribution as the family that its os-release names.

@@ -99,8 +99,8 @@ pub fn webhook_outage(lab: &mut Lab) {
 /// Four nodes take a probe each at a time.
 pub fn every_probe(lab: &mut Lab) {
     let sources = [
-        include_str!("../../../src/observe/probes.sh"),
-        include_str!("../../../src/observe/facts.sh"),
+        include_str!("../../../src/remote/scripts/probes/node.sh"),
+        include_str!("../../../src/remote/scripts/probes/facts.sh"),
     ];
     let defined = sources
         .iter()

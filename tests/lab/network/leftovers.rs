@@ -3,7 +3,7 @@
 
 use crate::harness::Lab;
 
-const LIBRARY: &str = include_str!("../../../src/execute/library/network.sh");
+const LIBRARY: &str = include_str!("../../../src/remote/scripts/operations/network.sh");
 const SCRIPT: &str = include_str!("leftovers.sh");
 
 pub fn are_cleaned(lab: &mut Lab) {

@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use bootstrap::digest::Digest;
+use bootstrap::base::digest::Digest;
 use serde_json::{Value, json};
 
 use crate::harness::Lab;

@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use bootstrap::desired::Component::Etcd;
-use bootstrap::diagnostic::{Diagnostic, Diagnostics};
-use bootstrap::object::ObjectId;
-use bootstrap::plan::{self, Operation, Origin, Plan, Reboot, Recovery, Scope};
 use serde_json::json;
 
 use super::{Round, VERSIONS};
 use crate::blueprint::{Blueprint, Topology};
 use crate::sim::Survey;
 use crate::support::{limit, tags};
+use bootstrap::base::diagnostic::{Diagnostic, Diagnostics};
+use bootstrap::desired::Component::Etcd;
+use bootstrap::k8s::object::ObjectId;
+use bootstrap::plan::{self, Operation, Origin, Plan, Reboot, Recovery, Scope};
 
 const SNAPSHOT: &str = "/var/backups/etcd.db";
 

@@ -1,11 +1,10 @@
 //! What goes wrong before and during a command.
 
-use bootstrap::desired::Component::{ApiServer, Etcd};
-use bootstrap::plan::Plan;
-use bootstrap::record::RECORD_PATH;
-
 use super::{Command, Round};
 use crate::sim::{Blur, Cut, Interruption};
+use bootstrap::desired::Component::{ApiServer, Etcd};
+use bootstrap::model::record::RECORD_PATH;
+use bootstrap::plan::Plan;
 
 impl Round<'_> {
     /// At most one fault of the machines, which the others can make good, and one of the look.

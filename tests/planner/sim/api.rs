@@ -4,18 +4,18 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, ensure};
-use bootstrap::desired::Component::ApiServer;
-use bootstrap::digest::Digest;
-use bootstrap::encryption::{Form, Key};
-use bootstrap::object::ObjectId;
-use bootstrap::observe::{Contents, NodeObject};
-use bootstrap::plan::NodeUpdate;
-use bootstrap::record::RESTORING_PATH;
-use bootstrap::spec::Taint;
 use semver::Version;
 use serde_json::Value;
 
 use super::{ENCRYPTION, World};
+use bootstrap::base::digest::Digest;
+use bootstrap::desired::Component::ApiServer;
+use bootstrap::k8s::encryption::{EncryptionConfig, Key};
+use bootstrap::k8s::object::ObjectId;
+use bootstrap::model::Taint;
+use bootstrap::model::record::RESTORING_PATH;
+use bootstrap::plan::NodeUpdate;
+use bootstrap::state::{Contents, NodeObject};
 
 const RESOURCES: [&str; 2] = ["secrets", "configmaps"];
 
@@ -36,12 +36,13 @@ pub struct Store {
 /// This is asked after every operation, so each file is parsed only once.
 fn holds(file: &Contents, key: &Key) -> bool {
     thread_local!(static KEYS: RefCell<BTreeMap<Digest, BTreeSet<Key>>> = RefCell::default());
-    let parse = || Form::parse(&file.text).map(|(form, _)| form.readers).unwrap_or_default();
+    let parse =
+        || EncryptionConfig::parse(&file.text).map(|(form, _)| form.readers).unwrap_or_default();
     KEYS.with_borrow_mut(|keys| keys.entry(file.digest).or_insert_with(parse).contains(key))
 }
 
 impl World {
-    fn form(&self, server: &str) -> &Form {
+    fn form(&self, server: &str) -> &EncryptionConfig {
         &self.machines[server].processes[&ApiServer].form
     }
 

@@ -1,10 +1,9 @@
 //! What people and faults do to a cluster between two runs.
 
-use bootstrap::desired::{Component, Mode};
-use bootstrap::record::{RECORD_PATH, STATE_DIR};
-
 use super::{BROKEN, ENCRYPTION, MOTD, World, manifest_path};
 use crate::random::Random;
+use bootstrap::desired::{Component, Mode};
+use bootstrap::model::record::{RECORD_PATH, STATE_DIR};
 
 impl World {
     /// Does one kind of damage that the other nodes can make good, and says which.

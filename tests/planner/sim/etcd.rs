@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
-use bootstrap::desired::{Component::Etcd, urls};
-use bootstrap::observe::{Member, Membership};
 
 use super::World;
 use super::machine::Process;
 use crate::blueprint::address;
+use bootstrap::desired::Component::Etcd;
+use bootstrap::desired::urls;
+use bootstrap::state::{Member, Membership};
 
 #[derive(Clone)]
 pub struct Raft {

@@ -1,11 +1,11 @@
 //! The look that a step takes before it stops something. The verdict is the product's own.
 
 use anyhow::{Result, ensure};
-use bootstrap::desired::Component::{self, Etcd};
-use bootstrap::plan::safety::{Absence, Census, Service, Standing, Verdict};
-use bootstrap::spec::Cluster;
 
 use super::World;
+use bootstrap::desired::Component::{self, Etcd};
+use bootstrap::model::Cluster;
+use bootstrap::plan::safety::{Absence, Census, Service, Standing, Verdict};
 
 /// What the step knows beside the look.
 #[derive(Clone, Copy, Default)]

@@ -2,7 +2,7 @@
 
 use bootstrap::desired::Component::{self, *};
 use bootstrap::desired::kubeadm::RenderInput;
-use bootstrap::observe::Manifests;
+use bootstrap::state::Manifests;
 use serde_json::Value;
 
 pub fn render(input: &RenderInput) -> Manifests {

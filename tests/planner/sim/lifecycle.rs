@@ -1,11 +1,11 @@
 //! Drains, wipes, reboots and upkeep. Pods are not simulated: a drain is its cordon.
 
 use anyhow::{Context, Result, ensure};
-use bootstrap::desired::Component::{ApiServer, ControllerManager, Etcd, Scheduler};
-use bootstrap::plan::Lifecycle;
-use bootstrap::record::UPGRADE_SNAPSHOT_PATH;
 
 use super::{World, manifest_path};
+use bootstrap::desired::Component::{ApiServer, ControllerManager, Etcd, Scheduler};
+use bootstrap::model::record::UPGRADE_SNAPSHOT_PATH;
+use bootstrap::plan::Lifecycle;
 
 impl World {
     pub(super) fn live_through(&mut self, host: &str, operation: &Lifecycle) -> Result<()> {

@@ -4,18 +4,19 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use bootstrap::desired::{Component, Desired, Library, Resource, RoleSources};
-use bootstrap::diagnostic::Diagnostics;
-use bootstrap::inventory::Inventory;
-use bootstrap::observe::{self, ApiState, Facts, NodeState, Observed, Part, Rendering};
-use bootstrap::plan::{self, Plan, Scope};
-use bootstrap::record::{RECORD_PATH, Record};
-use bootstrap::spec;
 use ipnetwork::IpNetwork;
 
 use super::machine::USER;
 use super::{Machine, PKI, World, kubeadm};
 use crate::blueprint::{VIRTUAL_ADDRESS, address};
+use bootstrap::base::diagnostic::Diagnostics;
+use bootstrap::desired::{Component, Desired, Resource, RoleCatalog, RoleSources};
+use bootstrap::inventory::Inventory;
+use bootstrap::model::Facts;
+use bootstrap::model::record::{RECORD_PATH, Record};
+use bootstrap::plan::{self, Plan, Scope};
+use bootstrap::state::{ApiState, NodeState, Observed, Part, Rendering};
+use bootstrap::{observe, spec};
 
 #[derive(Clone)]
 pub struct Survey {
@@ -39,9 +40,9 @@ pub enum Blur {
     WebhookOutage,
 }
 
-static ROLES: LazyLock<Library> = LazyLock::new(|| {
+static ROLES: LazyLock<RoleCatalog> = LazyLock::new(|| {
     let roles = vec![(Path::new("roles/site.yaml").into(), super::SITE_ROLE.into())];
-    Library::new(&RoleSources { roles, ..RoleSources::default() }).unwrap()
+    RoleCatalog::new(&RoleSources { roles, ..RoleSources::default() }).unwrap()
 });
 
 impl Blur {

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
+use bootstrap::base::digest::Digest;
 use bootstrap::desired::{Component, Mode};
-use bootstrap::digest::Digest;
-use bootstrap::encryption::{FLAG, Form};
-use bootstrap::observe::{Contents, FileState, Manifests, Metadata, Receipt, Unit};
+use bootstrap::k8s::encryption::{EncryptionConfig, FLAG};
+use bootstrap::state::{Contents, FileState, Manifests, Metadata, Receipt, Unit};
 
 /// No program starts with this word in a file that it reads.
 pub const BROKEN: &str = "broken";
@@ -53,7 +53,7 @@ pub struct Process {
     pub ready: bool,
     pub flags: BTreeMap<String, String>,
     /// An API server's encryption configuration, as it was at the start.
-    pub form: Form,
+    pub form: EncryptionConfig,
     pub version: Option<semver::Version>,
     /// Of the manifest that it started with.
     manifest: Option<Digest>,
@@ -170,7 +170,7 @@ impl Machine {
         {
             return None;
         }
-        let version = manifest.and_then(|it| bootstrap::image::version_in(&it.text));
+        let version = manifest.and_then(|it| bootstrap::k8s::image::version_in(&it.text));
         let flags = if component == Component::Etcd && !self.stacked {
             self.is_active("etcd").then(|| self.etcd_environment())?
         } else {
@@ -192,8 +192,8 @@ impl Machine {
             return None;
         }
         let form = match flags.get(FLAG) {
-            Some(path) => Form::parse(self.text(path)?).ok()?.0,
-            None => Form::default(),
+            Some(path) => EncryptionConfig::parse(self.text(path)?).ok()?.0,
+            None => EncryptionConfig::default(),
         };
         Some(Process { started: now, ready: false, flags, form, version, manifest: digest })
     }

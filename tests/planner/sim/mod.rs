@@ -17,8 +17,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use bootstrap::backup::Index;
 use bootstrap::desired::Component::{self, ApiServer, Etcd};
+use bootstrap::model::backup::Index;
 
 pub use look::{Blur, Survey};
 pub use machine::{BROKEN, ENCRYPTION, Machine, PKI, manifest_path};

@@ -3,20 +3,20 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
-use bootstrap::desired::{Binaries, Component, Placement, objects};
-use bootstrap::digest::Digest;
-use bootstrap::execute::Outputs;
-use bootstrap::object::ObjectId;
-use bootstrap::observe::{FileState, Program, Receipt};
-use bootstrap::pki::Pair;
-use bootstrap::plan::{Operation, ServiceAction};
-use bootstrap::spec::Cluster;
 use secrecy::ExposeSecret;
 use serde_json::json;
 
 use super::guard::Doubt;
 use super::machine::{USER, metadata};
 use super::{World, kubeadm, manifest_path};
+use bootstrap::base::digest::Digest;
+use bootstrap::desired::{Binaries, Component, Placement, objects};
+use bootstrap::execute::Outputs;
+use bootstrap::k8s::object::ObjectId;
+use bootstrap::k8s::pki::Pair;
+use bootstrap::model::Cluster;
+use bootstrap::plan::{Operation, ServiceAction};
+use bootstrap::state::{FileState, Program, Receipt};
 
 /// What lives on the operator's machine for one run.
 pub struct Operator<'a> {

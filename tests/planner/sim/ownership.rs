@@ -1,11 +1,10 @@
 //! What is on a machine before bootstrap, and a user's role that takes it over.
 
-use bootstrap::desired::Mode;
-use bootstrap::observe::Unit;
-use bootstrap::plan::Belongings;
-use bootstrap::record::found::original_of;
-
 use super::{Machine, World};
+use bootstrap::desired::Mode;
+use bootstrap::model::record::found::original_of;
+use bootstrap::plan::WipeSpec;
+use bootstrap::state::Unit;
 
 pub const MOTD: &str = "/etc/motd";
 const GREETING: &str = "Property of the site.\n";
@@ -52,7 +51,7 @@ impl World {
     }
 
     /// All of bootstrap's goes. Of the rest, only what the wipe names.
-    pub(super) fn wipe(&mut self, host: &str, belongings: &Belongings) {
+    pub(super) fn wipe(&mut self, host: &str, belongings: &WipeSpec) {
         let old = std::mem::take(self.machine(host));
         let mut new = Machine { stacked: old.stacked, ..Machine::default() };
         for path in

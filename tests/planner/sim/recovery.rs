@@ -1,18 +1,19 @@
 //! Snapshots and backups, with the versions and objects of their time, and what a restore does.
 
 use anyhow::{Context, Result, ensure};
-use bootstrap::backup::{Extent, Index, KeyPair};
-use bootstrap::desired::Component::{self, Etcd};
-use bootstrap::desired::Root;
-use bootstrap::digest::Digest;
-use bootstrap::encryption::Form;
-use bootstrap::execute::Outputs;
-use bootstrap::plan::{self, Recovery, SnapshotSummary};
-use bootstrap::record::REWRITTEN_PATH;
 use secrecy::ExposeSecret;
 
 use super::api::Store;
 use super::{ENCRYPTION, Survey, World, manifest_path};
+use bootstrap::base::digest::Digest;
+use bootstrap::desired::Component::{self, Etcd};
+use bootstrap::execute::Outputs;
+use bootstrap::k8s::encryption::EncryptionConfig;
+use bootstrap::model::SigningKey;
+use bootstrap::model::backup::{Extent, Index, KeyPair};
+use bootstrap::model::record::REWRITTEN_PATH;
+use bootstrap::plan::{self, Recovery};
+use bootstrap::state::SnapshotSummary;
 
 const UNPACKED: &str = "/var/lib/etcd/unpacked";
 
@@ -53,10 +54,11 @@ impl World {
             let (public, key) = plan::held_root(desired, observed, root).ok()?;
             Some((root, KeyPair { public: public.into(), key: key.to_owned().into() }))
         };
-        let readers = |text: &&str| Form::parse(text).map(|(form, _)| form.readers.len()).ok();
+        let readers =
+            |text: &&str| EncryptionConfig::parse(text).map(|(form, _)| form.readers.len()).ok();
         let encryption = servers.iter().filter_map(|it| it.text(ENCRYPTION)).max_by_key(readers);
         let keys = encryption
-            .and_then(|it| Form::parse(it).ok())
+            .and_then(|it| EncryptionConfig::parse(it).ok())
             .map(|it| it.0.readers)
             .unwrap_or_default();
         self.api.stored.values().flatten().flatten().all(|key| keys.contains(key)).then_some(())?;
@@ -69,7 +71,7 @@ impl World {
             etcd_version: release.etcd,
             snapshot: Extent { size: 0, digest: Digest::of("") },
             record: servers.iter().find_map(|it| it.record.clone())?,
-            roots: Root::ALL.into_iter().map(root).collect::<Option<_>>()?,
+            roots: SigningKey::ALL.into_iter().map(root).collect::<Option<_>>()?,
             encryption: encryption.map(|text| text.to_owned().into()),
             rewritten: rewritten
                 .filter(|_| servers.iter().all(|it| it.text(REWRITTEN_PATH) == rewritten))

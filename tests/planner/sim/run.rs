@@ -4,18 +4,18 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use anyhow::{Result, ensure};
-use bootstrap::desired::Component::{ApiServer, Etcd};
-use bootstrap::digest::Digest;
-use bootstrap::execute::{FileWrite, Outputs};
-use bootstrap::observe::FileState;
-use bootstrap::plan::{Expect, Operation, Plan, ServiceAction, Step, StepId};
-use bootstrap::spec::Cluster;
 use secrecy::ExposeSecret;
 
 use super::World;
 use super::guard::Doubt;
 use super::operations::{Operator, is_patient};
 use crate::random::Random;
+use bootstrap::base::digest::Digest;
+use bootstrap::desired::Component::{ApiServer, Etcd};
+use bootstrap::execute::{FileWrite, Outputs};
+use bootstrap::model::Cluster;
+use bootstrap::plan::{Expect, Operation, Plan, ServiceAction, Step, StepId};
+use bootstrap::state::FileState;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Interruption {

@@ -8,7 +8,7 @@ use minijinja::{Environment, Error, State, Value, filters};
 use serde_json::Value as Json;
 
 use super::{defined, either, items};
-use crate::diagnostic::{Diagnostics, Origin};
+use crate::base::diagnostic::{Diagnostics, Origin};
 use crate::inventory::VaultPasswords;
 use crate::inventory::jinja::scope::Scope;
 use crate::inventory::jinja::{invalid, python};

@@ -1,0 +1,4 @@
+//! The procedures behind the commands.
+
+pub mod backup;
+pub mod survey;

@@ -1,0 +1,174 @@
+//! Takes an inventory to a [`Survey`].
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use secrecy::SecretString;
+
+use crate::artifacts::bundle::OfflineBundle;
+use crate::artifacts::{self, Cache};
+use crate::base::digest::Digest;
+use crate::base::secret;
+use crate::desired::{Desired, RoleCatalog, gates, urls};
+use crate::inventory::Inventory;
+use crate::k8s::kubeconfig::Kubeconfig;
+use crate::k8s::pki::Certificate;
+use crate::model::{Balancer, Cluster, Facts};
+use crate::observe::{self, Depth, preflight};
+use crate::remote::fleet::Fleet;
+use crate::spec;
+use crate::state::Answers;
+use crate::state::Survey;
+
+/// Edits the facts from which the desired cluster follows, such as the recorded versions. What is
+/// observed stays true.
+pub trait Assumption: FnOnce(&mut BTreeMap<String, Facts>) {}
+impl<F: FnOnce(&mut BTreeMap<String, Facts>)> Assumption for F {}
+
+impl Survey {
+    pub async fn take(
+        inventory: &Arc<Inventory>,
+        roles: &RoleCatalog,
+        fleet: &Fleet,
+        bundle: Option<&OfflineBundle>,
+        assume: impl Assumption,
+    ) -> Result<Self> {
+        let facts = facts_of_some(fleet).await?;
+        let mut assumed = facts.nodes.clone();
+        assume(&mut assumed);
+        let mut cluster = spec::cluster(inventory, &assumed)?;
+        secret::learn(spec::secrets(inventory));
+        if let Some(digest) = roles.digest() {
+            spec::add_role_variables(&mut cluster, inventory, &assumed, roles.variables(), digest)?;
+        }
+        spec::add_addon_variables(&mut cluster, inventory, roles.addons.variables())?;
+        secret::learn(spec::secrets_of_roles(&cluster));
+        let cache = Cache::locate()?.supplied_by(bundle.map(OfflineBundle::packed));
+        let (addons, unread) = match cache.bundles(&roles.addons_of(&cluster)?, &cluster).await {
+            Ok(addons) => (addons, None),
+            Err(problem) => (Vec::new(), Some(problem)),
+        };
+        // Files beside the inventory are part of it.
+        let objects: Vec<_> = addons.iter().map(|addon| &addon.objects).collect();
+        cluster.digest = Digest::of_data(&(
+            cluster.digest,
+            objects,
+            &cluster.readiness,
+            gates::probes(&cluster),
+        ));
+        match bundle {
+            Some(bundle) => bundle.supply(&mut cluster, &addons)?,
+            None => pin_releases(&mut cluster).await?,
+        }
+        let desired = Desired { unread, ..Desired::with(cluster, roles, addons)? };
+        let (mut observed, examinations, probes) = futures::try_join!(
+            observe::observe(fleet, &desired, &facts),
+            preflight::examine_each(fleet, &desired, &facts.nodes),
+            preflight::probe_registries(fleet, &desired, &facts.nodes)
+        )?;
+        for (name, cause) in examinations.unreachable {
+            observed.nodes.remove(&name);
+            observed.unreachable.entry(name).or_insert(cause);
+        }
+        let warnings = preflight::judge_with_registries(
+            &desired,
+            &facts.nodes,
+            &examinations.nodes,
+            &probes,
+            &mut observed,
+        );
+        for warning in warnings {
+            tracing::warn!("{}", warning.message);
+        }
+        tracing::debug!("{} nodes gave their state", observed.nodes.len());
+        Ok(Self { desired, observed })
+    }
+
+    /// Only the nodes' files and etcd: no add-on, download, unit or object can stand in the way of a
+    /// backup or a kubeconfig. It is of no use to a planner.
+    pub(crate) async fn of_data(inventory: &Arc<Inventory>, fleet: &Fleet) -> Result<Self> {
+        let facts = facts_of_some(fleet).await?;
+        let mut cluster = spec::cluster(inventory, &facts.nodes)?;
+        pin_releases(&mut cluster).await?;
+        let desired = Desired::new(cluster)?;
+        let observed = observe::observe_nodes(fleet, &desired, &facts, Depth::Data).await?;
+        Ok(Self { desired, observed })
+    }
+
+    /// Whether this inventory is the one that was last applied in full.
+    pub fn is_last_applied(&self) -> bool {
+        let cluster = &self.desired.cluster;
+        let states =
+            cluster.control_plane_nodes().filter_map(|node| self.observed.nodes.get(&node.name));
+        let digests: Vec<_> =
+            states.filter_map(|state| Some(state.record.as_ref()?.inventory)).collect();
+        !digests.is_empty() && digests.iter().all(|digest| *digest == Some(cluster.digest))
+    }
+
+    /// With a server address that the operator can reach without the nodes' /etc/hosts.
+    pub fn admin_kubeconfig(&self) -> Result<SecretString> {
+        let cluster = &self.desired.cluster;
+        let path = format!("{}/admin.conf", cluster.paths.config_dir);
+        let (node, mut kubeconfig) = cluster
+            .control_plane_nodes()
+            .find_map(|node| {
+                Some((node, Kubeconfig::parse(self.observed.nodes.get(&node.name)?.text(&path)?)?))
+            })
+            .with_context(|| {
+                format!(
+                    "no control-plane node that answers has {path}; run `bootstrap apply` first"
+                )
+            })?;
+        kubeconfig.server = match (cluster.endpoint.address(), &cluster.endpoint.balancer) {
+            (Some(address), _) => urls::https(address, cluster.endpoint.port),
+            (None, Balancer::Local) => {
+                urls::https(node.access_address(), cluster.control_plane.api_port)
+            }
+            (None, _) => cluster.endpoint.url(),
+        };
+        Ok(kubeconfig.render(&cluster.name, &format!("kubernetes-admin-{}", cluster.name)).into())
+    }
+
+    /// Every certificate on the nodes, with its node and path.
+    pub fn certificates(&self) -> Vec<(String, String, Certificate)> {
+        let mut all = Vec::new();
+        for (name, state) in &self.observed.nodes {
+            let setup = &self.desired.setups[name];
+            let roots = setup.roots.iter().map(|copy| copy.public.as_str());
+            for path in
+                roots.chain(setup.credentials.iter().map(|credential| credential.store.path()))
+            {
+                let text = state.text(path).unwrap_or_default();
+                let pem = Kubeconfig::parse(text)
+                    .map_or(text.to_owned(), |kubeconfig| kubeconfig.client.certificate);
+                all.extend(
+                    Certificate::parse(&pem)
+                        .ok()
+                        .map(|certificate| (name.clone(), path.to_owned(), certificate)),
+                );
+            }
+        }
+        all
+    }
+}
+
+async fn facts_of_some(fleet: &Fleet) -> Result<Answers<Facts>> {
+    let facts = observe::facts(fleet).await?;
+    tracing::debug!("{} nodes gave their facts", facts.nodes.len());
+    if facts.nodes.is_empty() && !fleet.connections.is_empty() {
+        let causes = facts.unreachable.iter().map(|(name, cause)| format!("{name}: {cause}"));
+        bail!("no node can be examined:\n{}", Vec::from_iter(causes).join("\n"));
+    }
+    Ok(facts)
+}
+
+/// Asks upstream for the digests that are neither built in nor in a node's record.
+async fn pin_releases(cluster: &mut Cluster) -> Result<()> {
+    let machines = cluster.nodes.values().filter_map(|node| node.machine.as_ref());
+    let published = artifacts::look_up(machines.map(|machine| &machine.supply).collect()).await?;
+    for machine in cluster.nodes.values_mut().filter_map(|node| node.machine.as_mut()) {
+        machine.artifacts.extend(machine.supply.pin(&published));
+    }
+    Ok(())
+}

@@ -1,0 +1,8 @@
+//! What any layer may need, with no knowledge of Kubernetes.
+
+pub(crate) mod archive;
+pub mod diagnostic;
+pub mod digest;
+pub(crate) mod secret;
+pub mod shell;
+pub mod text;

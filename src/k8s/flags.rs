@@ -1,0 +1,35 @@
+//! The command-line flags in a static pod's manifest.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+/// Values for flags of a rendered manifest; `None` drops the flag.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct FlagEdits(pub BTreeMap<String, Option<String>>);
+
+impl FlagEdits {
+    pub fn apply(&self, manifest: &str) -> String {
+        let edit = |line: &str| match flag_line(line)
+            .and_then(|(name, old)| Some((self.0.get(name)?, old)))
+        {
+            None => Some(format!("{line}\n")),
+            Some((None, _)) => None,
+            Some((Some(new), old)) => Some(format!("{}{new}\n", &line[..line.len() - old.len()])),
+        };
+        manifest.lines().filter_map(edit).collect()
+    }
+
+    /// The value that a manifest gives a flag.
+    pub fn value<'a>(manifest: &'a str, flag: &str) -> Option<&'a str> {
+        manifest
+            .lines()
+            .filter_map(flag_line)
+            .find(|(name, _)| *name == flag)
+            .map(|(_, value)| value)
+    }
+}
+
+fn flag_line(line: &str) -> Option<(&str, &str)> {
+    line.trim_start().strip_prefix("- --")?.split_once('=')
+}

@@ -1,0 +1,189 @@
+//! One machine of the cluster.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use ipnetwork::IpNetwork;
+use semver::Version;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::base::digest::Digest;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Node {
+    /// In lower case: the name in certificates, kubelet, etcd and plans.
+    pub name: String,
+    /// As the inventory spells it.
+    pub host: String,
+    pub roles: Roles,
+    /// `ip` and `ip6`: what services bind to. Never empty; the primary family is first.
+    pub addresses: Vec<IpAddr>,
+    /// `access_ip` and `access_ip6`: what other nodes dial. In the order of `addresses`.
+    pub access_addresses: Vec<IpAddr>,
+    /// This node's share of the pod ranges; empty outside Kubernetes.
+    pub pod_ranges: Vec<IpNetwork>,
+    pub etcd_name: String,
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+    /// Includes the control-plane taint where the node takes no workloads.
+    pub taints: Vec<Taint>,
+    /// Settings that differ from the defaults of a KubeProxyConfiguration; `None` if it is removed.
+    pub kube_proxy: Option<Map<String, Value>>,
+    /// What only the machine itself can tell or use; `None` if it cannot be reached.
+    pub machine: Option<Machine>,
+}
+
+impl Node {
+    /// As the records describe it.
+    pub fn as_peer(&self) -> super::record::Peer {
+        super::record::Peer {
+            addresses: self.addresses.clone(),
+            access_addresses: self.access_addresses.clone(),
+            pod_ranges: self.pod_ranges.clone(),
+            control_plane: self.roles.control_plane,
+            etcd: self.roles.etcd,
+            load_balancer: self.roles.load_balancer,
+            generation: 0,
+        }
+    }
+
+    pub fn address(&self) -> IpAddr {
+        self.addresses[0]
+    }
+
+    /// Its name and its addresses.
+    pub fn names(&self) -> Vec<String> {
+        let addresses = std::collections::BTreeSet::from_iter(
+            self.addresses.iter().chain(&self.access_addresses),
+        );
+        [self.name.clone()]
+            .into_iter()
+            .chain(addresses.into_iter().map(IpAddr::to_string))
+            .collect()
+    }
+
+    pub fn access_address(&self) -> IpAddr {
+        self.access_addresses[0]
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Roles {
+    pub control_plane: bool,
+    pub worker: bool,
+    pub etcd: bool,
+    pub load_balancer: bool,
+    pub route_reflector: bool,
+}
+
+impl Roles {
+    /// Whether the API depends on the node.
+    pub(crate) fn is_vital(self) -> bool {
+        self.control_plane || self.etcd || self.load_balancer
+    }
+
+    /// Whether the node runs a kubelet.
+    pub fn kubernetes(self) -> bool {
+        self.control_plane || self.worker || self.route_reflector
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Machine {
+    pub system: super::System,
+    /// The interface that holds the node's address, and its MTU.
+    pub interface: String,
+    pub mtu: u32,
+    pub set_hostname: bool,
+    pub disable_swap: bool,
+    pub extra_sysctls: BTreeMap<String, String>,
+    pub containerd: Containerd,
+    pub runtimes: super::Runtimes,
+    pub kubelet: Kubelet,
+    pub kube_vip: Option<super::KubeVip>,
+    pub accounts: super::Accounts,
+    /// The inventory's variables that users' roles read.
+    #[serde(skip)]
+    pub variables: Map<String, Value>,
+    /// Those that the node's roles need, by name: `kubeadm`, `kubelet`, `containerd`, `runc` and
+    /// `cni` on Kubernetes nodes, `kubectl` on the control plane, `etcd` on members, and the
+    /// tools that are switched on.
+    pub artifacts: BTreeMap<String, Versioned>,
+    pub image_archives: Vec<Artifact>,
+    pub supply: super::Supply,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Containerd {
+    pub version: Version,
+    pub snapshotter: String,
+    pub log_level: String,
+    pub oom_score: i32,
+    /// Further keys of the CRI runtime table.
+    pub extra_runtime_args: Map<String, Value>,
+    /// TOML to add to the configuration.
+    pub extra_config: String,
+    /// The unit's `Limit…` settings, by their whole name.
+    pub limits: BTreeMap<String, String>,
+    /// The content of each registry's `hosts.toml`, by registry.
+    pub registries: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Kubelet {
+    /// The whole KubeletConfiguration, with patches applied.
+    pub config: Map<String, Value>,
+    /// Further command-line arguments, one word each.
+    pub flags: Vec<String>,
+}
+
+/// Something to download.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Artifact {
+    /// For people: `kubelet 1.34.3`. Holds no credentials.
+    pub label: String,
+    /// `https://`, `http://` or `file://`. May hold credentials, so it is in no plan.
+    #[serde(skip)]
+    pub url: String,
+    pub digest: Digest,
+}
+
+impl Artifact {
+    /// Labelled with the name of its file.
+    pub fn named_after(url: String, digest: Digest) -> Self {
+        let place = url.split(['?', '#']).next().unwrap_or_default();
+        Self { label: place.rsplit(['/', '@']).next().unwrap_or_default().into(), url, digest }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Versioned {
+    pub version: Version,
+    pub artifact: Artifact,
+}
+
+/// Serialised as in a Node object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Taint {
+    pub key: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub value: String,
+    pub effect: String,
+}
+
+impl Taint {
+    /// A node has one taint for each of these.
+    pub fn id(&self) -> String {
+        format!("{}:{}", self.key, self.effect)
+    }
+}
+
+impl std::fmt::Display for Taint {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.value.as_str() {
+            "" => write!(f, "{}:{}", self.key, self.effect),
+            value => write!(f, "{}={value}:{}", self.key, self.effect),
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! The record that each node keeps of what bootstrap owns there. See `docs/formats.md`.
+
+pub mod found;
+mod removal;
+mod upgrade;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+
+use anyhow::{Context, bail};
+use ipnetwork::IpNetwork;
+use semver::Version;
+use serde::{Deserialize, Serialize};
+
+pub use removal::*;
+pub use upgrade::*;
+
+use crate::base::digest::Digest;
+use crate::k8s::object::ObjectId;
+
+/// The folder of records and working files. It is fixed, because it is read before any setting.
+pub const STATE_DIR: &str = "/var/lib/bootstrap";
+pub const RECORD_PATH: &str = "/var/lib/bootstrap/record.json";
+/// Exists once the node has been part of a working control plane or etcd.
+pub const SERVED_PATH: &str = "/var/lib/bootstrap/served";
+/// Says under which key all stored objects are known to be encrypted.
+pub const REWRITTEN_PATH: &str = "/var/lib/bootstrap/rewritten";
+/// Exists while the members' data may be partly old and partly restored.
+pub const RESTORING_PATH: &str = "/var/lib/bootstrap/restoring";
+/// Says when the data was last restored, and which nodes were away.
+pub const RESTORED_PATH: &str = "/var/lib/bootstrap/restored";
+pub const RECORD_VERSION: u32 = 1;
+
+/// Unlike damage, this is no fault of one node, and stops the command.
+#[derive(Debug, thiserror::Error)]
+#[error("{path} has version {version}, which a newer bootstrap wrote; use that one")]
+pub(crate) struct NewerFormat {
+    pub path: &'static str,
+    pub version: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    pub version: u32,
+    /// The name under which this machine was set up.
+    pub node: String,
+    pub cluster: Identity,
+    /// What each component was installed as, so that an unset version stays what it is.
+    pub versions: BTreeMap<String, Version>,
+    /// The digests of the installed releases that were looked up upstream.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub published: crate::model::Published,
+    /// This node, and on control-plane and etcd nodes all others too: what is needed to plan
+    /// around a node that cannot be asked.
+    pub peers: BTreeMap<String, Peer>,
+    /// Kept where all peers are.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub removed: Removals,
+    pub owned: Owned,
+    /// The digest of the inventory that was last applied in full.
+    pub inventory: Option<Digest>,
+}
+
+impl Record {
+    pub fn parse(text: &str) -> anyhow::Result<Self> {
+        let damaged =
+            || format!("{RECORD_PATH} is damaged; delete it, and the next apply writes it again");
+        let document: serde_json::Value = serde_json::from_str(text).with_context(damaged)?;
+        if let Some(version) =
+            document["version"].as_u64().filter(|version| *version > RECORD_VERSION.into())
+        {
+            bail!(NewerFormat { path: RECORD_PATH, version });
+        }
+        serde_json::from_value(document).with_context(damaged)
+    }
+
+    /// Whether an apply has begun on the node, which one that is only adopted has yet to see.
+    pub fn is_applied(&self) -> bool {
+        ["kubelet", "etcd"].iter().any(|name| self.owned.services.contains(*name))
+    }
+
+    pub fn to_text(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a record serialises") + "\n"
+    }
+}
+
+/// What cannot change on a live cluster.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub service_ranges: Vec<IpNetwork>,
+    pub pod_ranges: Vec<IpNetwork>,
+    pub dns_domain: String,
+    pub stacked_etcd: bool,
+    /// Only a switch changes it.
+    pub network: crate::model::Fabric,
+    pub config_dir: String,
+    pub cert_dir: String,
+    pub etcd_cert_dir: String,
+    pub etcd_data_dir: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Peer {
+    pub addresses: Vec<IpAddr>,
+    pub access_addresses: Vec<IpAddr>,
+    /// This node's share of the pod ranges.
+    pub pod_ranges: Vec<IpNetwork>,
+    pub control_plane: bool,
+    pub etcd: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub load_balancer: bool,
+    /// How many nodes of its name were removed before it joined.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub generation: u32,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// What is removed from the node when the inventory no longer asks for it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Owned {
+    pub files: BTreeSet<String>,
+    pub services: BTreeSet<String>,
+    /// Keys of labels, and `key:effect` of taints, on this node's Node object.
+    pub labels: BTreeSet<String>,
+    pub taints: BTreeSet<String>,
+    pub annotations: BTreeSet<String>,
+    /// These two are listed on control-plane nodes only.
+    pub objects: BTreeSet<ObjectId>,
+    pub gates: BTreeSet<GateMark>,
+}
+
+/// What a readiness rule may have put on any Node object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GateMark {
+    /// As `key:effect`.
+    Taint(String),
+    Annotation(String),
+    Condition(String),
+}
+
+impl Owned {
+    pub fn extend(&mut self, other: &Self) {
+        self.files.extend(other.files.iter().cloned());
+        self.services.extend(other.services.iter().cloned());
+        self.labels.extend(other.labels.iter().cloned());
+        self.taints.extend(other.taints.iter().cloned());
+        self.annotations.extend(other.annotations.iter().cloned());
+        self.objects.extend(other.objects.iter().cloned());
+        self.gates.extend(other.gates.iter().cloned());
+    }
+}

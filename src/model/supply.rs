@@ -1,0 +1,124 @@
+//! What a node gets from outside, and how.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use secrecy::SecretString;
+use semver::Version;
+use serde::{Deserialize, Serialize};
+
+use super::{Artifact, Images, Roles, Versioned};
+use crate::base::digest::Digest;
+
+/// Digests that upstream publishes and the built-in table lacks, by [`Unpinned::release`].
+pub type Published = BTreeMap<String, Digest>;
+
+/// Spelled as in image indexes and the names of releases.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Architecture {
+    Amd64,
+    Arm64,
+}
+
+impl fmt::Display for Architecture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Amd64 => "amd64",
+            Self::Arm64 => "arm64",
+        })
+    }
+}
+
+impl FromStr for Architecture {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "amd64" | "x86_64" => Ok(Self::Amd64),
+            "arm64" | "aarch64" => Ok(Self::Arm64),
+            _ => Err("the architectures are amd64 and arm64"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Supply {
+    pub architecture: Architecture,
+    /// Whether the node downloads its programs itself.
+    pub on_node: bool,
+    /// To pull ahead, named as containerd lists them.
+    pub extra_images: Vec<String>,
+    /// By artifact name: releases that wait for [`Supply::pin`].
+    #[serde(skip)]
+    pub unpinned: BTreeMap<String, Unpinned>,
+    /// Goes into the node's record, so that later plans need no network.
+    #[serde(skip)]
+    pub published: Published,
+}
+
+impl Supply {
+    /// Takes out the releases whose digests are now known, as artifacts.
+    pub fn pin(&mut self, known: &Published) -> BTreeMap<String, Versioned> {
+        let pinned = self.unpinned.extract_if(.., |_, it| known.contains_key(&it.release));
+        let pin = |(name, Unpinned { release, version, label, url, .. }): (String, Unpinned)| {
+            let digest = known[&release];
+            self.published.insert(release, digest);
+            (name, Versioned { version, artifact: Artifact { label, url, digest } })
+        };
+        pinned.map(pin).collect()
+    }
+}
+
+/// A release whose digest only upstream knows.
+#[derive(Clone, Debug)]
+pub struct Unpinned {
+    /// Such as `kubelet 1.36.9 arm64`.
+    pub release: String,
+    pub version: Version,
+    pub label: String,
+    pub url: String,
+    /// Of a lone digest, or of a list in which `file` has one.
+    pub digest_url: String,
+    pub file: String,
+    /// The variable that would make the look-up needless.
+    pub checksum_variable: &'static str,
+}
+
+/// All that one host would download, worked out without asking it.
+pub struct Needs {
+    pub artifacts: BTreeMap<String, Versioned>,
+    pub image_archives: Vec<Artifact>,
+    pub supply: Supply,
+    /// Those of the cluster's own pods.
+    pub images: Vec<String>,
+    pub logins: Vec<RegistryLogin>,
+}
+
+pub struct RegistryLogin {
+    pub registry: String,
+    /// `user:password` in base64.
+    pub basic: SecretString,
+}
+
+impl Images {
+    /// Those that may run on a node with these roles.
+    pub fn on(&self, roles: Roles, kube: &Version, stacked_etcd: bool, proxy: bool) -> Vec<String> {
+        let mut images = Vec::new();
+        if roles.kubernetes() {
+            let coredns = format!("{}/coredns:{}", self.coredns.repository, self.coredns.tag);
+            images.extend([self.pause.clone(), coredns]);
+            images.extend(proxy.then(|| self.kube_proxy.clone()));
+        }
+        if roles.control_plane {
+            let names = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"];
+            // A tag cannot hold the `+` of a version's build, so kubeadm writes `_`.
+            let tag = format!("v{kube}").replace('+', "_");
+            images.extend(names.map(|name| format!("{}/{name}:{tag}", self.repository)));
+            let etcd = &self.etcd;
+            images.extend(stacked_etcd.then(|| format!("{}/etcd:{}", etcd.repository, etcd.tag)));
+        }
+        images.iter().map(|image| crate::k8s::image::normalise(image)).collect()
+    }
+}

@@ -1,0 +1,118 @@
+//! How far a switch between pod networks has come. It lives in the cluster; see `docs/formats.md`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Fabric;
+use crate::k8s::object::{self, NAMESPACE, ObjectId};
+
+pub const NOTE: &str = "bootstrap-network-switch";
+const VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[allow(clippy::upper_case_acronyms, reason = "they are shown and stored under these names")]
+pub enum Phase {
+    Preparing,
+    WaitingForAgents,
+    EnablingTargetCNI,
+    DisablingCurrentCNI,
+    CleaningNodes,
+    WaitingTargetCNI,
+    RestartingPods,
+    Verifying,
+    Completed,
+}
+
+impl Phase {
+    pub const ALL: [Self; 9] = [
+        Self::Preparing,
+        Self::WaitingForAgents,
+        Self::EnablingTargetCNI,
+        Self::DisablingCurrentCNI,
+        Self::CleaningNodes,
+        Self::WaitingTargetCNI,
+        Self::RestartingPods,
+        Self::Verifying,
+        Self::Completed,
+    ];
+}
+
+impl fmt::Display for Phase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub version: u32,
+    pub from: Fabric,
+    pub to: Fabric,
+    /// All before it are finished.
+    pub phase: Phase,
+    /// Those that may have been set aside, as they were before.
+    pub webhooks: Vec<Webhook>,
+    /// Why the last run stopped, by node; `cluster` stands for none in particular.
+    pub failures: BTreeMap<String, String>,
+}
+
+/// An admission webhook that refuses pods while its own cannot be reached.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Webhook {
+    pub configuration: ObjectId,
+    pub name: String,
+    pub timeout_seconds: u64,
+    /// `None` if no controller would bring a ready pod back.
+    pub pods: Option<Pods>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Pods {
+    pub namespace: String,
+    pub selector: String,
+}
+
+impl Progress {
+    pub fn new(from: Fabric, to: Fabric) -> Self {
+        Self {
+            version: VERSION,
+            from,
+            to,
+            phase: Phase::Preparing,
+            webhooks: Vec::new(),
+            failures: BTreeMap::new(),
+        }
+    }
+
+    pub fn of(note: &Value) -> Result<Self> {
+        let damaged = || format!("the ConfigMap {}/{NOTE} is damaged", NAMESPACE);
+        let document: Value =
+            serde_json::from_str(note["data"]["progress"].as_str().unwrap_or_default())
+                .with_context(damaged)?;
+        ensure!(
+            document["version"].as_u64().is_none_or(|version| version <= VERSION.into()),
+            "a newer bootstrap has switched this cluster's network; use that one"
+        );
+        serde_json::from_value(document).with_context(damaged)
+    }
+
+    pub fn note(&self) -> Value {
+        object::config_map(
+            NOTE,
+            json!({ "progress": serde_json::to_string_pretty(self).expect("it serialises") }),
+        )
+    }
+
+    pub fn finished(&self) -> impl Iterator<Item = Phase> {
+        Phase::ALL.into_iter().filter(|phase| *phase < self.phase)
+    }
+
+    /// Whether pods may have lost their network.
+    pub fn has_begun(&self) -> bool {
+        self.phase >= Phase::EnablingTargetCNI
+    }
+}

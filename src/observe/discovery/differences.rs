@@ -1,0 +1,134 @@
+//! Differences between a cluster and its inventory that no apply could remove without harm.
+
+use std::fmt::Display;
+
+use super::node::DiscoveredNode;
+use super::{Foreign, parent};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::desired::Component::{ApiServer, ControllerManager, Etcd};
+use crate::desired::urls;
+use crate::model::{Cluster, NetworkPlugin, Node};
+
+impl Foreign {
+    pub fn check(&self, cluster: &Cluster) -> Result<(), Diagnostics> {
+        let mut refusals = Diagnostics::default();
+        let mut named = Vec::new();
+        for (name, discovered) in &self.nodes {
+            let node = &cluster.nodes[name];
+            refusals.extend(self.misplaced(node, discovered));
+            for (variable, found, wanted) in fixed(cluster, node, discovered) {
+                let Some(found) = found.filter(|it| *it != wanted && !named.contains(&variable))
+                else {
+                    continue;
+                };
+                named.push(variable);
+                refusals.push(
+                    Diagnostic::error(format!(
+                        "{name} runs with {found}, but {variable} is {wanted}"
+                    ))
+                    .hint(format!("a cluster is adopted as it runs; write `{variable}: {found}`")),
+                );
+            }
+        }
+        if refusals.is_empty() { Ok(()) } else { Err(refusals) }
+    }
+
+    fn misplaced(&self, node: &Node, it: &DiscoveredNode) -> Option<Diagnostic> {
+        let groups = [
+            ("kube_control_plane", node.roles.control_plane, it.manifests.contains_key(&ApiServer)),
+            ("etcd", node.roles.etcd, it.runs_etcd()),
+            ("k8s_cluster", node.roles.kubernetes(), it.kubelet.is_some()),
+        ];
+        let peer_url = it.flag(Etcd, "initial-advertise-peer-urls");
+        let kubelet = it.kubelet.as_ref();
+        let (problem, hint) = if let Some((group, ..)) =
+            groups.iter().find(|(_, listed, runs)| listed != runs)
+        {
+            (
+                format!("does not run as the group {group} says"),
+                "list it as it runs, and check kube_manifest_dir",
+            )
+        } else if let Some(url) = peer_url.filter(|url| *url != urls::etcd_peer(node)) {
+            (
+                format!("is a member of etcd at {url}"),
+                "set its `ip` to that address; other ports, and names, are not supported",
+            )
+        } else if kubelet.is_some() && self.object("Node", &node.name).is_none() {
+            ("has no Node object of that name".into(), "call the host as `kubectl get nodes` does")
+        } else if kubelet.is_some() && !(it.versions.contains_key("containerd") && it.has_storage) {
+            (
+                "runs no containerd with the inventory's folders".into(),
+                "check containerd_storage_dir and containerd_state_dir; other runtimes are not supported",
+            )
+        } else if kubelet.is_some_and(|it| it.config["cgroupDriver"] != "systemd") {
+            (
+                "does not use the systemd cgroup driver".into(),
+                "that change restarts its pods, so make it first, on a drained node",
+            )
+        } else {
+            return None;
+        };
+        Some(Diagnostic::error(format!("{} {problem}", node.name)).hint(hint))
+    }
+}
+
+/// Each variable, with the value that the node runs with, if it tells, and the inventory's.
+fn fixed(
+    cluster: &Cluster,
+    node: &Node,
+    it: &DiscoveredNode,
+) -> Vec<(&'static str, Option<String>, String)> {
+    let (paths, network) = (&cluster.paths, &cluster.network);
+    let kubelet = it.kubelet.as_ref();
+    let setting = |pointer| kubelet.and_then(|it| it.config.pointer(pointer)?.as_str());
+    let topology = |is_stacked| if is_stacked { "kubeadm" } else { "host" };
+    // With NodeLocal DNSCache, pods ask a link-local address.
+    let name_server = setting("/clusterDNS/0").filter(|address| !address.starts_with("169.254."));
+    let etcd_ca = it.flag(Etcd, "trusted-ca-file").filter(|_| it.etcd_service.is_some());
+    let plugin = it.network_plugin().filter(|_| network.fabric.plugin != NetworkPlugin::None);
+    vec![
+        row("kube_version", it.versions.get("kubelet"), &cluster.kube_version),
+        row("etcd_version", it.versions.get("etcd"), &cluster.etcd.version),
+        row(
+            "kube_service_addresses",
+            it.flag(ApiServer, "service-cluster-ip-range"),
+            list(&network.service_ranges),
+        ),
+        row(
+            "kube_pods_subnet",
+            it.flag(ControllerManager, "cluster-cidr"),
+            list(&network.pod_ranges),
+        ),
+        row("kube_network_plugin", plugin, network.fabric.plugin.name()),
+        row(
+            "kube_apiserver_port",
+            it.flag(ApiServer, "secure-port"),
+            cluster.control_plane.api_port,
+        ),
+        row("dns_domain", setting("/clusterDomain"), &cluster.dns.domain),
+        row("skydns_server", name_server, cluster.dns.service_address),
+        row("kube_config_dir", kubelet.map(|it| parent(&it.kubeconfig)), &paths.config_dir),
+        row("kube_manifest_dir", setting("/staticPodPath"), &paths.manifest_dir),
+        row("kube_cert_dir", it.flag(ApiServer, "client-ca-file").map(parent), &paths.cert_dir),
+        row(
+            "etcd_deployment_type",
+            it.runs_etcd().then(|| topology(it.etcd_service.is_none())),
+            topology(cluster.etcd.stacked),
+        ),
+        row("etcd_data_dir", it.flag(Etcd, "data-dir"), &paths.etcd_data_dir),
+        row("etcd_cert_dir", etcd_ca.map(parent), &paths.etcd_cert_dir),
+        row("ip", it.flag(ApiServer, "advertise-address"), node.address()),
+    ]
+}
+
+fn row(
+    variable: &'static str,
+    found: Option<impl Display>,
+    wanted: impl Display,
+) -> (&'static str, Option<String>, String) {
+    (variable, found.map(|it| it.to_string()), wanted.to_string())
+}
+
+fn list(items: &[impl Display]) -> String {
+    Vec::from_iter(items.iter().map(ToString::to_string)).join(",")
+}

@@ -1,0 +1,114 @@
+//! Finds out how a cluster that kubeadm or kubespray built runs, and what taking it over needs.
+
+mod differences;
+mod handover;
+mod node;
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail, ensure};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::model::record::{Owned, Peer, RECORD_VERSION, Record};
+use crate::model::{Cluster, Facts, NetworkPlugin};
+use crate::observe::discovery::node::DiscoveredNode;
+use crate::observe::{self, Question};
+use crate::remote::fleet::Fleet;
+use crate::state::Survey;
+
+/// kubespray's, which knows neither bootstrap's files nor its order of restarts.
+const RENEWAL_TIMER: &str = "k8s-certs-renew.timer";
+
+/// The nodes that run a part of a cluster and have no record.
+pub struct Foreign {
+    nodes: BTreeMap<String, DiscoveredNode>,
+    objects: Vec<Value>,
+}
+
+impl Foreign {
+    pub async fn look(fleet: &Fleet, survey: &Survey) -> Result<Self> {
+        let cluster = &survey.desired.cluster;
+        let script = |name: &str| Question {
+            script: node::script(cluster, &cluster.nodes[name]),
+            slowness: 8,
+        };
+        let names = survey.observed.nodes.keys();
+        let answers =
+            observe::ask_all(fleet, names, script, |_, it| DiscoveredNode::parse(it)).await?;
+        if let Some((name, cause)) =
+            survey.observed.unreachable.iter().chain(&answers.unreachable).next()
+        {
+            bail!("{name} is set aside, and a cluster is adopted as a whole: {cause}");
+        }
+        let mut nodes = answers.nodes;
+        let objects =
+            nodes.values_mut().map(|it| std::mem::take(&mut it.objects)).find(|it| !it.is_empty());
+        nodes.retain(|name, it| !it.is_bare() && survey.observed.nodes[name].record.is_none());
+        ensure!(
+            nodes.is_empty() || objects.is_some(),
+            "the API answers on no control-plane node, with admin.conf in {}; repair the cluster first",
+            cluster.paths.config_dir
+        );
+        Ok(Self { nodes, objects: objects.unwrap_or_default() })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+    }
+
+    /// Gives each node the record that it would have if bootstrap had built it.
+    pub fn recall(&self, cluster: &Cluster, facts: &mut BTreeMap<String, Facts>) {
+        for (name, facts) in facts.iter_mut().filter(|(name, _)| self.nodes.contains_key(*name)) {
+            facts.record = Some(self.record(cluster, name));
+        }
+    }
+
+    /// What it lists as owned and the inventory does not ask for, the first apply removes.
+    fn record(&self, cluster: &Cluster, name: &str) -> Record {
+        let (discovered, node) = (&self.nodes[name], &cluster.nodes[name]);
+        let (mut versions, mut owned) = (discovered.versions.clone(), Owned::default());
+        versions
+            .extend(discovered.versions.get("kubelet").map(|it| ("kubeadm".into(), it.clone())));
+        if node.roles.control_plane {
+            let image = self
+                .object("Deployment", "coredns")
+                .and_then(|it| it.pointer("/spec/template/spec/containers/0/image")?.as_str());
+            versions.extend(
+                image.and_then(crate::k8s::image::version).map(|it| ("coredns".into(), it)),
+            );
+            owned.services.insert(RENEWAL_TIMER.into());
+        }
+        owned.files.extend(bridge(cluster, discovered).map(|(path, _)| path.clone()));
+
+        let mut pod_ranges = discovered.pod_ranges();
+        if let Some(object) = self.object("Node", name).filter(|_| pod_ranges.is_empty()) {
+            pod_ranges = Vec::deserialize(&object["spec"]["podCIDRs"]).unwrap_or_default();
+        }
+        let peer = Peer { pod_ranges, ..node.as_peer() };
+        Record {
+            version: RECORD_VERSION,
+            node: name.into(),
+            cluster: cluster.identity(),
+            versions,
+            published: Default::default(),
+            peers: [(name.into(), peer)].into(),
+            removed: Default::default(),
+            owned,
+            inventory: None,
+        }
+    }
+
+    fn object(&self, kind: &str, name: &str) -> Option<&Value> {
+        self.objects.iter().find(|it| it["kind"] == kind && it["metadata"]["name"] == name)
+    }
+}
+
+/// The node's CNI configuration, if bootstrap's own bridge takes its place.
+fn bridge<'a>(cluster: &Cluster, discovered: &'a DiscoveredNode) -> Option<&'a (String, Value)> {
+    discovered.network.as_ref().filter(|_| cluster.network.fabric.plugin == NetworkPlugin::Bridge)
+}
+
+fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}

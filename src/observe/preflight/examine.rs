@@ -1,0 +1,138 @@
+//! Asks the machines without a record what preflight needs to know.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::{IpAddr, SocketAddr};
+
+use anyhow::{Result, bail};
+
+use super::ports::{dials, needed};
+use crate::desired::Desired;
+use crate::model::{Cluster, Facts, Machine, Node, POD_RESOLV_CONF};
+use crate::observe::{self, Question};
+use crate::remote::fleet::Fleet;
+use crate::remote::scripts;
+use crate::remote::{self, Script};
+use crate::state::Answers;
+
+/// What is missing here could not be told, and is no finding.
+#[derive(Clone, Debug, Default)]
+pub struct Examination {
+    pub memory_mb: Option<u64>,
+    pub cpus: Option<u32>,
+    /// By data folder.
+    pub free_mb: BTreeMap<String, u64>,
+    /// The version, and the controllers.
+    pub cgroups: Option<(u8, BTreeSet<String>)>,
+    /// Neither in the kernel nor loadable.
+    pub missing_modules: BTreeSet<String>,
+    /// The program on each TCP port that the node needs.
+    pub listeners: BTreeMap<u16, String>,
+    /// The programs of other container runtimes.
+    pub runtimes: Vec<String>,
+    /// Those that pods would get.
+    pub name_servers: Vec<IpAddr>,
+    /// Why each of these could not be reached from here.
+    pub blocked: BTreeMap<SocketAddr, String>,
+}
+
+/// Asks nobody if every node has a record.
+pub async fn examine(
+    fleet: &Fleet,
+    desired: &Desired,
+    facts: &BTreeMap<String, Facts>,
+) -> Result<BTreeMap<String, Examination>> {
+    let Answers { nodes, mut unreachable } = examine_each(fleet, desired, facts).await?;
+    unreachable.retain(|name, _| fleet.connections.contains_key(name));
+    unreachable.pop_first().map_or(Ok(nodes), |(name, cause)| bail!("looking at {name}: {cause}"))
+}
+
+pub(crate) async fn examine_each(
+    fleet: &Fleet,
+    desired: &Desired,
+    facts: &BTreeMap<String, Facts>,
+) -> Result<Answers<Examination>> {
+    let cluster = &desired.cluster;
+    let is_new = |name: &str| facts.get(name).is_some_and(|facts| facts.record.is_none());
+    let mut targets: BTreeMap<&String, Vec<SocketAddr>> =
+        desired.setups.keys().filter(|name| is_new(name)).map(|name| (name, Vec::new())).collect();
+    for dial in dials(desired, facts) {
+        targets.entry(&dial.from.name).or_default().push(dial.address());
+    }
+    let script = |name: &str| {
+        let node = &cluster.nodes[name];
+        let mut script = Script::for_node(cluster, node, scripts::PREFLIGHT_PROBES);
+        for target in &targets[&node.name] {
+            script.call("try_port", [target.ip().to_string(), target.port().to_string()]);
+        }
+        // A pipe takes short lines whole, so the dials go on meanwhile.
+        if let Some(machine) = node.machine.as_ref().filter(|_| is_new(name)) {
+            script.call("examine", data_folders(cluster, node));
+            let ports = needed(cluster, node, machine);
+            let ports = Vec::from_iter(ports.iter().map(|(port, _)| format!("sport = :{port}")));
+            script.call("listeners", [ports.join(" or ")]);
+            script.call("name_servers", resolver_files(machine));
+        }
+        script.code("wait");
+        Question { script, slowness: 4 }
+    };
+    let parse = |_: &str, answer: &str| Ok(Examination::parse(answer));
+    observe::ask_all(fleet, targets.keys().copied(), script, parse).await
+}
+
+fn data_folders<'a>(cluster: &'a Cluster, node: &Node) -> Vec<&'a String> {
+    let paths = &cluster.paths;
+    let folders = [
+        (node.roles.kubernetes(), &paths.containerd_storage_dir),
+        (node.roles.etcd, &paths.etcd_data_dir),
+    ];
+    folders.into_iter().filter_map(|(needed, folder)| needed.then_some(folder)).collect()
+}
+
+fn resolver_files(machine: &Machine) -> Vec<&str> {
+    match machine.kubelet.config.get("resolvConf").and_then(|path| path.as_str()) {
+        Some(POD_RESOLV_CONF) | None => {
+            vec!["/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"]
+        }
+        Some(path) => vec![path],
+    }
+}
+
+impl Examination {
+    pub fn parse(answer: &str) -> Self {
+        let mut examination = Self::default();
+        for line in remote::lines(answer) {
+            examination.take(&line);
+        }
+        examination
+    }
+
+    fn take(&mut self, line: &[&str]) -> Option<()> {
+        match *line {
+            ["memory", kib] => self.memory_mb = Some(kib.parse::<u64>().ok()? / 1024),
+            ["cpus", count] => self.cpus = count.parse().ok(),
+            ["free", folder, space] => {
+                let (blocks, size) = space.split_once(' ')?;
+                let bytes = blocks.parse::<u64>().ok()?.saturating_mul(size.parse().ok()?);
+                self.free_mb.insert(folder.into(), bytes >> 20);
+            }
+            ["cgroups", version, controllers] => {
+                let controllers = controllers.split([' ', ',']).map(String::from).collect();
+                self.cgroups = Some((version.parse().ok()?, controllers));
+            }
+            ["no-module", name] => _ = self.missing_modules.insert(name.into()),
+            ["listener", port, program] => {
+                _ = self.listeners.insert(port.parse().ok()?, program.into())
+            }
+            ["runtime", program] => self.runtimes.push(program.into()),
+            ["nameserver", address] => self.name_servers.push(address.parse().ok()?),
+            // Nothing listens yet, so a refusal is the answer of a machine that is within reach.
+            ["dial", _, _, "" | "Connection refused"] => {}
+            ["dial", address, port, cause] => {
+                let target = SocketAddr::new(address.parse().ok()?, port.parse().ok()?);
+                self.blocked.insert(target, cause.to_lowercase());
+            }
+            _ => {}
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,202 @@
+//! Finds out whether bare machines are fit to become nodes, before anything changes on them.
+//!
+//! On a machine that is set up already, only a change that the inventory asks for is judged, so no
+//! finding can stand in a repair's way.
+
+mod changes;
+mod clocks;
+mod examine;
+mod identities;
+mod machine;
+mod ports;
+mod pulls;
+mod registries;
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+
+pub(crate) use examine::examine_each;
+pub use examine::{Examination, examine};
+pub use ports::{Dial, dials};
+pub use registries::RegistryProbe;
+pub(crate) use registries::probe_registries;
+
+use crate::base::diagnostic::Diagnostic;
+use crate::desired::Desired;
+use crate::model::{Check, Facts, Machine, Node};
+use crate::state::{NodeState, Observed};
+
+/// How many of the nodes that share a finding are named.
+const NAMED_NODES: usize = 10;
+
+/// A node that answered.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    node: &'a Node,
+    machine: &'a Machine,
+    facts: &'a Facts,
+}
+
+struct Finding {
+    node: String,
+    check: Check,
+    /// Goes on from the node's name.
+    problem: String,
+    remedy: String,
+}
+
+impl Subject<'_> {
+    fn finding(&self, check: Check, problem: String, remedy: impl Into<String>) -> Finding {
+        Finding { node: self.node.name.clone(), check, problem, remedy: remedy.into() }
+    }
+
+    fn proxy_mode(&self) -> Option<&str> {
+        self.node.kube_proxy.as_ref()?.get("mode")?.as_str()
+    }
+
+    fn waives(&self, check: Check) -> bool {
+        self.machine.system.preflight.waived.contains(&check)
+    }
+}
+
+impl Finding {
+    fn hint(&self) -> String {
+        format!("{}, or waive this with `preflight_skip: [{}]`", self.remedy, self.check.name())
+    }
+}
+
+/// Each finding once, with its message and all the nodes that share it.
+fn fold(findings: &[Finding]) -> Vec<(&Finding, String, Vec<&str>)> {
+    let mut groups = IndexMap::new();
+    for finding in findings {
+        let group = groups.entry((finding.check.name(), &finding.problem, &finding.remedy));
+        group.or_insert((finding, Vec::new())).1.push(finding.node.as_str());
+    }
+    let mut folded = Vec::new();
+    for (finding, nodes) in groups.into_values() {
+        let who = match &nodes[..] {
+            [first @ .., last] if (1..NAMED_NODES).contains(&first.len()) => {
+                format!("each of {} and {last}", first.join(", "))
+            }
+            all if all.len() > NAMED_NODES => {
+                let (named, others) = all.split_at(NAMED_NODES);
+                format!("each of {} and {} more", named.join(", "), others.len())
+            }
+            _ => finding.node.clone(),
+        };
+        folded.push((finding, format!("{who} {}", finding.problem), nodes));
+    }
+    folded
+}
+
+fn subjects<'a>(desired: &'a Desired, facts: &'a BTreeMap<String, Facts>) -> Vec<Subject<'a>> {
+    let subject = |node: &'a Node| {
+        Some(Subject { node, machine: node.machine.as_ref()?, facts: facts.get(&node.name)? })
+    };
+    desired.cluster.nodes.values().filter_map(subject).collect()
+}
+
+/// [`judge_with_registries`], where no machine was asked about registries.
+pub fn judge(
+    desired: &Desired,
+    facts: &BTreeMap<String, Facts>,
+    examinations: &BTreeMap<String, Examination>,
+    observed: &mut Observed,
+) -> Vec<Diagnostic> {
+    judge_with_registries(desired, facts, examinations, &BTreeMap::new(), observed)
+}
+
+/// Before a first install, findings are left for the planner to refuse. Beside a running cluster,
+/// an unfit machine is set aside like one that does not answer. In between, they are returned as
+/// warnings. A change that a node which is set up could not take is always left to be refused.
+pub fn judge_with_registries(
+    desired: &Desired,
+    facts: &BTreeMap<String, Facts>,
+    examinations: &BTreeMap<String, Examination>,
+    probes: &BTreeMap<String, RegistryProbe>,
+    observed: &mut Observed,
+) -> Vec<Diagnostic> {
+    let subjects = subjects(desired, facts);
+    clocks::note_skew(&subjects, observed);
+    let set_up = subjects.iter().filter(|subject| subject.facts.record.is_some());
+    let of_changes = set_up.flat_map(|&it| changes::check(&desired.cluster, it, observed));
+    refuse(&unwaived(desired, of_changes.collect()), observed);
+
+    let mut findings = unwaived(desired, findings(desired, &subjects, examinations, probes));
+    findings.retain(|finding| {
+        observed
+            .nodes
+            .get(&finding.node)
+            .is_some_and(|state| is_bare(desired, &finding.node, state))
+    });
+    if observed.has_served() {
+        set_aside(&findings, observed);
+    } else if observed.nodes.values().any(|state| state.record.is_some()) {
+        let folded = fold(&findings).into_iter();
+        return folded.map(|(it, text, _)| Diagnostic::warning(text).hint(&it.remedy)).collect();
+    } else {
+        refuse(&findings, observed);
+    }
+    Vec::new()
+}
+
+/// The planner reports equal diagnostics once.
+fn refuse(findings: &[Finding], observed: &mut Observed) {
+    for (finding, message, nodes) in fold(findings) {
+        let diagnostic = Diagnostic::error(message).hint(finding.hint());
+        for node in nodes {
+            if let Some(state) = observed.nodes.get_mut(node) {
+                state.unfit.push(diagnostic.clone());
+            }
+        }
+    }
+}
+
+fn set_aside(findings: &[Finding], observed: &mut Observed) {
+    for finding @ Finding { node, problem, .. } in findings {
+        observed.nodes.remove(node);
+        let cause = observed.unreachable.entry(node.clone());
+        let cause = cause.or_insert_with(|| "it answers, but fails preflight".into());
+        *cause += &format!("\n  {node} {problem} ({})", finding.hint());
+    }
+}
+
+fn findings(
+    desired: &Desired,
+    subjects: &[Subject<'_>],
+    examinations: &BTreeMap<String, Examination>,
+    probes: &BTreeMap<String, RegistryProbe>,
+) -> Vec<Finding> {
+    if examinations.is_empty() {
+        return Vec::new();
+    }
+    let mut findings = Vec::new();
+    for &subject in subjects.iter().filter(|subject| subject.facts.record.is_none()) {
+        let Some(examination) = examinations.get(&subject.node.name) else { continue };
+        findings.extend(machine::check(&desired.cluster, subject, examination));
+        findings.extend(ports::taken(&desired.cluster, subject, examination));
+        if let Some(probe) = probes.get(&subject.node.name) {
+            findings.extend(registries::check(desired, subject, probe));
+        }
+    }
+    findings.extend(identities::check(subjects));
+    findings.extend(clocks::check(subjects));
+    findings.extend(ports::blocked(&desired.cluster, subjects, examinations));
+    findings
+}
+
+fn unwaived(desired: &Desired, mut findings: Vec<Finding>) -> Vec<Finding> {
+    findings.retain(|finding| {
+        let machine = desired.cluster.nodes[&finding.node].machine.as_ref();
+        machine.is_some_and(|machine| !machine.system.preflight.waived.contains(&finding.check))
+    });
+    findings.sort_by(|a, b| (&a.node, a.check).cmp(&(&b.node, b.check)));
+    findings
+}
+
+/// A node may have lost its record, or have been joined by hand.
+fn is_bare(desired: &Desired, name: &str, state: &NodeState) -> bool {
+    let has_ca = desired.setups[name].roots.iter().any(|copy| state.text(&copy.public).is_some());
+    state.record.is_none() && state.receipts.is_empty() && !state.etcd_data && !has_ca
+}

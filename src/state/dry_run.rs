@@ -1,0 +1,49 @@
+//! What the API server answered to the dry run of one object.
+
+use serde_json::{Value, json};
+
+use super::ApiState;
+use crate::k8s::object::ObjectId;
+
+/// The API has no code for an immutable field. These are the words of its validators.
+const IMMUTABLE: [&str; 5] = [
+    "is immutable",
+    "cannot change roleRef",
+    "are forbidden",
+    "may not be changed in an update",
+    "may not change once set",
+];
+
+#[non_exhaustive]
+pub enum DryRun<'a> {
+    /// The object as it would be.
+    Passed(&'a Value),
+    /// The API finds the change invalid, because a field cannot change.
+    Immutable,
+    /// Anything else, such as a webhook that is down. Whether the object differs is unknown.
+    Failed(&'a str),
+    NotTried,
+}
+
+impl ApiState {
+    pub fn dry_run(&self, id: &ObjectId) -> DryRun<'_> {
+        let Some(answer) = self.applied.get(id) else { return DryRun::NotTried };
+        let failure = answer["message"].as_str().filter(|_| answer["kind"] == "Status");
+        match failure {
+            None => DryRun::Passed(answer),
+            Some(message) if is_immutable(message) => DryRun::Immutable,
+            Some(message) => DryRun::Failed(message),
+        }
+    }
+
+    /// Keeps the refusal as a `Status`, as the API gives it.
+    pub fn fail_dry_run(&mut self, id: ObjectId, message: &str) {
+        self.applied
+            .insert(id, json!({ "kind": "Status", "status": "Failure", "message": message }));
+    }
+}
+
+fn is_immutable(message: &str) -> bool {
+    let details = message.split_once(" is invalid: ").filter(|_| !message.contains("denied"));
+    details.is_some_and(|(_, details)| IMMUTABLE.iter().any(|words| details.contains(words)))
+}

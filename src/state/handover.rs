@@ -1,0 +1,42 @@
+//! What each node of an adopted cluster needs before an ordinary plan can be made for it.
+
+use std::collections::BTreeMap;
+
+use super::{Contents, FileState, Metadata, Observed, Rendering};
+use crate::desired::Mode;
+use crate::k8s::object::ObjectId;
+use crate::model::record::{Record, SERVED_PATH};
+
+pub struct Handover {
+    pub nodes: BTreeMap<String, NodeHandover>,
+    /// A Service of another name than bootstrap's that holds the address of the cluster's DNS.
+    pub dns_service: Option<ObjectId>,
+}
+
+pub struct NodeHandover {
+    pub record: Record,
+    /// By the path at which bootstrap looks for a file: where it is, and what it holds.
+    pub copies: BTreeMap<String, (String, Contents)>,
+    /// The name under which the bridge's leases of addresses are kept.
+    pub leases: Option<String>,
+    pub(crate) rendering: Rendering,
+}
+
+impl Handover {
+    /// What will be observed once the nodes have been handed over.
+    pub fn foresee(&self, observed: &Observed) -> Observed {
+        let mut observed = observed.clone();
+        for (name, node) in &self.nodes {
+            let Some(state) = observed.nodes.get_mut(name) else { continue };
+            let metadata = Metadata { mode: Mode::PRIVATE, owner: (0, 0), modified: state.now };
+            let copies =
+                node.copies.iter().map(|(to, (_, content))| (to.as_str(), content.clone()));
+            for (path, content) in copies.chain([(SERVED_PATH, Contents::new(b"1\n"))]) {
+                let file = FileState { metadata: metadata.clone(), content: Some(content) };
+                state.files.insert(path.into(), file);
+            }
+            (state.record, state.rendering) = (Some(node.record.clone()), node.rendering.clone());
+        }
+        observed
+    }
+}

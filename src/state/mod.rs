@@ -1,0 +1,17 @@
+//! What was observed, as plain data. `observe` fills it in, and `plan` reads it.
+
+mod ailment;
+mod dry_run;
+mod handover;
+mod observed;
+mod snapshot;
+mod survey;
+mod workloads;
+
+pub use ailment::*;
+pub use dry_run::*;
+pub use handover::*;
+pub use observed::*;
+pub use snapshot::*;
+pub use survey::*;
+pub use workloads::*;
