@@ -31,8 +31,7 @@ resources:
     content: |
       # Managed by bootstrap. These links belong to the cluster's network.
       [keyfile]
-      {% for link in ['cni0', 'bootstrap.vxlan', 'flannel*', 'cali*', 'tunl*', 'vxlan.calico', 'vxlan-v6.calico', 'wireguard.cali',
-        'wg-v6.cali', 'cilium_*', 'lxc_health', 'kube-ipvs0', 'nodelocaldns'] %}
+      {% for link in cni.unmanaged_links + ['kube-ipvs0', 'nodelocaldns'] %}
       {{ 'unmanaged-devices+=' if loop.first else ';' }}interface-name:{{ link }}{{ '\n' if loop.last else '' }}
       {%- endfor %}
     activate: "! systemctl --quiet is-active NetworkManager || systemctl reload NetworkManager"

@@ -44,13 +44,13 @@ pub mod spec {
     pub use crate::k8s::pki::KeyAlgorithm;
     pub use crate::model::{
         ADDON_PREFIX, Accounts, Addons, Admin, Architecture, Artifact, Balancer, BatchSize,
-        Certificates, Check, Cluster, ComponentSettings as Component, Condition, Containerd,
-        ControlPlane, Distribution, Dns, Draining, Encryption, Endpoint, Enforcement, Etcd,
-        Eviction, ExtraCas, Fabric, Firewall, ImageSource, Images, KubeVip, Kubelet, Machine,
-        Needs, Network, NetworkMode, NetworkPlugin, Node, NodeMarks, Operator, OsFamily,
-        POD_RESOLV_CONF, PackageManager, Paths, Preflight, Probe, Proxy, Published, Readiness,
-        RegistryLogin, Requirement, Resolver, Roles, Rule, Runtime, Runtimes, Selector, Snapshots,
-        Status, Supply, System, Taint, TimeSync, Unpinned, Versioned, Volume, release_numbers,
+        Certificates, Check, Cluster, Cni as Fabric, ComponentSettings as Component, Condition,
+        Containerd, ControlPlane, Distribution, Dns, Draining, Encryption, Endpoint, Enforcement,
+        Etcd, Eviction, ExtraCas, Firewall, ImageSource, Images, KubeVip, Kubelet, Machine, Needs,
+        Network, NetworkMode, NetworkPlugin, Node, NodeMarks, Operator, OsFamily, POD_RESOLV_CONF,
+        PackageManager, Paths, Preflight, Probe, Proxy, Published, Readiness, RegistryLogin,
+        Requirement, Resolver, Roles, Rule, Runtime, Runtimes, Selector, Snapshots, Status, Supply,
+        System, Taint, TimeSync, Unpinned, Versioned, Volume, release_numbers,
     };
 }
 

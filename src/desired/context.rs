@@ -12,7 +12,8 @@ use super::{gates, network_access, urls};
 use crate::base::digest::Digest;
 use crate::base::text::Text;
 use crate::k8s::{kubeconfig, yaml};
-use crate::model::{Balancer, Cluster, Machine, NetworkMode, Node};
+use crate::model::cni::PortNumber;
+use crate::model::{Balancer, Cluster, Cni, Machine, NetworkMode, NetworkPlugin, Node};
 
 /// What is the same on all nodes, converted once.
 pub(super) struct Shared {
@@ -51,8 +52,25 @@ pub(super) fn shared(cluster: &Cluster) -> Shared {
         hosts => hosts.as_str(),
         trusted_sources => Serde(Vec::from_iter(network_access::trusted_sources(cluster))),
         ipv6 => cluster.network.pod_ranges.iter().any(IpNetwork::is_ipv6),
+        cni => Serde(cni(cluster)),
     };
     Shared { variables, tables: [("hosts", hosts), ("route_table", route_table)] }
+}
+
+/// The links are those of every built-in CNI, so that a switch changes no file of NetworkManager's.
+fn cni(cluster: &Cluster) -> serde_json::Value {
+    let Cni { plugin, mode } = cluster.network.fabric;
+    let ports = plugin.description().ports.iter().filter(|port| Some(port.mode) == mode);
+    let ports = ports.map(|port| {
+        let number = match port.number {
+            PortNumber::Fixed(number) => json!(number),
+            PortNumber::Variable(name) => json!(cluster.addons.variables.get(name)),
+            PortNumber::BridgeVxlan => json!(cluster.network.vxlan_port),
+        };
+        json!({ "port": number, "protocol": port.protocol })
+    });
+    let links = NetworkPlugin::all().flat_map(|plugin| plugin.description().unmanaged_links);
+    json!({ "ports": Vec::from_iter(ports), "unmanaged_links": Vec::from_iter(links) })
 }
 
 pub(super) fn of_node(shared: &Shared, cluster: &Cluster, node: &Node, machine: &Machine) -> Value {

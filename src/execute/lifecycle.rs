@@ -1,7 +1,8 @@
 //! Drains, wipes and maintenance as calls of `lifecycle.sh` and `wipe.sh`.
 
+use super::cni;
 use crate::model::record::{UPGRADE_PATH, UPGRADE_SNAPSHOT_PATH};
-use crate::model::{Cluster, Eviction};
+use crate::model::{Cluster, Eviction, NetworkPlugin};
 use crate::plan::{Lifecycle, WipeSpec};
 use crate::remote::Script;
 use crate::remote::scripts;
@@ -80,7 +81,8 @@ fn wipe<'s>(script: &'s mut Script, cluster: &Cluster, belongings: &WipeSpec) ->
     script.call("retire_services", services);
     if let Some(plugin) = network {
         script.call("remove_pod_data", [&paths.kubelet_dir, &paths.containerd_storage_dir]);
-        script.code("clean_service_rules").call("clean_network", [plugin]);
+        let plugin = NetworkPlugin::named(plugin).unwrap_or(NetworkPlugin::None);
+        cni::remove(script.code("clean_service_rules"), plugin);
     }
     if let Some(address) = virtual_address {
         script.call("drop_address", [address.to_string()]);

@@ -1,6 +1,7 @@
 //! Runs a plan: every step whose predecessors are done, within the concurrency limit. Decides
 //! nothing.
 
+mod cni;
 mod commands;
 mod etcd;
 mod event;

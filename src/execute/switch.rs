@@ -1,7 +1,8 @@
 //! The operations of a network switch, as calls of the shell library.
 
+use super::cni;
 use crate::desired::objects::HOLD;
-use crate::model::NetworkPlugin;
+
 use crate::plan::SwitchOperation;
 use crate::remote::Script;
 
@@ -18,15 +19,14 @@ pub(super) fn write<'s>(script: &'s mut Script, operation: &SwitchOperation) -> 
             script.call("await_no_pods", [id.namespace.as_deref().unwrap_or_default(), &id.name])
         }
         SwitchOperation::Clean { from, to } => {
-            let leases = match to {
-                NetworkPlugin::Bridge => "bridge",
-                NetworkPlugin::Flannel => "cbr0",
-                _ => "",
-            };
-            script.call(
-                "leave_networks",
-                [leases, from.name()].into_iter().chain((from != to).then(|| to.name())),
-            )
+            cni::remove(script.code("save_last_ips"), *from);
+            if from != to {
+                cni::remove(script, *to);
+            }
+            if let Some(network) = to.description().host_local_network {
+                script.call("restore_last_ips", [network]);
+            }
+            script.code("note_old_sandboxes")
         }
         SwitchOperation::MarkOldPods => script.code("mark_old_pods"),
         SwitchOperation::AwaitConfiguration(plugin) => {

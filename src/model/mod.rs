@@ -3,6 +3,7 @@
 mod addons;
 pub mod backup;
 mod cluster;
+pub(crate) mod cni;
 pub(crate) mod compatibility;
 mod control_plane;
 mod draining;
@@ -21,6 +22,7 @@ mod system;
 
 pub use addons::*;
 pub use cluster::*;
+pub use cni::{Cni, NetworkMode, NetworkPlugin};
 pub use control_plane::*;
 pub use draining::*;
 pub use facts::*;

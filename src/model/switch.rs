@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Fabric;
+use super::Cni;
 use crate::k8s::object::{self, NAMESPACE, ObjectId};
 
 pub const NOTE: &str = "bootstrap-network-switch";
@@ -50,8 +50,8 @@ impl fmt::Display for Phase {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     pub version: u32,
-    pub from: Fabric,
-    pub to: Fabric,
+    pub from: Cni,
+    pub to: Cni,
     /// All before it are finished.
     pub phase: Phase,
     /// Those that may have been set aside, as they were before.
@@ -77,7 +77,7 @@ pub struct Pods {
 }
 
 impl Progress {
-    pub fn new(from: Fabric, to: Fabric) -> Self {
+    pub fn new(from: Cni, to: Cni) -> Self {
         Self {
             version: VERSION,
             from,

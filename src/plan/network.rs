@@ -11,13 +11,13 @@ use crate::desired::Desired;
 use crate::desired::objects::probes::{self, NetworkCheck};
 use crate::k8s::object::{config_map, config_map_id};
 use crate::model::switch::Phase;
-use crate::model::{Fabric, NetworkPlugin};
+use crate::model::{Cni, NetworkPlugin};
 use crate::state::Observed;
 
 pub(super) const TOPIC: &str = "network";
 
 /// The network that pods are wired by. The records learn of a switch last.
-pub fn running_network(observed: &Observed) -> Option<Fabric> {
+pub fn running_network(observed: &Observed) -> Option<Cni> {
     match observed.switch() {
         Some(switch) if switch.phase == Phase::Completed => Some(switch.to),
         Some(switch) => Some(switch.from),
@@ -57,7 +57,9 @@ pub(super) fn admit(desired: &Desired, observed: &Observed) -> Result<(), Diagno
         Some(_) => format!("to move its pods, run `bootstrap cni switch --to {}`", network.fabric),
         // Bootstrap can neither stop a network that it does not know nor clean up after it.
         None if running.plugin == NetworkPlugin::None && !has_ready_node(observed) => return Ok(()),
-        None => "put it back: only bridge, calico, cilium and flannel can be switched".into(),
+        None => {
+            format!("put it back: only {} can be switched", NetworkPlugin::list_built_in("and"))
+        }
     };
     Err(Diagnostic::error(format!(
         "the inventory has the network {}, and the cluster runs {running}",

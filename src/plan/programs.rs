@@ -7,8 +7,8 @@ use petgraph::algo::toposort;
 use super::planner::{NodeView, Planner};
 use super::{Action, Detail, Edge, Kind, Operation, Plan, Step, StepId};
 use crate::desired::{Binaries, Mode, Placement, Resource};
+use crate::model::Artifact;
 use crate::model::record::STATE_DIR;
-use crate::model::{Artifact, NetworkPlugin};
 
 /// The roles that the package manager, or what it starts, depends on.
 pub(super) const BEFORE_PACKAGES: [&str; 2] = ["egress", "security"];
@@ -53,11 +53,7 @@ impl Planner<'_> {
         let receipt = site.state.receipts.get(&binaries.name);
         let label = &binaries.artifact.label;
         // A network of the user's own may bring its builds of the CNI plugins, at each start.
-        let is_shared = binaries.name == "cni"
-            && matches!(
-                self.cluster.network.fabric.plugin,
-                NetworkPlugin::CustomCni | NetworkPlugin::None
-            );
+        let is_shared = binaries.name == "cni" && !self.cluster.network.fabric.plugin.is_built_in();
         let mut paths = BTreeSet::new();
         let only = match receipt.filter(|receipt| receipt.source == binaries.source()) {
             Some(receipt) => {

@@ -9,17 +9,26 @@ use petgraph::visit::EdgeRef;
 use super::{Edge, Kind, Plan, Step, StepId};
 use crate::base::diagnostic::Diagnostic;
 use crate::desired::Desired;
+use crate::model::NetworkPlugin;
 
 /// Topics beyond the roles and bundles.
-const TOPICS: [&str; 8] =
-    ["apps", "cleanup", "control-plane", "download", "etcd", "node-label", "pki", "readiness"];
+const TOPICS: [&str; 9] = [
+    "apps",
+    "cleanup",
+    "control-plane",
+    "download",
+    "etcd",
+    "network",
+    "node-label",
+    "pki",
+    "readiness",
+];
 
 /// kubespray's tags, and the topics that they stand for.
-const ALIASES: [(&str, &[&str]); 14] = [
+const ALIASES: [(&str, &[&str]); 13] = [
     ("gateway_api", &["gateway-api"]),
     ("ingress-controller", &["ingress-nginx"]),
     ("metrics_server", &["metrics-server"]),
-    ("network", &["calico", "cilium", "custom_cni", "flannel"]),
     ("dns", &["coredns", "dns-autoscaler", "nodelocaldns"]),
     ("container-engine", &["containerd"]),
     ("control-plane", &["kubeadm"]),
@@ -129,7 +138,12 @@ impl Scope {
                 .iter()
                 .any(|(alias, topics)| alias == tag && topics.contains(&step.topic.as_str()));
             let is_app = || step.topic != "kubeadm" && desired.bundle(&step.topic).is_some();
-            tag == "all" || *tag == step.topic || aliased || tag == "apps" && is_app()
+            let is_cni = || NetworkPlugin::named(&step.topic).is_some_and(NetworkPlugin::is_addon);
+            tag == "all"
+                || *tag == step.topic
+                || aliased
+                || tag == "network" && is_cni()
+                || tag == "apps" && is_app()
         };
         match step.kind {
             Kind::Support | Kind::Barrier => true,

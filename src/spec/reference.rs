@@ -1,7 +1,7 @@
 //! The table of variables as the page `docs/variables.md`.
 
 use super::variables::others::{self, Class};
-use super::variables::{Kind, Scope, TOPICS, Topic, Variable};
+use super::variables::{Kind, Scope, Topic, Variable, topics};
 
 const INTRODUCTION: &str = "\
 # Variables
@@ -23,7 +23,7 @@ const CLASSES: [(Class, &str, &str); 4] = [
 
 pub fn reference() -> String {
     let mut page = String::from(INTRODUCTION);
-    page.extend(TOPICS.iter().map(|topic| section(topic)));
+    page.extend(topics().map(section));
     page += "\n## Variables that are not honoured\n\nA value that asks for nothing, such as `false` for an \
              add-on, is always accepted. A name that is not on this page is left to your other playbooks, \
              with a warning only if it is a near miss of one that is.\n";

@@ -20,11 +20,6 @@ use crate::state::{SnapshotSummary, Survey};
 
 const CA: &str = "/registry/configmaps/kube-system/kube-root-ca.crt";
 const API_SERVER_PODS: &str = "/registry/pods/kube-system/kube-apiserver-";
-const AGENTS: [(&str, NetworkPlugin); 3] = [
-    ("/calico-node", NetworkPlugin::Calico),
-    ("/cilium", NetworkPlugin::Cilium),
-    ("/kube-flannel-ds", NetworkPlugin::Flannel),
-];
 
 static IMAGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"kube-apiserver:v(\d+\.\d+\.\d+)"));
 static CERTIFICATE: LazyLock<Regex> =
@@ -78,9 +73,12 @@ impl Snapshot {
         for (path, Entry { key, finding }) in live {
             let resource = path.split('/').nth(2).unwrap_or_default();
             summary.encrypted.extend(key.map(|key| (resource.to_owned(), key)));
-            let agent =
-                AGENTS.iter().find(|(name, _)| resource == "daemonsets" && path.ends_with(name));
-            summary.networks.extend(agent.map(|(_, plugin)| *plugin));
+            if resource == "daemonsets" {
+                let name = path.rsplit('/').next();
+                summary
+                    .networks
+                    .extend(NetworkPlugin::all().find(|it| it.description().daemon_set == name));
+            }
             match finding {
                 Some(certificate) if path == CA => summary.ca = Some(certificate),
                 Some(version) => {

@@ -10,8 +10,8 @@ use crate::model::{Cluster, Probe, Taint};
 pub const HOLD: &str = "bootstrap.k8s/hold-network";
 
 pub(super) fn adjust(bundle: &mut ManifestSet, cluster: &Cluster) {
-    let fabric = cluster.network.fabric;
-    let is_network = bundle.name == fabric.plugin.name();
+    let cni = cluster.network.fabric;
+    let is_network = bundle.name == cni.plugin.name();
     let conditions = || cluster.readiness.rules.iter().flat_map(|rule| &rule.conditions);
     let is_checked = |object: &Value| {
         let ObjectId { kind, namespace, name, .. } = ObjectId::of(object);
@@ -20,13 +20,10 @@ pub(super) fn adjust(bundle: &mut ManifestSet, cluster: &Cluster) {
     };
     bundle.tolerates_gates |= is_network || bundle.objects.iter().any(is_checked);
     for object in &mut bundle.objects {
-        let is_agent = is_network && fabric.mode.is_some() && object["kind"] == "DaemonSet";
+        let is_agent = is_network && cni.mode.is_some() && object["kind"] == "DaemonSet";
         let Some(pod) = object::pod_spec(object) else { continue };
         if is_agent {
-            require(
-                pod,
-                json!({ "key": HOLD, "operator": "NotIn", "values": [fabric.to_string()] }),
-            );
+            require(pod, json!({ "key": HOLD, "operator": "NotIn", "values": [cni.to_string()] }));
         }
         for rule in cluster.readiness.enforced().filter(|_| bundle.tolerates_gates) {
             tolerate(pod, &rule.taint);

@@ -92,7 +92,7 @@ pub struct Identity {
     pub dns_domain: String,
     pub stacked_etcd: bool,
     /// Only a switch changes it.
-    pub network: crate::model::Fabric,
+    pub network: crate::model::Cni,
     pub config_dir: String,
     pub cert_dir: String,
     pub etcd_cert_dir: String,

@@ -3,7 +3,7 @@
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::{Desired, kubeadm};
 use crate::k8s::encryption::EncryptionConfig;
-use crate::model::NetworkPlugin::{self, Bridge, Calico, Cilium, Flannel};
+use crate::model::NetworkPlugin;
 use crate::model::SigningKey;
 use crate::plan::planner::Planner;
 use crate::plan::roots;
@@ -42,9 +42,9 @@ fn other_cluster(
 /// The restored DaemonSet would run beside the network that the nodes have.
 fn other_network(set: NetworkPlugin, had: &[NetworkPlugin]) -> Option<Diagnostic> {
     let other = match had.iter().find(|it| **it != set) {
-        _ if ![Bridge, Calico, Cilium, Flannel].contains(&set) => return None,
+        _ if !set.is_built_in() => return None,
         Some(other) => other.name(),
-        None if had.is_empty() && set != Bridge => "another",
+        None if had.is_empty() && set.description().daemon_set.is_some() => "another",
         None => return None,
     };
     let message = format!(

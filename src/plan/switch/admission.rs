@@ -3,35 +3,34 @@
 use super::Switch;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::Desired;
-use crate::model::NetworkPlugin::{Bridge, Calico, Cilium, Flannel};
+
 use crate::model::switch::{Phase, Progress};
-use crate::model::{Fabric, Network};
+use crate::model::{Cni, Network, NetworkPlugin};
 use crate::plan::planner::unseen;
 use crate::plan::running_network;
 use crate::state::{Observed, Workloads};
 
 /// `name` is a plugin, or a plugin and its mode. The inventory must say the same.
 pub fn check_request(name: &str, network: &Network) -> Result<(), Diagnostic> {
-    let plugins = [Bridge, Calico, Cilium, Flannel];
+    let plugins = NetworkPlugin::built_in();
     let modes = || {
-        let all = plugins
-            .into_iter()
-            .flat_map(|plugin| plugin.modes().iter().map(move |it| (plugin, it)));
-        all.map(|(plugin, (mode, lines))| (Fabric { plugin, mode: Some(*mode) }, *lines))
+        let all =
+            plugins.iter().flat_map(|&plugin| plugin.modes().iter().map(move |it| (plugin, it)));
+        all.map(|(plugin, (mode, lines))| (Cni { plugin, mode: Some(*mode) }, *lines))
     };
-    let exact = modes().find(|(fabric, _)| fabric.to_string() == name);
+    let exact = modes().find(|(cni, _)| cni.to_string() == name);
     let plugin =
-        exact.map(|(it, _)| it.plugin).or(plugins.into_iter().find(|it| it.name() == name));
+        exact.map(|(it, _)| it.plugin).or(plugins.iter().copied().find(|it| it.name() == name));
     let Some(plugin) = plugin else {
-        let names: Vec<_> = modes().map(|(fabric, _)| fabric.to_string()).collect();
+        let names: Vec<_> = modes().map(|(cni, _)| cni.to_string()).collect();
         return Err(Diagnostic::error(format!("there is no network {name:?} to switch to")).hint(
-            format!("name bridge, calico, cilium or flannel, or one of {}", names.join(", ")),
+            format!("name {}, or one of {}", NetworkPlugin::list_built_in("or"), names.join(", ")),
         ));
     };
     let is_other_plugin = plugin != network.fabric.plugin;
     let mut lines =
         Vec::from_iter(is_other_plugin.then(|| format!("kube_network_plugin: {}", plugin.name())));
-    let other_mode = exact.filter(|(fabric, _)| *fabric != network.fabric);
+    let other_mode = exact.filter(|(cni, _)| *cni != network.fabric);
     lines.extend(other_mode.into_iter().flat_map(|(_, lines)| lines).map(|line| line.to_string()));
     if lines.is_empty() {
         return Ok(());
@@ -100,7 +99,7 @@ impl Switch {
             Diagnostic::error(format!(
                 "the cluster runs {running}, which bootstrap cannot take off the nodes"
             ))
-            .hint("only bridge, calico, cilium and flannel can be switched")
+            .hint(format!("only {} can be switched", NetworkPlugin::list_built_in("and")))
         }));
         if refusals.is_empty() { Ok(Some(switch)) } else { Err(refusals) }
     }
@@ -148,12 +147,12 @@ impl Switch {
         each.collect()
     }
 
-    /// calico's and cilium's own kinds are enforced by nothing else.
+    /// A CNI's own kinds of policy are enforced by no other.
     fn unenforced_policies(&self) -> Option<Diagnostic> {
         let target = self.progress.to.plugin;
         let is_enforced = |id: &&crate::k8s::object::ObjectId| match id.is_built_in() {
             true => target.enforces_policies(),
-            false => id.group().contains(target.name()),
+            false => target.description().policy_crds.iter().any(|crd| crd.ends_with(id.group())),
         };
         let lost: Vec<_> = self.workloads.policies.iter().filter(|id| !is_enforced(id)).collect();
         let others =

@@ -16,7 +16,7 @@ use super::{Action, Detail, Operation, Plan, Step};
 use crate::desired::Desired;
 use crate::k8s::object::{ObjectId, config_map_id};
 use crate::model::switch::{self, Phase, Pods, Progress};
-use crate::model::{Fabric, NetworkPlugin};
+use crate::model::{Cni, NetworkPlugin};
 use crate::state::{Observed, Workloads};
 
 pub struct Switch {
@@ -30,7 +30,7 @@ pub enum SwitchOperation {
     /// Fails unless the node can run pods.
     Answer,
     /// Keeps a network's agent off all nodes; `None` lets it start.
-    Hold(Option<Fabric>),
+    Hold(Option<Cni>),
     AwaitNoPods(ObjectId),
     /// Takes both off the node, and notes the sandboxes that have lost their network.
     Clean {

@@ -19,10 +19,6 @@ use crate::plan::{
 };
 use crate::state::NodeObject;
 
-/// What the plugins put on Node objects starts so.
-const MARKS: [&str; 4] =
-    ["flannel.alpha.coreos.com/", "projectcalico.org/IPv", "network.cilium.io/", "node.cilium.io/"];
-
 impl Switch {
     /// Whether the switch applies the bundle itself. A network may need these to start.
     pub(in crate::plan) fn applies(&self, bundle: &ManifestSet) -> bool {
@@ -206,9 +202,11 @@ impl<'a> Chain<'_, 'a> {
 
     /// An agent may write any of these as it stops, so what it may have written goes too.
     fn tidy_node(&self, name: &str, object: &NodeObject) -> Option<NodeUpdate> {
-        let from =
-            Some(self.switch.progress.from.plugin).filter(|from| *from != NetworkPlugin::Bridge)?;
-        let is_mark = |key: &&String| MARKS.iter().any(|prefix| key.starts_with(prefix));
+        let from = self.switch.progress.from.plugin.description();
+        // Only an agent writes to Node objects.
+        from.daemon_set?;
+        let prefixes = || NetworkPlugin::all().flat_map(|it| it.description().node_annotations);
+        let is_mark = |key: &&String| prefixes().any(|prefix| key.starts_with(prefix));
         Some(NodeUpdate {
             node: name.into(),
             annotations: object
@@ -217,10 +215,7 @@ impl<'a> Chain<'_, 'a> {
                 .filter(is_mark)
                 .map(|key| (key.clone(), None))
                 .collect(),
-            remove_taints: Vec::from_iter(
-                (from == NetworkPlugin::Cilium)
-                    .then(|| "node.cilium.io/agent-not-ready:NoSchedule".into()),
-            ),
+            remove_taints: from.node_taints.iter().map(ToString::to_string).collect(),
             conditions: [("NetworkUnavailable".into(), None)].into(),
             ..NodeUpdate::default()
         })

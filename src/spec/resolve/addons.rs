@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::live::Live;
 use super::versions::Versions;
-use super::{artifacts, calico, cilium, fabric, metallb};
+use super::{artifacts, cni, metallb};
 use crate::base::digest::Digest;
-use crate::model::{Addons, Artifact, Cluster, NetworkPlugin};
+use crate::model::{Addons, Artifact, Cluster};
 use crate::spec::reader::{Reader, Settings};
 use crate::spec::variables::{self as var, Topic, Variable};
 
@@ -35,14 +35,7 @@ struct Source {
 }
 
 pub fn read(settings: Settings, live: &Live, versions: &Versions) -> Addons {
-    let plugin = fabric::plugin(settings);
-    let network = match plugin {
-        Some(NetworkPlugin::Calico) => var::CALICO.variables,
-        Some(NetworkPlugin::Cilium) => var::CILIUM.variables,
-        Some(NetworkPlugin::Flannel) => var::FLANNEL.variables,
-        Some(NetworkPlugin::CustomCni) => var::CUSTOM_CNI.variables,
-        _ => &[],
-    };
+    let network = cni::addon_variables(settings);
     let switched = SWITCHED.iter().flat_map(|topic| match settings.is_on(topic.variables[0]) {
         true => topic.variables,
         false => &topic.variables[..1],
@@ -53,18 +46,7 @@ pub fn read(settings: Settings, live: &Live, versions: &Versions) -> Addons {
 
     let nodes = settings.reader.hosts.iter().filter(|host| host.roles.kubernetes()).count();
     variables.insert("node_count".into(), nodes.into());
-    variables
-        .insert("replaces_kube_proxy".into(), fabric::cilium_replaces_kube_proxy(settings).into());
-    if plugin == Some(NetworkPlugin::Calico) {
-        calico::check(settings);
-        variables.insert("calico_peerings".into(), json!(calico::peerings(settings)));
-        variables.insert("calico_mesh".into(), (!calico::has_peers(settings)).into());
-    }
-    if plugin == Some(NetworkPlugin::Cilium) {
-        cilium::check(settings, nodes);
-        let portmap = cilium::chains_portmap(settings);
-        variables.insert(var::cilium_enable_portmap.name.into(), portmap.into());
-    }
+    cni::derive_addon_variables(settings, nodes, &mut variables);
     if settings.is_on(&var::metallb_enabled) {
         variables.insert("metallb_peers".into(), metallb::peers(settings));
     }

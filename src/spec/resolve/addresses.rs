@@ -223,7 +223,7 @@ fn check_holders(reader: &Reader, live: &Live, placed: &[Placed], address: IpAdd
 
 /// A direct route needs its gateway on the link.
 fn check_routes(reader: &Reader, live: &Live, placed: &[Placed], ranges: &Ranges) {
-    let Some((variable, tunnel)) = super::fabric::direct_routing(reader.cluster()) else { return };
+    let Some((variable, tunnel)) = super::cni::direct_routing(reader.cluster()) else { return };
     for index in 0..ranges.0.len() {
         let nodes = placed.iter().filter(|placed| placed.host.roles.kubernetes());
         let nodes = nodes.filter_map(|placed| Some((placed.pairs.get(index)?.own, placed.host)));

@@ -78,7 +78,7 @@ fn check_bgp(settings: Settings) {
 
 /// With IPVS, every node would answer for every Service's address.
 fn check_strict_arp(settings: Settings) {
-    if super::fabric::has_kube_proxy(settings)
+    if super::cni::has_kube_proxy(settings)
         && settings.text(&var::kube_proxy_mode) == "ipvs"
         && !settings.is_on(&var::kube_proxy_strict_arp)
     {

@@ -98,7 +98,7 @@ fn flags(settings: Settings) -> Vec<String> {
 }
 
 pub fn kube_proxy(settings: Settings) -> Option<Map<String, Value>> {
-    if !super::fabric::has_kube_proxy(settings) {
+    if !super::cni::has_kube_proxy(settings) {
         return None;
     }
     let mode = settings.text(&var::kube_proxy_mode);

@@ -10,8 +10,7 @@ mod artifacts;
 mod audit;
 mod authentication;
 mod blocks;
-mod calico;
-mod cilium;
+mod cni;
 mod components;
 mod containerd;
 mod containerd_config;
@@ -21,7 +20,7 @@ mod draining;
 mod endpoint;
 mod etcd;
 mod etcd_flags;
-mod fabric;
+
 mod facts;
 mod groups;
 mod images;
@@ -133,7 +132,7 @@ fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) ->
 
     let shared = nodes::Shared { live, versions, ranges: &ranges, paths: &paths, dns: &dns };
     let (nodes, unplaced) = nodes::read(reader, &shared, &endpoint);
-    fabric::check(settings, live, &nodes);
+    cni::check(settings, live, &nodes);
     let addons = addons::read(settings, live, versions);
     let readiness = readiness::read(settings);
     let cluster = Cluster {

@@ -39,7 +39,7 @@ pub fn needs(
         let settings = reader.host(host);
         let Downloads { artifacts, image_archives, supply } =
             artifacts::read(settings, (&live, &versions), host, architecture);
-        let proxy = super::fabric::has_kube_proxy(settings);
+        let proxy = super::cni::has_kube_proxy(settings);
         let mut images = images.on(host.roles, &versions.kube, stacked, proxy);
         images.extend(
             kube_vip::read(settings, host).map(|it| crate::k8s::image::normalise(&it.image)),

@@ -95,11 +95,11 @@ impl Ranges {
     }
 
     pub fn network(&self, settings: Settings) -> Option<Network> {
-        let (fabric, origins) = super::fabric::read(settings)?;
-        let is_bridge = fabric.plugin == NetworkPlugin::Bridge;
+        let (cni, origins) = super::cni::read(settings)?;
+        let is_bridge = cni.plugin == NetworkPlugin::Bridge;
         let pods: Vec<_> = self.0.iter().map(|stack| stack.pods).collect::<Option<_>>()?;
         Some(Network {
-            fabric,
+            fabric: cni,
             origins,
             vxlan_port: if is_bridge { settings.value(&var::bridge_vxlan_port) } else { 0 },
             pod_ranges: pods.iter().map(|pods| pods.range).collect(),

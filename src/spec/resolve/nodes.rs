@@ -10,7 +10,7 @@ use super::artifacts::{self, Architecture};
 use super::live::Live;
 use super::network::Ranges;
 use super::versions::{RUNTIME, Versions};
-use super::{blocks, calico, containerd, facts, kubelet, system};
+use super::{blocks, cni, containerd, facts, kubelet, system};
 use crate::base::diagnostic::Diagnostic;
 use crate::model::{Dns, Endpoint, Facts, Machine, Node, NodeMarks, Paths, Roles, Taint};
 use crate::spec::hosts::Host;
@@ -42,7 +42,7 @@ pub fn read(
         // Without facts, a machine's settings are still read, for their mistakes.
         let readable = !live.asked() || live.facts(host).is_some();
         let address = pairs.first().map(|pair| pair.own);
-        let NodeMarks { mut labels, annotations } = calico::marks(settings, host);
+        let NodeMarks { mut labels, annotations } = cni::node_marks(settings, host);
         if kubernetes {
             labels.extend(settings.value::<BTreeMap<_, _>>(&var::node_labels));
         }

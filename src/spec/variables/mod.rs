@@ -65,19 +65,15 @@ pub use runtime::*;
 pub use supply::*;
 pub use system::*;
 
-pub static TOPICS: &[&Topic] = &[
-    &CONNECTION,
-    &IDENTITY,
-    &CLUSTER,
-    &OPERATOR,
-    &DRAINING,
-    &NETWORK,
-    &BRIDGE,
-    &CALICO,
-    &CALICO_NODE,
-    &CILIUM,
-    &FLANNEL,
-    &CUSTOM_CNI,
+/// In the order of the reference page.
+pub fn topics() -> impl Iterator<Item = &'static Topic> {
+    [FIRST_TOPICS, CNI_TOPICS, LATER_TOPICS].into_iter().flatten().copied()
+}
+
+static FIRST_TOPICS: &[&Topic] =
+    &[&CONNECTION, &IDENTITY, &CLUSTER, &OPERATOR, &DRAINING, &NETWORK];
+
+static LATER_TOPICS: &[&Topic] = &[
     &DNS,
     &DNS_AUTOSCALER,
     &NODELOCALDNS,
@@ -227,7 +223,7 @@ impl Sink {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Variable> {
-    TOPICS.iter().flat_map(|topic| topic.variables).copied()
+    topics().flat_map(|topic| topic.variables).copied()
 }
 
 pub fn find(name: &str) -> Option<&'static Variable> {

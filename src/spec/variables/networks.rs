@@ -3,6 +3,10 @@
 use super::Kind::{self, *};
 use super::forms::*;
 
+/// A CNI's main topic has its name as the title.
+pub static CNI_TOPICS: &[&super::Topic] =
+    &[&BRIDGE, &CALICO, &CALICO_NODE, &CILIUM, &FLANNEL, &CUSTOM_CNI];
+
 const MTU: Kind = Int(0, 65535);
 const AS_NUMBER: Kind = Int(1, u32::MAX as i64);
 const ENCAPSULATION: Kind = Choice(&["Always", "CrossSubnet", "Never"]);

@@ -74,6 +74,6 @@ others
 state >$scratch/before
 "$1"
 if state | cmp -s - $scratch/before; then exit 1; fi
-clean_network "$1"
-clean_network "$1"
+remove_cni
+remove_cni
 state | diff $scratch/before -

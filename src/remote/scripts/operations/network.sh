@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154
-# Takes what a pod network has left off this node.
+# Removes what a CNI has left on this node. The names come from its description in src/model/cni.
 
 drop_links() {
   for link in $(ip -oneline link show | sed -nE "s/^[0-9]+: ($1)[:@].*/\1/p"); do
@@ -9,9 +9,9 @@ drop_links() {
 
 # With the pods' links, which would otherwise stay for as long as their pods.
 drop_bridge() {
-  ip -oneline link show master cni0 2>/dev/null | sed -E 's/^[0-9]+: ([^:@]+).*/link delete \1/' |
+  ip -oneline link show master "$1" 2>/dev/null | sed -E 's/^[0-9]+: ([^:@]+).*/link delete \1/' |
     ip -force -batch - 2>/dev/null || true
-  drop_links cni0
+  drop_links "$1"
 }
 
 # drop_chains CHAINS [RULES]: the chains whose names start so, the jumps to them, and further rules.
@@ -35,74 +35,59 @@ drop_nft_tables() {
   nft list tables 2>/dev/null | grep -E " ($1)\$" | while read -r _ family name; do nft delete table "$family" "$name"; done
 }
 
-# A folder may have the kernel's cgroups mounted in it.
-drop_paths() { rm -rf --one-file-system "$@"; }
-drop_mount() { while mountpoint -q "$1"; do umount --lazy "$1"; done; }
-
-clean_bridge() {
-  retire_service bootstrap-routes
-  drop_bridge
-  drop_links 'bootstrap\.vxlan'
-  drop_chains CNI- '--comment bootstrap( |$)'
-  drop_paths "$cni_config_dir/10-bridge.conflist" /var/lib/cni/networks/bridge /var/lib/cni/results/bridge-*
+drop_ipsets() {
+  ipset list -name 2>/dev/null | grep "^$1" | while read -r name; do ipset destroy "$name"; done
 }
 
-clean_flannel() {
-  drop_bridge
-  drop_links 'flannel\.[0-9]+|flannel-v6\.[0-9]+|flannel-wg|flannel-wg-v6|flannel\.ipip'
-  drop_chains 'CNI-|FLANNEL-'
-  drop_nft_tables 'flannel-ipv[46]'
-  drop_paths "$cni_config_dir/10-flannel.conflist" "$cni_bin_dir/flannel" /run/flannel \
-    /var/lib/cni/flannel /var/lib/cni/networks/cbr0 /var/lib/cni/results/cbr0-*
+take_link_down() {
+  if ip link show "$1" >/dev/null 2>&1 && ip address flush dev "$1"; then ip link set "$1" down; fi
 }
 
-clean_calico() {
-  drop_links 'cali[0-9a-f]{11}|vxlan(-v6)?\.calico|(wireguard|wg-v6|bpfin|bpfout)\.cali'
-  # The kernel keeps this link for as long as it has the module.
-  if ip link show tunl0 >/dev/null 2>&1; then ip address flush dev tunl0 && ip link set tunl0 down; fi
-  for family in -4 -6; do ip $family route flush proto 80 2>/dev/null || true; done
-  drop_chains 'CNI-|cali-' '--comment "cali:'
-  drop_nft_tables 'calico|calico-arp'
-  ipset list -name 2>/dev/null | grep '^cali' | while read -r name; do ipset destroy "$name"; done
-  drop_mount /run/calico/cgroup
-  drop_paths "$cni_config_dir/10-calico.conflist" "$cni_config_dir/calico-kubeconfig" "$cni_bin_dir"/calico \
-    "$cni_bin_dir"/calico-ipam /run/calico /var/lib/calico /sys/fs/bpf/calico /sys/fs/bpf/tc/globals/cali_* \
-    /var/lib/cni/results/k8s-pod-network-*
+drop_route_protocol() {
+  for family in -4 -6; do ip $family route flush proto "$1" 2>/dev/null || true; done
 }
 
-# Newer kernels hold cilium's programs by their pins; on older ones they are filters of the interfaces.
-detach_cilium() {
-  for link in $(ip -oneline link show | sed -E 's/^[0-9]+: ([^:@]+).*/\1/'); do
-    for hook in ingress egress; do
-      tc filter show dev "$link" $hook 2>/dev/null | sed -nE 's/.* pref ([0-9]+) .* cil_.*/\1/p' | sort -u |
-        while read -r preference; do tc filter delete dev "$link" $hook pref "$preference"; done
-    done
-    if ip link show "$link" | grep -q 'prog/xdp.* cil_'; then ip link set "$link" xdpgeneric off xdpdrv off; fi
-  done
-}
-
-clean_cilium() {
-  drop_paths /sys/fs/bpf/cilium /sys/fs/bpf/tc/globals/cilium_*
-  drop_links 'cilium_[a-z0-9]+|lxc_health|lxc[0-9a-f]{12}'
-  detach_cilium
+drop_route_tables() {
   for family in -4 -6; do
-    for table in 200 202 2004 2005; do
-      while ip $family rule delete lookup $table 2>/dev/null; do :; done
-      ip $family route flush table $table 2>/dev/null || true
+    for table; do
+      while ip $family rule delete lookup "$table" 2>/dev/null; do :; done
+      ip $family route flush table "$table" 2>/dev/null || true
     done
   done
-  drop_chains 'CNI-|(OLD_)?CILIUM_'
-  drop_mount /run/cilium/cgroupv2
-  drop_paths "$cni_config_dir"/05-cilium.conf* "$cni_bin_dir/cilium-cni" /run/cilium \
-    /var/lib/cni/results/cilium-* /etc/sysctl.d/99-zzz-override_cilium.conf
-  for file in "$cni_config_dir"/*.cilium_bak; do [ ! -e "$file" ] || mv "$file" "${file%.cilium_bak}"; done
 }
 
-# clean_network PLUGIN: its agent must have stopped. Of other networks, only the routes are known.
-clean_network() {
-  case $1 in bridge | calico | cilium | flannel) "clean_$1" ;; esac
-  drop_nft_tables 'cni_plugins_masquerade|cni_hostport'
+drop_pod_routes() {
   for range in $pod_ranges; do
     case $range in *:*) ip -6 route flush root "$range" ;; *) ip -4 route flush root "$range" ;; esac
   done
+}
+
+# detach_bpf PREFIX
+detach_bpf() {
+  for link in $(ip -oneline link show | sed -E 's/^[0-9]+: ([^:@]+).*/\1/'); do
+    for hook in ingress egress; do
+      tc filter show dev "$link" $hook 2>/dev/null | sed -nE "s/.* pref ([0-9]+) .* $1.*/\1/p" | sort -u |
+        while read -r preference; do tc filter delete dev "$link" $hook pref "$preference"; done
+    done
+    if ip link show "$link" | grep -q "prog/xdp.* $1"; then ip link set "$link" xdpgeneric off xdpdrv off; fi
+  done
+}
+
+drop_mount() { while mountpoint -q "$1"; do umount --lazy "$1"; done; }
+
+# drop_globs PREFIX GLOB...: stays on one file system, as a directory may have cgroups mounted in it.
+drop_globs() {
+  glob_prefix=$1
+  shift
+  # shellcheck disable=SC2086
+  for glob; do rm -rf --one-file-system "$glob_prefix"$glob; done
+}
+
+drop_paths() { drop_globs '' "$@"; }
+drop_cni_configs() { drop_globs "$cni_config_dir/" "$@"; }
+drop_cni_binaries() { drop_globs "$cni_bin_dir/" "$@"; }
+
+# restore_cni_configs SUFFIX
+restore_cni_configs() {
+  for file in "$cni_config_dir"/*"$1"; do [ ! -e "$file" ] || mv "$file" "${file%"$1"}"; done
 }

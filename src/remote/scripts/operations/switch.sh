@@ -27,17 +27,17 @@ pod_network_sandboxes() {
     done
 }
 
-# leave_networks LEASES PLUGIN...: new pods get addresses beyond the old pods', which Services
-# still point to for a while. LEASES is the target's name for its leases, if it has any.
-leave_networks() {
-  leases=${1:+/var/lib/cni/networks/$1}
-  shift
+# Services still point to the old pods' addresses for a while, so host-local IPAM must go on after
+# the last address that it gave out.
+save_last_ips() {
   mkdir "$scratch/marks"
   for mark in /var/lib/cni/networks/*/last_reserved_ip.*; do [ ! -f "$mark" ] || cp "$mark" "$scratch/marks"; done
-  for plugin; do clean_network "$plugin"; done
-  [ -z "$leases" ] || { mkdir -p "$leases" && cp -R "$scratch/marks/." "$leases"; }
-  pod_network_sandboxes >"$state_dir/old-sandboxes"
 }
+
+# restore_last_ips NETWORK
+restore_last_ips() { mkdir -p "/var/lib/cni/networks/$1" && cp -R "$scratch/marks/." "/var/lib/cni/networks/$1"; }
+
+note_old_sandboxes() { pod_network_sandboxes >"$state_dir/old-sandboxes"; }
 
 await_network_config() {
   name=$1

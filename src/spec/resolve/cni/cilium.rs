@@ -3,7 +3,6 @@
 use semver::Version;
 use serde_json::Value;
 
-use super::fabric;
 use crate::spec::reader::Settings;
 use crate::spec::variables as var;
 
@@ -34,6 +33,10 @@ pub fn check(settings: Settings, nodes: usize) {
     }
 }
 
+pub fn replaces_kube_proxy(settings: Settings) -> bool {
+    ["true", "strict"].contains(&&*settings.text(&var::cilium_kube_proxy_replacement))
+}
+
 pub fn chains_portmap(settings: Settings) -> bool {
     settings.get(&var::cilium_enable_portmap).unwrap_or_else(|| ingress_needs_portmap(settings))
 }
@@ -47,7 +50,7 @@ fn ingress_needs_portmap(settings: Settings) -> bool {
 /// The chart's own value and the ConfigMap's key count too.
 fn serves_services(settings: Settings) -> bool {
     let config: Value = settings.value(&var::cilium_config_extra_vars);
-    fabric::cilium_replaces_kube_proxy(settings)
+    replaces_kube_proxy(settings)
         || is_true(&extra_values(settings)["kubeProxyReplacement"])
         || is_true(&config["kube-proxy-replacement"])
 }

@@ -7,7 +7,7 @@ use ipnetwork::IpNetwork;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::model::{NetworkMode, NetworkPlugin, NodeMarks};
+use crate::model::{NetworkMode, NodeMarks};
 use crate::spec::hosts::{Host, REFLECTORS};
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
@@ -100,9 +100,6 @@ pub fn has_peers(settings: Settings) -> bool {
 
 pub fn marks(settings: Settings, host: &Host) -> NodeMarks {
     let mut marks = NodeMarks::default();
-    if !host.roles.kubernetes() || super::fabric::plugin(settings) != Some(NetworkPlugin::Calico) {
-        return marks;
-    }
     let label = |key: &str, variable| settings.get(variable).map(|value| (key.into(), value));
     if host.roles.route_reflector {
         marks.labels.insert(REFLECTOR.into(), "true".into());
