@@ -24,6 +24,7 @@ pub use component::Component;
 pub use credentials::{Credential, RootCopy, Store};
 pub use network_access::proxy_environment;
 pub use resource::*;
+pub(crate) use roles::BuiltInRole;
 pub use roles::{RoleCatalog, RoleSources};
 
 use crate::base::diagnostic::Diagnostic;

@@ -19,6 +19,7 @@ mod signing_key;
 mod supply;
 pub mod switch;
 mod system;
+mod unit;
 
 pub use addons::*;
 pub use cluster::*;
@@ -34,3 +35,4 @@ pub use runtime::*;
 pub use signing_key::*;
 pub use supply::*;
 pub use system::*;
+pub(crate) use unit::BuiltInUnit;

@@ -59,6 +59,13 @@ impl Plan {
         self.graph.node_weights().filter_map(hazard).collect()
     }
 
+    /// Adds it unless the plan has it already.
+    pub(super) fn notice(&mut self, notice: String) {
+        if !self.notices.contains(&notice) {
+            self.notices.push(notice);
+        }
+    }
+
     pub fn predecessors(&self, id: StepId) -> impl Iterator<Item = StepId> {
         self.graph.neighbors_directed(id, Direction::Incoming)
     }

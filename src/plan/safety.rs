@@ -5,9 +5,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::planner::unseen;
-use crate::desired::{Component, urls};
-use crate::model::{Balancer, Cluster, Node};
+use super::view::{View, unseen};
+use crate::base::diagnostic::Diagnostic;
+use crate::desired::Component::{self};
+use crate::desired::urls;
+use crate::model::{Balancer, BuiltInUnit, Cluster, Node};
 use crate::state::{Member, NodeState, Observed};
 
 /// What the API depends on, and runs on several nodes so that one may stop.
@@ -126,9 +128,32 @@ impl Census {
     }
 }
 
+impl View<'_> {
+    pub fn census(&self, service: Service) -> Census {
+        Census::of(service, self.cluster, self.observed)
+    }
+
+    /// For a command that repairs nothing, and so refuses what an apply would hold back.
+    pub fn require_spare(&self, service: Service, name: &str) -> Result<(), Diagnostic> {
+        let census = self.census(service);
+        let missing = match (census.may_stop(name, Absence::Brief), census.standing(name)) {
+            (Verdict::Unsafe(others), _) => others.join(", "),
+            (_, Standing::Failing) if service == Service::Etcd => name.into(),
+            _ => return Ok(()),
+        };
+        let node = self.cluster.nodes.get(&missing);
+        let address = node.map(|node| format!(" ({})", node.access_address())).unwrap_or_default();
+        Err(Diagnostic::error(format!(
+            "the {service} on {missing}{address} cannot be seen working, so no other may stop"
+        ))
+        .hint("repair it with `bootstrap apply`, or take a dead node out with `bootstrap remove-node`"))
+    }
+}
+
 impl Service {
     pub const ALL: [Self; 3] = [Self::Etcd, Self::ApiServer, Self::LoadBalancer];
-    pub(crate) const BALANCER_UNITS: [&str; 2] = ["haproxy", "keepalived"];
+    pub(crate) const BALANCER_UNITS: [&str; 2] =
+        [BuiltInUnit::Haproxy.name(), BuiltInUnit::Keepalived.name()];
 
     pub fn of(component: Component) -> Option<Self> {
         Self::ALL.into_iter().find(|service| service.component() == Some(component))
@@ -153,7 +178,8 @@ impl Service {
             };
         };
         let is_etcd = self == Self::Etcd;
-        let runs = state.pods.contains_key(&component) || is_etcd && state.is_active("etcd");
+        let runs = state.pods.contains_key(&component)
+            || is_etcd && state.is_active(BuiltInUnit::Etcd.name());
         match (state.healthy.contains(&component), runs) {
             _ if is_etcd && !state.etcd_data => Standing::Down,
             (true, _) => Standing::Up,

@@ -6,22 +6,22 @@ use petgraph::Direction;
 use petgraph::algo::toposort;
 use petgraph::visit::EdgeRef;
 
+use super::topic::Topic;
 use super::{Edge, Kind, Plan, Step, StepId};
 use crate::base::diagnostic::Diagnostic;
 use crate::desired::Desired;
 use crate::model::NetworkPlugin;
 
 /// Topics beyond the roles and bundles.
-const TOPICS: [&str; 9] = [
-    "apps",
-    "cleanup",
-    "control-plane",
-    "download",
-    "etcd",
-    "network",
-    "node-label",
-    "pki",
-    "readiness",
+const TOPICS: [Topic; 8] = [
+    Topic::Cleanup,
+    Topic::ControlPlane,
+    Topic::Download,
+    Topic::Etcd,
+    Topic::Network,
+    Topic::NodeLabel,
+    Topic::Pki,
+    Topic::Readiness,
 ];
 
 /// kubespray's tags, and the topics that they stand for.
@@ -49,14 +49,18 @@ pub struct Scope {
 
 impl Scope {
     pub(super) fn check(&self, desired: &Desired) -> Result<(), Diagnostic> {
-        let mut known: BTreeSet<_> =
-            TOPICS.into_iter().chain(ALIASES.map(|(tag, _)| tag)).chain(["all"]).collect();
+        let mut known: BTreeSet<_> = TOPICS
+            .map(Topic::name)
+            .into_iter()
+            .chain(ALIASES.map(|(tag, _)| tag))
+            .chain(["all", "apps"])
+            .collect();
         known.extend(
             desired
                 .role_order
                 .iter()
                 .map(String::as_str)
-                .chain(desired.bundles.iter().map(|bundle| bundle.name.as_str())),
+                .chain(desired.bundles.iter().map(|set| set.name.as_str())),
         );
         match self.tags.iter().flatten().find(|tag| !known.contains(tag.as_str())) {
             Some(tag) => Err(Diagnostic::error(format!("there is no tag `{tag}`"))
@@ -68,7 +72,8 @@ impl Scope {
     /// Steps that are left out become barriers, so the others keep their order.
     pub(super) fn narrow(
         &self,
-        (mut plan, mut dropped): (Plan, BTreeSet<StepId>),
+        mut plan: Plan,
+        mut dropped: BTreeSet<StepId>,
         desired: &Desired,
     ) -> Plan {
         // The linter names the cycle.
@@ -101,8 +106,8 @@ impl Scope {
         let mut unused = BTreeSet::new();
         for &id in order.iter().rev() {
             let step = &plan.graph[id];
-            let wanted = step.topic == "download"
-                && self.tags.as_ref().is_some_and(|tags| tags.contains("download"));
+            let wanted = step.topic == Topic::Download
+                && self.tags.as_ref().is_some_and(|tags| tags.contains(Topic::Download.name()));
             let is_used = |user: &StepId| !dropped.contains(user) && !unused.contains(user);
             if matches!(step.kind, Kind::Support | Kind::Barrier)
                 && !wanted
@@ -137,7 +142,7 @@ impl Scope {
             let aliased = ALIASES
                 .iter()
                 .any(|(alias, topics)| alias == tag && topics.contains(&step.topic.as_str()));
-            let is_app = || step.topic != "kubeadm" && desired.bundle(&step.topic).is_some();
+            let is_app = || step.topic != Topic::Kubeadm && desired.bundle(&step.topic).is_some();
             let is_cni = || NetworkPlugin::named(&step.topic).is_some_and(NetworkPlugin::is_addon);
             tag == "all"
                 || *tag == step.topic
@@ -150,7 +155,7 @@ impl Scope {
             // A record that only says what is owned is needed by steps elsewhere too.
             Kind::Record => {
                 on_node
-                    || (step.topic == "records"
+                    || (step.topic == Topic::Records
                         && step
                             .subject
                             .as_ref()

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::Operation;
+use super::{Lifecycle, Operation};
 use crate::base::text::Text;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -158,6 +158,16 @@ impl Step {
     pub fn doing(mut self, operation: Operation) -> Self {
         self.operations.push(operation);
         self
+    }
+
+    #[must_use]
+    pub(super) fn performing(self, operation: Lifecycle) -> Self {
+        self.doing(Operation::Lifecycle(operation))
+    }
+
+    #[must_use]
+    pub(super) fn with_hazard(self, hazard: &'static str) -> Self {
+        Self { hazard: Some(hazard), ..self }
     }
 
     pub fn reason(&mut self, reason: impl Into<String>) {

@@ -1,5 +1,6 @@
 //! The built-in roles and the user's, checked and put in order.
 
+mod built_in;
 mod expansion;
 mod format;
 
@@ -13,6 +14,7 @@ use minijinja::{Environment, Value};
 use petgraph::Graph;
 use serde_json::Map;
 
+pub(crate) use self::built_in::BuiltInRole;
 pub(super) use self::format::Entry;
 use self::format::{Declaration, RoleFile};
 use super::addons::{Addon, Catalog};

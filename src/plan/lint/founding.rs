@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Act, Review, breach};
 use crate::base::diagnostic::Diagnostics;
 use crate::k8s::flags::FlagEdits;
-use crate::plan::planner::unseen;
+use crate::plan::view::unseen;
 use crate::plan::{Content, Operation};
 
 const STATE_FLAG: &str = "initial-cluster-state";

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{Act, Review, breach};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::desired::BuiltInRole;
 use crate::desired::{Resource, Role, Rollout, Service};
 use crate::plan::effect::Effect;
 use crate::plan::{Lifecycle, Operation, ServiceAction, StepId};
@@ -51,7 +52,8 @@ impl<'a> Review<'a> {
             let unit = self.observed.nodes[act.host].units.get(name).filter(|unit| unit.active);
             // Quorum paces etcd, and a service that does not run cannot be disrupted.
             let retire = Operation::Service { name: name.clone(), action: ServiceAction::Retire };
-            let is_switched = role.name == "network" && act.earlier_in_step().contains(&retire);
+            let is_switched =
+                role.is(BuiltInRole::Network) && act.earlier_in_step().contains(&retire);
             let Some(unit) = unit.filter(|_| role.rollout != Rollout::Etcd && !is_switched) else {
                 continue;
             };

@@ -3,13 +3,14 @@
 
 use super::{Act, Review, breach};
 use crate::base::diagnostic::Diagnostics;
+use crate::desired::BuiltInRole;
 use crate::desired::Component::{self, ApiServer, Etcd};
 use crate::plan::effect::Effect;
-use crate::plan::planner::Planner;
+use crate::plan::view::View;
 
 impl<'a> Review<'a> {
     pub(super) fn upgrades(&self, findings: &mut Diagnostics) {
-        let view = Planner::new(self.desired, self.observed);
+        let view = View::new(self.desired, self.observed);
         let (running, wanted) = (view.running(), view.wanted_release());
         if !running.is_behind(&wanted) {
             return;
@@ -29,8 +30,8 @@ impl<'a> Review<'a> {
         let snapshots =
             Vec::from_iter(self.acts().filter(|it| it.operation.effect() == Effect::SavesSnapshot));
         let is_restore = self.acts().any(|act| act.operation.effect() == Effect::Halts);
-        let members =
-            installs("etcd").filter(|act| self.desired.setups[act.host].role("etcd").is_some());
+        let members = installs("etcd")
+            .filter(|act| self.desired.setups[act.host].built_in(BuiltInRole::Etcd).is_some());
         let is_saved = |act: &Act<'_>| snapshots.iter().any(|it| self.precedes(*it, *act));
         if !is_restore && !view.has_snapshot_of_upgrade() {
             let changes = servers.iter().copied().chain(manifest_writes(Etcd)).chain(members);
@@ -39,11 +40,11 @@ impl<'a> Review<'a> {
         }
 
         for act in installs("kubelet") {
-            let Some(site) = view.site(act.host) else { continue };
+            let Some(node) = view.node(act.host) else { continue };
             let is_upgraded =
                 |name: &&str| servers.iter().any(|it| it.host == *name && self.precedes(*it, act));
             if let Some(name) =
-                view.servers_to_await(site, &running).into_iter().find(|it| !is_upgraded(it))
+                view.servers_to_await(node, &running).into_iter().find(|it| !is_upgraded(it))
             {
                 let fault =
                     format!("installs a kubelet that is newer than the API server on {name}");

@@ -1,0 +1,92 @@
+//! The API, and the objects that only kubeadm makes in it.
+
+use super::api_server::ApiServers;
+use super::pods::{self, ControlPlane};
+use super::role_steps::RoleSteps;
+use crate::desired::{BuiltInRole, objects};
+use crate::k8s::object::ObjectId;
+use crate::plan::builder::Builder;
+use crate::plan::view::{View, is_behind};
+use crate::plan::{Action, Detail, Edge, Kind, Operation, Step, StepId};
+
+/// The API, as later steps rely on it.
+pub struct Api<'a> {
+    /// The node whose kubectl they use.
+    pub host: &'a str,
+    /// Passes once the API answers through the endpoint and no API server is left to restart.
+    pub up: Option<StepId>,
+    /// The same step if there is no API yet. Others then need it, and do not merely follow it.
+    pub first_up: Option<StepId>,
+    /// In an upgrade of Kubernetes: passes once every API server is upgraded, as its clients require.
+    pub upgraded: Option<StepId>,
+}
+
+pub fn await_endpoint<'a>(
+    view: View<'a>,
+    builder: &mut Builder,
+    role_steps: &RoleSteps,
+    ApiServers(servers): &ApiServers<'a>,
+) -> Api<'a> {
+    let host = view.api_host();
+    let node = view.nodes(|node| node.name == host)[0];
+    let mut earlier: Vec<_> =
+        servers.values().copied().chain(role_steps.of(node).credentials).collect();
+    earlier.extend(role_steps.after(node, &[BuiltInRole::Kubeadm, BuiltInRole::Preinstall]));
+    for balancer in view.nodes(|node| node.roles.load_balancer) {
+        earlier.extend(role_steps.after(balancer, &[BuiltInRole::LoadBalancer]));
+    }
+    for node in view.control_plane() {
+        earlier.extend(role_steps.after(node, &[BuiltInRole::KubeVip]));
+    }
+    let mut up = builder.join(earlier, Edge::After);
+    if view.observed.api.is_none() {
+        let step =
+            Step::through(host, pods::TOPIC, "wait for the API at its endpoint").kind(Kind::Wait);
+        let wait = builder.add(
+            step.because("the API does not answer").doing(Operation::AwaitEndpoint),
+            servers.get(host).copied(),
+        );
+        builder.link(up, wait, Edge::After);
+        up = Some(wait);
+    }
+    let is_upgrade = is_behind(&view.running().api_servers, &view.wanted_release().kubernetes);
+    let upgraded = builder.join(servers.values().copied().filter(|_| is_upgrade), Edge::Needs);
+    let first_up = up.filter(|_| view.observed.api.is_none());
+    Api { host, up, first_up, upgraded }
+}
+
+pub fn create_join_objects(
+    view: View<'_>,
+    builder: &mut Builder,
+    api: &Api<'_>,
+    control_plane: &ControlPlane,
+) {
+    let live = view.observed.api.as_ref().map(|state| &state.objects);
+    let is_current = |id: &ObjectId| {
+        live.and_then(|live| live.get(id)).is_some_and(|object| {
+            let kubeconfig = object["data"]["kubeconfig"].as_str().unwrap_or_default();
+            *id != objects::cluster_info()
+                || kubeconfig.contains(&format!("{}\n", view.cluster.endpoint.url()))
+        })
+    };
+    let mut step = Step::through(
+        api.host,
+        pods::TOPIC,
+        "let kubeadm grant admins and joining nodes their rights",
+    );
+    for id in objects::join_objects().iter().filter(|id| !is_current(id)) {
+        step.change(Action::Create, id.to_string(), Detail::KnownAfterApply);
+    }
+    if !step.changes.is_empty() {
+        let needs =
+            control_plane.kubeadm_files.get(api.host).copied().into_iter().chain(api.first_up);
+        let is_known = live.is_some() || view.first_install;
+        let reason = if is_known {
+            "an object is missing"
+        } else {
+            "the API is down, so its objects are unknown"
+        };
+        let id = builder.add(step.because(reason).doing(Operation::PrepareJoins), needs);
+        builder.link(api.up, id, Edge::After);
+    }
+}

@@ -1,0 +1,30 @@
+//! Drains. The Node object says whether a cordon is bootstrap's, so a killed run forgets nothing.
+
+use crate::model::BuiltInUnit;
+use crate::plan::topic::Topic;
+use crate::plan::view::View;
+use crate::plan::{Action, Class, Detail, Disruption, Lifecycle, Step};
+
+const TOPIC: &str = Topic::Kubelet.name();
+
+/// `None` if drains are off, or the node has no kubelet that could end a pod.
+pub fn drain_step(view: View<'_>, node: &str, host: &str, reason: &str) -> Option<Step> {
+    let eviction = view.cluster.draining.eviction.clone()?;
+    let is_running = match &view.observed.api {
+        Some(_) => view.node_object(node)?.ready,
+        None => view.observed.nodes.get(node)?.is_active(BuiltInUnit::Kubelet.name()),
+    };
+    let may_be_dead =
+        !view.observed.nodes.get(node).is_some_and(|it| it.is_active(BuiltInUnit::Kubelet.name()));
+    let mut step = Step::through(host, TOPIC, "drain the node").about(node).because(reason);
+    step.change(Action::Stop, "its pods", Detail::None);
+    step.disruption = Some(Disruption { class: Class::Service, repair: false });
+    let drain = Lifecycle::Drain { node: node.into(), eviction, may_be_dead };
+    is_running.then(|| step.performing(drain).with_hazard("drains nodes"))
+}
+
+pub fn uncordon_step(node: &str, host: &str, reason: &str) -> Step {
+    let mut step = Step::through(host, TOPIC, "uncordon the node").about(node).because(reason);
+    step.change(Action::Remove, "the drain's cordon", Detail::None);
+    step.performing(Lifecycle::Uncordon { node: node.into() })
+}

@@ -1,0 +1,159 @@
+//! An apply, one topic a file.
+//!
+//! Each topic is a function that takes the results of the topics that it depends on, so a wrong
+//! order does not compile. `converge` is the whole procedure.
+
+mod api;
+mod api_server;
+pub(super) mod credentials;
+mod differences;
+pub(super) mod downloads;
+pub(super) mod drain;
+pub(super) mod encryption;
+mod endpoint;
+pub(super) mod etcd;
+pub(super) mod fences;
+pub mod gates;
+mod hold_back;
+mod manifests;
+pub(super) mod network;
+mod node_upgrade;
+mod nodes;
+pub(super) mod ownership;
+mod pods;
+pub(super) mod records;
+pub(super) mod role;
+pub(super) mod role_steps;
+mod roles;
+mod serving_certs;
+pub(super) mod signing_keys;
+mod skew;
+mod support;
+pub mod switch;
+mod upgrade;
+
+use self::node_upgrade::NodeUpgrades;
+use self::pods::StaticPods;
+use self::switch::Switch;
+use super::builder::{Builder, Draft};
+use super::view::View;
+use super::{Plan, Scope, outages, preconditions};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::desired::{Component, Desired};
+use crate::state::Observed;
+
+/// The steps that bring the cluster to what the inventory says, or why that must not be tried.
+pub fn plan(desired: &Desired, observed: &Observed, scope: &Scope) -> Result<Plan, Diagnostics> {
+    network::require_same_cni(desired, observed)?;
+    plan_for(Occasion::Apply, desired, observed, scope)
+}
+
+/// The second plan of a restore or a rollback, which starts the cluster on the data of the first.
+pub fn plan_after_restore(desired: &Desired, observed: &Observed) -> Result<Plan, Diagnostics> {
+    network::require_same_cni(desired, observed)?;
+    plan_for(Occasion::Restore, desired, observed, &Scope::default())
+}
+
+/// An apply that also moves the pods to the inventory's CNI.
+pub fn plan_switch(
+    desired: &Desired,
+    observed: &Observed,
+    switch: &Switch,
+) -> Result<Plan, Diagnostics> {
+    plan_for(Occasion::Switch(switch), desired, observed, &Scope::default())
+}
+
+#[derive(Clone, Copy)]
+enum Occasion<'a> {
+    Apply,
+    Restore,
+    Switch(&'a Switch),
+}
+
+fn plan_for(
+    occasion: Occasion<'_>,
+    desired: &Desired,
+    observed: &Observed,
+    scope: &Scope,
+) -> Result<Plan, Diagnostics> {
+    let (observed, corrupt) = hold_back::without_corrupt_members(View::new(desired, observed))?;
+    let view = View::new(desired, &observed);
+    let mut builder = Builder::new(view);
+    corrupt.iter().for_each(|notice| builder.skip(notice.clone()));
+    // A refusal alone would only say that the node is set aside.
+    let planned = converge(view, &mut builder, occasion, scope);
+    planned.and_then(|()| finish(view, builder.into_draft(), scope)).map_err(|mut refusals| {
+        refusals.extend(corrupt.into_iter().map(Diagnostic::error));
+        refusals
+    })
+}
+
+fn converge(
+    view: View<'_>,
+    builder: &mut Builder,
+    occasion: Occasion<'_>,
+    scope: &Scope,
+) -> Result<(), Diagnostics> {
+    let is_switching = matches!(occasion, Occasion::Switch(_));
+    preconditions::check(view)?;
+    scope.check(view.desired)?;
+    skew::check(view)?;
+    let node_upgrades = NodeUpgrades::due(view);
+    if is_switching {
+        upgrade::refuse_during_switch(view, &node_upgrades)?;
+    }
+    hold_back::explain_unhealthy(view, builder);
+
+    // The machines
+    let claimed = records::claim_nodes(view, builder, is_switching)?;
+    let credentials = credentials::issue_all(view, builder, claimed)?;
+    let mut role_steps = roles::set_up(view, builder, credentials, &node_upgrades, is_switching)?;
+    upgrade::pull_images(view, builder, &role_steps, &node_upgrades);
+
+    // The control plane
+    let mut pods = StaticPods::render(view, builder, &mut role_steps);
+    let etcd = etcd::converge(view, builder, &mut pods)?;
+    let servers = api_server::roll_out(view, builder, &mut pods, &etcd)?;
+    let kubelets = nodes::wake_kubelets(view, builder, pods.role_steps, &servers);
+    for component in [Component::ControllerManager, Component::Scheduler] {
+        pods::roll_out(view, builder, &mut pods, component, &kubelets);
+    }
+    let control_plane = pods.write_kubeadm_files(view, builder);
+    let api = api::await_endpoint(view, builder, &role_steps, &servers);
+
+    // The nodes, as the API knows them
+    if matches!(occasion, Occasion::Restore) {
+        fences::restore(view, builder, &api);
+    }
+    let upgraded = node_upgrades.roll_out(view, builder, &mut role_steps, &api)?;
+    let registered = nodes::register(view, builder, &role_steps, is_switching, &api, &upgraded);
+    api::create_join_objects(view, builder, &api, &control_plane);
+    serving_certs::approve(view, builder, &role_steps, &api, &registered);
+    gates::enforce(view, builder, &api, &registered);
+
+    // The CNI and the add-ons
+    let applied = if let Occasion::Switch(switch) = occasion {
+        switch.add_phases(view, builder, &api)?;
+        manifests::apply(view, builder, &api, &control_plane, &[], |set| !switch.applies(set))
+    } else {
+        let ready = &registered.control_plane_ready;
+        let applied = manifests::apply(view, builder, &api, &control_plane, ready, |_| true);
+        manifests::prune(view, builder, &api, &applied);
+        network::verify(view, builder, &api, &applied);
+        applied
+    };
+    upgrade::delay_kube_proxy(builder, &api, &applied);
+
+    // What follows the cluster as a whole
+    let finished = roles::set_up_late(view, builder, role_steps, &upgraded, &applied)?;
+    let released = ownership::release_leftovers(view, builder, is_switching, finished)?;
+    let guarded = upgrade::guard_restarts(view, builder, &upgraded, &control_plane, released)?;
+    Ok(records::settle(view, builder, is_switching, guarded)?)
+}
+
+fn finish(view: View<'_>, mut draft: Draft, scope: &Scope) -> Result<Plan, Diagnostics> {
+    hold_back::blind_changes(view, &mut draft);
+    hold_back::unsafe_stops(view, &mut draft);
+    let plan = downloads::put_first(draft.narrow(scope, view.desired));
+    outages::announce_and_lint(plan, view)
+}

@@ -1,0 +1,237 @@
+//! A node gets another kubelet or runtime after the control plane is upgraded, and while it is
+//! drained: control-plane nodes one at a time, then one worker, then the others in batches.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use super::api::Api;
+use super::role_steps::RoleSteps;
+use super::{drain, role};
+use crate::base::diagnostic::Diagnostic;
+use crate::desired::{BuiltInRole, Resource, Role};
+use crate::model::BuiltInUnit;
+use crate::plan::builder::{Builder, PendingStep};
+use crate::plan::topic::Topic;
+use crate::plan::view::{NodeView, View};
+use crate::plan::{Edge, Kind, Lifecycle, Operation, Step, StepId};
+
+const ROLES: [BuiltInRole; 2] = [BuiltInRole::Containerd, BuiltInRole::Kubelet];
+const UNITS: [BuiltInUnit; 2] = [BuiltInUnit::Containerd, BuiltInUnit::Kubelet];
+const BINARIES: [&str; 3] = ["containerd", "runc", "kubelet"];
+const REASON: &str = "its kubelet or runtime is upgraded";
+
+/// A node, and its step for each of `ROLES`.
+type NodeUpgrade<'a> = (NodeView<'a>, Vec<PendingStep<'a>>);
+
+/// The nodes whose kubelet and runtime change after the control plane, and under a drain.
+pub struct NodeUpgrades<'a>(BTreeSet<&'a str>);
+
+/// The same, once their steps are planned.
+pub struct UpgradedNodes<'a>(pub NodeUpgrades<'a>);
+
+impl<'a> NodeUpgrades<'a> {
+    /// A node whose kubelet or runtime is broken, or missing, is set up at once instead, unless its
+    /// kubelet would then be newer than its API servers.
+    pub fn due(view: View<'a>) -> Self {
+        let running = view.running();
+        let is_due = |node: &NodeView<'_>| {
+            node.is_working() && BINARIES.into_iter().any(|it| node.changes_version(it))
+                || !view.servers_to_await(*node, &running).is_empty()
+        };
+        Self(view.all_nodes().into_iter().filter(is_due).map(|node| node.name).collect())
+    }
+
+    pub fn contains(&self, node: &str) -> bool {
+        self.0.contains(node)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn roll_out(
+        self,
+        view: View<'a>,
+        builder: &mut Builder,
+        role_steps: &mut RoleSteps,
+        api: &Api<'_>,
+    ) -> Result<UpgradedNodes<'a>, Diagnostic> {
+        lift_cordons(view, builder, role_steps, &self, api);
+        let mut upgrades = Vec::new();
+        for node in view.nodes(|node| self.contains(node.name.as_str())) {
+            let mut pending_steps = Vec::new();
+            for role in ROLES.into_iter().filter_map(|role| node.setup.built_in(role)) {
+                let is_left =
+                    |it: &Resource| matches!(it, Resource::Binaries(_) | Resource::Service(_));
+                let rest = match part_before_upgrade(&self, node, role) {
+                    None => Cow::Borrowed(role),
+                    Some(Cow::Owned(_)) => Cow::Owned(part_of(role, is_left)),
+                    Some(Cow::Borrowed(_)) => Cow::Owned(part_of(role, |_| false)),
+                };
+                pending_steps.push(role::pending_step(view, builder, role_steps, node, &rest)?);
+            }
+            upgrades.push((node, pending_steps));
+        }
+        let mut rollouts = ROLES.map(|_| Vec::new());
+        for batch in batches(view, upgrades) {
+            builder.extend_rollout(api.up);
+            upgrade_batch(view, builder, role_steps, batch, api, &mut rollouts);
+        }
+        rollouts.into_iter().for_each(|steps| builder.note_rollout(steps));
+        Ok(UpgradedNodes(self))
+    }
+}
+
+fn part_of(role: &Role, is_wanted: fn(&Resource) -> bool) -> Role {
+    let mut part = role.clone();
+    part.resources.retain(is_wanted);
+    part
+}
+
+impl NodeView<'_> {
+    fn is_working(&self) -> bool {
+        let works = |name| self.state.units.get(name).is_some_and(|it| it.active && !it.failing);
+        UNITS.map(BuiltInUnit::name).into_iter().all(works)
+    }
+}
+
+/// What of a role cannot wait for the node's upgrade.
+pub fn part_before_upgrade<'r>(
+    node_upgrades: &NodeUpgrades<'_>,
+    node: NodeView<'_>,
+    role: &'r Role,
+) -> Option<Cow<'r, Role>> {
+    if !node_upgrades.contains(node.name) || !ROLES.into_iter().any(|it| role.is(it)) {
+        return Some(Cow::Borrowed(role));
+    }
+    match (node.is_working(), role.is(BuiltInRole::Kubelet)) {
+        (true, _) => None,
+        (false, false) => Some(Cow::Borrowed(role)),
+        // It has to run the API server that it waits for, so it is repaired at its old version.
+        (false, true) if node.spec.roles.control_plane => {
+            Some(Cow::Owned(part_of(role, |it| !matches!(it, Resource::Binaries(_)))))
+        }
+        (false, true) => None,
+    }
+}
+
+/// For the nodes that an earlier run drained, and on which there is nothing left to do. They
+/// take pods again before the next node is drained.
+fn lift_cordons(
+    view: View<'_>,
+    builder: &mut Builder,
+    role_steps: &RoleSteps,
+    node_upgrades: &NodeUpgrades<'_>,
+    api: &Api<'_>,
+) {
+    for node in view.nodes(|node| node.roles.kubernetes()) {
+        let is_drained = view.node_object(node.name).is_some_and(|object| object.drained);
+        if is_drained && !node_upgrades.contains(node.name) {
+            let mut step = drain::uncordon_step(node.name, api.host, "an earlier run drained it");
+            let is_awaited = !node_upgrades.is_empty();
+            let ready = is_awaited.then(|| Operation::AwaitReady { node: node.name.into() });
+            step.operations.splice(0..0, ready);
+            let id = builder.add(step, []);
+            let earlier = role_steps.after(node, &[BuiltInRole::Kubelet]).into_iter().chain(api.up);
+            builder.link(earlier, id, Edge::After);
+            builder.extend_rollout(is_awaited.then_some(id));
+        }
+    }
+}
+
+/// Whatever restarts on the workers restarts on one of them first.
+fn batches<'a>(view: View<'a>, mut upgrades: Vec<NodeUpgrade<'a>>) -> Vec<Vec<NodeUpgrade<'a>>> {
+    upgrades.sort_by_key(|(node, _)| !node.is_vital());
+    let size = view.worker_batch_size();
+    let (mut batches, mut tried, mut room) = (Vec::<Vec<_>>::new(), BTreeSet::new(), 0);
+    for (node, pending_steps) in upgrades {
+        let restarts = pending_steps.iter().filter(|pending| pending.step.disruption.is_some());
+        let known = tried.len();
+        tried.extend(restarts.map(|pending| (pending.step.topic.clone(), node.is_vital())));
+        let is_alone = node.is_vital() || tried.len() > known;
+        if is_alone || room == 0 {
+            batches.push(Vec::new());
+            room = if is_alone { 1 } else { size };
+        }
+        batches.last_mut().expect("there is room in one").push((node, pending_steps));
+        room -= 1;
+    }
+    batches
+}
+
+fn upgrade_batch<'a>(
+    view: View<'a>,
+    builder: &mut Builder,
+    role_steps: &mut RoleSteps,
+    batch: Vec<NodeUpgrade<'a>>,
+    api: &Api<'_>,
+    rollouts: &mut [Vec<StepId>],
+) {
+    let (host, servers) = (api.host, api.upgraded);
+    let mut nodes = Vec::new();
+    for (node, pending_steps) in batch {
+        let drain = drain::drain_step(view, node.name, host, REASON)
+            .filter(|_| node.is_working())
+            .map(|step| builder.add(step, servers));
+        drain.inspect(|drain| builder.link(builder.rollout_tail(), *drain, Edge::After));
+        nodes.push((node, drain, pending_steps.into_iter()));
+    }
+    for (role, rollout) in ROLES.into_iter().zip(rollouts) {
+        let mut steps = Vec::new();
+        for (node, drain, pending_steps) in &mut nodes {
+            let Some(mut pending) = pending_steps.next().filter(|pending| !pending.step.is_empty())
+            else {
+                continue;
+            };
+            pending.wait_for(drain.iter().copied().chain(servers), Edge::Needs);
+            pending.wait_for(builder.rollout_tail(), Edge::After);
+            let is_restart = pending.step.disruption.is_some();
+            let id = builder.add_pending(pending);
+            role_steps.of_mut(*node).roles.entry(role.name().into()).or_default().push(id);
+            rollout.extend(is_restart.then_some(id));
+            steps.push(id);
+        }
+        builder.extend_rollout(steps);
+    }
+    let ends: Vec<_> = nodes
+        .iter()
+        .map(|(node, drain, _)| bring_back(view, builder, role_steps, *node, host, *drain))
+        .collect();
+    builder.extend_rollout(ends);
+}
+
+/// Returns the step after which the node is in service again.
+fn bring_back<'a>(
+    view: View<'a>,
+    builder: &mut Builder,
+    role_steps: &RoleSteps,
+    node: NodeView<'a>,
+    host: &str,
+    drain: Option<StepId>,
+) -> StepId {
+    let mut checks =
+        Step::on(node.name, Topic::Kubelet.name(), "wait for the control plane's pods")
+            .kind(Kind::Wait);
+    let pods = Vec::from_iter(node.setup.pods.keys().copied());
+    // A kubelet of another release may replace every static pod, some seconds after it starts.
+    if node.changes_version("kubelet") && !pods.is_empty() {
+        checks = checks.performing(Lifecycle::AwaitSteadyPods(pods.clone()));
+    }
+    checks.operations.extend(pods.into_iter().map(Operation::AwaitHealthy));
+    let version = view.cluster.kube_version.clone();
+    let wait = Step::through(host, Topic::Kubelet.name(), "wait for the upgraded kubelet")
+        .about(node.name);
+    let wait = wait
+        .kind(Kind::Wait)
+        .performing(Lifecycle::AwaitKubelet { node: node.name.into(), version });
+    let is_drained = drain.is_some() || view.node_object(node.name).is_some_and(|it| it.drained);
+    let uncordon = is_drained.then(|| drain::uncordon_step(node.name, host, REASON));
+
+    let kubelet = role_steps.after(node, &[BuiltInRole::Kubelet]).pop();
+    let mut last = builder.add(wait.because(REASON), kubelet.into_iter().chain(drain));
+    builder.link(builder.rollout_tail(), last, Edge::After);
+    for step in [checks.because(REASON)].into_iter().chain(uncordon).filter(|it| !it.is_empty()) {
+        last = builder.add(step, [last]);
+    }
+    last
+}

@@ -1,0 +1,174 @@
+//! `remove-node`: one node after another leaves its pods, etcd, the API and the records, and is
+//! wiped last. Each step is planned only if it is still to do, so a killed run can be repeated.
+
+use super::removal_targets::{self, Remaining, RemovalTarget};
+use super::wipe;
+use crate::base::diagnostic::Diagnostics;
+use crate::desired::{Component, Desired};
+use crate::k8s::object::ObjectId;
+use crate::model::BuiltInUnit;
+use crate::model::record::{RECORD_PATH, Removal, Removals};
+use crate::plan::apply::drain;
+use crate::plan::apply::fences::fence;
+use crate::plan::builder::Builder;
+use crate::plan::files::write_own;
+use crate::plan::topic::Topic;
+use crate::plan::view::{NodeView, View};
+use crate::plan::{
+    Action, Class, Detail, Disruption, Kind, Lifecycle, Operation, Plan, ServiceAction, Step, lint,
+    preconditions,
+};
+use crate::state::Observed;
+
+const TOPIC: &str = Topic::RemoveNode.name();
+const REASON: &str = "the node is removed";
+const HAZARD: &str = "removes nodes";
+
+pub fn removal(
+    desired: &Desired,
+    observed: &Observed,
+    names: &[String],
+) -> Result<Plan, Diagnostics> {
+    let view = View::new(desired, observed);
+    let mut builder = Builder::new(view);
+    preconditions::two_clusters(&view.all_nodes()).map_or(Ok(()), Err)?;
+    let targets = removal_targets::find(view, names)?;
+    wipe::check_wipes(view, targets.iter().filter_map(|target| target.node))?;
+    let remaining = removal_targets::remaining(view, &targets)?;
+    let mut removed = desired.cluster.removed.clone();
+    for target in &targets {
+        let wipe_step = target
+            .node
+            .map(|node| wipe::wipe_step(view, &mut builder, node, REASON))
+            .transpose()?
+            .flatten();
+        if target.is_in_cluster() {
+            take_out(view, &mut builder, target, &remaining, wipe_step.is_some());
+            let earlier = removed.get(&target.name).map_or(0, |removal| removal.count);
+            let balancer = target.peer.filter(|peer| peer.load_balancer && wipe_step.is_none());
+            let stray_balancer = balancer.map(|peer| peer.addresses.clone()).unwrap_or_default();
+            removed.insert(target.name.clone(), Removal { count: earlier + 1, stray_balancer });
+        } else if let Some(removal) = removed.get_mut(&target.name).filter(|_| wipe_step.is_some())
+        {
+            removal.stray_balancer.clear();
+        }
+        record_removal(&mut builder, &remaining, &removed);
+        tell_what_is_left(view, &mut builder, target, wipe_step.is_some());
+        in_order(&mut builder, wipe_step);
+    }
+    let plan = builder.finish();
+    lint(&plan, desired, observed)?;
+    Ok(plan)
+}
+
+fn take_out<'a>(
+    view: View<'a>,
+    builder: &mut Builder,
+    target: &RemovalTarget<'a>,
+    remaining: &Remaining<'a>,
+    is_wiped: bool,
+) {
+    let name = &target.name;
+    in_order(builder, drain::drain_step(view, name, remaining.api_host, REASON));
+    in_order(builder, target.node.filter(|_| is_wiped).and_then(withdrawal));
+    if let Some(member) = target.member {
+        let mut step = Step::through(remaining.via, TOPIC, "remove the etcd member");
+        step.change(Action::Remove, format!("etcd member at {}", member.peer_url), Detail::None);
+        step.disruption = Some(Disruption { class: Class::EtcdMembership, repair: false });
+        step.operations = vec![Operation::SnapshotEtcd, Operation::RemoveMember { id: member.id }];
+        in_order(builder, Some(step.about(name).because(REASON)));
+    }
+    if target.is_registered {
+        in_order(builder, target.node.filter(|_| is_wiped).and_then(kubelet_stop));
+        let mut step = Step::through(remaining.api_host, TOPIC, "delete the Node object");
+        if !is_wiped {
+            let note = vec!["keeps the machine from registering again".into()];
+            step.change(
+                Action::Create,
+                ObjectId::of(&fence(name)[0]).to_string(),
+                Detail::Notes(note),
+            );
+            step.operations.push(Operation::ApplyObjects(fence(name).into()));
+        }
+        step.change(Action::Remove, format!("Node {name}"), Detail::None);
+        let step = step.performing(Lifecycle::DeleteNode { node: name.clone() });
+        in_order(builder, Some(step.about(name).because(REASON)));
+    }
+}
+
+fn record_removal<'a>(builder: &mut Builder, remaining: &Remaining<'a>, removed: &Removals) {
+    let mut writes = Vec::new();
+    for node in remaining.all.iter().filter(|it| it.spec.roles.control_plane || it.spec.roles.etcd)
+    {
+        let Some(mut record) = node.state.record.clone().filter(|it| it.removed != *removed) else {
+            continue;
+        };
+        record.peers.retain(|name, peer| !peer.is_void(removed.get(name)));
+        record.removed = removed.clone();
+        // `watch --fix` must not bring a node back from an inventory that still lists it.
+        record.inventory = None;
+        let step =
+            Step::on(node.name, Topic::Records.name(), "record the removal").kind(Kind::Record);
+        let step = step.because(REASON).doing(write_own(RECORD_PATH, record.to_text()));
+        writes.push(step.with_hazard(HAZARD));
+    }
+    builder.then_all(writes);
+}
+
+fn tell_what_is_left(
+    view: View<'_>,
+    builder: &mut Builder,
+    target: &RemovalTarget<'_>,
+    is_wiped: bool,
+) {
+    let (name, cluster) = (&target.name, view.cluster);
+    if !target.is_in_cluster() && !is_wiped {
+        builder.notice(format!("{name} is not in the cluster."));
+    } else if target.node.is_none() {
+        builder.notice(format!(
+            "{name} is set aside or not listed, so it is not wiped, and keeps its keys. \
+                 If it comes back, list it and run `remove-node {name}` again."
+        ));
+    }
+    if cluster.nodes.contains_key(name) || cluster.unplaced.contains_key(name) {
+        builder.notice(format!(
+            "Take {name} out of the inventory, unless it is to join again as a bare machine."
+        ));
+    }
+    builder.notice("The next apply updates the other nodes' routes, hosts and balancers.".into());
+}
+
+fn in_order(builder: &mut Builder, step: Option<Step>) {
+    if let Some(step) = step {
+        builder.then(step.with_hazard(HAZARD));
+    }
+}
+
+/// Clients leave before the node's etcd member does, so that no request hangs on it.
+fn withdrawal(node: NodeView<'_>) -> Option<Step> {
+    let roles = node.spec.roles;
+    let mut step = Step::on(node.name, TOPIC, "stop serving").because(REASON);
+    if roles.control_plane || roles.load_balancer {
+        step.change(Action::Stop, "its part in the API", Detail::None);
+        let class = if roles.control_plane { Class::ApiServer } else { Class::LoadBalancer };
+        step.disruption = Some(Disruption { class, repair: false });
+        step.operations.push(Operation::Lifecycle(Lifecycle::Withdraw));
+    }
+    if node.is_healthy(Component::Etcd) {
+        step.change(Action::Update, "etcd's leader, if it is here", Detail::None);
+        step.operations.push(Operation::HandOverLeadership);
+    }
+    (!step.is_empty()).then_some(step)
+}
+
+/// If the run were cut before the wipe, a kubelet that restarts would register again.
+fn kubelet_stop(node: NodeView<'_>) -> Option<Step> {
+    let mut step = Step::on(node.name, TOPIC, "stop kubelet").because(REASON);
+    step.change(Action::Stop, "service kubelet", Detail::None);
+    let retire = Operation::on_unit(BuiltInUnit::Kubelet, ServiceAction::Retire);
+    node.state
+        .units
+        .get(BuiltInUnit::Kubelet.name())
+        .is_some_and(|it| it.active || it.enabled)
+        .then(|| step.doing(retire))
+}

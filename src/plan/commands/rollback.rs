@@ -1,0 +1,51 @@
+//! `rollback` is a restore of the snapshot from before the last upgrade.
+
+use super::restore::{Origin, restore};
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::desired::Desired;
+use crate::model::record::{UPGRADE_PATH, UPGRADE_SNAPSHOT_PATH, Upgrade};
+use crate::plan::Plan;
+use crate::plan::view::View;
+use crate::state::Observed;
+
+pub fn rollback(desired: &Desired, observed: &Observed) -> Result<Plan, Diagnostics> {
+    let view = View::new(desired, observed);
+    let (node, upgrade) = view.last_upgrade()?.ok_or_else(|| {
+        Diagnostic::error("no node that answers has a snapshot from before an upgrade")
+            .hint("`bootstrap restore FILE` returns to a backup")
+    })?;
+    check(view, &upgrade)?;
+    let origin = Origin::Snapshot { node: node.name, path: UPGRADE_SNAPSHOT_PATH };
+    let mut plan = restore(desired, observed, origin)?;
+    let taken = humantime::format_rfc3339_seconds(node.state.files[UPGRADE_PATH].metadata.modified);
+    let notice = format!("This returns to {}. Every write since {taken} is lost.", upgrade.from);
+    plan.notices.insert(0, notice);
+    Ok(plan)
+}
+
+fn check(view: View<'_>, Upgrade { from, keys, .. }: &Upgrade) -> Result<(), Diagnostic> {
+    let works = view.observed.api.is_some() && !view.is_half_restored();
+    let (problem, hint) = if works && view.running().release().as_ref() == Some(from) {
+        (
+            format!("the cluster runs {from} already, so a rollback would only lose data"),
+            "put those versions back into the inventory, and apply".into(),
+        )
+    } else if view.wanted_release() != *from {
+        (
+            format!(
+                "the last upgrade began from {from}, and the inventory asks for {}",
+                view.wanted_release()
+            ),
+            format!("write `kube_version: {}` and `etcd_version: {}`", from.kubernetes, from.etcd),
+        )
+    } else if !keys.is_subset(&view.encryption_keys_held()) {
+        (
+            "the data from before the upgrade is encrypted with a key that has since been dropped"
+                .into(),
+            "`bootstrap restore FILE` returns to a backup, which has its keys".into(),
+        )
+    } else {
+        return Ok(());
+    };
+    Err(Diagnostic::error(problem).hint(hint))
+}

@@ -1,0 +1,27 @@
+//! The operations of a CNI switch.
+
+use serde::Serialize;
+
+use crate::k8s::object::ObjectId;
+use crate::model::switch::Pods;
+use crate::model::{Cni, NetworkPlugin};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum SwitchOperation {
+    /// Fails unless the node can run pods.
+    Answer,
+    /// Keeps a network's agent off all nodes; `None` lets it start.
+    Hold(Option<Cni>),
+    AwaitNoPods(ObjectId),
+    /// Takes both off the node, and notes the sandboxes that have lost their network.
+    Clean {
+        from: NetworkPlugin,
+        to: NetworkPlugin,
+    },
+    MarkOldPods,
+    AwaitConfiguration(NetworkPlugin),
+    /// Deletes these of the marked pods and waits for a new one, or deletes all of them.
+    ReplacePods(Option<Pods>),
+    /// Restarts in place the pods that still have a sandbox from before the cleaning.
+    RenewSandboxes,
+}
