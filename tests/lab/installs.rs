@@ -4,9 +4,9 @@ use std::fs;
 use std::process::Command;
 
 use crate::checks;
-use crate::harness::Shape::Single;
+use crate::harness::Shape::{Ha, Single};
 use crate::harness::State::{Bare, Spent};
-use crate::harness::{Lab, Scenario};
+use crate::harness::{Lab, Outcome, Scenario, lab_command};
 
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -14,7 +14,8 @@ pub fn scenarios() -> Vec<Scenario> {
     let scenario = |way| {
         Scenario::new(format!("slow::installs::{way}"), Single, Bare, move |lab| builds(lab, way))
     };
-    ["git", "package", "static"].map(scenario).into()
+    let demo = Scenario::new("slow::installs::demo", Ha, Bare, demo);
+    ["git", "package", "static"].map(scenario).into_iter().chain([demo]).collect()
 }
 
 fn builds(lab: &mut Lab, way: &str) {
@@ -33,4 +34,13 @@ fn builds(lab: &mut Lab, way: &str) {
     lab.finish();
     lab.state = Spent;
     checks::pod_reaches_service(lab, "cp1", "cp1");
+}
+
+/// The README's first command.
+fn demo(lab: &mut Lab) {
+    lab.state = Spent;
+    // The tests have built this profile already.
+    let demo = Outcome::of(lab_command().arg("demo").env("LAB_PROFILE", "dev")).exits(0);
+    let is_ready = |line: &&str| line.split_whitespace().nth(1) == Some("Ready");
+    assert_eq!(demo.stdout.lines().filter(is_ready).count(), 5, "{demo}");
 }

@@ -50,7 +50,7 @@ pub fn scenarios() -> Vec<Scenario> {
         slow("l6_crashing_api_server", failures::crashing_api_server),
         slow("r3_r5_control_plane_rolls", rollouts::control_plane_rolls),
         on(Built, "unknown::full_run_directory", unknown::full_run_directory),
-        on(Built, "unknown::webhook_outage", unknown::webhook_outage),
+        slow("unknown::webhook_outage", unknown::webhook_outage),
         slow("unknown::every_probe", unknown::every_probe),
         slow("unknown::every_program", unknown::every_program),
         slow("unknown::probes_of_the_api", unknown::probes_of_the_api),

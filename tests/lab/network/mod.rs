@@ -56,7 +56,7 @@ pub fn scenarios() -> Vec<Scenario> {
         real(Pair, Built, "real_readiness_controller", &["readiness"], real::readiness_controller),
         real(Pair, Built, "real_metallb", &["metallb"], real::metallb),
         real(Pair, Built, "real_cert_manager", &["cert-manager"], real::cert_manager),
-        on(Built, "network::vxlan_crosses_a_router", bridge::vxlan_crosses_a_router),
+        on(Built, "slow::network::vxlan_crosses_a_router", bridge::vxlan_crosses_a_router),
         on(Built, "slow::network::readiness_gates", gates::hold_and_release),
         real(Pair, Bare, "real_flannel_from_the_start", &["flannel"], real::flannel_from_the_start),
         real(Ha, Bare, "calico::on_five_nodes", &["calico"], calico::on_five_nodes),
