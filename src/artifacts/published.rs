@@ -8,6 +8,7 @@ use reqwest::Url;
 use super::Error;
 use super::http::{Patience, redact};
 use crate::base::digest::Digest;
+use crate::base::encoding;
 use crate::model::{Published, Supply, Unpinned};
 
 /// Asks once for each release that is not pinned yet.
@@ -23,7 +24,7 @@ async fn look_up_one(unpinned: &Unpinned) -> Result<(String, Digest), Error> {
     let Unpinned { release, digest_url, file, checksum_variable: variable, .. } = unpinned;
     let url = redact(digest_url);
     let found = read(digest_url).await.and_then(|text| {
-        find(&String::from_utf8_lossy(&text), file).ok_or(format!("it has none for {file}"))
+        find(&encoding::decode_lossy(&text).0, file).ok_or(format!("it has none for {file}"))
     });
     match found {
         Ok(digest) => {

@@ -3,6 +3,7 @@
 pub(crate) mod archive;
 pub mod diagnostic;
 pub mod digest;
+pub(crate) mod encoding;
 pub(crate) mod secret;
 pub mod shell;
 pub mod text;

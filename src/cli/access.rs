@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use secrecy::SecretString;
 
 use super::output::{self, redact};
+use crate::base::encoding::{self, NotText};
 use crate::remote::ssh;
 use crate::spec::Login;
 
@@ -110,8 +111,11 @@ pub fn read_password(
 }
 
 fn from_file(path: &Path) -> Result<String> {
-    let text = fs::read_to_string(path)?;
-    let password = text.trim_start_matches('\u{feff}').lines().next().unwrap_or_default();
+    let (text, has_invalid_bytes) = encoding::decode_lossy(&fs::read(path)?);
+    let password = text.lines().next().unwrap_or_default();
+    // Not `decode`, which would take a password that starts with `#` for a comment and alter it.
+    let is_altered = has_invalid_bytes && password.contains(char::REPLACEMENT_CHARACTER);
+    ensure!(!is_altered, NotText { line: 1 });
     ensure!(!password.is_empty(), "its first line is empty");
     Ok(password.to_owned())
 }

@@ -16,6 +16,7 @@ use super::output::{self, Page, Tone};
 use super::project::Project;
 use super::source::SourceArgs;
 use crate::artifacts::{Cache, Registries, bundle};
+use crate::base::encoding;
 use crate::desired::addons::Source;
 use crate::model::{Architecture, Artifact, Needs};
 use crate::spec;
@@ -117,9 +118,11 @@ fn docker_logins() -> Result<Vec<(String, secrecy::SecretString)>> {
     let folder = env::var_os("DOCKER_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
     let folder = folder.or_else(|| Some(env::home_dir()?.join(".docker")));
     let Some(path) = folder.map(|folder| folder.join("config.json")) else { return Ok(Vec::new()) };
+    let parse = |bytes: &[u8]| anyhow::Ok(serde_json::from_str(&encoding::decode(bytes)?)?);
     let config: Value = match fs::read(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Value::Null),
-        read => read.and_then(|text| Ok(serde_json::from_slice(&text)?)),
+        Err(error) => Err(error.into()),
+        Ok(bytes) => parse(&bytes),
     }
     .with_context(|| format!("cannot read {}", path.display()))?;
     let entries = config["auths"].as_object().into_iter().flatten();

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::encoding;
 use crate::desired::addons::Addon;
 use crate::desired::{RoleCatalog, RoleSources};
 use crate::inventory::Inventory;
@@ -80,8 +81,7 @@ fn read(path: &Path) -> Result<String, Diagnostic> {
         return Err(problem("the file is larger than 1 MiB".into())
             .hint("roles are for configuration; ship large files as packages"));
     }
-    let text = std::fs::read_to_string(path).map_err(|error| {
-        problem(format!("the file cannot be read: {error}")).hint("it must be UTF-8 text")
-    })?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    let bytes = std::fs::read(path)
+        .map_err(|error| problem(format!("the file cannot be read: {error}")))?;
+    Ok(encoding::decode(&bytes).map_err(|error| error.in_file(path))?.replace("\r\n", "\n"))
 }

@@ -8,6 +8,7 @@ use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::base::encoding;
 use crate::inventory::{Sources, VaultPasswords, expand_home};
 
 #[derive(Clone, Default, clap::Args)]
@@ -75,13 +76,15 @@ impl SourceArgs {
 
         let mut passwords = VaultPasswords::default();
         for (label, place) in places {
-            let password = match place {
-                "prompt" => prompt(label).context("cannot ask for the vault password")?,
+            let candidates = match place {
+                "prompt" => vec![prompt(label).context("cannot ask for the vault password")?],
                 path => from_file(label, &expand_home(path))
                     .with_context(|| format!("cannot get a vault password from {path}"))?,
             };
-            ensure!(!password.is_empty(), "the vault password from {place} is empty");
-            passwords.push(password);
+            for password in candidates {
+                ensure!(!password.is_empty(), "the vault password from {place} is empty");
+                passwords.push(password);
+            }
         }
         Ok(passwords)
     }
@@ -110,15 +113,10 @@ fn prompt(label: &str) -> Result<Vec<u8>> {
 }
 
 /// An executable file is run. One named `*-client` is told the label, as in Ansible.
-fn from_file(label: &str, path: &Path) -> Result<Vec<u8>> {
+fn from_file(label: &str, path: &Path) -> Result<Vec<Vec<u8>>> {
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() || metadata.permissions().mode() & 0o111 == 0 {
-        let content = fs::read(path)?;
-        return Ok(content
-            .strip_prefix("\u{feff}".as_bytes())
-            .unwrap_or(&content)
-            .trim_ascii()
-            .to_vec());
+        return Ok(candidates_in(&fs::read(path)?));
     }
     let mut command = Command::new(std::path::absolute(path)?);
     if path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with("-client")) {
@@ -130,5 +128,16 @@ fn from_file(label: &str, path: &Path) -> Result<Vec<u8>> {
     )?;
     ensure!(output.status.success(), "the program failed with {}", output.status);
     while output.stdout.pop_if(|last| matches!(last, b'\r' | b'\n')).is_some() {}
-    Ok(output.stdout)
+    Ok(vec![output.stdout])
+}
+
+/// Ansible takes a password file's bytes as they are, and they may be random. A password that was
+/// typed into ansible-vault and saved as UTF-16 matches only as text. So both are tried.
+fn candidates_in(file: &[u8]) -> Vec<Vec<u8>> {
+    let bytes = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file);
+    let text = encoding::decode(file).ok().map(String::into_bytes);
+    let both = [Some(bytes), text.as_deref()].into_iter().flatten();
+    let mut candidates = Vec::from_iter(both.map(|password| password.trim_ascii().to_vec()));
+    candidates.dedup();
+    candidates
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::limits;
 use crate::base::diagnostic::{Diagnostic, Origin};
+use crate::base::encoding::{self, NotText};
 
 pub fn whole(path: &Path) -> Origin {
     Origin::File { path: path.into(), line: 0 }
@@ -16,6 +17,10 @@ fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
 }
 
 pub fn read(path: &Path) -> Result<String, Diagnostic> {
+    decode(&read_bytes(path)?).map_err(|error| error.in_file(path))
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>, Diagnostic> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
@@ -25,45 +30,16 @@ pub fn read(path: &Path) -> Result<String, Diagnostic> {
             format!("the file is larger than the limit of {} MiB", limits::FILE_BYTES >> 20);
         return Err(Diagnostic::error(message).at(whole(path)));
     }
-    decode(&bytes).map_err(|line| {
-        Diagnostic::error("the file is not UTF-8 or UTF-16 text")
-            .at(Origin::File { path: path.into(), line })
-            .hint("save it as UTF-8")
-    })
+    Ok(bytes)
 }
 
-/// Text without a byte-order mark and with `\n` line ends, or the first line that is not text.
-pub fn decode(bytes: &[u8]) -> Result<String, u32> {
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-        [1..0x80, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-        [0, 1..0x80, ..] => utf16(bytes, u16::from_be_bytes)?,
-        _ => utf8(bytes)?,
-    };
-    let text = text.trim_start_matches('\u{feff}');
-    if text.contains('\0') {
-        return Err(0);
+/// Text with `\n` line ends. A NUL is valid Unicode, but no inventory or manifest has one.
+pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
+    let text = encoding::decode(bytes)?;
+    match text.find('\0') {
+        Some(offset) => Err(NotText::at(&text, offset)),
+        None => Ok(encoding::unix_line_ends(&text)),
     }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
-}
-
-/// Comments may be in any encoding, as in Ansible's INI files.
-fn utf8(bytes: &[u8]) -> Result<String, u32> {
-    if let Ok(text) = str::from_utf8(bytes) {
-        return Ok(text.to_owned());
-    }
-    let is_comment = |line: &[u8]| matches!(line.trim_ascii_start(), [b'#' | b';', ..]);
-    let mut lines = (1..).zip(bytes.split(|&byte| byte == b'\n'));
-    match lines.find(|(_, line)| !is_comment(line) && str::from_utf8(line).is_err()) {
-        Some((number, _)) => Err(number),
-        None => Ok(String::from_utf8_lossy(bytes).into_owned()),
-    }
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, u32> {
-    let (pairs, []) = bytes.as_chunks() else { return Err(0) };
-    char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().map_err(|_| 0)
 }
 
 /// The entries of a folder, in byte order.
@@ -108,5 +84,5 @@ pub fn walk(
 
 /// A file that the inventory names, read as its own are.
 pub fn read_text(path: &Path) -> anyhow::Result<String> {
-    read(path).map_err(|problem| anyhow::anyhow!(problem.message))
+    Ok(decode(&read_bytes(path).map_err(|problem| anyhow::anyhow!(problem.message))?)?)
 }

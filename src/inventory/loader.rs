@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 
 use super::graph::{Graph, UNGROUPED};
 use super::layer::Layer;
@@ -170,14 +170,12 @@ impl Loader {
         if !vault::is_encrypted(&text) {
             return Ok((text, false));
         }
-        let plain = self.vault.decrypt(&text).and_then(|plain| {
-            files::decode(plain.expose_secret().as_bytes()).or(Err(vault::VaultError::NotText))
-        });
-        plain.map(|plain| (plain, true)).map_err(|error| {
+        let plain = self.vault.decrypt_bytes(&text).map_err(|error| {
             Diagnostic::error(format!("cannot decrypt the file: {error}"))
                 .at(files::whole(path))
                 .hint(error.hint())
-        })
+        })?;
+        Ok((files::decode(&plain).map_err(|error| error.in_file(path))?, true))
     }
 
     fn yaml(

@@ -47,13 +47,17 @@ impl VaultPasswords {
     }
 
     pub(super) fn decrypt(&self, text: &str) -> Result<SecretString, VaultError> {
+        let plain = self.decrypt_bytes(text)?;
+        str::from_utf8(&plain).map(SecretString::from).map_err(|_| VaultError::NotText)
+    }
+
+    pub(super) fn decrypt_bytes(&self, text: &str) -> Result<Zeroizing<Vec<u8>>, VaultError> {
         let envelope = Envelope::parse(text).ok_or(VaultError::Damaged)?;
         if self.0.is_empty() {
             return Err(VaultError::NoPassword);
         }
         let plain = self.0.iter().find_map(|password| envelope.open(password.expose_secret()));
-        let plain = plain.ok_or(VaultError::WrongPassword)?;
-        str::from_utf8(&plain).map(SecretString::from).map_err(|_| VaultError::NotText)
+        plain.ok_or(VaultError::WrongPassword)
     }
 }
 

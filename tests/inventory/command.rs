@@ -5,14 +5,14 @@ use std::process::{Command, Output, Stdio};
 use crate::support::{Folder, assert_mentions};
 use crate::{oracle, vault};
 
-fn command(folder: &Folder, arguments: &str) -> Command {
+pub fn command(folder: &Folder, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_bootstrap"));
     command.env_clear().current_dir(folder.root()).arg("inventory").args(arguments.split(' '));
     command
 }
 
 #[track_caller]
-fn printed(command: &mut Command) -> String {
+pub fn printed(command: &mut Command) -> String {
     let Output { status, stdout, stderr } = command.output().unwrap();
     assert!(status.success(), "{}", String::from_utf8_lossy(&stderr));
     String::from_utf8(stdout).unwrap()

@@ -1,6 +1,7 @@
 //! Inventories through the library and the `inventory` command, and against Ansible itself.
 
 mod command;
+mod encodings;
 mod generated;
 mod jinja;
 mod mutation;

@@ -28,6 +28,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
             marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
             text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
             marked.into_bytes(),
         ] {
             let folder = Folder::with(&[]);

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Review, VERSION};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::digest::Digest;
+use crate::base::encoding;
 use crate::cli::output;
 use crate::plan::{Plan, Scope};
 
@@ -75,8 +76,8 @@ impl Saved {
         let damaged = |error| {
             anyhow::anyhow!("it is damaged, or no plan ({error}); save one with `plan --out`")
         };
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        let Envelope { version, saved } = serde_json::from_slice(bytes).map_err(damaged)?;
+        let text = encoding::decode(bytes)?;
+        let Envelope { version, saved } = serde_json::from_str(&text).map_err(damaged)?;
         ensure!(
             version == VERSION,
             "its format has version {version}, and this bootstrap reads {VERSION}; \

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::{env, fs, io};
 
 use super::{Error, Terminal};
+use crate::base::encoding;
 
 #[derive(Clone)]
 pub struct Environment {
@@ -55,13 +56,16 @@ pub(super) fn printed_by(program: &str, flag: &str) -> Option<String> {
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
-/// Reads a text file that need not exist.
+/// Reads a text file that need not exist. OpenSSH accepts any bytes in its files, as in the comment
+/// after a key, so they are no error here either.
 pub(super) fn read_optional(path: &Path) -> Result<Option<String>, Error> {
+    Ok(read_optional_bytes(path)?.map(|bytes| encoding::decode_lossy(&bytes).0))
+}
+
+pub(super) fn read_optional_bytes(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     use io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
     match fs::read(path) {
-        Ok(bytes) => {
-            Ok(Some(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into()))
-        }
+        Ok(bytes) => Ok(Some(bytes)),
         Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
         // HOME names somebody else's folder, as in many containers.
         Err(error) if error.kind() == PermissionDenied && !path.exists() => Ok(None),

@@ -47,7 +47,7 @@ impl KeyFile {
         let beside = |suffix| {
             let mut name = path.as_os_str().to_owned();
             name.push(suffix);
-            std::fs::read_to_string(name).unwrap_or_default()
+            read_optional(name.as_ref()).ok().flatten().unwrap_or_default()
         };
         let public_key = |text: &str| PublicKey::from_openssh(text.trim()).ok();
         let (public, private) = match keys::decode_secret_key(&text, None) {

@@ -10,7 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use russh::keys::PublicKey;
 use russh::keys::ssh_key::public::KeyData;
 
-use super::environment::read_optional;
+use super::environment::read_optional_bytes;
 use super::pattern::matches_list;
 use super::{Error, random_bytes};
 
@@ -51,7 +51,9 @@ pub struct Record {
 impl KnownHosts {
     /// Skips lines that make no sense, as ssh does.
     pub fn read(path: &Path) -> Result<KnownHosts, Error> {
-        let text = read_optional(path)?.unwrap_or_default();
+        let bytes = read_optional_bytes(path)?.unwrap_or_default();
+        // Never UTF-16: ssh and `append` add UTF-8 lines, and those keys would then be forgotten.
+        let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(&bytes);
         let lines = (1..).zip(text.lines()).filter_map(|(number, line)| Line::parse(number, line));
         Ok(KnownHosts { path: path.to_owned(), lines: lines.collect() })
     }
@@ -123,4 +125,24 @@ pub fn append(path: &Path, name: &str, key: &KeyData, hash: bool) -> io::Result<
     file.read_at(&mut last_byte, file.metadata()?.len().saturating_sub(1))?;
     let separator = if last_byte == *b"\n" { "" } else { "\n" };
     file.write_all(format!("{separator}{name} {key}\n").as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const KEY: &str =
+        "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl";
+
+    #[test]
+    fn keys_are_found_beside_bytes_that_are_not_utf8() {
+        let key = PublicKey::from_openssh(KEY).unwrap();
+        let latin1_comment = [b"\xef\xbb\xbfa ", KEY.as_bytes(), b" ren\xe9\n"].concat();
+        for (content, name) in [(&latin1_comment[..], "a"), (b"\xff\xfe#\0\n\0", "appended")] {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, content).unwrap();
+            append(file.path(), "appended", key.key_data(), false).unwrap();
+            assert_eq!(KnownHosts::read(file.path()).unwrap().records(name).count(), 1, "{name}");
+        }
+    }
 }
