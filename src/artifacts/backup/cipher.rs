@@ -1,121 +1,64 @@
-//! Encryption with a password: AES-256-GCM over numbered pieces, of which the last says so.
+//! Encrypts a backup with a password in the format of age, so that `age --decrypt` opens it too.
 
-use std::io::{self, BufRead, Cursor, Read, Write};
-use std::num::NonZeroU32;
+use std::io::{self, BufRead, Read, Write};
+use std::iter;
 
-use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
-use aws_lc_rs::{pbkdf2, rand};
-use secrecy::{ExposeSecret, SecretString};
+use age::stream::StreamWriter;
+use age::{DecryptError, Decryptor, Encryptor, scrypt};
+use anyhow::{Result, anyhow};
+use secrecy::SecretString;
 
-use crate::base::archive::next;
+/// How an age file of any version starts.
+pub(super) const MAGIC: &[u8] = b"age-encryption.org/";
 
-/// How an encrypted backup of any version starts.
-pub const MAGIC: &[u8] = b"bootstrap encrypted backup ";
-const VERSION: &[u8] = b"1\n";
-const SALT: usize = 16;
-const TAG: usize = 16;
-const ROUNDS: NonZeroU32 = NonZeroU32::new(600_000).unwrap();
-pub(super) const PIECE: usize = 1 << 20;
+// The crate would derive both from this machine's speed, and a slower machine could then refuse a
+// backup. These are the values of the `age` command: 256 MiB of memory, and at most 4 GiB.
+const WORK_FACTOR: u8 = 18;
+const MAX_WORK_FACTOR: u8 = 22;
 
-struct Cipher {
-    key: LessSafeKey,
-    pieces: u64,
+/// The file is complete only after [`StreamWriter::finish`].
+pub(super) fn encrypt<W: Write>(out: W, password: &SecretString) -> Result<StreamWriter<W>> {
+    let mut recipient = scrypt::Recipient::new(password.clone());
+    recipient.set_work_factor(WORK_FACTOR);
+    Ok(Encryptor::with_recipients(iter::once(&recipient as _))?.wrap_output(out)?)
 }
 
-impl Cipher {
-    fn new(password: &SecretString, salt: &[u8]) -> Self {
-        let (password, mut key) = (password.expose_secret().as_bytes(), [0; 32]);
-        pbkdf2::derive(pbkdf2::PBKDF2_HMAC_SHA256, ROUNDS, salt, password, &mut key);
-        let key = UnboundKey::new(&AES_256_GCM, &key).expect("the key has 32 bytes");
-        Self { key: LessSafeKey::new(key), pieces: 0 }
-    }
-
-    /// The salt makes every file's key its own, so a counter will do.
-    fn next_nonce(&mut self, is_last: bool) -> Nonce {
-        let mut nonce = [0; 12];
-        nonce[..8].copy_from_slice(&self.pieces.to_be_bytes());
-        nonce[11] = is_last.into();
-        self.pieces += 1;
-        Nonce::assume_unique_for_key(nonce)
-    }
+pub(super) fn decrypt(file: impl BufRead, password: &SecretString) -> Result<impl Read> {
+    let mut identity = scrypt::Identity::new(password.clone());
+    identity.set_max_work_factor(MAX_WORK_FACTOR);
+    let decryptor = Decryptor::new_buffered(file).map_err(explain)?;
+    decryptor.decrypt(iter::once(&identity as _)).map(Payload).map_err(explain)
 }
 
-pub struct Encrypting<W> {
-    out: W,
-    cipher: Cipher,
-    piece: Vec<u8>,
-}
-
-impl<W: Write> Encrypting<W> {
-    pub fn new(mut out: W, password: &SecretString) -> io::Result<Self> {
-        let mut salt = [0; SALT];
-        rand::fill(&mut salt).map_err(io::Error::other)?;
-        out.write_all(&[MAGIC, VERSION, &salt].concat())?;
-        Ok(Self { out, cipher: Cipher::new(password, &salt), piece: Vec::new() })
-    }
-
-    pub fn finish(mut self) -> io::Result<()> {
-        self.seal(true)
-    }
-
-    fn seal(&mut self, is_last: bool) -> io::Result<()> {
-        let (nonce, mut piece) = (self.cipher.next_nonce(is_last), std::mem::take(&mut self.piece));
-        let sealed = self.cipher.key.seal_in_place_append_tag(nonce, Aad::empty(), &mut piece);
-        sealed.map_err(io::Error::other)?;
-        self.out.write_all(&piece)
-    }
-}
-
-impl<W: Write> Write for Encrypting<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.piece.len() == PIECE && !bytes.is_empty() {
-            self.seal(false)?;
+fn explain(error: DecryptError) -> anyhow::Error {
+    const BY_HAND: &str = "decrypt it with `age --decrypt` first";
+    match error {
+        DecryptError::DecryptionFailed => anyhow!("the password is wrong, or the file is damaged"),
+        DecryptError::ExcessiveWork { required, .. } => anyhow!(
+            "its scrypt work factor is {required}, and the limit is {MAX_WORK_FACTOR}; \
+             the file is probably damaged"
+        ),
+        DecryptError::NoMatchingKeys => {
+            anyhow!("it is encrypted to a key, not with a password; {BY_HAND}")
         }
-        self.piece.write(&bytes[..bytes.len().min(PIECE - self.piece.len())])
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.out.flush()
+        DecryptError::UnknownFormat => anyhow!("it has an unknown version of age; {BY_HAND}"),
+        DecryptError::Io(error) if !is_damage(&error) => error.into(),
+        _ => anyhow!("its header is damaged or cut short"),
     }
 }
 
-pub struct Decrypting<R> {
-    file: R,
-    cipher: Cipher,
-    piece: Cursor<Vec<u8>>,
-    has_ended: bool,
+fn is_damage(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof)
 }
 
-impl<R: BufRead> Decrypting<R> {
-    pub fn new(mut file: R, password: &SecretString) -> io::Result<Self> {
-        if next(&mut file, (MAGIC.len() + VERSION.len()) as u64)? != [MAGIC, VERSION].concat() {
-            return Err(io::Error::other("it is damaged, or a newer bootstrap encrypted it"));
-        }
-        let cipher = Cipher::new(password, &next(&mut file, SALT as u64)?);
-        Ok(Self { file, cipher, piece: Cursor::default(), has_ended: false })
-    }
+/// Names the cause where age only says "decryption error".
+struct Payload<R>(R);
 
-    fn open_piece(&mut self) -> io::Result<()> {
-        let mut piece = next(&mut self.file, (PIECE + TAG) as u64)?;
-        self.has_ended = self.file.fill_buf()?.is_empty();
-        let fault = match self.cipher.pieces {
-            0 => "the password is wrong, or the file is damaged",
-            _ => "it is damaged or cut short",
-        };
-        let nonce = self.cipher.next_nonce(self.has_ended);
-        let opened = self.cipher.key.open_in_place(nonce, Aad::empty(), &mut piece);
-        let length = opened.map_err(|_| io::Error::other(fault))?.len();
-        piece.truncate(length);
-        self.piece = Cursor::new(piece);
-        Ok(())
-    }
-}
-
-impl<R: BufRead> Read for Decrypting<R> {
+impl<R: Read> Read for Payload<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.piece.fill_buf()?.is_empty() && !self.has_ended {
-            self.open_piece()?;
-        }
-        self.piece.read(buffer)
+        self.0.read(buffer).map_err(|error| match is_damage(&error) {
+            true => io::Error::other("it is damaged or cut short"),
+            false => error,
+        })
     }
 }

@@ -7,8 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::cipher::{Decrypting, Encrypting, MAGIC};
-use super::{Backup, Snapshot};
+use super::{Backup, Snapshot, cipher, cipher_v1};
 use crate::base::archive::{END, Layout, follows, next, padding};
 use crate::k8s::encryption::EncryptionConfig;
 use crate::k8s::pki::{self, CertificateAuthority};
@@ -32,7 +31,7 @@ impl Backup {
         match password {
             None => self.pack(&mut file)?,
             Some(password) => {
-                let mut out = Encrypting::new(&mut file, password)?;
+                let mut out = cipher::encrypt(&mut file, password)?;
                 self.pack(&mut out)?;
                 out.finish()?;
             }
@@ -61,8 +60,11 @@ impl Backup {
 
     fn read(file: &File, password: Option<&SecretString>) -> Result<Self> {
         let mut file = BufReader::new(file);
-        match (file.fill_buf()?.starts_with(MAGIC), password) {
-            (true, Some(password)) => Self::unpack(Decrypting::new(file, password)?),
+        let start = file.fill_buf()?;
+        let is_age = start.starts_with(cipher::MAGIC);
+        match (is_age || start.starts_with(cipher_v1::MAGIC), password) {
+            (true, Some(password)) if is_age => Self::unpack(cipher::decrypt(file, password)?),
+            (true, Some(password)) => Self::unpack(cipher_v1::Decrypting::new(file, password)?),
             (true, None) => bail!("it is encrypted; give its password with --password-file"),
             // Otherwise anybody could pass a file of their own off as the encrypted one.
             (false, Some(_)) => bail!("it is not an encrypted backup; leave --password-file out"),

@@ -2,6 +2,7 @@
 
 mod bolt;
 mod cipher;
+mod cipher_v1;
 mod contents;
 pub(crate) mod file;
 mod snapshot;

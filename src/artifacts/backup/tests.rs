@@ -8,7 +8,6 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use secrecy::SecretString;
 use semver::Version;
 
-use super::cipher::{Decrypting, Encrypting, PIECE};
 use super::*;
 use crate::base::digest::Digest;
 use crate::k8s::encryption::Key;
@@ -75,17 +74,52 @@ fn a_newer_version_and_the_wrong_password_are_named() {
 }
 
 #[test]
-fn encrypted_pieces_cannot_be_dropped() {
-    let (text, mut file) = (vec![7; 2 * PIECE], Vec::new());
-    let mut out = Encrypting::new(&mut file, &password()).unwrap();
-    out.write_all(&text).unwrap();
-    out.finish().unwrap();
-    let read = |file: &[u8]| {
-        let mut text = Vec::new();
-        Decrypting::new(file, &password())?.read_to_end(&mut text).map(|_| text)
+fn an_age_file_opens_with_its_password_only() {
+    let backup = Backup::open(&fixture("2.age"), Some(&password())).unwrap();
+    assert_eq!(backup.index.kube_version, Version::new(1, 34, 3));
+    assert_eq!(std::io::read_to_string(backup.snapshot.reader()).unwrap(), "a snapshot\n");
+    let file = fs::read(fixture("2.age")).unwrap();
+    assert!(refusal(&file, None).contains("--password-file"));
+    assert!(refusal(&file, Some(&"wrong".into())).contains("the password is wrong"));
+}
+
+#[test]
+fn an_unusable_age_header_is_explained() {
+    let file = fs::read(fixture("2.age")).unwrap();
+    let edit = |from: &str, to: &str| {
+        let start = file.windows(from.len()).position(|it| it == from.as_bytes()).unwrap();
+        [&file[..start], to.as_bytes(), &file[start + from.len()..]].concat()
     };
-    assert!(read(&file).unwrap() == text);
-    assert!(read(&file[..file.len() - PIECE - 16]).is_err());
+    for (file, cause) in [
+        (edit(" 18\n", " 40\n"), "work factor is 40, and the limit is 22"),
+        (edit("/v1", "/v9"), "unknown version of age"),
+        (edit("scrypt", "X25519"), "not with a password"),
+        (file[..60].to_vec(), "its header is damaged or cut short"),
+    ] {
+        let refusal = refusal(&file, Some(&password()));
+        assert!(refusal.contains(cause), "{refusal}");
+    }
+}
+
+#[test]
+fn a_new_backup_is_an_age_file_that_cannot_be_truncated_or_extended() {
+    const SEALED_CHUNK: usize = (64 << 10) + 16;
+    let mut backup = Backup::open(&fixture("1.tar"), None).unwrap();
+    backup.snapshot = Snapshot::from_reader(std::io::repeat(7).take(200_000)).unwrap();
+    backup.index.snapshot = backup.snapshot.extent;
+    let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    backup.write(&path, Some(&password())).unwrap();
+    let opened = Backup::open(&path, Some(&password())).unwrap();
+    assert_eq!(opened.snapshot.extent, backup.snapshot.extent);
+
+    let file = fs::read(&path).unwrap();
+    assert!(file.starts_with(b"age-encryption.org/v1\n-> scrypt "));
+    // The header has four lines, and a nonce of 16 bytes follows it.
+    let header: usize = file.split_inclusive(|byte| *byte == b'\n').take(4).map(<[u8]>::len).sum();
+    for damaged in [&file[..header + 16 + 2 * SEALED_CHUNK], &[&file[..], b"\0"].concat()] {
+        let refusal = refusal(damaged, Some(&password()));
+        assert!(refusal.contains("it is damaged or cut short"), "{refusal}");
+    }
 }
 
 #[test]
