@@ -56,7 +56,7 @@ pub(super) fn commands(cluster: &Cluster, node: &Node) -> BTreeMap<String, Strin
             Probe::DaemonSet(_) => return None,
             Probe::Command(command) => format!("timeout 10 sh -c {}", quote(command)),
             Probe::Http(url) => {
-                let url = reqwest::Url::parse(url).ok()?;
+                let url = url::Url::parse(url).ok()?;
                 let (host, port) =
                     (url.host_str()?.trim_matches(['[', ']']), url.port_or_known_default()?);
                 let path = url

@@ -7,8 +7,9 @@ use std::time::Duration;
 use semver::Version;
 use serde::Serialize;
 
-use super::record::{Identity, Peer};
-use super::{Addons, ControlPlane, Dns, Network, Node, Readiness};
+use super::identity::Identity;
+use super::peer::{Peer, Removals};
+use super::{Addons, ControlPlane, Dns, Images, Network, Node, Readiness};
 use crate::base::digest::Digest;
 use crate::k8s::pki::KeyAlgorithm;
 
@@ -43,7 +44,7 @@ pub struct Cluster {
     pub unplaced: BTreeMap<String, super::Roles>,
     /// Nodes that the records know and the inventory no longer lists. They keep their pod ranges.
     pub departed: BTreeMap<String, Peer>,
-    pub removed: super::record::Removals,
+    pub removed: Removals,
     /// Of the settings and hosts. The same on every computer, in any host order, with any login,
     /// and whichever nodes answer.
     pub digest: Digest,
@@ -174,23 +175,6 @@ pub struct Certificates {
     /// Whether good ones are issued again too. No variable sets it, only `certs renew`.
     #[serde(skip)]
     pub renew_now: bool,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Images {
-    /// Holds the control plane's images under kubeadm's names.
-    pub repository: String,
-    pub pause: String,
-    pub kube_proxy: String,
-    /// These two are split as kubeadm wants them: the image is `repository/NAME:tag`.
-    pub etcd: ImageSource,
-    pub coredns: ImageSource,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct ImageSource {
-    pub repository: String,
-    pub tag: String,
 }
 
 /// Absolute paths on the nodes, of letters, digits and `._-/+@` only, with no trailing slash.

@@ -1,6 +1,7 @@
 //! The typed [`Cluster`], what nodes say of themselves, and the records that bootstrap stores.
 
 mod addons;
+mod artifact;
 pub mod backup;
 mod cluster;
 pub(crate) mod cni;
@@ -9,30 +10,40 @@ mod control_plane;
 mod draining;
 pub(crate) mod extra_toml;
 mod facts;
+mod identity;
+mod images;
 mod network;
 mod node;
 mod os;
+mod peer;
 mod readiness;
 pub mod record;
+mod roles;
 mod runtime;
 mod signing_key;
+pub(crate) mod ssh;
 mod supply;
 pub mod switch;
 mod system;
+mod taint;
 mod unit;
 
 pub use addons::*;
+pub use artifact::*;
 pub use cluster::*;
 pub use cni::{Cni, NetworkMode, NetworkPlugin};
 pub use control_plane::*;
 pub use draining::*;
 pub use facts::*;
+pub use images::*;
 pub use network::*;
 pub use node::*;
 pub use os::*;
 pub use readiness::*;
+pub use roles::*;
 pub use runtime::*;
 pub use signing_key::*;
 pub use supply::*;
 pub use system::*;
+pub use taint::*;
 pub(crate) use unit::BuiltInUnit;

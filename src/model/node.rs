@@ -5,10 +5,11 @@ use std::net::IpAddr;
 
 use ipnetwork::IpNetwork;
 use semver::Version;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::base::digest::Digest;
+use super::peer::Peer;
+use super::{Artifact, Roles, Taint, Versioned};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Node {
@@ -36,8 +37,8 @@ pub struct Node {
 
 impl Node {
     /// As the records describe it.
-    pub fn as_peer(&self) -> super::record::Peer {
-        super::record::Peer {
+    pub fn as_peer(&self) -> Peer {
+        Peer {
             addresses: self.addresses.clone(),
             access_addresses: self.access_addresses.clone(),
             pod_ranges: self.pod_ranges.clone(),
@@ -65,27 +66,6 @@ impl Node {
 
     pub fn access_address(&self) -> IpAddr {
         self.access_addresses[0]
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Roles {
-    pub control_plane: bool,
-    pub worker: bool,
-    pub etcd: bool,
-    pub load_balancer: bool,
-    pub route_reflector: bool,
-}
-
-impl Roles {
-    /// Whether the API depends on the node.
-    pub(crate) fn is_vital(self) -> bool {
-        self.control_plane || self.etcd || self.load_balancer
-    }
-
-    /// Whether the node runs a kubelet.
-    pub fn kubernetes(self) -> bool {
-        self.control_plane || self.worker || self.route_reflector
     }
 }
 
@@ -136,54 +116,4 @@ pub struct Kubelet {
     pub config: Map<String, Value>,
     /// Further command-line arguments, one word each.
     pub flags: Vec<String>,
-}
-
-/// Something to download.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Artifact {
-    /// For people: `kubelet 1.34.3`. Holds no credentials.
-    pub label: String,
-    /// `https://`, `http://` or `file://`. May hold credentials, so it is in no plan.
-    #[serde(skip)]
-    pub url: String,
-    pub digest: Digest,
-}
-
-impl Artifact {
-    /// Labelled with the name of its file.
-    pub fn named_after(url: String, digest: Digest) -> Self {
-        let place = url.split(['?', '#']).next().unwrap_or_default();
-        Self { label: place.rsplit(['/', '@']).next().unwrap_or_default().into(), url, digest }
-    }
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Versioned {
-    pub version: Version,
-    pub artifact: Artifact,
-}
-
-/// Serialised as in a Node object.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Taint {
-    pub key: String,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub value: String,
-    pub effect: String,
-}
-
-impl Taint {
-    /// A node has one taint for each of these.
-    pub fn id(&self) -> String {
-        format!("{}:{}", self.key, self.effect)
-    }
-}
-
-impl std::fmt::Display for Taint {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self.value.as_str() {
-            "" => write!(f, "{}:{}", self.key, self.effect),
-            value => write!(f, "{}={value}:{}", self.key, self.effect),
-        }
-    }
 }

@@ -8,7 +8,7 @@ use secrecy::SecretString;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-use super::{Artifact, Images, Roles, Versioned};
+use super::{Artifact, Versioned};
 use crate::base::digest::Digest;
 
 /// Digests that upstream publishes and the built-in table lacks, by [`Unpinned::release`].
@@ -100,25 +100,4 @@ pub struct RegistryLogin {
     pub registry: String,
     /// `user:password` in base64.
     pub basic: SecretString,
-}
-
-impl Images {
-    /// Those that may run on a node with these roles.
-    pub fn on(&self, roles: Roles, kube: &Version, stacked_etcd: bool, proxy: bool) -> Vec<String> {
-        let mut images = Vec::new();
-        if roles.kubernetes() {
-            let coredns = format!("{}/coredns:{}", self.coredns.repository, self.coredns.tag);
-            images.extend([self.pause.clone(), coredns]);
-            images.extend(proxy.then(|| self.kube_proxy.clone()));
-        }
-        if roles.control_plane {
-            let names = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"];
-            // A tag cannot hold the `+` of a version's build, so kubeadm writes `_`.
-            let tag = format!("v{kube}").replace('+', "_");
-            images.extend(names.map(|name| format!("{}/{name}:{tag}", self.repository)));
-            let etcd = &self.etcd;
-            images.extend(stacked_etcd.then(|| format!("{}/etcd:{}", etcd.repository, etcd.tag)));
-        }
-        images.iter().map(|image| crate::k8s::image::normalise(image)).collect()
-    }
 }

@@ -9,12 +9,13 @@ use secrecy::SecretString;
 use serde::de::DeserializeOwned;
 
 use super::hosts::{self, Host};
+use super::node_names;
 use super::reader::{Context, Reader, Settings};
 use super::variables::{self as var, Variable};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::inventory::Inventory;
 use crate::model::Roles;
-use crate::remote::ssh::{Arguments, Target};
+use crate::model::ssh::{Arguments, Target};
 
 /// What the command line says. As in Ansible, the inventory's variables outrank it.
 #[derive(Clone, Default)]
@@ -36,7 +37,7 @@ pub static SUDO_PASSWORD: [&Variable; 3] =
 pub fn targets(inventory: &Arc<Inventory>, login: &Login) -> Result<Vec<Target>, Diagnostics> {
     let members = hosts::members(inventory);
     let naming = Reader::new(inventory, &members, Context::default());
-    let hosts = hosts::named(&naming);
+    let hosts = node_names::named(&naming);
     let bastion = bastion(inventory);
     let reader = Reader::new(inventory, &hosts, Context::default());
     reader.absorb(naming);

@@ -1,11 +1,9 @@
-//! Which hosts are in the cluster, in which roles and under which names.
+//! Which hosts are in the cluster, and in which roles.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::reader::Reader;
-use super::variables::{self as var, DNS_NAME};
-use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::Diagnostics;
 use crate::inventory::Inventory;
 use crate::model::Roles;
 
@@ -66,61 +64,9 @@ pub fn members(inventory: &Inventory) -> Vec<Host> {
     roles.into_iter().map(host).collect()
 }
 
-/// The reader's hosts under their node names, in that order.
+/// The control-plane and etcd nodes.
 pub fn holders_of_data(inventory: &Inventory) -> std::collections::BTreeSet<String> {
     let holders =
         members(inventory).into_iter().filter(|it| it.roles.control_plane || it.roles.etcd);
     holders.map(|host| host.node).collect()
-}
-
-pub fn named(reader: &Reader) -> Vec<Host> {
-    let mut hosts: Vec<Host> = reader
-        .hosts
-        .iter()
-        .map(|host| Host { node: node_name(reader, host), ..host.clone() })
-        .collect();
-    hosts.sort_by(|a, b| a.node.cmp(&b.node));
-
-    let mut owners = HashMap::new();
-    for host in &hosts {
-        if let Some(other) = owners.insert(&host.node, &host.name) {
-            let place = reader.inventory.host_origin(other).map(|origin| format!(" ({origin})"));
-            let (place, Host { name, node, .. }) = (place.unwrap_or_default(), host);
-            reader.report(
-                Diagnostic::error(format!(
-                    "{other}{place} and {name} would both be the node {node}"
-                ))
-                .at(reader.inventory.host_origin(name))
-                .hint("node names are in lower case and must differ: rename one of the hosts"),
-            );
-        }
-    }
-    hosts
-}
-
-fn node_name<'a>(reader: &Reader<'a>, host: &'a Host) -> String {
-    let (settings, variable) = (reader.host(host), &var::kube_override_hostname);
-    let name =
-        settings.get::<String>(variable).map_or(host.node.clone(), |name| name.to_lowercase());
-    let problem = if settings.waits(variable) {
-        "a node's name cannot depend on its facts".into()
-    } else if is_node_name(&name) {
-        return name;
-    } else {
-        format!("{name:?} cannot be a node's name")
-    };
-    reader.report(
-        Diagnostic::error(problem)
-            .at(settings.origin(variable).or_else(|| reader.inventory.host_origin(&host.name)))
-            .hint(
-                "rename the host, or set `kube_override_hostname`: \
-                 at most 63 letters, digits, `-` and `.`",
-            ),
-    );
-    host.node.clone()
-}
-
-/// The name is also the value of the label `kubernetes.io/hostname`.
-fn is_node_name(name: &str) -> bool {
-    name.len() <= 63 && DNS_NAME.matches(name)
 }

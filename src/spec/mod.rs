@@ -2,6 +2,7 @@
 
 mod connection;
 mod hosts;
+mod node_names;
 mod reader;
 mod reference;
 mod report;
@@ -54,7 +55,8 @@ pub fn cluster(
 /// What lies below every inventory, for the values that refer to it.
 fn defaults() -> serde_json::Map<String, serde_json::Value> {
     let honoured = variables::all().filter_map(|variable| Some((variable.name, variable.default?)));
-    let others = variables::others::all().filter_map(|other| Some((other.name, other.default()?)));
-    let all = honoured.chain(others).chain(variables::DERIVED.iter().copied());
+    let unsupported =
+        variables::unsupported::all().filter_map(|entry| Some((entry.name, entry.default()?)));
+    let all = honoured.chain(unsupported).chain(variables::DERIVED.iter().copied());
     all.map(|(name, text)| (name.into(), variables::literal(text))).collect()
 }

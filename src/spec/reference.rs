@@ -1,6 +1,6 @@
 //! The table of variables as the page `docs/variables.md`.
 
-use super::variables::others::{self, Class};
+use super::variables::unsupported::{self, Class};
 use super::variables::{Kind, Scope, Topic, Variable, topics};
 
 const INTRODUCTION: &str = "\
@@ -29,7 +29,7 @@ pub fn reference() -> String {
              with a warning only if it is a near miss of one that is.\n";
     for (class, title, fate) in CLASSES {
         page += &format!("\n### {title}\n\n{fate}\n\n| What | Variables |\n|---|---|\n");
-        for feature in others::features().filter(|feature| feature.class == class) {
+        for feature in unsupported::features().filter(|feature| feature.class == class) {
             let names: Vec<_> = feature.variables().map(|other| other.name).collect();
             page += &format!("| {} | `{}` |\n", feature.what, names.join("`, `"));
         }

@@ -5,16 +5,16 @@ mod removal;
 mod upgrade;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::net::IpAddr;
 
 use anyhow::{Context, bail};
-use ipnetwork::IpNetwork;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
 pub use removal::*;
 pub use upgrade::*;
 
+pub use super::identity::Identity;
+pub use super::peer::{Peer, Removal, Removals};
 use crate::base::digest::Digest;
 use crate::k8s::object::ObjectId;
 
@@ -82,40 +82,6 @@ impl Record {
     pub fn to_text(&self) -> String {
         serde_json::to_string_pretty(self).expect("a record serialises") + "\n"
     }
-}
-
-/// What cannot change on a live cluster.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Identity {
-    pub service_ranges: Vec<IpNetwork>,
-    pub pod_ranges: Vec<IpNetwork>,
-    pub dns_domain: String,
-    pub stacked_etcd: bool,
-    /// Only a switch changes it.
-    pub network: crate::model::Cni,
-    pub config_dir: String,
-    pub cert_dir: String,
-    pub etcd_cert_dir: String,
-    pub etcd_data_dir: String,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Peer {
-    pub addresses: Vec<IpAddr>,
-    pub access_addresses: Vec<IpAddr>,
-    /// This node's share of the pod ranges.
-    pub pod_ranges: Vec<IpNetwork>,
-    pub control_plane: bool,
-    pub etcd: bool,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub load_balancer: bool,
-    /// How many nodes of its name were removed before it joined.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub generation: u32,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 /// What is removed from the node when the inventory no longer asks for it.

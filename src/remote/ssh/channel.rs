@@ -1,42 +1,21 @@
 //! Session channels, as many at a time as the server's `MaxSessions` turns out to allow.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use russh::{ChannelReadHalf, ChannelWriteHalf, client};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::Error;
 use super::link::Link;
 use super::session::Session;
 
-/// sshd's default.
-const MAX_SESSIONS: usize = 10;
 /// sshd frees a closed channel a moment late, so the first refusals prove nothing.
 const REFUSALS_TO_BELIEVE: u32 = 3;
 const PAUSE: Duration = Duration::from_millis(5);
 /// How long the last slot may be refused.
 const PATIENCE: Duration = Duration::from_secs(15);
 const RECONNECTS: usize = 2;
-
-pub struct Slots {
-    free: Arc<Semaphore>,
-    total: AtomicUsize,
-}
-
-impl Default for Slots {
-    fn default() -> Slots {
-        Slots { free: Arc::new(Semaphore::new(MAX_SESSIONS)), total: MAX_SESSIONS.into() }
-    }
-}
-
-impl Slots {
-    /// Whether a slot may be given up for good. The last one may not.
-    fn shrink(&self) -> bool {
-        self.total.try_update(Relaxed, Relaxed, |total| (total > 1).then(|| total - 1)).is_ok()
-    }
-}
 
 /// Closed when dropped, which russh's own channel is not.
 pub struct Channel {

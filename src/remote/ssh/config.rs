@@ -4,11 +4,11 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::Error;
-use super::directive::{Directive, split_keyword, split_words};
 use super::environment::{Environment, read_optional};
 use super::pattern::matches_list;
 use super::settings::Settings;
 use super::tokens::Tokens;
+use crate::model::ssh::directive::{Directive, split_keyword, split_words};
 
 const MAX_INCLUDE_DEPTH: usize = 16;
 

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::TryStreamExt;
-use russh::{ChannelMsg, ChannelReadHalf};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::io::AsyncRead;
 
 use super::channel::Channel;
 use super::input::{self, Chunks};
-use super::launcher::{KILL_AFTER, Launcher, Mode, Privilege, failure_to_start, last_lines};
+use super::launcher::{KILL_AFTER, Launcher, Mode, Privilege, last_lines};
 use super::link::Link;
+use super::transcript::Transcript;
 use super::{Dialogue, Error, Output};
 
 /// How long after the node should have killed a script we stop waiting for the news.
@@ -26,16 +26,6 @@ const GRACE: Duration = Duration::from_secs(10);
 pub struct Connection {
     link: Arc<Link>,
     privilege: Arc<Privilege>,
-}
-
-/// All that came back on a channel.
-#[derive(Default)]
-pub(super) struct Transcript {
-    pub stdout: Vec<u8>,
-    pub stderr: Vec<u8>,
-    /// Whether the command ended, as opposed to the connection.
-    ended: bool,
-    succeeded: bool,
 }
 
 impl Connection {
@@ -199,32 +189,5 @@ impl Connection {
 
     fn node(&self) -> &str {
         &self.link.endpoint.name
-    }
-}
-
-impl Transcript {
-    /// Takes in one message, and says whether more may follow.
-    pub async fn receive(&mut self, reader: &mut ChannelReadHalf) -> bool {
-        match reader.wait().await {
-            Some(ChannelMsg::Data { data }) => self.stdout.extend_from_slice(&data),
-            Some(ChannelMsg::ExtendedData { data, .. }) => self.stderr.extend_from_slice(&data),
-            Some(ChannelMsg::Close | ChannelMsg::Failure) => self.ended = true,
-            Some(ChannelMsg::ExitStatus { exit_status }) => self.succeeded = exit_status == 0,
-            Some(_) => {}
-            None => return false,
-        }
-        !self.ended
-    }
-
-    /// Explains a script that did not get to its end.
-    pub fn failure(&self, node: &str, launcher: &Launcher) -> Error {
-        let node = node.to_owned();
-        if !self.ended {
-            Error::ConnectionLost { node }
-        } else if launcher.start_of(&self.stdout).is_some() {
-            Error::Interrupted { node, last_words: last_lines(&launcher.text(&self.stderr), 10) }
-        } else {
-            failure_to_start(&node, &self.stdout, &self.stderr)
-        }
     }
 }

@@ -9,6 +9,7 @@ use super::endpoint::{Endpoint, Resolver, Route};
 use super::host_keys::HostKeys;
 use super::keyring::Keyring;
 use super::link::Link;
+use super::operator::Operator;
 use super::terminal::Prompter;
 use super::{Connection, Environment, Error, Options, Target};
 
@@ -20,14 +21,6 @@ pub struct Connector {
     operator: Arc<Operator>,
     /// By [`Endpoint::identity`].
     jumps: Mutex<HashMap<String, Arc<Link>>>,
-}
-
-/// The operator's side of every login.
-pub(super) struct Operator {
-    pub host_keys: HostKeys,
-    pub keyring: Keyring,
-    pub prompter: Prompter,
-    pub proxy_startups: Semaphore,
 }
 
 impl Connector {

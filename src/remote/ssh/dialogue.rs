@@ -2,8 +2,8 @@
 
 use super::Error;
 use super::channel::Channel;
-use super::connection::Transcript;
 use super::launcher::Launcher;
+use super::transcript::Transcript;
 
 /// Dropping it ends the script's input.
 pub struct Dialogue {

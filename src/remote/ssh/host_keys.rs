@@ -9,12 +9,12 @@ use russh::keys::ssh_key::public::KeyData;
 use russh::keys::{Algorithm, Certificate, HashAlg, PublicKeyOrCertificate};
 
 use super::Error;
-use super::directive::NewHostKeys;
 use super::endpoint::{Endpoint, Trust};
 use super::known_hosts::{self, Kind, KnownHosts, Record};
 use super::pattern::matches_list;
 use super::terminal::Prompter;
 use crate::base::shell::quote;
+use crate::model::ssh::directive::NewHostKeys;
 
 #[derive(Default)]
 pub struct HostKeys(Mutex<State>);

@@ -8,9 +8,10 @@ use futures::future::BoxFuture;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
-use super::connector::Operator;
 use super::endpoint::{Endpoint, Route};
-use super::session::{Failure, Session, timed_out};
+use super::failure::{Failure, timed_out};
+use super::operator::Operator;
+use super::session::Session;
 use super::{Error, random_bytes, transport};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);

@@ -9,11 +9,12 @@ use russh::{AgentAuthError, MethodKind, MethodSet, SendError, Signer};
 use secrecy::ExposeSecret;
 
 use super::Error;
-use super::connector::Operator;
 use super::endpoint::Endpoint;
+use super::failure::Failure;
 use super::keyring::KeyFile;
 use super::offers::{Offer, Offers};
-use super::session::{Failure, Handle};
+use super::operator::Operator;
+use super::witness::Handle;
 
 /// For one answer. Long, since PAM may ask a directory and an agent may wait for a touch.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -4,13 +4,17 @@
 //! alive: `transport`, then `host_keys`, then `login`. A [`Connection`] runs each script on a
 //! `channel` of its own, through the `launcher`.
 
-mod arguments;
 mod channel;
 mod config;
 mod connection;
 mod connector;
 mod dialogue;
-mod directive;
+mod failure;
+mod operator;
+mod slots;
+mod transcript;
+mod witness;
+
 mod endpoint;
 mod environment;
 mod error;
@@ -29,12 +33,8 @@ mod terminal;
 mod tokens;
 mod transport;
 
-use std::path::PathBuf;
 use std::time::Duration;
 
-use secrecy::SecretString;
-
-pub use arguments::Arguments;
 pub use connection::Connection;
 pub use connector::Connector;
 pub(crate) use dialogue::Dialogue;
@@ -42,21 +42,7 @@ pub use environment::Environment;
 pub use error::Error;
 pub use terminal::Terminal;
 
-/// How to reach one machine. What is left open comes from the arguments, then from ssh's config.
-#[derive(Clone, Debug, Default)]
-pub struct Target {
-    /// The node's name, for messages.
-    pub name: String,
-    pub host: String,
-    pub port: Option<u16>,
-    pub user: Option<String>,
-    pub private_key: Option<PathBuf>,
-    pub password: Option<SecretString>,
-    pub sudo_password: Option<SecretString>,
-    pub arguments: Arguments,
-    pub bastion: Option<Box<Target>>,
-    pub connect_timeout: Option<Duration>,
-}
+pub use crate::model::ssh::{Arguments, Target};
 
 /// The operator's choices for all connections.
 #[derive(Clone, Debug, Default)]

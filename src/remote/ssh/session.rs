@@ -4,17 +4,21 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use russh::client::DisconnectReason;
+use russh::keys::Algorithm;
 use russh::keys::ssh_encoding::Error::CharacterEncoding;
-use russh::keys::{Algorithm, PublicKeyOrCertificate};
 use russh::{Preferred, cipher, client, kex};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::process::Child;
+use tokio::task::JoinHandle;
 
 use super::Error;
-use super::channel::Slots;
-use super::connector::Operator;
 use super::endpoint::Endpoint;
-use super::host_keys::{Expected, Shown};
+use super::failure::{Failure, timed_out};
+use super::host_keys::Expected;
 use super::login::log_in;
-use super::transport::{Carrier, Stream};
+use super::operator::Operator;
+use super::slots::Slots;
+use super::witness::{Handle, Witness};
 
 /// AES-GCM is the fastest wherever the processor helps, which is nearly everywhere.
 const CIPHERS: &[cipher::Name] = &[
@@ -26,51 +30,31 @@ const CIPHERS: &[cipher::Name] = &[
     cipher::AES_128_CTR,
 ];
 
-pub type Handle = client::Handle<Witness>;
-
 pub struct Session {
     pub handle: Handle,
     pub slots: Slots,
     _carrier: Carrier,
 }
 
-/// Why there is no session.
-pub enum Failure {
-    /// Worth another try: this is how sshd enforces `MaxStartups`. Says when, and why if known.
-    HungUp(String),
-    Final(Error),
+pub trait Duplex: AsyncRead + AsyncWrite + Unpin + Send {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Duplex for T {}
+
+pub type Stream = Box<dyn Duplex>;
+
+/// What must live as long as the stream.
+pub enum Carrier {
+    Socket,
+    Jump { _session: Arc<Session> },
+    Command { _child: Child, last_words: JoinHandle<String> },
 }
 
-impl From<Error> for Failure {
-    fn from(error: Error) -> Failure {
-        Failure::Final(error)
-    }
-}
-
-/// Notes the key that the host proved to own. It is judged after the key exchange, where a
-/// question to the operator runs into no time-out, and before anything is sent about the user.
-/// Also notes why the connection ended, which russh tells nobody else.
-pub struct Witness {
-    shown: Arc<OnceLock<Shown>>,
-    end: Arc<OnceLock<DisconnectReason<russh::Error>>>,
-}
-
-impl client::Handler for Witness {
-    type Error = russh::Error;
-
-    async fn check_server_key(
-        &mut self,
-        key: &PublicKeyOrCertificate,
-    ) -> Result<bool, Self::Error> {
-        Ok(self.shown.get_or_init(|| key.into()).key == Shown::from(key).key)
-    }
-
-    async fn disconnected(
-        &mut self,
-        reason: DisconnectReason<Self::Error>,
-    ) -> Result<(), Self::Error> {
-        _ = self.end.set(reason);
-        Ok(())
+impl Carrier {
+    /// What a `ProxyCommand` that has ended said last.
+    pub async fn last_words(self) -> String {
+        let Carrier::Command { _child, last_words } = self else { return String::new() };
+        let words = tokio::time::timeout(Duration::from_secs(1), last_words).await;
+        words.ok().and_then(Result::ok).unwrap_or_default()
     }
 }
 
@@ -128,11 +112,6 @@ fn broken_login(endpoint: &Endpoint, end: Option<&DisconnectReason<russh::Error>
         }
         _ => Failure::HungUp("during the login; see sshd's log".into()),
     }
-}
-
-pub fn timed_out(endpoint: &Endpoint) -> Error {
-    let timeout = humantime::format_duration(endpoint.connect_timeout);
-    endpoint.unreachable(format!("no answer within {timeout}"))
 }
 
 fn client_config(endpoint: &Endpoint, expected: &Expected) -> client::Config {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::directive::{Directive, NewHostKeys, Proxy};
+use crate::model::ssh::directive::{Directive, NewHostKeys, Proxy};
 
 #[derive(Debug, Default)]
 pub struct Settings {

@@ -2,29 +2,15 @@
 
 use std::process::Stdio;
 use std::sync::Arc;
-use std::time::Duration;
 
 use russh::ChannelOpenFailure;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
+use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::TcpStream;
-use tokio::process::{Child, Command};
-use tokio::task::JoinHandle;
+use tokio::process::Command;
 
 use super::Error;
 use super::endpoint::Endpoint;
-use super::session::Session;
-
-pub trait Duplex: AsyncRead + AsyncWrite + Unpin + Send {}
-impl<T: AsyncRead + AsyncWrite + Unpin + Send> Duplex for T {}
-
-pub type Stream = Box<dyn Duplex>;
-
-/// What must live as long as the stream.
-pub enum Carrier {
-    Socket,
-    Jump { _session: Arc<Session> },
-    Command { _child: Child, last_words: JoinHandle<String> },
-}
+use super::session::{Carrier, Session, Stream};
 
 pub async fn direct(endpoint: &Endpoint) -> Result<(Stream, Carrier), Error> {
     let socket = TcpStream::connect((endpoint.host.as_str(), endpoint.port)).await;
@@ -81,13 +67,4 @@ pub fn command(command: &str) -> Result<(Stream, Carrier), Error> {
         String::from_utf8_lossy(&last).trim().to_owned()
     });
     Ok((Box::new(tokio::io::join(stdout, stdin)), Carrier::Command { _child: child, last_words }))
-}
-
-impl Carrier {
-    /// What a `ProxyCommand` that has ended said last.
-    pub async fn last_words(self) -> String {
-        let Carrier::Command { _child, last_words } = self else { return String::new() };
-        let words = tokio::time::timeout(Duration::from_secs(1), last_words).await;
-        words.ok().and_then(Result::ok).unwrap_or_default()
-    }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::components::folder_of;
+use super::paths::folder_of;
 use crate::model::{ComponentSettings, Paths, Volume};
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Kind, Sink};

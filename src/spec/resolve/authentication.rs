@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::components::folder_of;
+use super::paths::folder_of;
 use crate::model::{ComponentSettings, Paths};
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Sink};

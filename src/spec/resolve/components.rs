@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::paths::folder_of;
 use super::versions::Versions;
 use super::{admission, audit, authentication, documents, kubelet};
 use crate::k8s::patch::Patch;
@@ -139,10 +140,6 @@ impl ComponentSettings {
         self.set(flag, &path);
         self.files.insert(path, documents::yaml(document));
     }
-}
-
-pub fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 fn complete(

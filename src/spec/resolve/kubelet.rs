@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::documents::{self, fields, overlay, set};
-use super::nodes::Shared;
+use super::shared::Shared;
 use crate::model::Kubelet;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Sink};

@@ -9,7 +9,6 @@ mod admission;
 mod artifacts;
 mod audit;
 mod authentication;
-mod blocks;
 mod cni;
 mod components;
 mod containerd;
@@ -20,6 +19,8 @@ mod draining;
 mod endpoint;
 mod etcd;
 mod etcd_flags;
+mod pod_cidrs;
+mod shared;
 
 mod facts;
 mod groups;
@@ -32,7 +33,6 @@ mod metallb;
 mod needs;
 mod network;
 mod nodes;
-mod others;
 mod pairings;
 mod paths;
 mod readiness;
@@ -40,6 +40,7 @@ mod releases;
 mod role_variables;
 mod runtime;
 mod system;
+mod unsupported;
 mod versions;
 
 use std::collections::BTreeMap;
@@ -51,7 +52,7 @@ pub use self::needs::needs;
 pub use self::role_variables::{add_addon_variables, add_role_variables};
 use self::versions::Versions;
 use super::reader::{Context, Reader, Settings};
-use super::{Login, Report, connection, hosts, variables as var};
+use super::{Login, Report, connection, hosts, node_names, variables as var};
 use crate::base::diagnostic::Diagnostics;
 use crate::base::digest::Digest;
 use crate::inventory::Inventory;
@@ -61,7 +62,7 @@ use crate::model::{Certificates, Cluster, Facts};
 pub fn without_facts(inventory: &Arc<Inventory>) -> (Report, Digest) {
     // There is no cluster to keep, so its digest is never seen.
     let (_, report, digest) = resolve(inventory, None, Digest::of([]));
-    (others::classify(inventory, report), digest)
+    (unsupported::classify(inventory, report), digest)
 }
 
 pub fn sketch(inventory: &Arc<Inventory>) -> Option<Cluster> {
@@ -86,7 +87,7 @@ fn resolve(
     // Names decide whose facts are whose, and facts the versions, which other values refer to.
     let members = hosts::members(inventory);
     let naming = Reader::new(inventory, &members, Context::default());
-    let hosts = hosts::named(&naming);
+    let hosts = node_names::named(&naming);
     let bastion = connection::bastion(inventory);
     let live = Live::new(&hosts, facts);
 
@@ -105,7 +106,7 @@ fn resolve(
     let cluster = cluster(&reader, &live, &versions, digest);
     let digest = reader.digest();
     if facts.is_none() {
-        others::check(&reader);
+        unsupported::check(&reader);
     }
     (cluster, reader.finish(), digest)
 }
@@ -130,7 +131,7 @@ fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) ->
     let health_timeout = settings.duration(&var::health_timeout);
     let local_kubeconfig = local_kubeconfig(settings);
 
-    let shared = nodes::Shared { live, versions, ranges: &ranges, paths: &paths, dns: &dns };
+    let shared = shared::Shared { live, versions, ranges: &ranges, paths: &paths, dns: &dns };
     let (nodes, unplaced) = nodes::read(reader, &shared, &endpoint);
     cni::check(settings, live, &nodes);
     let addons = addons::read(settings, live, versions);

@@ -7,24 +7,14 @@ use serde::Deserialize;
 
 use super::addresses::{self, Placed};
 use super::artifacts::{self, Architecture};
-use super::live::Live;
-use super::network::Ranges;
-use super::versions::{RUNTIME, Versions};
-use super::{blocks, cni, containerd, facts, kubelet, system};
+use super::shared::Shared;
+use super::versions::RUNTIME;
+use super::{cni, containerd, facts, kubelet, pod_cidrs, system};
 use crate::base::diagnostic::Diagnostic;
-use crate::model::{Dns, Endpoint, Facts, Machine, Node, NodeMarks, Paths, Roles, Taint};
+use crate::model::{Endpoint, Facts, Machine, Node, NodeMarks, Roles, Taint};
 use crate::spec::hosts::Host;
 use crate::spec::reader::{Reader, Settings};
 use crate::spec::variables as var;
-
-/// What is settled before the nodes are.
-pub struct Shared<'a> {
-    pub live: &'a Live<'a>,
-    pub versions: &'a Versions,
-    pub ranges: &'a Ranges,
-    pub paths: &'a Paths,
-    pub dns: &'a Dns,
-}
 
 /// The nodes, and the hosts that cannot be placed.
 pub fn read(
@@ -33,7 +23,7 @@ pub fn read(
     endpoint: &Endpoint,
 ) -> (BTreeMap<String, Node>, BTreeMap<String, Roles>) {
     let Shared { live, ranges, .. } = shared;
-    let mut blocks = blocks::assign(reader, live, ranges);
+    let mut pod_cidrs = pod_cidrs::assign(reader, live, ranges);
     let (mut nodes, mut unplaced) = (BTreeMap::new(), BTreeMap::new());
     let mut members = HashMap::new();
     for Placed { host, pairs } in addresses::read(reader, live, ranges, endpoint) {
@@ -52,7 +42,7 @@ pub fn read(
             roles: host.roles,
             addresses: pairs.iter().map(|pair| pair.own).collect(),
             access_addresses: pairs.iter().map(|pair| pair.access).collect(),
-            pod_ranges: blocks.remove(host.node.as_str()).unwrap_or_default(),
+            pod_ranges: pod_cidrs.remove(host.node.as_str()).unwrap_or_default(),
             etcd_name: etcd_name(settings, host, &mut members),
             labels,
             annotations,

@@ -39,3 +39,7 @@ pub fn read(settings: Settings, stacked_etcd: bool) -> Paths {
         unit_dir: "/etc/systemd/system".into(),
     }
 }
+
+pub fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}

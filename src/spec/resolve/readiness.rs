@@ -102,7 +102,7 @@ fn check(condition: &Condition, mode: Enforcement) -> Result<()> {
             bail!("Kubernetes sets {name} itself, so it can have no check")
         }
         Some(Probe::Http(url)) => ensure!(
-            reqwest::Url::parse(url).is_ok_and(|url| is_local(&url)),
+            url::Url::parse(url).is_ok_and(|url| is_local(&url)),
             "the check of {name} must be an http:// URL on localhost; for any other, write a command"
         ),
         Some(Probe::DaemonSet(id)) => ensure!(
@@ -117,7 +117,7 @@ fn check(condition: &Condition, mode: Enforcement) -> Result<()> {
     Ok(())
 }
 
-fn is_local(url: &reqwest::Url) -> bool {
+fn is_local(url: &url::Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let is_loopback = host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.is_loopback());
     url.scheme() == "http" && url.username().is_empty() && is_loopback

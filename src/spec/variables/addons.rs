@@ -1,7 +1,7 @@
 //! Add-ons. Each topic starts with its switch; while that is off, the rest is never read.
 
 use super::Kind::{self, *};
-use super::forms::*;
+use super::common::*;
 
 const SELECTOR: Kind = Map(&Name(&LABEL_KEY), &Name(&LABEL_VALUE));
 const PLACEMENT: Kind = Record(&[("nodeselector?", SELECTOR), ("tolerations?", DOCUMENTS)]);

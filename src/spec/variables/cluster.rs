@@ -2,7 +2,7 @@
 
 use super::Kind::*;
 use super::Sink::Etcd;
-use super::forms::*;
+use super::common::*;
 
 topic! { CLUSTER, "Cluster", Kubernetes;
     /// 1.31 or later. If unset, what the cluster runs, or 1.36.4 for a new one.

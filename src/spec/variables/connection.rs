@@ -1,7 +1,7 @@
 //! How a host is reached, and what it is called.
 
 use super::Kind::*;
-use super::forms::*;
+use super::common::*;
 
 topic! { CONNECTION, "SSH", Host;
     /// The address for SSH, and for nothing else. The host's name if unset.

@@ -2,7 +2,7 @@
 
 use super::Kind::{self, *};
 use super::Sink::{ApiServer, AuditLog, ControllerManager, Oidc, Scheduler};
-use super::forms::*;
+use super::common::*;
 
 const PATH_TYPES: &[&str] = &[
     "Directory",

@@ -1,7 +1,7 @@
 //! The cluster's DNS.
 
 use super::Kind::{self, *};
-use super::forms::*;
+use super::common::*;
 
 static ZONE: Pattern = Pattern::new(
     "a zone, such as `example.com` or `example.com:1053`",

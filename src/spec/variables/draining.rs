@@ -1,7 +1,7 @@
 //! How nodes are emptied before an upgrade, a reboot or a removal.
 
 use super::Kind::{Bool, Duration, Int, Line, Name};
-use super::forms::Pattern;
+use super::patterns::Pattern;
 
 static BATCH_SIZE: Pattern =
     Pattern::new("a number of nodes, or a percentage", "[1-9][0-9]{0,3}|([1-9][0-9]?|100)%", 4);

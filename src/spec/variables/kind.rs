@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use ipnetwork::IpNetwork;
 use serde_json::{Map, Value, json};
 
-use super::forms::{DNS_NAME, LABEL_KEY, LABEL_VALUE, Pattern, WORD};
+use super::patterns::{DNS_NAME, LABEL_KEY, LABEL_VALUE, Pattern, WORD};
 use crate::base::digest::Digest;
 
 #[derive(Clone, Copy)]

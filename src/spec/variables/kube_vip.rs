@@ -2,7 +2,7 @@
 
 use super::Kind::*;
 use super::Sink::KubeVip;
-use super::forms::*;
+use super::common::*;
 
 topic! { KUBE_VIP_ENDPOINT, "kube-vip's address", Kubernetes;
     /// Runs kube-vip as a static pod on the control plane.

@@ -33,20 +33,20 @@ macro_rules! optional {
 
 mod addons;
 mod cluster;
+mod common;
 mod connection;
 mod control_plane;
 mod dns;
 mod draining;
-mod forms;
 mod kind;
 mod kube_vip;
 mod networks;
 mod node;
-pub mod others;
-mod others_of_addons;
+mod patterns;
 mod runtime;
 mod supply;
 mod system;
+pub mod unsupported;
 
 use serde_json::Value;
 
@@ -56,11 +56,11 @@ pub use connection::*;
 pub use control_plane::*;
 pub use dns::*;
 pub use draining::*;
-pub use forms::{DNS_NAME, FLAG, LABEL_KEY, LABEL_VALUE};
 pub use kind::{Kind, boolean};
 pub use kube_vip::*;
 pub use networks::*;
 pub use node::*;
+pub use patterns::{DNS_NAME, FLAG, LABEL_KEY, LABEL_VALUE};
 pub use runtime::*;
 pub use supply::*;
 pub use system::*;

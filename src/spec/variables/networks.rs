@@ -1,7 +1,7 @@
 //! The pod networks' settings. Those of a network that is not chosen are never read.
 
 use super::Kind::{self, *};
-use super::forms::*;
+use super::common::*;
 
 /// A CNI's main topic has its name as the title.
 pub static CNI_TOPICS: &[&super::Topic] =

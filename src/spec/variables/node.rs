@@ -3,7 +3,7 @@
 use super::Kind::*;
 use super::PATCH_TYPE;
 use super::Sink::{ContainerdUnit, KubeProxy, Kubelet};
-use super::forms::*;
+use super::common::*;
 
 const PATCH_TARGETS: &[&str] = &[
     "kube-apiserver",

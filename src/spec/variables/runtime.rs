@@ -1,7 +1,7 @@
 //! The container runtime's further settings, accounts, and conveniences on the nodes.
 
 use super::Kind::*;
-use super::forms::*;
+use super::common::*;
 
 const RUNTIME: super::Kind = Record(&[
     ("name", Name(&DNS_LABEL)),

@@ -1,7 +1,7 @@
 //! Tools and images beyond what the cluster itself runs on.
 
 use super::Kind::*;
-use super::forms::{DOCUMENT, Pattern};
+use super::common::{DOCUMENT, Pattern};
 
 pub static IMAGE: Pattern = Pattern::new(
     "an image, such as `registry.example/app:1.2`",

@@ -1,7 +1,7 @@
 //! Settings of the nodes' operating systems.
 
 use super::Kind::*;
-use super::forms::*;
+use super::common::*;
 use crate::model::Check;
 
 static TIMEZONE: Pattern = Pattern::new(

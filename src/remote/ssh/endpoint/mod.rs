@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use secrecy::SecretString;
 
-use super::arguments::as_jump;
 use super::config::Config;
-use super::directive::{Directive, Hop, NewHostKeys, Proxy};
 use super::settings::Settings;
 use super::tokens::Tokens;
 use super::{Arguments, Environment, Error, Options, Target};
+use crate::model::ssh::arguments::as_jump;
+use crate::model::ssh::directive::{Directive, Hop, NewHostKeys, Proxy};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const ALIVE_INTERVAL: Duration = Duration::from_secs(10);

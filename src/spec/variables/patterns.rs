@@ -1,10 +1,8 @@
-//! The forms that names take, and kinds that several topics share.
+//! The patterns that names must match.
 
 use std::sync::OnceLock;
 
 use regex::Regex;
-
-use super::Kind::{self, Int, List, Map, Name, Text};
 
 /// Text that matches a pattern as a whole.
 pub struct Pattern {
@@ -87,13 +85,3 @@ pub static CALENDAR: Pattern = Pattern::new(
 );
 pub static SSH_HOST: Pattern =
     Pattern::new("a host name or address", "[a-zA-Z0-9_:][-a-zA-Z0-9_.:%]*", 253);
-
-pub const PORT: Kind = Int(1, 65535);
-pub const COUNT: Kind = Int(0, i32::MAX as i64);
-pub const SIZE: Kind = Int(0, i64::MAX);
-pub const WORDS: Kind = Kind::Words(&Name(&WORD));
-/// A list repeats the flag.
-pub const FLAGS: Kind = Map(&Name(&FLAG), &List(&Text));
-pub const ENV: Kind = Map(&Name(&ENV_NAME), &Text);
-pub const DOCUMENT: Kind = Map(&Text, &Kind::Any);
-pub const DOCUMENTS: Kind = List(&DOCUMENT);

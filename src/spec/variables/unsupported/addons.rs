@@ -1,8 +1,8 @@
-//! The variables of networks and add-ons that are not honoured, in the notation of `others`. They
+//! The variables of networks and add-ons that are not honoured, in the notation of `mod.rs`. They
 //! count only while their network or add-on is on.
 
-use super::others::Class::{Ignored, Unsupported};
-use super::others::{Feature, feature};
+use super::Class::{Ignored, Unsupported};
+use super::{Feature, feature};
 
 #[rustfmt::skip]
 pub static FEATURES: &[Feature] = &[

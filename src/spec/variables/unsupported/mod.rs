@@ -4,6 +4,8 @@
 //! nothing. Values are compared without their spaces. `prefix*` stands for all names that start so
 //! and have no entry of their own.
 
+mod addons;
+
 use Class::{Ignored, Planned, Silent, Unsupported};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +29,7 @@ pub struct Feature {
     pub switch: Option<&'static str>,
 }
 
-pub(super) const fn feature(class: Class, what: &'static str, entries: &'static str) -> Feature {
+const fn feature(class: Class, what: &'static str, entries: &'static str) -> Feature {
     Feature { class, what, entries, switch: None }
 }
 
@@ -140,13 +142,13 @@ static FEATURES: &[Feature] = &[
 ];
 
 #[derive(Clone, Copy)]
-pub struct Other {
+pub struct Entry {
     pub name: &'static str,
     pub feature: &'static Feature,
     values: &'static str,
 }
 
-impl Other {
+impl Entry {
     pub fn default(&self) -> Option<&'static str> {
         self.values.split('|').next().filter(|default| !default.is_empty())
     }
@@ -162,21 +164,21 @@ impl Other {
 }
 
 impl Feature {
-    pub(super) const fn under(self, switch: &'static str) -> Self {
+    const fn under(self, switch: &'static str) -> Self {
         Self { switch: Some(switch), ..self }
     }
-    pub fn variables(&'static self) -> impl Iterator<Item = Other> {
+    pub fn variables(&'static self) -> impl Iterator<Item = Entry> {
         self.entries.split_whitespace().map(move |entry| {
             let (name, values) = entry.split_once('=').unwrap_or((entry, ""));
-            Other { name, feature: self, values }
+            Entry { name, feature: self, values }
         })
     }
 }
 
 pub fn features() -> impl Iterator<Item = &'static Feature> {
-    FEATURES.iter().chain(super::others_of_addons::FEATURES)
+    FEATURES.iter().chain(addons::FEATURES)
 }
 
-pub fn all() -> impl Iterator<Item = Other> {
+pub fn all() -> impl Iterator<Item = Entry> {
     features().flat_map(Feature::variables)
 }

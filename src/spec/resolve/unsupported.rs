@@ -10,19 +10,19 @@ use crate::spec::Report;
 use crate::spec::hosts::Host;
 use crate::spec::reader::Reader;
 use crate::spec::variables as var;
-use crate::spec::variables::others::{self, Class, Other};
+use crate::spec::variables::unsupported::{self, Class, Entry};
 
 /// Reports each setting that asks for something that is not done.
 pub fn check(reader: &Reader) {
-    for other in others::all().filter(|other| other.feature.class != Class::Silent) {
-        if !reader.defines(other.name) || !other.feature.switch.is_none_or(|it| is_on(reader, it)) {
+    for entry in unsupported::all().filter(|entry| entry.feature.class != Class::Silent) {
+        if !reader.defines(entry.name) || !entry.feature.switch.is_none_or(|it| is_on(reader, it)) {
             continue;
         }
         let place = |host: &Host| {
-            reader.variables.origin(&host.name, other.name).filter(|_| asks(reader, host, other))
+            reader.variables.origin(&host.name, entry.name).filter(|_| asks(reader, host, entry))
         };
         for origin in BTreeSet::from_iter(reader.hosts.iter().filter_map(place)) {
-            report(reader, other, origin);
+            report(reader, entry, origin);
         }
     }
 }
@@ -32,11 +32,11 @@ fn is_on(reader: &Reader, switch: &str) -> bool {
     means(&reader.cluster().value(var::find(name).expect("a switch is honoured")), expected)
 }
 
-fn asks(reader: &Reader, host: &Host, other: Other) -> bool {
+fn asks(reader: &Reader, host: &Host, entry: Entry) -> bool {
     // A value that cannot be worked out was still written for a reason.
-    let Ok(resolved) = reader.variables.get(&host.name, other.name) else { return true };
+    let Ok(resolved) = reader.variables.get(&host.name, entry.name) else { return true };
     let value = resolved.map(|resolved| resolved.value).unwrap_or_default();
-    !value.is_null() && value != "" && !other.harmless().any(|harmless| means(&value, harmless))
+    !value.is_null() && value != "" && !entry.harmless().any(|harmless| means(&value, harmless))
 }
 
 fn means(value: &Value, expected: &str) -> bool {
@@ -53,9 +53,9 @@ fn means(value: &Value, expected: &str) -> bool {
     }
 }
 
-fn report(reader: &Reader, other: Other, origin: Origin) {
-    let (name, what) = (other.name, other.feature.what);
-    let remedy = match other.harmless().next() {
+fn report(reader: &Reader, entry: Entry, origin: Origin) {
+    let (name, what) = (entry.name, entry.feature.what);
+    let remedy = match entry.harmless().next() {
         Some("") | None => format!("remove `{name}`"),
         Some(value) => format!("write `{name}: {value}`"),
     };
@@ -64,7 +64,7 @@ fn report(reader: &Reader, other: Other, origin: Origin) {
         let message = format!("`{name}` asks for {what}, which is {fate}");
         Diagnostic::error(message).at(origin.clone()).hint(format!("to go on without it, {remedy}"))
     };
-    match other.feature.class {
+    match entry.feature.class {
         Class::Planned => reader.unbuilt(refusal("not built yet")),
         Class::Unsupported => reader.report(refusal("not supported")),
 
@@ -91,10 +91,10 @@ pub fn classify(inventory: &Inventory, mut report: Report) -> Report {
     }
 
     let (families, named): (Vec<_>, Vec<_>) =
-        others::all().partition(|other| other.name.ends_with('*'));
+        unsupported::all().partition(|entry| entry.name.ends_with('*'));
     // By name, whether a slip in it would change the cluster.
     let known: HashMap<&str, bool> = (var::all().map(|variable| (variable.name, true)))
-        .chain(named.iter().map(|other| (other.name, other.feature.class != Class::Silent)))
+        .chain(named.iter().map(|entry| (entry.name, entry.feature.class != Class::Silent)))
         .collect();
     for (name, origin) in origins {
         if report.honoured.contains(name) || report.not_honoured.contains(name) {

@@ -8,8 +8,8 @@ const FLAGS_WITH_VALUE: &str = "BbcDEeFIiJLlmOoPpQRSWw";
 /// Parsed ssh arguments. Those without effect here, such as `ControlMaster`, are dropped.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Arguments {
-    pub(super) config_file: Option<String>,
-    pub(super) directives: Vec<Directive>,
+    pub(crate) config_file: Option<String>,
+    pub(crate) directives: Vec<Directive>,
 }
 
 /// A whole command line, with the parts that have no place in [`Arguments`].
@@ -39,7 +39,7 @@ impl Arguments {
 }
 
 /// Recognises a `ProxyCommand` of the form `ssh -W %h:%p user@bastion`, which is a plain jump.
-pub(super) fn as_jump(command: &str) -> Option<(Hop, Arguments)> {
+pub(crate) fn as_jump(command: &str) -> Option<(Hop, Arguments)> {
     if command.contains(['$', '`', '|', ';', '&', '<', '>', '(', '\n']) {
         return None;
     }

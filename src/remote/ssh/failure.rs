@@ -1,0 +1,22 @@
+//! Why a session could not be established, and whether to try again.
+
+use super::Error;
+use super::endpoint::Endpoint;
+
+/// Why there is no session.
+pub enum Failure {
+    /// Worth another try: this is how sshd enforces `MaxStartups`. Says when, and why if known.
+    HungUp(String),
+    Final(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Failure {
+        Failure::Final(error)
+    }
+}
+
+pub fn timed_out(endpoint: &Endpoint) -> Error {
+    let timeout = humantime::format_duration(endpoint.connect_timeout);
+    endpoint.unreachable(format!("no answer within {timeout}"))
+}

@@ -1,0 +1,61 @@
+//! Each host's name as a Kubernetes node.
+
+use std::collections::HashMap;
+
+use super::hosts::Host;
+use super::reader::Reader;
+use super::variables::{self as var, DNS_NAME};
+use crate::base::diagnostic::Diagnostic;
+
+/// The reader's hosts under their node names, in that order.
+pub fn named(reader: &Reader) -> Vec<Host> {
+    let mut hosts: Vec<Host> = reader
+        .hosts
+        .iter()
+        .map(|host| Host { node: node_name(reader, host), ..host.clone() })
+        .collect();
+    hosts.sort_by(|a, b| a.node.cmp(&b.node));
+
+    let mut owners = HashMap::new();
+    for host in &hosts {
+        if let Some(other) = owners.insert(&host.node, &host.name) {
+            let place = reader.inventory.host_origin(other).map(|origin| format!(" ({origin})"));
+            let (place, Host { name, node, .. }) = (place.unwrap_or_default(), host);
+            reader.report(
+                Diagnostic::error(format!(
+                    "{other}{place} and {name} would both be the node {node}"
+                ))
+                .at(reader.inventory.host_origin(name))
+                .hint("node names are in lower case and must differ: rename one of the hosts"),
+            );
+        }
+    }
+    hosts
+}
+
+fn node_name<'a>(reader: &Reader<'a>, host: &'a Host) -> String {
+    let (settings, variable) = (reader.host(host), &var::kube_override_hostname);
+    let name =
+        settings.get::<String>(variable).map_or(host.node.clone(), |name| name.to_lowercase());
+    let problem = if settings.waits(variable) {
+        "a node's name cannot depend on its facts".into()
+    } else if is_node_name(&name) {
+        return name;
+    } else {
+        format!("{name:?} cannot be a node's name")
+    };
+    reader.report(
+        Diagnostic::error(problem)
+            .at(settings.origin(variable).or_else(|| reader.inventory.host_origin(&host.name)))
+            .hint(
+                "rename the host, or set `kube_override_hostname`: \
+                 at most 63 letters, digits, `-` and `.`",
+            ),
+    );
+    host.node.clone()
+}
+
+/// The name is also the value of the label `kubernetes.io/hostname`.
+fn is_node_name(name: &str) -> bool {
+    name.len() <= 63 && DNS_NAME.matches(name)
+}
