@@ -5,7 +5,7 @@ use secrecy::ExposeSecret;
 use serde_json::{Map, json};
 
 use super::FileWrite;
-use super::step::Runner;
+use super::runner::Runner;
 use crate::desired::kubeadm;
 use crate::k8s::object::{self, ObjectId};
 use crate::plan::{Expect, Lifecycle, NodeUpdate, Operation, Recovery, ServiceAction, Undo};

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 
-use super::step::Runner;
+use super::runner::Runner;
 use crate::k8s::object::items;
 use crate::observe;
 use crate::state::Member;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use super::step::Runner;
+use super::runner::Runner;
 use crate::desired::{Component, urls};
 use crate::observe;
 use crate::plan::safety::{Absence, Census, Service, Standing, Verdict};

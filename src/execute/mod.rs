@@ -14,7 +14,9 @@ mod objects;
 mod outputs;
 mod reboot;
 mod recovery;
+mod runner;
 mod serving;
+mod staging;
 mod step;
 mod switch;
 mod transfer;
@@ -62,7 +64,7 @@ pub(crate) async fn run_holding(
     snapshot: Option<Snapshot>,
     mut observer: impl FnMut(&Event),
 ) -> Report {
-    let runner = step::Runner::new(&context, snapshot);
+    let runner = runner::Runner::new(&context, snapshot);
     let mut frontier = Frontier::new(plan);
     let mut running = FuturesUnordered::new();
     let mut report = Report::default();

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail};
 
-use super::step::Runner;
+use super::runner::Runner;
 use crate::k8s::object::ObjectId;
 use crate::observe::{self, Question, kinds};
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use tokio::time::sleep;
 
-use super::step::Runner;
+use super::runner::Runner;
 use crate::plan::Reboot;
 use crate::remote::{Script, succeeded};
 

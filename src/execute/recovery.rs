@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 use secrecy::ExposeSecret;
 
-use super::step::Runner;
+use super::runner::Runner;
 use crate::artifacts::backup::Snapshot;
 use crate::plan::{Recovery, Unpack};
 use crate::remote::Script;

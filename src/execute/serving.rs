@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-use super::step::Runner;
+use super::runner::Runner;
 use crate::k8s::object;
 use crate::k8s::pki::{SERVING_SIGNER, ServingRequest};
 

@@ -1,8 +1,7 @@
 //! Runs one step. All that it does on its node is one script, which checks its preconditions
 //! first and undoes itself on failure, even if the operator is gone by then.
 
-use std::sync::OnceLock;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context as _, Result, bail};
 use futures::future::try_join_all;
@@ -10,43 +9,14 @@ use tokio::task::spawn_blocking;
 
 use super::commands::{self, Prepared};
 use super::etcd::{Etcdctl, Local};
-use super::transfer::Transfers;
-use super::{Checker, Context, Outputs};
-use crate::artifacts::backup::Snapshot;
-use crate::base::shell::quote;
+use super::runner::Runner;
+use super::{Checker, Context};
 use crate::desired::Component;
 use crate::k8s::pki::Pair;
 use crate::plan::{Lifecycle, Operation, Step, Undo};
-use crate::remote::scripts::OPERATIONS;
-use crate::remote::ssh::Output;
-use crate::remote::succeeded;
-use crate::remote::{self, Script};
+use crate::remote;
 
-/// On top of the waits, for packages and uploads over slow links.
-pub(super) const WORK_ALLOWANCE: Duration = Duration::from_secs(30 * 60);
-
-pub(super) struct Runner<'a> {
-    pub context: &'a Context<'a>,
-    pub outputs: Outputs,
-    pub transfers: Transfers,
-    pub snapshot: OnceLock<Snapshot>,
-    /// When the run began, as a part of a file name.
-    pub stamp: String,
-}
-
-impl<'a> Runner<'a> {
-    pub fn new(context: &'a Context<'a>, snapshot: Option<Snapshot>) -> Self {
-        Self {
-            context,
-            outputs: Outputs::new(context.cluster),
-            transfers: Transfers::default(),
-            snapshot: snapshot.map(OnceLock::from).unwrap_or_default(),
-            stamp: humantime::format_rfc3339_millis(SystemTime::now())
-                .to_string()
-                .replace(['-', ':'], ""),
-        }
-    }
-
+impl Runner<'_> {
     /// Returns what the step printed.
     pub async fn run(&self, step: &Step) -> Result<String> {
         let host = step.host.as_deref().unwrap_or_default();
@@ -161,50 +131,6 @@ impl<'a> Runner<'a> {
             Operation::DeleteObjects(ids) => Prepared::Objects(self.deletable(host, ids).await?),
             _ => Prepared::Nothing,
         })
-    }
-
-    /// What a script prints.
-    pub async fn ask(&self, host: &str, script: &Script) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.execute(host, script).await?.stdout).into_owned())
-    }
-
-    /// Makes the script use the `etcdctl` or `etcdutl` that this run is about to install, as the one in
-    /// place may be damaged or missing.
-    pub fn prefer_staged<'s>(
-        &self,
-        script: &'s mut Script,
-        host: &str,
-        tool: &str,
-    ) -> &'s mut Script {
-        let path = format!("{}/{tool}", self.context.cluster.paths.bin_dir);
-        match self.transfers.staged(host, &path) {
-            Some(digest) => {
-                script.code(&format!("{tool}=$(prefer_staged {} {digest})", quote(&path)))
-            }
-            None => script,
-        }
-    }
-
-    async fn read(&self, host: &str, path: &str) -> Result<String> {
-        let mut script = Script::default();
-        script.call("cat", [path]);
-        String::from_utf8(self.execute(host, &script).await?.stdout)
-            .with_context(|| format!("reading {path}"))
-    }
-
-    /// The start of every script that changes `host`.
-    pub fn script(&self, host: &str) -> Script {
-        let cluster = self.context.cluster;
-        Script::for_node(cluster, &cluster.nodes[host], OPERATIONS)
-    }
-
-    pub async fn execute(&self, host: &str, script: &Script) -> Result<Output> {
-        // A step waits a few times at most, its undo included.
-        let cluster = self.context.cluster;
-        let drain = cluster.draining.eviction.as_ref().map_or(Duration::ZERO, |it| it.timeout);
-        let deadline = WORK_ALLOWANCE + 6 * cluster.health_timeout + drain;
-        let guarded = self.context.lock.guard(script.as_str());
-        succeeded(self.context.fleet.connections[host].run(&guarded, deadline).await?)
     }
 }
 

@@ -3,48 +3,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::step::{Runner, WORK_ALLOWANCE};
+use super::runner::{Runner, WORK_ALLOWANCE};
+use super::staging::Programs;
 use crate::artifacts::{Cached, redact};
-use crate::base::digest::Digest;
 use crate::desired::{Binaries, Placement};
 use crate::model::Artifact;
 use crate::remote::scripts;
 use crate::remote::{self, Script, succeeded};
-
-/// Digests by path on a node.
-type Programs = BTreeMap<String, Digest>;
-
-#[derive(Default)]
-pub(super) struct Transfers(Mutex<Done>);
-
-/// By node, and by download or source.
-#[derive(Default)]
-struct Done {
-    fetched: BTreeSet<(String, Digest)>,
-    staged: BTreeMap<(String, Digest), Programs>,
-}
-
-impl Transfers {
-    pub fn programs(&self, host: &str, binaries: &Binaries) -> Result<Programs> {
-        let programs = self.done().staged.get(&(host.into(), binaries.source())).cloned();
-        programs.with_context(|| format!("no earlier step uploaded {}", binaries.name))
-    }
-
-    /// The digest of what this run has uploaded for a path.
-    pub fn staged(&self, host: &str, path: &str) -> Option<Digest> {
-        let done = self.done();
-        let mut uploads = done.staged.iter().filter(|((node, _), _)| node == host);
-        uploads.find_map(|(_, programs)| programs.get(path).copied())
-    }
-
-    fn done(&self) -> MutexGuard<'_, Done> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
 
 impl Runner<'_> {
     /// `host` is empty for the operator's machine.
