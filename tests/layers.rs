@@ -27,7 +27,11 @@ const LAYERS: [&str; 14] = [
 ];
 
 /// Files of one directory that import each other, with the reason why no moved type ends that.
-const ALLOWED_CYCLES: &[&str] = &[];
+const ALLOWED_CYCLES: &[&str] = &[
+    // Mutual recursion: the engine renders a variable in a scope, whose template looks names up
+    // through the views, which ask the engine to render those.
+    "inventory/jinja/engine inventory/jinja/scope inventory/jinja/views",
+];
 
 /// The code of a file, without comments and unit tests.
 struct Source {

@@ -5,6 +5,7 @@ pub mod addons;
 mod component;
 mod context;
 mod credentials;
+mod declaration;
 pub mod gates;
 mod kube_vip;
 pub mod kubeadm;

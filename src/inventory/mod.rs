@@ -14,6 +14,7 @@ mod loader;
 mod pattern;
 mod precedence;
 mod raw;
+mod resolved;
 mod syntax;
 mod tree;
 mod var_folder;
@@ -33,8 +34,9 @@ use self::loader::Loader;
 pub use self::loader::expand_home;
 use self::precedence::Profile;
 pub use self::raw::Raw;
+pub use self::resolved::{EvalError, Resolved};
 use self::var_folder::VarFolder;
-pub use self::variables::{EvalError, Resolved, Variables};
+pub use self::variables::Variables;
 pub use self::vault::VaultPasswords;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 

@@ -7,29 +7,12 @@ use serde_json::{Map, Value};
 
 use super::Inventory;
 use super::jinja::Engine;
-use crate::base::diagnostic::{Diagnostic, Origin};
+use super::resolved::{EvalError, Resolved};
+use crate::base::diagnostic::Origin;
 
 /// Lazy, memoising evaluation: a variable that nobody asks for cannot fail. Nothing is ever written.
 #[derive(Clone)]
 pub struct Variables(Arc<Engine>);
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Resolved {
-    pub value: Value,
-    /// `None` for a default or a fact.
-    pub origin: Option<Origin>,
-    /// A number's source text, so that `1.30` is never taken as 1.3.
-    pub written: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum EvalError {
-    /// The value depends on an `ansible_*` fact that the host does not have (yet).
-    #[error(transparent)]
-    NeedsFacts(Diagnostic),
-    #[error(transparent)]
-    Invalid(Diagnostic),
-}
 
 impl Variables {
     /// `defaults` lie below everything and may hold Jinja. `facts` are each host's `ansible_*` facts.

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
+pub(super) use super::kubectl::new_script;
 use super::probing::Report;
 use super::replies::{Lists, Reply};
 use super::{Question, asking, kinds};
@@ -14,10 +15,9 @@ use crate::desired::{Desired, gates};
 use crate::k8s::object::{self, ObjectId, items};
 use crate::k8s::pki::{SERVING_SIGNER, ServingRequest};
 use crate::model::switch::{self, Progress};
-use crate::model::{Cluster, Facts, Node, Probe};
+use crate::model::{Facts, Node, Probe};
 use crate::remote::Script;
 use crate::remote::fleet::Fleet;
-use crate::remote::scripts;
 use crate::state::{ApiState, NodeObject};
 
 /// A large cluster takes long to list.
@@ -47,12 +47,6 @@ fn with_switch(mut state: ApiState) -> Result<ApiState> {
     let note = state.objects.get(&object::config_map_id(switch::NOTE));
     state.switch = note.map(Progress::of).transpose()?;
     Ok(state)
-}
-
-pub(super) fn new_script(cluster: &Cluster, node: &Node) -> Script {
-    let mut script = Script::for_node(cluster, node, scripts::PROBE_FRAMING);
-    script.code(scripts::API_PROBES);
-    script
 }
 
 struct Inquiry<'a> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 
-use super::api::new_script;
+use super::kubectl::new_script;
 use super::replies::Lists;
 use crate::k8s::object::{ObjectId, items};
 use crate::model::{Cluster, Node};

@@ -9,6 +9,7 @@ mod asking;
 pub mod discovery;
 mod facts;
 pub(crate) mod kinds;
+mod kubectl;
 mod logs;
 mod node;
 pub mod preflight;

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::format::VERSION;
-use super::{Index, Member};
+use super::{Index, Member, VERSION};
 use crate::artifacts::{self, Cache, Cached, Error, Registries};
 use crate::base::digest::Digest;
 use crate::model::{Artifact, Needs};

@@ -8,12 +8,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Contents, Index, OfflineBundle};
+use super::{Contents, Index, OfflineBundle, VERSION};
 use crate::artifacts::{Extent, Packed, hash};
 use crate::base::archive::{BLOCK, END, Layout, follows, padding};
 use crate::base::digest::Digest;
-
-pub const VERSION: u32 = 1;
 
 const LAYOUT: Layout = Layout { noun: "bundle", index: "index-", version: VERSION, mode: 0o644 };
 

@@ -14,6 +14,8 @@ use crate::artifacts::Packed;
 use crate::base::digest::Digest;
 use crate::model::{Architecture, Published};
 
+const VERSION: u32 = 1;
+
 /// A bundle of which every byte has been checked.
 #[derive(Debug)]
 pub struct OfflineBundle {

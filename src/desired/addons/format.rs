@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
 use crate::base::digest::Digest;
-pub(super) use crate::desired::roles::Entry;
+pub(super) use crate::desired::declaration::Entry;
 
 pub const VERSION: u32 = 1;
 

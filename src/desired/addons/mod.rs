@@ -150,7 +150,8 @@ impl Catalog {
 
 impl Declaration {
     fn read(path: Arc<Path>, text: &str, is_built_in: bool) -> Result<Self, Diagnostic> {
-        let (name, file): (_, AddonFile) = super::roles::parse(&path, text, "add-on", FORMAT_HINT)?;
+        let (name, file): (_, AddonFile) =
+            super::declaration::parse(&path, text, "add-on", FORMAT_HINT)?;
         let declaration = Self { name, path, is_built_in, file };
         let AddonFile { version, sources, objects, patches, values, .. } = &declaration.file;
         if let Some(version) = version.filter(|version| *version != format::VERSION) {

@@ -5,12 +5,13 @@ use minijinja::{Environment, Value, context};
 use serde_json::Value as Json;
 
 use super::Definition;
-use super::format::{Declaration, Entry, timeout_seconds};
+use super::format::{Declaration, timeout_seconds};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::secret;
 use crate::base::shell::quote;
 use crate::base::text::Text;
 use crate::desired::context::Shared;
+use crate::desired::declaration::{Entry, is_name};
 use crate::desired::{Binaries, Command, File, Mode, Placement, Pod, Resource, Role, Service};
 use crate::model::Machine;
 
@@ -273,14 +274,6 @@ impl Expansion<'_> {
         ensure!(!value.is_undefined(), "`{expression}` is undefined");
         Ok(value)
     }
-}
-
-/// Such a name is one plain word to a shell, and no program takes it for an option.
-pub(super) fn is_name(text: &str) -> bool {
-    text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '_')
-        && text
-            .chars()
-            .all(|character| character.is_ascii_alphanumeric() || "._-+@:".contains(character))
 }
 
 fn without_nul(file: &str, content: String) -> Result<Text> {

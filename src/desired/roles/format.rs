@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
 use crate::desired::Rollout;
+use crate::desired::declaration::Entry;
 
 pub const VERSION: u32 = 1;
 
@@ -26,16 +27,6 @@ pub struct RoleFile {
     #[serde(default)]
     pub vars: Map<String, Value>,
     pub resources: Vec<Spanned<Entry>>,
-}
-
-#[derive(Deserialize)]
-pub struct Entry {
-    pub when: Option<String>,
-    /// An expression; the entry stands once for each `item` of its value.
-    pub each: Option<String>,
-    /// Parsed before any template is filled in, so that a value can never add a key.
-    #[serde(flatten)]
-    pub fields: Map<String, Value>,
 }
 
 /// Each kind is named by its first field.

@@ -15,10 +15,10 @@ use petgraph::Graph;
 use serde_json::Map;
 
 pub(crate) use self::built_in::BuiltInRole;
-pub(super) use self::format::Entry;
 use self::format::{Declaration, RoleFile};
 use super::addons::{Addon, Catalog};
 use super::context::Shared;
+use super::declaration::{Entry, parse};
 use super::{Role, template};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::base::digest::Digest;
@@ -148,31 +148,6 @@ fn files<'a>(
         )
     });
     own.chain(user.iter().map(|(path, text)| (path.clone(), text.as_str(), false)))
-}
-
-/// The name and the content of a role or an add-on.
-pub(super) fn parse<T: serde::de::DeserializeOwned>(
-    path: &Arc<Path>,
-    text: &str,
-    what: &str,
-    hint: &str,
-) -> Result<(String, T), Diagnostic> {
-    let at = |line| Origin::File { path: path.clone(), line };
-    let file = serde_saphyr::from_str(text).map_err(|error| {
-        let line = error.location().map_or(0, |location| location.line() as u32);
-        Diagnostic::error(format!("this is no {what}: {}", error.without_snippet()))
-            .at(at(line))
-            .hint(hint)
-    })?;
-    let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    if !expansion::is_name(&name) {
-        return Err(Diagnostic::error(format!(
-            "the {what}'s name must be made of letters, digits and `._-`"
-        ))
-        .at(at(0))
-        .hint("rename the file"));
-    }
-    Ok((name, file))
 }
 
 impl Definition {

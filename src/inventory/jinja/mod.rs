@@ -6,6 +6,7 @@ mod lookups;
 mod python;
 mod rewrite;
 mod scope;
+mod shallow;
 mod views;
 
 use minijinja::syntax::SyntaxConfig;
@@ -61,7 +62,7 @@ fn environment() -> Environment<'static> {
             value
         }
     });
-    environment.add_function(rewrite::SHALLOW, python::shallow);
+    environment.add_function(rewrite::SHALLOW, shallow::shallow);
     environment.add_test(rewrite::UNSET, minijinja::tests::is_undefined);
     environment.set_unknown_method_callback(python::method);
     filters::register(&mut environment);

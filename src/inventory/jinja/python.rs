@@ -4,7 +4,7 @@ use minijinja::value::{ValueKind, from_args};
 use minijinja::{Error, ErrorKind, State, Value};
 use serde_json::Value as Json;
 
-use super::{OMIT, invalid, views};
+use super::{OMIT, invalid};
 use crate::inventory::limits;
 
 /// Plain data, without anything lazy or undefined inside.
@@ -52,29 +52,7 @@ pub fn items(value: &Value) -> Result<Vec<Value>, Error> {
     if items.len() > MOST { Err(too_large()) } else { Ok(items) }
 }
 
-/// Checks what `{% set %}` assigns: a loop could nest a value until dropping it overflows the stack.
-pub fn shallow(state: &State, value: Value) -> Result<Value, Error> {
-    fn check(state: &State, value: Value, depth: usize) -> Result<Value, Error> {
-        if !matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable | ValueKind::Map)
-            || views::is_lazy(&value)
-        {
-            return Ok(value);
-        }
-        if depth > limits::NESTING {
-            return Err(too_deep());
-        }
-        let items = items(&value)?;
-        state.consume_fuel(1 + items.len() as u64 / 8)?;
-        if value.kind() != ValueKind::Map {
-            return items.into_iter().map(|item| check(state, item, depth + 1)).collect();
-        }
-        items.iter().try_for_each(|key| check(state, value.get_item(key)?, depth + 1).map(drop))?;
-        Ok(value)
-    }
-    check(state, value, 0)
-}
-
-fn too_deep() -> Error {
+pub fn too_deep() -> Error {
     invalid(format!("the value is nested deeper than the limit of {}", limits::NESTING))
 }
 

@@ -5,6 +5,7 @@
 
 mod changes;
 mod clocks;
+mod examination;
 mod examine;
 mod identities;
 mod machine;
@@ -16,8 +17,9 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
+pub use examination::Examination;
+pub use examine::examine;
 pub(crate) use examine::examine_each;
-pub use examine::{Examination, examine};
 pub use ports::{Dial, dials};
 pub use registries::RegistryProbe;
 pub(crate) use registries::probe_registries;
