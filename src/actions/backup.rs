@@ -1,9 +1,15 @@
-//! Gathers a backup from the nodes.
+//! `bootstrap backup`
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use secrecy::SecretString;
 
+use super::common::outcome::Outcome;
+use super::common::project::Project;
+use super::common::session::Session;
+use super::common::ui::Ui;
 use crate::artifacts::backup::file::LAYOUT;
 use crate::artifacts::backup::{Backup, Snapshot};
 use crate::base::diagnostic::Diagnostic;
@@ -19,7 +25,27 @@ use crate::remote::scripts::OPERATIONS;
 use crate::remote::{self, Script, ssh, waiting};
 use crate::state::{NodeState, Part, Survey};
 
-const DEADLINE: Duration = Duration::from_secs(30 * 60);
+const TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+/// Writes one file from which [`restore`](super::restore()) can rebuild the cluster: a snapshot of
+/// etcd, the keys and the versions. It takes no lock and contacts no worker.
+///
+/// Without a `password` the file is not encrypted, and it holds every key and Secret.
+pub async fn backup(
+    project: &Project,
+    path: &Path,
+    password: Option<&SecretString>,
+    ui: &dyn Ui,
+) -> Result<(Backup, Outcome)> {
+    let session = Session::open_to_control_plane(project, ui).await?;
+    let take = async {
+        let survey = session.survey_data().await?;
+        anyhow::Ok((take_unlocked(&survey, &session.fleet()).await?, Outcome::of(&survey)))
+    };
+    let (backup, outcome) = ui.interrupt()?.or_abandon(take).await??;
+    backup.write(path, password)?;
+    Ok((backup, outcome))
+}
 
 /// As [`take_unlocked`]. A backup has no need of the lock.
 pub async fn take(survey: &Survey, fleet: &Fleet, _lock: &Lock) -> Result<Backup> {
@@ -61,7 +87,7 @@ async fn fetch_from(cluster: &Cluster, fleet: &Fleet, member: &str) -> Result<Sn
     let mut script = Script::for_node(cluster, &cluster.nodes[member], OPERATIONS);
     // Those of runs that were cut off while etcdctl was still writing.
     script.code(r#"find "$state_dir" -maxdepth 1 -name 'outgoing*.db*' -mmin +1440 -delete"#);
-    remote::succeeded(node.run(script.call("save_snapshot", [&path]).as_str(), DEADLINE).await?)?;
+    remote::succeeded(node.run(script.call("save_snapshot", [&path]).as_str(), TIMEOUT).await?)?;
     let snapshot = Snapshot::fetch(node, &path).await;
     keeper.say("done").await;
     keeper.hear().await?;

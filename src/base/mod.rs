@@ -7,3 +7,5 @@ pub(crate) mod encoding;
 pub(crate) mod secret;
 pub mod shell;
 pub mod text;
+
+pub(crate) use indicatif::HumanBytes;

@@ -8,7 +8,8 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use secrecy::SecretString;
 
-use super::output::{self, redact};
+use super::output;
+use crate::actions::Access;
 use crate::base::encoding::{self, NotText};
 use crate::remote::ssh;
 use crate::spec::Login;
@@ -60,13 +61,6 @@ pub struct AccessArgs {
     accept_new_host_keys: bool,
 }
 
-/// The options, with the passwords read.
-pub struct Access {
-    pub login: Login,
-    pub options: ssh::Options,
-    pub arguments: ssh::Arguments,
-}
-
 impl AccessArgs {
     pub fn resolve(&self) -> Result<Access> {
         let password = read_password("SSH", self.ask_pass, &self.connection_password_file)?;
@@ -75,7 +69,6 @@ impl AccessArgs {
             // In Ansible an empty answer means "the same".
             sudo = sudo.or_else(|| password.clone());
         }
-        redact::learn(password.iter().chain(&sudo).cloned());
         let unchecked = env::var("ANSIBLE_HOST_KEY_CHECKING").is_ok_and(|flag| {
             ["false", "no", "off", "0", "n", "f"].contains(&flag.trim().to_lowercase().as_str())
         });

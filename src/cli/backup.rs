@@ -1,4 +1,4 @@
-//! `bootstrap backup`: one file from which the cluster can be built again.
+//! `bootstrap backup`
 
 use std::path::PathBuf;
 
@@ -6,14 +6,11 @@ use anyhow::Result;
 use indicatif::HumanBytes;
 use secrecy::SecretString;
 
-use super::access::{self, AccessArgs};
+use super::access;
 use super::exit::Exit;
-use super::interrupt::Interrupt;
+use super::options::ClusterArgs;
 use super::output::{self, Page, Tone};
-use super::project::Project;
-use super::session::{self, Session};
-use super::source::SourceArgs;
-use crate::actions::backup;
+use crate::actions;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,9 +21,7 @@ pub struct Args {
     #[command(flatten)]
     password: PasswordArgs,
     #[command(flatten)]
-    source: SourceArgs,
-    #[command(flatten)]
-    access: AccessArgs,
+    cluster: ClusterArgs,
 }
 
 #[derive(clap::Args)]
@@ -44,14 +39,9 @@ impl PasswordArgs {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let password = args.password.read()?;
-    let project = Project::open(&args.source)?;
-    let session = Session::open_to_control_plane("backup", project, &args.access).await?;
-    let take = async {
-        let survey = session.survey_data().await?;
-        anyhow::Ok((backup::take_unlocked(&survey, &session.fleet()).await?, survey))
-    };
-    let (backup, survey) = Interrupt::listen()?.or_abandon(take).await??;
-    backup.write(&args.out, password.as_ref())?;
+    let (project, terminal) = args.cluster.open("backup", None)?;
+    let (backup, outcome) =
+        actions::backup(&project, &args.out, password.as_ref(), &terminal).await?;
     let index = &backup.index;
     let line = format!(
         "Wrote {}: {} of data from etcd {}, and the keys of Kubernetes {}.",
@@ -65,5 +55,5 @@ pub async fn run(args: Args) -> Result<Exit> {
         let text = "It is not encrypted, and holds every key and Secret; see --password-file.";
         output::say(&Page::of(Tone::Caution, text));
     }
-    Ok(session::reach(&survey))
+    Ok(outcome.into())
 }

@@ -3,16 +3,12 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::access::AccessArgs;
 use super::exit::Exit;
+use super::options::{ClusterArgs, RunArgs, ScopeArgs};
 use super::output::words::count;
 use super::output::{self, Page, Tone};
-use super::project::Project;
-use super::run::{Run, RunArgs};
-use super::scope::ScopeArgs;
-use super::session::{self, Proposal, Session};
-use super::source::SourceArgs;
 use super::status;
+use crate::actions;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -33,9 +29,7 @@ pub struct CheckArgs {
     detailed_exitcode: bool,
 
     #[command(flatten)]
-    source: SourceArgs,
-    #[command(flatten)]
-    access: AccessArgs,
+    cluster: ClusterArgs,
 }
 
 #[derive(clap::Args)]
@@ -45,9 +39,7 @@ pub struct RenewArgs {
     #[command(flatten)]
     scope: ScopeArgs,
     #[command(flatten)]
-    source: SourceArgs,
-    #[command(flatten)]
-    access: AccessArgs,
+    cluster: ClusterArgs,
 }
 
 pub async fn run(command: Command) -> Result<Exit> {
@@ -58,10 +50,8 @@ pub async fn run(command: Command) -> Result<Exit> {
 }
 
 async fn check(args: CheckArgs) -> Result<Exit> {
-    let session = Session::open("certs", Project::open(&args.source)?, &args.access).await?;
-    let survey = session.survey().await?;
-    let certificates = status::certificates(&survey);
-    anyhow::ensure!(!certificates.is_empty(), "no node that answers has a certificate");
+    let (project, terminal) = args.cluster.open("certs", None)?;
+    let (certificates, outcome) = actions::check_certs(&project, &terminal).await?;
     let due = certificates.iter().filter(|it| it.days_left < status::EXPIRY_WARNING_DAYS).count();
     if args.json {
         output::print(&output::json(&json!({ "version": 1, "certificates": certificates })))?;
@@ -80,19 +70,11 @@ async fn check(args: CheckArgs) -> Result<Exit> {
         }
         output::show(&page)?;
     }
-    Ok(session::reach(&survey).max(Exit::Pending.when(args.detailed_exitcode && due > 0)))
+    Ok(Exit::Pending.when(args.detailed_exitcode && due > 0).max(outcome.into()))
 }
 
 async fn renew(args: RenewArgs) -> Result<Exit> {
-    let project = Project::open(&args.source)?;
-    let selection = args.scope.select(&project.inventory)?;
-    let session = Session::open("certs", project, &args.access).await?;
-    let body = async |run: &Run<'_>| {
-        let mut survey = run.survey().await?;
-        anyhow::ensure!(survey.observed.has_served(), "there is no cluster; run `bootstrap apply`");
-        survey.desired.cluster.certificates.renew_now = true;
-        let proposal = Proposal::new(&survey, &selection.scope(&survey.desired.cluster)?)?;
-        Ok(run.carry_out(&survey, proposal.logged()).await?.exit)
-    };
-    args.run.locked("certs renew", &session, body).await
+    let (project, options, terminal) = args.run.open("certs", &args.cluster, None)?;
+    let selection = args.scope.select(&project)?;
+    Ok(actions::renew_certs(&project, &selection, &options, &terminal).await?.into())
 }

@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use super::session::NobodyAnswers;
+use crate::actions::Outcome;
+use crate::actions::common::session::NoHostReachable;
 use crate::remote::lock::LockError;
 use crate::remote::ssh;
 
@@ -26,7 +27,11 @@ impl Exit {
             Some(LockError::Ssh(error)) => error.is_unreachable(),
             _ => error.downcast_ref().is_some_and(ssh::Error::is_unreachable),
         };
-        if is_unreachable || error.is::<NobodyAnswers>() { Self::Unreachable } else { Self::Error }
+        if is_unreachable || error.is::<NoHostReachable>() {
+            Self::Unreachable
+        } else {
+            Self::Error
+        }
     }
 
     pub fn when(self, condition: bool) -> Self {
@@ -40,6 +45,16 @@ impl Exit {
             Self::Pending => 2,
             Self::Unhealthy => 3,
             Self::Unreachable => 4,
+        }
+    }
+}
+
+impl From<Outcome> for Exit {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Success => Self::Success,
+            Outcome::Unreachable => Self::Unreachable,
+            Outcome::Failed => Self::Error,
         }
     }
 }

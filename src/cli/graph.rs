@@ -2,14 +2,11 @@
 
 use anyhow::Result;
 
-use super::access::AccessArgs;
 use super::exit::Exit;
-use super::output;
-use super::project::Project;
+use super::options::{ClusterArgs, ScopeArgs};
 use super::review::diagram::Format;
-use super::scope::ScopeArgs;
-use super::session::{self, Proposal, Session};
-use super::source::SourceArgs;
+use super::{output, terminal};
+use crate::actions;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,17 +17,12 @@ pub struct Args {
     #[command(flatten)]
     scope: ScopeArgs,
     #[command(flatten)]
-    source: SourceArgs,
-    #[command(flatten)]
-    access: AccessArgs,
+    cluster: ClusterArgs,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let project = Project::open(&args.source)?;
-    let selection = args.scope.select(&project.inventory)?;
-    let session = Session::open("graph", project, &args.access).await?;
-    let survey = session.survey().await?;
-    let proposal = Proposal::new(&survey, &selection.scope(&survey.desired.cluster)?)?.logged();
-    output::print(&proposal.review.diagram(args.format))?;
-    Ok(session::reach(&survey))
+    let (project, terminal) = args.cluster.open("graph", None)?;
+    let planned = actions::plan(&project, &args.scope.select(&project)?, &terminal).await?;
+    output::print(&terminal::logged_review(planned.proposal()).diagram(args.format))?;
+    Ok(planned.outcome().into())
 }

@@ -1,16 +1,14 @@
 //! `bootstrap kubeconfig`: an admin's credentials. The one output that is not redacted.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 
-use super::access::AccessArgs;
 use super::exit::Exit;
-use super::output::{self, Page, Tone};
-use super::project::Project;
-use super::session::{self, Session};
-use super::source::SourceArgs;
+use super::options::ClusterArgs;
+use super::output;
+use crate::actions;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,26 +17,15 @@ pub struct Args {
     out: Option<PathBuf>,
 
     #[command(flatten)]
-    source: SourceArgs,
-    #[command(flatten)]
-    access: AccessArgs,
+    cluster: ClusterArgs,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let project = Project::open(&args.source)?;
-    let session = Session::open_to_control_plane("kubeconfig", project, &args.access).await?;
-    let survey = session.survey_data().await?;
-    let config = survey.admin_kubeconfig()?;
+    let (project, terminal) = args.cluster.open("kubeconfig", None)?;
+    let (config, outcome) = actions::kubeconfig(&project, &terminal).await?;
     match &args.out {
-        Some(path) => save(&config, path)?,
+        Some(path) => actions::kubeconfig::save(&config, path, &terminal)?,
         None => output::print(config.expose_secret())?,
     }
-    Ok(session::reach(&survey))
-}
-
-pub fn save(config: &SecretString, path: &Path) -> Result<()> {
-    if output::write_private(path, config.expose_secret())? {
-        output::say(&Page::of(Tone::Plain, format!("Wrote a kubeconfig to {}.", path.display())));
-    }
-    Ok(())
+    Ok(outcome.into())
 }

@@ -4,10 +4,10 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::CommandFactory;
+use clap::Command;
 use clap_complete::Shell;
 
-use super::{Cli, output};
+use super::output;
 
 #[derive(clap::Args)]
 pub struct CompletionsArgs {
@@ -21,19 +21,19 @@ pub struct ManArgs {
     out: Option<PathBuf>,
 }
 
-pub fn completions(CompletionsArgs { shell }: CompletionsArgs) -> Result<()> {
+pub fn completions(CompletionsArgs { shell }: CompletionsArgs, mut command: Command) -> Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "bootstrap", &mut script);
+    clap_complete::generate(shell, &mut command, "bootstrap", &mut script);
     output::print(&String::from_utf8(script)?)
 }
 
-pub fn man(ManArgs { out }: ManArgs) -> Result<()> {
-    let Some(folder) = out else {
+pub fn man(ManArgs { out }: ManArgs, command: Command) -> Result<()> {
+    let Some(directory) = out else {
         let mut page = Vec::new();
-        clap_mangen::Man::new(Cli::command()).render(&mut page)?;
+        clap_mangen::Man::new(command).render(&mut page)?;
         return output::print(&String::from_utf8(page)?);
     };
-    fs::create_dir_all(&folder)
-        .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
-        .with_context(|| format!("cannot write to {}", folder.display()))
+    fs::create_dir_all(&directory)
+        .and_then(|()| clap_mangen::generate_to(command, &directory))
+        .with_context(|| format!("cannot write to {}", directory.display()))
 }

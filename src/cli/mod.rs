@@ -1,8 +1,7 @@
-//! The command line: one file a command. See `docs/commands.md`.
+//! The command line: clap and rendering, one file a command. See `docs/commands.md`.
 //!
-//! A command that connects makes an `access` from its options, loads a `project` and opens a
-//! `session`. Plans are shown by `review` and carried out by a `run`. All text leaves through
-//! `output`.
+//! A command turns its `options` into a call of [`crate::actions`], which asks and reports through
+//! the `terminal`. Plans are rendered by `review`. All text leaves through `output`.
 
 mod access;
 mod adopt;
@@ -11,32 +10,28 @@ mod backup;
 mod bundle;
 mod certs;
 mod cni;
-mod execution;
 mod exit;
 mod graph;
 mod init;
-mod interrupt;
 mod inventory;
 mod kubeconfig;
 mod lifecycle;
 mod logs;
 mod manual;
+mod options;
 mod output;
 mod plan;
 mod progress;
-mod project;
-mod replace_member;
 mod restore;
 mod review;
-mod roles;
 mod rollback;
-mod run;
 mod schema;
-mod scope;
-mod session;
+mod signals;
 mod source;
 mod status;
+mod summary;
 mod support;
+mod terminal;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -46,7 +41,7 @@ mod watch;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{ArgAction, Parser, Subcommand};
+use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 
 use exit::Exit;
 
@@ -96,7 +91,7 @@ enum Command {
     /// Drain nodes, take them out of the cluster, and wipe them
     RemoveNode(lifecycle::RemoveArgs),
     /// Replace an etcd member whose data is corrupt
-    ReplaceMember(replace_member::Args),
+    ReplaceMember(lifecycle::ReplaceArgs),
     /// Wipe every machine of the inventory
     Reset(lifecycle::Args),
     /// Drain and reboot the machines in turn
@@ -140,8 +135,10 @@ impl Command {
     fn run(self) -> Result<Exit> {
         match self {
             Self::Init(args) => init::run(args).map(|()| Exit::Success),
-            Self::Completions(args) => manual::completions(args).map(|()| Exit::Success),
-            Self::Man(args) => manual::man(args).map(|()| Exit::Success),
+            Self::Completions(args) => {
+                manual::completions(args, Cli::command()).map(|()| Exit::Success)
+            }
+            Self::Man(args) => manual::man(args, Cli::command()).map(|()| Exit::Success),
             Self::Validate(args) => validate::run(args).map(|()| Exit::Success),
             Self::Inventory(args) => inventory::run(args).map(|()| Exit::Success),
             Self::Schema(args) => schema::run(args).map(|()| Exit::Success),
@@ -150,7 +147,7 @@ impl Command {
             Self::Status(args) => block_on(status::run(args)),
             Self::Logs(args) => block_on(logs::run(args)),
             Self::Support(args) => block_on(support::run(args)),
-            Self::ReplaceMember(args) => block_on(replace_member::run(args)),
+            Self::ReplaceMember(args) => block_on(lifecycle::replace_member(args)),
             Self::Watch(args) => block_on(watch::run(args)),
             Self::RemoveNode(args) => block_on(lifecycle::remove_node(args)),
             Self::Reset(args) => block_on(lifecycle::reset(args)),

@@ -1,17 +1,14 @@
 //! `bootstrap plan`: what an apply would change.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::access::AccessArgs;
 use super::exit::Exit;
+use super::options::{BundleArgs, ClusterArgs, ScopeArgs};
 use super::output::{self, Page, Tone};
-use super::project::Project;
-use super::review::Saved;
-use super::scope::ScopeArgs;
-use super::session::{self, Proposal, Session};
-use super::source::SourceArgs;
+use super::terminal;
+use crate::actions;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,40 +28,31 @@ pub struct Args {
     #[arg(short = 'D', long)]
     diff: bool,
 
-    /// Take every program and image from what `bundle` wrote
-    #[arg(long, value_name = "FILE")]
-    bundle: Option<PathBuf>,
-
+    #[command(flatten)]
+    bundle: BundleArgs,
     #[command(flatten)]
     scope: ScopeArgs,
     #[command(flatten)]
-    source: SourceArgs,
-    #[command(flatten)]
-    access: AccessArgs,
+    cluster: ClusterArgs,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let project = Project::open(&args.source)?.with_bundle(args.bundle.as_deref())?;
-    let selection = args.scope.select(&project.inventory)?;
-    let session = Session::open("plan", project, &args.access).await?;
-    let survey = session.survey().await?;
-    let cluster = &survey.desired.cluster;
-    let scope = selection.scope(cluster)?;
-    let proposal = Proposal::new(&survey, &scope)?.logged();
+    let (project, terminal) = args.cluster.open("plan", args.bundle.path())?;
+    let planned = actions::plan(&project, &args.scope.select(&project)?, &terminal).await?;
+    let review = terminal::logged_review(planned.proposal());
 
     if args.json {
-        output::print(&output::json(&proposal.review))?;
+        output::print(&output::json(&review))?;
     } else {
-        proposal.show(args.diff)?;
+        terminal::show(&review, args.diff)?;
     }
     if let Some(path) = &args.out {
-        let saved = Saved::new(&proposal.plan, cluster.digest, &session.project.paths, &scope)?;
-        saved.write(&proposal.review, path)?;
-        let quote = |path: &PathBuf| shell_words::quote(&path.to_string_lossy()).into_owned();
-        let bundle = args.bundle.as_ref().map(|path| format!(" --bundle {}", quote(path)));
+        planned.to_saved()?.write_with(&review, path)?;
+        let quote = |path: &Path| shell_words::quote(&path.to_string_lossy()).into_owned();
+        let bundle = args.bundle.path().map(|path| format!(" --bundle {}", quote(path)));
         let file = quote(path) + &bundle.unwrap_or_default();
         output::say(&Page::of(Tone::Plain, format!("Saved. Run `bootstrap apply --plan {file}`.")));
     }
-    let pending = Exit::Pending.when(args.detailed_exitcode && proposal.review.is_pending());
-    Ok(session::reach(&survey).max(pending))
+    let pending = Exit::Pending.when(args.detailed_exitcode && review.is_pending());
+    Ok(pending.max(planned.outcome().into()))
 }

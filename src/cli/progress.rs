@@ -15,21 +15,20 @@ use crate::plan::{Plan, StepId};
 const MOST_LINES: usize = 20;
 const TICK: Duration = Duration::from_millis(120);
 
-pub struct Progress<'a> {
-    plan: &'a Plan,
-    board: Option<Board<'a>>,
+pub struct Progress {
+    board: Option<Board>,
 }
 
-impl<'a> Progress<'a> {
-    pub fn new(plan: &'a Plan) -> Self {
-        Self { plan, board: (!BARS.is_hidden()).then(|| Board::new(plan)) }
+impl Progress {
+    pub fn new(plan: &Plan) -> Self {
+        Self { board: (!BARS.is_hidden()).then(|| Board::new(plan)) }
     }
 
-    pub fn observe(&mut self, event: &Event) {
+    pub fn observe(&mut self, plan: &Plan, event: &Event) {
         match event {
-            Event::Started(id) => tracing::info!("started {}", self.plan.graph[*id].label()),
+            Event::Started(id) => tracing::info!("started {}", plan.graph[*id].label()),
             Event::Finished { step, outcome } => {
-                let label = self.plan.graph[*step].label();
+                let label = plan.graph[*step].label();
                 match (outcome, &self.board) {
                     (Outcome::Done { .. }, Some(_)) => log::write(&describe(&label, outcome)),
                     _ => output::say(&describe(&label, outcome)),
@@ -42,7 +41,7 @@ impl<'a> Progress<'a> {
             }
         }
         if let Some(board) = &mut self.board {
-            board.observe(self.plan, event);
+            board.observe(plan, event);
         }
     }
 }
@@ -60,9 +59,9 @@ fn describe(label: &str, outcome: &Outcome) -> Page {
     }
 }
 
-struct Board<'a> {
+struct Board {
     total: ProgressBar,
-    rows: BTreeMap<Option<&'a str>, Row>,
+    rows: BTreeMap<Option<String>, Row>,
     style: ProgressStyle,
 }
 
@@ -75,13 +74,13 @@ struct Row {
     bar: Option<ProgressBar>,
 }
 
-impl<'a> Board<'a> {
-    fn new(plan: &'a Plan) -> Self {
+impl Board {
+    fn new(plan: &Plan) -> Self {
         let mut rows = BTreeMap::<_, Row>::new();
         for (_, step) in plan.steps() {
-            rows.entry(step.subject.as_deref()).or_default().steps += 1;
+            rows.entry(step.subject.clone()).or_default().steps += 1;
         }
-        let width = rows.keys().map(|node| name(*node).len()).max().unwrap_or_default();
+        let width = rows.keys().map(|node| name(node.as_deref()).len()).max().unwrap_or_default();
         let style = |text: &str| ProgressStyle::with_template(text).expect("the template is valid");
         let total = BARS.add(ProgressBar::new(plan.steps().count() as u64));
         total.set_style(style("{spinner} {pos} of {len} steps, {elapsed}"));
@@ -91,17 +90,17 @@ impl<'a> Board<'a> {
         let mut board = Self { total, rows, style };
         if board.rows.len() <= MOST_LINES {
             for (node, row) in &mut board.rows {
-                row.draw(plan, *node, &board.style);
+                row.draw(plan, node.as_deref(), &board.style);
             }
         }
         board
     }
 
-    fn observe(&mut self, plan: &'a Plan, event: &Event) {
+    fn observe(&mut self, plan: &Plan, event: &Event) {
         let (Event::Started(id) | Event::Finished { step: id, .. }) = event;
-        let node = plan.graph[*id].subject.as_deref();
+        let node = &plan.graph[*id].subject;
         let is_crowded = self.rows.len() > MOST_LINES;
-        let Some(row) = self.rows.get_mut(&node) else { return };
+        let Some(row) = self.rows.get_mut(node) else { return };
         if let Event::Finished { outcome, .. } = event {
             row.running.remove(id);
             row.finished += 1;
@@ -113,12 +112,12 @@ impl<'a> Board<'a> {
         if is_crowded && row.running.is_empty() {
             row.bar.take().iter().for_each(erase);
         } else {
-            row.draw(plan, node, &self.style);
+            row.draw(plan, node.as_deref(), &self.style);
         }
     }
 }
 
-impl Drop for Board<'_> {
+impl Drop for Board {
     fn drop(&mut self) {
         self.rows.values().filter_map(|row| row.bar.as_ref()).chain([&self.total]).for_each(erase);
         let _ = BARS.clear();

@@ -1,46 +1,23 @@
-//! `bootstrap rollback`: back to the versions and the data from before the last upgrade.
-
-use std::path::PathBuf;
+//! `bootstrap rollback`
 
 use anyhow::Result;
 
-use super::access::AccessArgs;
 use super::exit::Exit;
-use super::project::Project;
-use super::restore::{check_snapshot, replace_and_start};
-use super::run::{Run, RunArgs};
-use super::session::Session;
-use super::source::SourceArgs;
-use crate::plan::{self, Operation, Recovery};
+use super::options::{BundleArgs, ClusterArgs, RunArgs};
+use crate::actions;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Take every program and image from what `bundle` wrote
-    #[arg(long, value_name = "FILE")]
-    bundle: Option<PathBuf>,
-
+    #[command(flatten)]
+    bundle: BundleArgs,
     #[command(flatten)]
     run: RunArgs,
     #[command(flatten)]
-    source: SourceArgs,
-    #[command(flatten)]
-    access: AccessArgs,
+    cluster: ClusterArgs,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let project = Project::open(&args.source)?.with_bundle(args.bundle.as_deref())?;
-    let session = Session::open("rollback", project, &args.access).await?;
-    let body = async |run: &Run<'_>| {
-        let survey = run.survey().await?;
-        let plan = plan::rollback(&survey.desired, &survey.observed)?;
-        for (_, step) in plan.steps() {
-            if let ([Operation::Recovery(Recovery::FetchSnapshot { path })], Some(node)) =
-                (&step.operations[..], &step.host)
-            {
-                check_snapshot(run, &survey, node, path).await?;
-            }
-        }
-        replace_and_start(run, &survey, plan).await
-    };
-    args.run.locked("rollback", &session, body).await
+    let (project, options, terminal) =
+        args.run.open("rollback", &args.cluster, args.bundle.path())?;
+    Ok(actions::rollback(&project, &options, &terminal).await?.into())
 }

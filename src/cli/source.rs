@@ -3,15 +3,16 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::OnceLock;
 use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
 
+use super::output::{self, Page};
+use crate::actions::Project;
 use crate::base::encoding;
 use crate::inventory::{Sources, VaultPasswords, expand_home};
 
-#[derive(Clone, Default, clap::Args)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Inventory")]
 pub struct SourceArgs {
     /// An inventory file or folder; repeatable [default: $ANSIBLE_INVENTORY]
@@ -33,27 +34,25 @@ pub struct SourceArgs {
     /// Where a vault password comes from: [LABEL@]PATH or [LABEL@]prompt; repeatable
     #[arg(long, value_name = "ID")]
     vault_id: Vec<String>,
-
-    #[arg(skip)]
-    passwords: OnceLock<VaultPasswords>,
 }
 
 impl SourceArgs {
-    /// Only the first call asks for vault passwords.
+    /// Loads the project and prints its warnings, which are returned for the log file.
+    pub fn load(&self) -> Result<(Project, Page)> {
+        let project = Project::load(&self.sources()?)?;
+        let warnings = Page::of_diagnostics(project.warnings().iter());
+        output::say(&warnings);
+        Ok((project, warnings))
+    }
+
+    /// Each call asks for the vault passwords.
     pub fn sources(&self) -> Result<Sources> {
         let mut paths = self.inventory.clone();
         if paths.is_empty() {
             paths.extend(list_from_env("ANSIBLE_INVENTORY").iter().map(|path| expand_home(path)));
         }
         ensure!(!paths.is_empty(), "no inventory was given: name a file or a folder with -i");
-        let vault = match self.passwords.get() {
-            Some(passwords) => passwords,
-            None => {
-                let passwords = self.read_passwords()?;
-                self.passwords.get_or_init(|| passwords)
-            }
-        };
-        Ok(Sources { paths, extra_vars: self.extra_vars.clone(), vault: vault.clone() })
+        Ok(Sources { paths, extra_vars: self.extra_vars.clone(), vault: self.read_passwords()? })
     }
 
     fn read_passwords(&self) -> Result<VaultPasswords> {

@@ -16,31 +16,27 @@ use crate::plan::{Plan, StepId};
 const NOTABLE: f64 = 0.05;
 
 /// Times count from the start of the command.
-pub struct Timeline<'a> {
-    plan: &'a Plan,
+#[derive(Default)]
+pub struct Timeline {
     spans: BTreeMap<StepId, Range<Duration>>,
 }
 
-impl<'a> Timeline<'a> {
-    pub fn new(plan: &'a Plan) -> Self {
-        Self { plan, spans: BTreeMap::new() }
-    }
-
+impl Timeline {
     pub fn observe(&mut self, event: &Event, now: Duration) {
         let (Event::Started(id) | Event::Finished { step: id, .. }) = event;
         self.spans.entry(*id).or_insert(now..now).end = now;
     }
 
     /// The step that ended last, after the one that it waited for longest, and so on.
-    fn critical_path(&self) -> Vec<StepId> {
+    fn critical_path(&self, plan: &Plan) -> Vec<StepId> {
         let end = |id: &StepId| self.spans[id].end;
         // By step or barrier: the last to end of the steps that it waited for.
         let mut awaited = BTreeMap::new();
-        for id in toposort(&self.plan.graph, None).unwrap_or_default() {
+        for id in toposort(&plan.graph, None).unwrap_or_default() {
             let stand_in = |it| {
                 if self.spans.contains_key(&it) { Some(it) } else { awaited.get(&it).copied() }
             };
-            let last = self.plan.predecessors(id).filter_map(stand_in).max_by_key(end);
+            let last = plan.predecessors(id).filter_map(stand_in).max_by_key(end);
             awaited.extend(last.map(|last| (id, last)));
         }
         let last = self.spans.keys().copied().max_by_key(end);
@@ -50,9 +46,9 @@ impl<'a> Timeline<'a> {
     }
 
     /// Empty if no step waited for another.
-    pub fn page(&self) -> Page {
+    pub fn page(&self, plan: &Plan) -> Page {
         let took = |id: &StepId| self.spans[id].end - self.spans[id].start;
-        let (path, mut page) = (self.critical_path(), Page::default());
+        let (path, mut page) = (self.critical_path(plan), Page::default());
         let whole: Duration = path.iter().map(took).sum();
         if path.len() > 1 {
             page.add(
@@ -64,7 +60,7 @@ impl<'a> Timeline<'a> {
                 page.add(
                     2,
                     Tone::Faint,
-                    format!("{:>7}  {}", duration(took(id)), self.plan.graph[*id].label()),
+                    format!("{:>7}  {}", duration(took(id)), plan.graph[*id].label()),
                 );
             }
         }
@@ -72,8 +68,8 @@ impl<'a> Timeline<'a> {
     }
 
     /// In Chrome's trace format. A node is a process, with as many threads as it had steps at once.
-    pub fn trace(&self) -> Value {
-        let critical = self.critical_path();
+    pub fn trace(&self, plan: &Plan) -> Value {
+        let critical = self.critical_path(plan);
         let mut spans = Vec::from_iter(&self.spans);
         spans.sort_by_key(|(_, span)| span.start);
         let slice = |name: &str, span: &Range<Duration>, process: usize, thread: usize| {
@@ -86,7 +82,7 @@ impl<'a> Timeline<'a> {
         // By node: when each of its threads is free again.
         let mut nodes = indexmap::IndexMap::from([("cluster", vec![first])]);
         for (id, span) in spans {
-            let step = &self.plan.graph[*id];
+            let step = &plan.graph[*id];
             let entry = nodes.entry(step.subject.as_deref().unwrap_or("cluster"));
             let (process, threads) = (entry.index(), entry.or_default());
             let thread =
@@ -120,12 +116,12 @@ mod tests {
         }
         let spans =
             steps.map(|(_, start, end)| Duration::from_secs(start)..Duration::from_secs(end));
-        let timeline = Timeline { plan: &plan, spans: ids.into_iter().zip(spans).collect() };
+        let timeline = Timeline { spans: ids.into_iter().zip(spans).collect() };
 
         let expected =
             "Critical path, 11.0s in 2 steps:\n     8.0s  w1: slow\n     3.0s  w1: last\n";
-        assert_eq!(timeline.page().render(false), expected);
-        let trace = timeline.trace();
+        assert_eq!(timeline.page(&plan).render(false), expected);
+        let trace = timeline.trace(&plan);
         let threads = (1..5).map(|index| trace["traceEvents"][index]["tid"].as_u64().unwrap());
         assert!(threads.eq([1, 2, 3, 1]), "slices of one thread must not overlap: {trace}");
     }

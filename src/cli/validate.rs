@@ -4,8 +4,7 @@ use anyhow::Result;
 
 use super::output::{self, Page, redact};
 use super::source::SourceArgs;
-use crate::inventory::Inventory;
-use crate::spec;
+use crate::actions::validate::validate;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,13 +17,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let inventory = spec::prepare(Inventory::load(&args.source.sources()?)?)?;
-    let mut report = spec::validate(&inventory);
-    super::roles::checked(&inventory, &mut report.diagnostics);
-    redact::learn(spec::secrets(&inventory));
-    if report.diagnostics.has_errors() {
-        return Err(report.diagnostics.into());
-    }
+    let report = validate(&args.source.sources()?)?;
     output::say(&Page::of_diagnostics(report.diagnostics.iter()));
     output::print(&redact::redact(&format!(
         "The inventory is valid.\n{}",

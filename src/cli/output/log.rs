@@ -8,7 +8,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 use std::{env, process};
 
-use super::{Page, Tone};
+use super::page::{Page, Tone};
+use super::streams::say_unlogged;
 
 /// Of each command, so that frequent plans do not push out the record of an apply.
 const KEPT: usize = 50;
@@ -23,14 +24,14 @@ struct Log {
 
 /// Starts a new log. A run that cannot have one goes on without.
 pub fn start(command: &str) {
-    let Some(folder) = folder() else {
+    let Some(directory) = directory() else {
         return tracing::warn!("this run has no log: there is no home; set BOOTSTRAP_LOG_DIR");
     };
-    match Log::create(&folder, command) {
+    match Log::create(&directory, command) {
         Ok(log) => *current() = Some(log),
         Err(error) => tracing::warn!(
             "this run has no log: cannot write in {}: {error}; set BOOTSTRAP_LOG_DIR",
-            folder.display()
+            directory.display()
         ),
     }
     // The arguments are left out: -e may hold secrets.
@@ -46,13 +47,19 @@ pub fn is_full() -> bool {
     size.is_some_and(|size| size > FULL_BYTES)
 }
 
+/// Progress or a diagnostic, on standard error and in the log.
+pub fn say(page: &Page) {
+    write(page);
+    say_unlogged(page);
+}
+
 pub fn write(page: &Page) {
     let mut log = current();
     let Some(Log { file, path }) = log.as_mut() else { return };
     let time = humantime::format_rfc3339_millis(SystemTime::now());
     let text: String = page.render(false).lines().map(|line| format!("{time} {line}\n")).collect();
     if let Err(error) = file.write_all(text.as_bytes()) {
-        super::say_unlogged(&Page::warning(format!("{} ends here: {error}", path.display())));
+        say_unlogged(&Page::warning(format!("{} ends here: {error}", path.display())));
         *log = None;
     }
 }
@@ -61,7 +68,7 @@ fn current() -> MutexGuard<'static, Option<Log>> {
     LOG.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn folder() -> Option<PathBuf> {
+fn directory() -> Option<PathBuf> {
     let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     path("BOOTSTRAP_LOG_DIR").or_else(|| {
         let state = path("XDG_STATE_HOME").filter(|path| path.is_absolute());
@@ -70,26 +77,26 @@ fn folder() -> Option<PathBuf> {
 }
 
 impl Log {
-    fn create(folder: &Path, command: &str) -> io::Result<Self> {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    fn create(directory: &Path, command: &str) -> io::Result<Self> {
+        DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
         let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
         let name = format!("{command}-{}-{}.log", time.replace(['-', ':'], ""), process::id());
-        let path = folder.join(name);
+        let path = directory.join(name);
         let file = File::options().append(true).create_new(true).mode(0o600).open(&path)?;
-        prune(folder, command);
+        prune(directory, command);
         Ok(Self { path, file })
     }
 }
 
-/// Touches only files with names like ours: the folder may be anybody's.
-fn prune(folder: &Path, command: &str) {
+/// Touches only files with names like ours: the directory may be anybody's.
+fn prune(directory: &Path, command: &str) {
     let pattern = format!(r"^{command}-[0-9]{{8}}T[0-9]{{6}}\.[0-9]{{3}}Z-[0-9]+\.log$");
     let ours = regex::Regex::new(&pattern).expect("the pattern is valid");
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
     let mut names: Vec<_> = entries.map(|entry| entry.file_name()).collect();
     names.retain(|name| ours.is_match(&name.to_string_lossy()));
     names.sort();
     for name in names.iter().rev().skip(KEPT) {
-        let _ = fs::remove_file(folder.join(name));
+        let _ = fs::remove_file(directory.join(name));
     }
 }

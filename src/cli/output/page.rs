@@ -2,8 +2,8 @@
 
 use console::Style;
 
-use super::redact::redact;
-use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::actions::common::printable::{clean, diagnostics_of};
+use crate::base::diagnostic::{Diagnostic, Severity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
@@ -46,13 +46,7 @@ impl Page {
     }
 
     pub fn of_error(error: &anyhow::Error) -> Self {
-        if let Some(diagnostics) = error.downcast_ref::<Diagnostics>() {
-            Self::of_diagnostics(diagnostics.iter())
-        } else if let Some(diagnostic) = error.downcast_ref::<Diagnostic>() {
-            Self::of_diagnostics([diagnostic])
-        } else {
-            Self::of_diagnostics([&Diagnostic::error(format!("{error:#}"))])
-        }
+        Self::of_diagnostics(diagnostics_of(error).iter())
     }
 
     pub fn of_diagnostics<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) -> Self {
@@ -92,23 +86,4 @@ impl Page {
         };
         self.lines.iter().map(styled).collect()
     }
-}
-
-/// Redacts the text, and spells out the characters that could act on a terminal.
-pub fn clean(text: &str) -> String {
-    let mut cleaned = String::with_capacity(text.len());
-    for character in redact(text).chars() {
-        if is_hazard(character) {
-            cleaned.extend(character.escape_default());
-        } else {
-            cleaned.push(character);
-        }
-    }
-    cleaned
-}
-
-/// Control characters, and those that reorder or break the text around them.
-pub(super) fn is_hazard(character: char) -> bool {
-    (character.is_control() && !matches!(character, '\n' | '\t'))
-        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

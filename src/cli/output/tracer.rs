@@ -8,7 +8,9 @@ use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-use super::{Page, Tone, log};
+use super::log;
+use super::page::{Page, Tone};
+use super::streams::HAS_BOARD;
 use crate::remote::waiting;
 
 pub fn trace(verbosity: u8) {
@@ -45,9 +47,8 @@ impl<S: Subscriber> Layer<S> for Tracer {
             };
         });
         // Where the board is shown, it names the running steps by itself.
-        let is_wait =
-            event.metadata().target() == waiting::TARGET && !super::HAS_BOARD.load(Relaxed);
+        let is_wait = event.metadata().target() == waiting::TARGET && !HAS_BOARD.load(Relaxed);
         let page = Page::of(tone, if is_wait { text.trim_start_matches("info: ") } else { &text });
-        if level <= self.shown || is_wait { super::say(&page) } else { log::write(&page) }
+        if level <= self.shown || is_wait { log::say(&page) } else { log::write(&page) }
     }
 }

@@ -7,7 +7,6 @@ mod change;
 pub mod diagram;
 mod fold;
 mod order;
-mod saved;
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -16,12 +15,10 @@ use std::rc::Rc;
 use serde::Serialize;
 
 use super::output::redact::redact;
+use crate::actions::common::saved_plan::VERSION;
 use crate::plan::{self, Class, Plan, StepId};
 use change::Change;
-pub use saved::Saved;
 pub use text::Depth;
-
-const VERSION: u32 = 1;
 
 #[derive(Serialize)]
 pub struct Review {

@@ -1,26 +1,16 @@
-//! `bootstrap status`: how the cluster is doing.
+//! `bootstrap status`
 
-mod health;
-mod problems;
 mod text;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 
-use super::access::AccessArgs;
 use super::exit::Exit;
+use super::options::ClusterArgs;
 use super::output;
-use super::project::Project;
-use super::session::{self, Proposal, Session};
-use super::source::SourceArgs;
-use crate::desired::Component;
-use crate::execute::Checker;
-use crate::plan::{self, Scope};
-use crate::state::Survey;
-use health::NetworkCheck;
-pub use health::{Health, certificates};
-pub use problems::{Problem, problems};
-pub use text::{EXPIRY_WARNING_DAYS, certificate_row, table};
+use crate::actions::common::printable::error_text;
+use crate::actions::{self, status::health};
+pub use text::{EXPIRY_WARNING_DAYS, certificate_row, headline, page, table};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,52 +26,29 @@ pub struct Args {
     check_network: bool,
 
     #[command(flatten)]
-    source: SourceArgs,
-    #[command(flatten)]
-    access: AccessArgs,
+    cluster: ClusterArgs,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
     let result = report(&args).await;
     if let Some(error) = result.as_ref().err().filter(|_| args.json) {
-        let error = output::Page::of_error(error).render(false);
-        output::print(&output::json(
-            &json!({ "version": health::VERSION, "error": error.trim_end() }),
-        ))?;
+        let error = json!({ "version": health::VERSION, "error": error_text(error).trim_end() });
+        output::print(&output::json(&error))?;
     }
     result
 }
 
 async fn report(args: &Args) -> Result<Exit> {
-    let session = Session::open("status", Project::open(&args.source)?, &args.access).await?;
-    let survey = session.survey().await?;
-    let mut health =
-        Health::new(&survey, Proposal::new(&survey, &Scope::default()).map(Proposal::logged));
-    if args.check_network {
-        let outcome = check_network(&session, &survey).await;
-        let passed = outcome.is_ok();
-        let account = outcome.map_or_else(
-            |error| format!("{error:#}"),
-            |all| format!("{all} requests were answered"),
-        );
-        health.network_check = Some(NetworkCheck { passed, account });
-    }
-    let page = health.page();
+    let (project, terminal) = args.cluster.open("status", None)?;
+    let (health, outcome) = actions::status(&project, args.check_network, &terminal).await?;
+    let page = page(&health);
     output::log::write(&page);
     if args.json {
         output::print(&output::json(&health))?;
     } else {
         output::show(&page)?;
     }
-    let has_failed = health.network_check.as_ref().is_some_and(|check| !check.passed);
-    let detail = if args.detailed_exitcode { health.exit() } else { Exit::Success };
-    Ok(session::reach(&survey).max(Exit::Error.when(has_failed)).max(detail))
-}
-
-async fn check_network(session: &Session, Survey { desired, observed }: &Survey) -> Result<usize> {
-    let serving = observed.nodes.iter().find(|(_, it)| it.healthy.contains(&Component::ApiServer));
-    let (host, _) = serving.context("no API server answers")?;
-    let checker =
-        Checker { cluster: &desired.cluster, fleet: &session.fleet(), host, name: "status" };
-    checker.run(&plan::network_check(desired, observed)).await
+    let unhealthy = Exit::Unhealthy.when(!health.problems.is_empty());
+    let detail = unhealthy.max(Exit::Pending.when(health.has_drift()));
+    Ok(detail.when(args.detailed_exitcode).max(outcome.into()))
 }

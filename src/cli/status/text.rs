@@ -2,7 +2,10 @@
 
 use indicatif::HumanBytes;
 
-use super::health::{Certificate, Gate, Health, Member, Node, VirtualAddress};
+use crate::actions::Problem;
+use crate::actions::status::health::{
+    Certificate, Drift, Gate, Health, Member, Node, VirtualAddress,
+};
 use crate::cli::output::words::{self, count};
 use crate::cli::output::{Page, Tone};
 
@@ -10,71 +13,79 @@ pub const EXPIRY_WARNING_DAYS: i64 = 30;
 
 type Row = (Tone, Vec<String>);
 
-impl Health {
-    pub fn page(&self) -> Page {
-        let mut page = Page::of(Tone::Strong, format!("{} at {}", self.cluster, self.endpoint));
-        if !self.api_answers {
-            page.add(0, Tone::Bad, "No API server answers.");
-        }
-        if let Some(address) = &self.virtual_address {
-            page.append(holders(address));
-        }
-        let nodes = self.nodes.iter().map(|node| node_row(node, self.api_answers));
-        table(&mut page, &["NODE", "ROLES", "ADDRESS", "VERSIONS", "STATE"], nodes);
-        table(&mut page, &["GATED NODE", "RULE", "CONDITION"], self.gates.iter().map(gate_row));
-        if let Some(members) = &self.etcd {
-            table(
-                &mut page,
-                &["ETCD MEMBER", "PEER", "ROLE", "SIZE", "STATE"],
-                members.iter().map(member_row),
-            );
-        } else {
-            page.gap();
-            page.add(0, Tone::Bad, "No etcd member answers with quorum.");
-        }
-        let first = |authority| self.certificates.iter().find(|found| found.authority == authority);
-        let firsts = [false, true].into_iter().filter_map(first).map(certificate_row);
-        table(&mut page, &["FIRST TO EXPIRE", "NODE", "PATH", "EXPIRES"], firsts);
+pub fn page(health: &Health) -> Page {
+    let mut page = Page::of(Tone::Strong, format!("{} at {}", health.cluster, health.endpoint));
+    if !health.api_answers {
+        page.add(0, Tone::Bad, "No API server answers.");
+    }
+    if let Some(address) = &health.virtual_address {
+        page.append(holders(address));
+    }
+    let nodes = health.nodes.iter().map(|node| node_row(node, health.api_answers));
+    table(&mut page, &["NODE", "ROLES", "ADDRESS", "VERSIONS", "STATE"], nodes);
+    table(&mut page, &["GATED NODE", "RULE", "CONDITION"], health.gates.iter().map(gate_row));
+    if let Some(members) = &health.etcd {
+        table(
+            &mut page,
+            &["ETCD MEMBER", "PEER", "ROLE", "SIZE", "STATE"],
+            members.iter().map(member_row),
+        );
+    } else {
         page.gap();
-        match &self.network_check {
-            Some(check) if check.passed => {
-                page.add(0, Tone::Good, format!("The network works: {}.", check.account))
-            }
-            Some(check) => {
-                page.add(0, Tone::Bad, format!("The network check fails: {}", check.account))
-            }
-            None => {}
-        }
-        self.add_drift(&mut page);
-        if !self.problems.is_empty() {
-            page.gap();
-            self.problems.iter().for_each(|problem| page.append(problem.page()));
-        }
-        page
+        page.add(0, Tone::Bad, "No etcd member answers with quorum.");
     }
+    let first = |authority| health.certificates.iter().find(|found| found.authority == authority);
+    let firsts = [false, true].into_iter().filter_map(first).map(certificate_row);
+    table(&mut page, &["FIRST TO EXPIRE", "NODE", "PATH", "EXPIRES"], firsts);
+    page.gap();
+    match &health.network_check {
+        Some(check) if check.passed => {
+            page.add(0, Tone::Good, format!("The network works: {}.", check.account))
+        }
+        Some(check) => {
+            page.add(0, Tone::Bad, format!("The network check fails: {}", check.account))
+        }
+        None => {}
+    }
+    add_drift(&mut page, &health.drift);
+    if !health.problems.is_empty() {
+        page.gap();
+        health.problems.iter().for_each(|problem| page.append(details(problem)));
+    }
+    page
+}
 
-    fn add_drift(&self, page: &mut Page) {
-        let drift = &self.drift;
-        match drift.changes {
-            None => page.add(0, Tone::Bad, "Drift is unknown, because planning is refused:"),
-            Some(0) if drift.held_back => {}
-            Some(0) => page.add(0, Tone::Good, "No drift."),
-            Some(changes) => {
-                let nodes = words::some_nodes(drift.nodes.iter().map(String::as_str));
-                let place = if nodes.is_empty() { nodes } else { format!(" on {nodes}") };
-                let line =
-                    format!("Drift: {}{place}; see `bootstrap plan`.", count(changes, "change"));
-                page.add(0, Tone::Caution, line);
-            }
-        }
-        page.add(2, Tone::Plain, drift.refusal.as_deref().unwrap_or_default());
-        if drift.held_back {
-            page.add(0, Tone::Caution, "A safety rule holds changes back; see `bootstrap plan`.");
-        }
-        if !drift.inventory_is_last_applied {
-            page.add(0, Tone::Caution, "This inventory is not the one last applied in full.");
+fn add_drift(page: &mut Page, drift: &Drift) {
+    match drift.changes {
+        None => page.add(0, Tone::Bad, "Drift is unknown, because planning is refused:"),
+        Some(0) if drift.held_back => {}
+        Some(0) => page.add(0, Tone::Good, "No drift."),
+        Some(changes) => {
+            let nodes = words::some_nodes(drift.nodes.iter().map(String::as_str));
+            let place = if nodes.is_empty() { nodes } else { format!(" on {nodes}") };
+            let line = format!("Drift: {}{place}; see `bootstrap plan`.", count(changes, "change"));
+            page.add(0, Tone::Caution, line);
         }
     }
+    page.add(2, Tone::Plain, drift.refusal.as_deref().unwrap_or_default());
+    if drift.held_back {
+        page.add(0, Tone::Caution, "A safety rule holds changes back; see `bootstrap plan`.");
+    }
+    if !drift.inventory_is_last_applied {
+        page.add(0, Tone::Caution, "This inventory is not the one last applied in full.");
+    }
+}
+
+/// Unlike a problem's cause, this stays the same from one check to the next.
+pub fn headline(Problem { node, summary, .. }: &Problem) -> Page {
+    Page::of(Tone::Bad, format!("{}: {summary}", node.as_deref().unwrap_or("cluster")))
+}
+
+fn details(problem: &Problem) -> Page {
+    let mut page = headline(problem);
+    problem.cause.iter().for_each(|cause| page.add(2, Tone::Plain, format!("cause: {cause}")));
+    page.add(2, Tone::Plain, format!("to mend: {}", problem.remedy));
+    page
 }
 
 fn holders(VirtualAddress { address, holders }: &VirtualAddress) -> Page {

@@ -3,10 +3,11 @@ use std::time::Duration;
 use insta::assert_snapshot;
 
 use super::plans::{api_server, chain, disrupting};
-use crate::cli::execution::Tally;
+use crate::actions::common::consent::Consent;
+use crate::actions::common::run::account_for_changes;
+use crate::actions::{Interrupted, Tally};
 use crate::cli::exit::Exit;
-use crate::cli::interrupt::Interrupted;
-use crate::cli::run::{Consent, account_for_changes};
+use crate::cli::summary;
 use crate::execute::{Outcome, Report};
 use crate::plan::{Class, Kind, Plan, Step};
 
@@ -35,7 +36,7 @@ fn a_run_ends_with_the_code_of_its_worst_step() {
         ("u", true, 1),
     ] {
         let tally = Tally::new(&plan, &report(&plan, letters, interrupted));
-        assert_eq!(tally.exit.code(), code, "{letters} {interrupted}");
+        assert_eq!(Exit::from(tally.outcome).code(), code, "{letters} {interrupted}");
     }
     assert_eq!(Exit::Pending.max(Exit::Unreachable).code(), 4);
 }
@@ -44,7 +45,7 @@ fn a_run_ends_with_the_code_of_its_worst_step() {
 fn a_run_says_where_things_stand() {
     let plan = chain([1, 2, 3, 4].map(api_server));
     let page = |letters, interrupted| {
-        Tally::new(&plan, &report(&plan, letters, interrupted)).page(TOOK).render(false)
+        summary::page(&Tally::new(&plan, &report(&plan, letters, interrupted)), TOOK).render(false)
     };
     assert_eq!(page("dddd", false), "Applied 4 changes in 1m 15s.\n");
     assert_snapshot!(page("df", true));

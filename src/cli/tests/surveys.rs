@@ -6,11 +6,10 @@ use std::time::{Duration, SystemTime};
 use clap::Parser;
 use insta::assert_snapshot;
 
+use crate::actions::{Health, Proposal, Selection};
 use crate::base::diagnostic::Diagnostic;
-use crate::cli::output;
-use crate::cli::scope::ScopeArgs;
-use crate::cli::session::Proposal;
-use crate::cli::status::Health;
+use crate::cli::options::ScopeArgs;
+use crate::cli::{output, status, terminal};
 use crate::desired::{Component, Desired, Mode};
 use crate::inventory::Inventory;
 use crate::model::Facts;
@@ -65,6 +64,10 @@ fn bare() -> Survey {
     }
 }
 
+fn full_plan(survey: &Survey) -> Plan {
+    crate::plan::plan(&survey.desired, &survey.observed, &Scope::default()).unwrap()
+}
+
 /// cp3 is down, cp2's scheduler fails, and cp1's certificate ends soon.
 fn ailing() -> Survey {
     let mut survey = bare();
@@ -106,14 +109,14 @@ fn ailing() -> Survey {
 fn status_shows_what_ails_a_cluster_even_if_planning_is_refused() {
     let refusal = Diagnostic::error("two clusters are mixed").hint("take one out");
     let health = Health::new(&ailing(), Err(refusal.into()));
-    assert_snapshot!("status", health.page().render(false));
+    assert_snapshot!("status", status::page(&health).render(false));
     assert_snapshot!("status_json", output::json(&health));
 }
 
 #[test]
 fn status_of_bare_nodes_says_that_all_is_to_do() {
     let survey = bare();
-    let page = Health::new(&survey, Proposal::new(&survey, &Scope::default())).page().render(false);
+    let page = status::page(&Health::new(&survey, Ok(full_plan(&survey)))).render(false);
     for words in ["No API server answers", "No etcd member answers", "on cp1, cp2, cp3, w1"] {
         assert!(page.contains(words), "{page}");
     }
@@ -122,13 +125,13 @@ fn status_of_bare_nodes_says_that_all_is_to_do() {
 #[test]
 fn a_real_first_install_lists_every_step_and_can_be_saved_for_later() {
     let mut survey = bare();
-    let Proposal { plan, review, .. } = Proposal::new(&survey, &Scope::default()).unwrap();
+    let plan = full_plan(&survey);
+    let review = terminal::review(Proposal { plan: &plan, survey: &survey });
     let outline = review.page(review.depth(false)).render(false);
     assert!(plan.steps().all(|(_, step)| outline.contains(&step.title)), "{outline}");
 
     survey.observed.now += Duration::from_secs(3 * 86_400);
-    let later: Plan = Proposal::new(&survey, &Scope::default()).unwrap().plan;
-    assert_eq!(later.digest(), plan.digest());
+    assert_eq!(full_plan(&survey).digest(), plan.digest());
 }
 
 #[test]
@@ -141,7 +144,8 @@ fn a_limit_selects_nodes_by_their_hosts() {
     let (inventory, cluster) = (Inventory::from_yaml(INVENTORY).unwrap(), bare().desired.cluster);
     let scope = |line: &str| {
         let line = Line::parse_from(["bootstrap"].into_iter().chain(line.split(' ')));
-        line.scope.select(&inventory)?.scope(&cluster)
+        Selection::within(&inventory, line.scope.limit.as_deref(), &line.scope.tags)?
+            .scope(&cluster)
     };
     let set = |names: [&str; 2]| Some(names.map(String::from).into());
     let narrow = Scope { nodes: set(["cp2", "w1"]), tags: set(["etcd", "pki"]) };
@@ -156,7 +160,7 @@ fn status_warns_before_etcd_is_full_and_says_when_it_is() {
         let (mut survey, version) = (ailing(), semver::Version::new(3, 6, 0));
         let status = EtcdStatus { version, size: size << 20, in_use: 100 << 20, out_of_space };
         survey.observed.nodes.get_mut("cp2").unwrap().etcd_status = Some(status);
-        Health::new(&survey, Err(Diagnostic::error("").into())).page().render(false)
+        status::page(&Health::new(&survey, Err(Diagnostic::error("").into()))).render(false)
     };
     assert!(!page(1000, false).contains("defrag"));
     for (page, words) in [(page(1900, false), "near its quota"), (page(2048, true), "NOSPACE")] {

@@ -2,56 +2,14 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::cli::review::Review;
-use crate::cli::status::Problem;
-use crate::desired::Component;
-use crate::remote::fleet::Fleet;
-use crate::state::Survey;
-
-/// What one look found, as far as it got. What it could not learn is left out, never kept stale.
-#[derive(Default)]
-pub struct Sight {
-    pub inventory_is_valid: bool,
-    unreachable: Option<usize>,
-    is_last_applied: Option<bool>,
-    first_expiry: Option<i64>,
-    changes: Option<usize>,
-    held_back: Option<bool>,
-    /// The kind of each.
-    problems: Option<Vec<&'static str>>,
-    api_answers: Option<bool>,
-    healthy_members: Option<usize>,
-    etcd_size: Option<u64>,
-}
-
-impl Sight {
-    pub fn reached(&mut self, fleet: &Fleet) {
-        self.unreachable = Some(fleet.unreachable.len());
-    }
-
-    pub fn surveyed(&mut self, survey: &Survey, problems: &[Problem]) {
-        let states = || survey.observed.nodes.values();
-        self.problems = Some(problems.iter().map(|problem| problem.kind).collect());
-        self.api_answers = Some(survey.observed.api.is_some());
-        self.healthy_members =
-            Some(states().filter(|it| it.healthy.contains(&Component::Etcd)).count());
-        self.etcd_size = states().filter_map(|it| Some(it.etcd_status.as_ref()?.size)).max();
-        self.unreachable = Some(survey.observed.unreachable.len());
-        self.is_last_applied = Some(survey.is_last_applied());
-        self.first_expiry = survey.certificates().iter().map(|(_, _, found)| found.not_after).min();
-    }
-
-    pub fn planned(&mut self, review: &Review) {
-        self.changes = Some(review.summary.changes);
-        self.held_back = Some(review.summary.held_back);
-    }
-}
+use crate::actions::Problem;
+use crate::actions::watch::sample::Sample;
 
 #[derive(Default)]
 pub struct Metrics {
     looks: Results,
     repairs: Results,
-    last: Option<(Sight, Duration, SystemTime)>,
+    last: Option<(Sample, Duration, SystemTime)>,
 }
 
 #[derive(Default)]
@@ -67,9 +25,9 @@ impl Results {
 }
 
 impl Metrics {
-    pub fn looked(&mut self, sight: Sight, took: Duration) {
-        self.looks.count(sight.changes.is_some());
-        self.last = Some((sight, took, SystemTime::now()));
+    pub fn looked(&mut self, sample: Sample, took: Duration) {
+        self.looks.count(sample.changes.is_some());
+        self.last = Some((sample, took, SystemTime::now()));
     }
 
     pub fn repaired(&mut self, succeeded: bool) {
@@ -89,7 +47,8 @@ impl Metrics {
             text += &format!("bootstrap_{name}{{result=\"success\"}} {}\n", results.successes);
             text += &format!("bootstrap_{name}{{result=\"failure\"}} {}\n", results.failures);
         }
-        if let Some(problems) = self.last.as_ref().and_then(|(sight, ..)| sight.problems.as_ref()) {
+        if let Some(problems) = self.last.as_ref().and_then(|(sample, ..)| sample.problems.as_ref())
+        {
             text += &header("problems", "gauge", "What status reports as unhealthy, by kind.");
             for kind in Problem::KINDS {
                 let count = problems.iter().filter(|it| **it == kind).count();
@@ -106,7 +65,7 @@ impl Metrics {
     }
 
     fn gauges(&self) -> Vec<(&'static str, &'static str, Option<f64>)> {
-        let Some((sight, took, end)) = &self.last else { return Vec::new() };
+        let Some((sample, took, end)) = &self.last else { return Vec::new() };
         let number = |count: Option<usize>| count.map(|count| count as f64);
         let end = end.duration_since(SystemTime::UNIX_EPOCH).ok().map(|time| time.as_secs() as f64);
         vec![
@@ -115,36 +74,40 @@ impl Metrics {
             (
                 "inventory_valid",
                 "1 if the inventory is valid.",
-                Some(sight.inventory_is_valid.into()),
+                Some(sample.inventory_is_valid.into()),
             ),
             (
                 "inventory_last_applied",
                 "1 if the inventory is the one last applied.",
-                sight.is_last_applied.map(f64::from),
+                sample.is_last_applied.map(f64::from),
             ),
-            ("unreachable_nodes", "Nodes that are set aside.", number(sight.unreachable)),
+            ("unreachable_nodes", "Nodes that are set aside.", number(sample.unreachable)),
             (
                 "healthy",
                 "1 if nothing is unhealthy.",
-                sight.problems.as_ref().map(|it| it.is_empty().into()),
+                sample.problems.as_ref().map(|it| it.is_empty().into()),
             ),
-            ("api_up", "1 if an API server answers.", sight.api_answers.map(f64::from)),
+            ("api_up", "1 if an API server answers.", sample.api_answers.map(f64::from)),
             (
                 "etcd_healthy_members",
                 "Members that answer with quorum.",
-                number(sight.healthy_members),
+                number(sample.healthy_members),
             ),
             (
                 "etcd_database_bytes",
                 "The largest member's database.",
-                sight.etcd_size.map(|it| it as f64),
+                sample.etcd_size.map(|it| it as f64),
             ),
-            ("pending_changes", "Changes that an apply would make.", number(sight.changes)),
-            ("held_back", "1 if a safety rule holds changes back.", sight.held_back.map(f64::from)),
+            ("pending_changes", "Changes that an apply would make.", number(sample.changes)),
+            (
+                "held_back",
+                "1 if a safety rule holds changes back.",
+                sample.held_back.map(f64::from),
+            ),
             (
                 "certificate_expiry_timestamp_seconds",
                 "When the first certificate expires.",
-                sight.first_expiry.map(|time| time as f64),
+                sample.first_expiry.map(|time| time as f64),
             ),
         ]
     }

@@ -1,24 +1,22 @@
 //! `bootstrap watch`: looks for drift at an interval. See `docs/watch.md`.
 
 mod metrics;
-mod policy;
-mod round;
+mod reporter;
 mod server;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::Result;
 
-use super::access::AccessArgs;
-use super::execution::ExecutionArgs;
 use super::exit::Exit;
-use super::interrupt::Interrupt;
+use super::options::{ClusterArgs, ExecutionArgs};
 use super::output::{self, Page, Tone, log};
-use super::source::SourceArgs;
+use super::terminal::Terminal;
+use crate::actions::watch::round::{WatchOptions, Watcher};
 use metrics::Metrics;
-use round::Watcher;
+use reporter::Reporter;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(30 * 86_400);
@@ -40,17 +38,16 @@ pub struct Args {
     #[command(flatten)]
     execution: ExecutionArgs,
     #[command(flatten)]
-    source: SourceArgs,
-    #[command(flatten)]
-    access: AccessArgs,
+    cluster: ClusterArgs,
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    // Passwords are asked for once, now. Later nobody is there to answer.
-    args.source.sources()?;
-    let mut access = args.access.resolve()?;
-    access.options.interactive = false;
-    let interrupt = Interrupt::listen()?;
+    let sources = args.cluster.source.sources()?;
+    let mut terminal = Terminal::new("watch", &args.cluster.access, Page::default());
+    terminal.trace = args.execution.trace.as_deref();
+    let concurrency = args.execution.forks.into();
+    let options = WatchOptions { fix: args.fix, interval: args.interval, concurrency };
+    let mut watcher = Watcher::new(sources, options, &terminal)?;
     log::start("watch");
     let metrics = Arc::new(Mutex::new(Metrics::default()));
     if let Some(address) = args.metrics {
@@ -58,37 +55,16 @@ pub async fn run(args: Args) -> Result<Exit> {
         output::say(&Page::of(Tone::Plain, format!("Metrics are at http://{address}/metrics")));
     }
 
-    let mut watcher = Watcher::new(&args, access, &interrupt, &metrics);
+    let mut reporter = Reporter::new(&metrics);
     loop {
-        watcher.round().await;
-        if interrupt.or_abandon(tokio::time::sleep(args.interval)).await.is_err() {
+        let result = watcher.round(&mut |finding| reporter.add(finding)).await;
+        reporter.end_round(result);
+        if watcher.pause().await.is_err() {
             return Ok(Exit::Success);
         }
         if log::is_full() {
             log::start("watch");
         }
-    }
-}
-
-/// Says a report only if it differs from the one before.
-#[derive(Default)]
-struct Reporter {
-    last: Option<Page>,
-}
-
-impl Reporter {
-    fn report(&mut self, report: Page) {
-        if self.last.as_ref() == Some(&report) {
-            return tracing::info!("nothing new");
-        }
-        let time = humantime::format_rfc3339_seconds(SystemTime::now());
-        let mut page = Page::of(Tone::Faint, format!("--- {time}"));
-        page.append(report.clone());
-        log::write(&page);
-        if let Err(error) = output::show(&page) {
-            tracing::warn!("{error:#}");
-        }
-        self.last = Some(report);
     }
 }
 

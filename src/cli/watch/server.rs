@@ -14,7 +14,7 @@ use super::metrics::Metrics;
 
 /// Idle clients must not use up the descriptors that SSH needs.
 const MOST_CLIENTS: usize = 32;
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 const LONGEST_REQUEST: u64 = 16 << 10;
 
 /// Serves in the background. The answer has the port that the system chose for port 0.
@@ -31,7 +31,7 @@ pub async fn start(address: SocketAddr, metrics: Arc<Mutex<Metrics>>) -> Result<
             };
             let metrics = Arc::clone(&metrics);
             tokio::spawn(async move {
-                let _ = tokio::time::timeout(PATIENCE, answer(stream, &metrics)).await;
+                let _ = tokio::time::timeout(TIMEOUT, answer(stream, &metrics)).await;
                 drop(seat);
             });
         }

@@ -1,5 +1,5 @@
-//! A saved plan: the review, and what it takes to tell whether planning again gives the same.
-//! Nothing in the file is ever executed.
+//! The format of `plan --out`: the plan as `plan --json` prints it, and the digests that tell
+//! whether planning again gives the same.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -9,29 +9,34 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Review, VERSION};
+use super::printable;
+use super::private_file::write_private;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::digest::Digest;
 use crate::base::encoding;
-use crate::cli::output;
 use crate::plan::{Plan, Scope};
 
+/// Of the whole file, and so of `plan --json` too.
+pub(crate) const VERSION: u32 = 1;
 const LARGEST_MIB: u64 = 512;
 
+/// A reviewed plan, for [`apply_saved`](crate::actions::apply_saved).
+///
+/// It holds digests, not steps: nothing in the file is ever executed.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Saved {
+pub struct SavedPlan {
     plan_digest: Digest,
     inventory_digest: Digest,
-    pub inventory: Vec<PathBuf>,
+    inventory: Vec<PathBuf>,
     nodes: Option<BTreeSet<String>>,
     tags: Option<BTreeSet<String>>,
 }
 
 #[derive(Serialize)]
-struct Written<'a> {
+struct Written<'a, R> {
     #[serde(flatten)]
-    review: &'a Review,
-    saved: &'a Saved,
+    review: &'a R,
+    saved: &'a SavedPlan,
 }
 
 #[derive(Deserialize)]
@@ -40,8 +45,13 @@ struct Envelope {
     saved: Option<serde_json::Value>,
 }
 
-impl Saved {
-    pub fn new(plan: &Plan, digest: Digest, paths: &[PathBuf], scope: &Scope) -> Result<Self> {
+impl SavedPlan {
+    pub(crate) fn new(
+        plan: &Plan,
+        digest: Digest,
+        paths: &[PathBuf],
+        scope: &Scope,
+    ) -> Result<Self> {
         let mut inventory = Vec::new();
         for path in paths {
             // What is not a file is a list of hosts.
@@ -58,10 +68,18 @@ impl Saved {
         })
     }
 
-    pub fn write(&self, review: &Review, path: &Path) -> Result<()> {
-        output::write_private(path, &output::json(&Written { review, saved: self })).map(drop)
+    /// Writes a file that `bootstrap apply --plan` accepts. Unlike that of `bootstrap plan --out`,
+    /// it does not describe the steps.
+    pub fn write(&self, path: &Path) -> Result<()> {
+        self.write_with(&serde_json::json!({ "version": VERSION }), path)
     }
 
+    /// `review` gives the file's other fields, `version` among them.
+    pub(crate) fn write_with(&self, review: &impl Serialize, path: &Path) -> Result<()> {
+        write_private(path, &printable::json(&Written { review, saved: self })).map(drop)
+    }
+
+    /// Reads what [`write`](Self::write) or `bootstrap plan --out` wrote.
     pub fn read(path: &Path) -> Result<Self> {
         let read = || {
             let mut bytes = Vec::new();
@@ -70,6 +88,11 @@ impl Saved {
             Self::parse(&bytes)
         };
         read().with_context(|| format!("cannot use the saved plan {}", path.display()))
+    }
+
+    /// The paths of the inventory that the plan was made from.
+    pub fn inventory(&self) -> &[PathBuf] {
+        &self.inventory
     }
 
     fn parse(bytes: &[u8]) -> Result<Self> {
@@ -89,11 +112,11 @@ impl Saved {
         serde_json::from_value(saved).map_err(damaged)
     }
 
-    pub fn scope(&self) -> Scope {
+    pub(crate) fn scope(&self) -> Scope {
         Scope { nodes: self.nodes.clone(), tags: self.tags.clone() }
     }
 
-    pub fn check_inventory(&self, digest: Digest) -> Result<(), Diagnostic> {
+    pub(crate) fn check_inventory(&self, digest: Digest) -> Result<(), Diagnostic> {
         if digest == self.inventory_digest {
             return Ok(());
         }
@@ -101,7 +124,7 @@ impl Saved {
             .hint("plan again; if the plan was made with -e, give the same values here"))
     }
 
-    pub fn check_plan(&self, plan: &Plan) -> Result<(), Diagnostic> {
+    pub(crate) fn check_plan(&self, plan: &Plan) -> Result<(), Diagnostic> {
         if plan.digest() == self.plan_digest {
             return Ok(());
         }

@@ -1,12 +1,11 @@
-//! All that is unhealthy, each with its cause and the command that mends it.
+//! All that is unhealthy, each with its cause and the command that fixes it.
 
 use std::time::UNIX_EPOCH;
 
-use indicatif::HumanBytes;
 use serde::Serialize;
 
-use crate::cli::output::redact::redact;
-use crate::cli::output::{Page, Tone};
+use crate::base::HumanBytes;
+use crate::base::secret::redact::redact;
 use crate::desired::{Component, Setup};
 use crate::model::{Balancer, Node};
 use crate::plan::safety::{Census, Service, Standing};
@@ -18,19 +17,24 @@ const DEFRAG: &str = "`bootstrap defrag`; if that frees too little, raise etcd_q
 const QUOTA: u64 = 2 << 30;
 const NEAR_QUOTA_PERCENT: u64 = 80;
 
+/// Something that is unhealthy. Its text is redacted.
 #[derive(Serialize)]
+#[non_exhaustive]
 pub struct Problem {
+    /// A fixed word for programs, such as `etcd_quorum`.
     pub kind: &'static str,
     /// `None` for the cluster as a whole.
     pub node: Option<String>,
+    /// What is wrong.
     pub summary: String,
     /// From a journal, a container's log or a probe.
     pub cause: Option<String>,
+    /// What to do about it.
     pub remedy: String,
 }
 
 impl Problem {
-    pub const KINDS: [&str; 11] = [
+    pub(crate) const KINDS: [&str; 11] = [
         "api",
         "certificate",
         "clock",
@@ -62,35 +66,20 @@ impl Problem {
     fn because(self, cause: impl Into<Option<String>>) -> Self {
         Self { cause: cause.into().map(|cause| redact(&cause)), ..self }
     }
-
-    /// Unlike its cause, this stays the same from one look to the next.
-    pub fn headline(&self) -> Page {
-        Page::of(
-            Tone::Bad,
-            format!("{}: {}", self.node.as_deref().unwrap_or("cluster"), self.summary),
-        )
-    }
-
-    pub fn page(&self) -> Page {
-        let mut page = self.headline();
-        self.cause.iter().for_each(|cause| page.add(2, Tone::Plain, format!("cause: {cause}")));
-        page.add(2, Tone::Plain, format!("to mend: {}", self.remedy));
-        page
-    }
 }
 
 /// A machine that is not set up yet is drift, not sickness.
-pub fn problems(survey: &Survey) -> Vec<Problem> {
+pub(crate) fn problems(survey: &Survey) -> Vec<Problem> {
     let Survey { desired, observed } = survey;
     let mut problems = Vec::new();
     for (name, state) in observed.nodes.iter().filter(|(_, state)| state.record.is_some()) {
-        let patient = Patient {
+        let check = NodeCheck {
             survey,
             node: &desired.cluster.nodes[name],
             setup: &desired.setups[name],
             state,
         };
-        let found = patient.units().chain(patient.components()).chain(patient.ailments());
+        let found = check.units().chain(check.components()).chain(check.ailments());
         problems.extend(found.map(|problem| problem.on(name)));
     }
     if observed.has_served() || observed.api.is_some() {
@@ -100,14 +89,14 @@ pub fn problems(survey: &Survey) -> Vec<Problem> {
     problems
 }
 
-struct Patient<'a> {
+struct NodeCheck<'a> {
     survey: &'a Survey,
     node: &'a Node,
     setup: &'a Setup,
     state: &'a NodeState,
 }
 
-impl Patient<'_> {
+impl NodeCheck<'_> {
     fn is_corrupt(&self) -> bool {
         self.state.cause_of(&Part::EtcdData).is_some()
     }

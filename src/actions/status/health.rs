@@ -6,40 +6,43 @@ use std::net::IpAddr;
 use serde::Serialize;
 use time::{OffsetDateTime, SignedDuration};
 
-use super::{Problem, problems};
-use crate::cli::exit::Exit;
-use crate::cli::output::Page;
-use crate::cli::output::redact::redact;
-use crate::cli::session::Proposal;
+use super::problems::{Problem, problems};
+use crate::actions::common::printable::error_text;
+use crate::base::secret::redact::redact;
 use crate::desired::{Component, urls};
 use crate::model::{Balancer, Cluster, Roles, Status};
 use crate::plan::gates::{Unmet, Verdict, verdicts};
+use crate::plan::{Kind, Plan};
 use crate::state::{Observed, Survey};
 
-pub const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 1;
 
+/// How a cluster is doing. Serialised, it is the output of `bootstrap status --json`, which also
+/// has the nodes, the etcd members and the VIP.
 #[derive(Serialize)]
 pub struct Health {
     version: u32,
-    pub cluster: String,
-    pub endpoint: String,
+    pub(crate) cluster: String,
+    pub(crate) endpoint: String,
+    /// Whether any API server answers.
     pub api_answers: bool,
+    /// Everything that is unhealthy.
     pub problems: Vec<Problem>,
-    pub nodes: Vec<Node>,
+    pub(crate) nodes: Vec<Node>,
     /// `None` unless a member with quorum answers.
-    pub etcd: Option<Vec<Member>>,
-    pub virtual_address: Option<VirtualAddress>,
-    /// The first to expire comes first.
+    pub(crate) etcd: Option<Vec<Member>>,
+    pub(crate) virtual_address: Option<VirtualAddress>,
+    /// Every certificate on the nodes, the first to expire first.
     pub certificates: Vec<Certificate>,
-    pub drift: Drift,
+    pub(crate) drift: Drift,
     /// What readiness rules hold against nodes.
-    pub gates: Vec<Gate>,
+    pub(crate) gates: Vec<Gate>,
     /// `None` unless it was asked for.
-    pub network_check: Option<NetworkCheck>,
+    pub(crate) network_check: Option<NetworkCheck>,
 }
 
 #[derive(Serialize)]
-pub struct Gate {
+pub(crate) struct Gate {
     pub node: String,
     pub rule: String,
     pub dry_run: bool,
@@ -49,14 +52,14 @@ pub struct Gate {
 }
 
 #[derive(Serialize)]
-pub struct NetworkCheck {
+pub(crate) struct NetworkCheck {
     pub passed: bool,
     /// How many requests were answered, or which were not.
     pub account: String,
 }
 
 #[derive(Serialize)]
-pub struct Node {
+pub(crate) struct Node {
     pub name: String,
     pub roles: Vec<&'static str>,
     pub address: Option<IpAddr>,
@@ -70,7 +73,7 @@ pub struct Node {
 }
 
 #[derive(Serialize)]
-pub struct Member {
+pub(crate) struct Member {
     pub id: String,
     pub name: String,
     pub node: Option<String>,
@@ -85,24 +88,30 @@ pub struct Member {
 }
 
 #[derive(Serialize)]
-pub struct VirtualAddress {
+pub(crate) struct VirtualAddress {
     pub address: IpAddr,
     /// More than one means that the load balancers cannot hear each other.
     pub holders: Vec<String>,
 }
 
+/// A certificate on a node.
 #[derive(Serialize)]
+#[non_exhaustive]
 pub struct Certificate {
+    /// The node's name.
     pub node: String,
+    /// The file: a certificate, or a kubeconfig that embeds one.
     pub path: String,
+    /// Whether it is a CA.
     pub authority: bool,
+    /// In RFC 3339.
     pub expires: String,
     /// Rounded down, so negative from the moment of expiry.
     pub days_left: i64,
 }
 
 #[derive(Default, Serialize)]
-pub struct Drift {
+pub(crate) struct Drift {
     /// `None` if planning is refused.
     pub changes: Option<usize>,
     pub nodes: BTreeSet<String>,
@@ -111,19 +120,26 @@ pub struct Drift {
     pub inventory_is_last_applied: bool,
 }
 
+impl Drift {
+    pub fn of(plan: &Plan) -> Self {
+        let changes = || plan.steps().map(|(_, step)| step).filter(|it| it.kind == Kind::Change);
+        Self {
+            changes: Some(changes().count()),
+            nodes: changes().filter_map(|step| step.subject.clone()).collect(),
+            held_back: plan.held_back,
+            ..Self::default()
+        }
+    }
+}
+
 impl Health {
-    pub fn new(survey: &Survey, proposal: anyhow::Result<Proposal>) -> Self {
+    /// `plan` is that of a full apply, or the reason why there is none.
+    pub(crate) fn new(survey: &Survey, plan: anyhow::Result<Plan>) -> Self {
         let (cluster, observed) = (&survey.desired.cluster, &survey.observed);
-        let drift = match proposal {
-            Ok(Proposal { review, .. }) => Drift {
-                changes: Some(review.summary.changes),
-                nodes: review.summary.nodes,
-                held_back: review.summary.held_back,
-                ..Drift::default()
-            },
+        let drift = match plan {
+            Ok(plan) => Drift::of(&plan),
             Err(error) => {
-                let refusal = Page::of_error(&error).render(false).trim_end().to_owned();
-                Drift { refusal: Some(refusal), ..Drift::default() }
+                Drift { refusal: Some(error_text(&error).trim_end().into()), ..Drift::default() }
             }
         };
         Self {
@@ -142,9 +158,9 @@ impl Health {
         }
     }
 
-    pub fn exit(&self) -> Exit {
-        let has_drift = self.drift.changes != Some(0) || self.drift.held_back;
-        Exit::Unhealthy.when(!self.problems.is_empty()).max(Exit::Pending.when(has_drift))
+    /// Whether the cluster differs from the inventory, or planning is refused so that nobody can tell.
+    pub fn has_drift(&self) -> bool {
+        self.drift.changes != Some(0) || self.drift.held_back
     }
 }
 
@@ -227,7 +243,7 @@ fn virtual_address(cluster: &Cluster, observed: &Observed) -> Option<VirtualAddr
     Some(VirtualAddress { address, holders: holders.map(|(name, _)| name.clone()).collect() })
 }
 
-pub fn certificates(survey: &Survey) -> Vec<Certificate> {
+pub(crate) fn certificates(survey: &Survey) -> Vec<Certificate> {
     let now = OffsetDateTime::from(survey.observed.now).unix_timestamp();
     let mut found = survey.certificates();
     found.sort_by_key(|(_, _, certificate)| certificate.not_after);

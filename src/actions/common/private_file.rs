@@ -31,10 +31,10 @@ fn write(path: &Path, content: &[u8]) -> io::Result<bool> {
     }
     // A symbolic link stays one.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
-    fs::create_dir_all(folder)?;
+    let directory = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    fs::create_dir_all(directory)?;
     let permissions = fs::Permissions::from_mode(PRIVATE);
-    let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+    let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(directory)?;
     file.write_all(content)?;
     file.as_file().sync_all()?;
     file.persist(&path)?;

@@ -1,4 +1,4 @@
-//! When `watch --fix` keeps its hands off.
+//! When `watch --fix` does not repair.
 
 use std::time::{Duration, Instant};
 
@@ -42,7 +42,7 @@ impl Policy {
         self.paused_until = Some(now + pause.min(LONGEST_PAUSE));
     }
 
-    pub fn forgive(&mut self) {
+    pub fn reset(&mut self) {
         *self = Self::default();
     }
 }
@@ -71,7 +71,7 @@ mod tests {
             assert_eq!(after(minutes * 60 - 1), Some(Objection::BackingOff));
             assert_eq!(after(minutes * 60), None);
         }
-        policy.forgive();
+        policy.reset();
         assert_eq!(policy.objection(&plan, true, now), None);
     }
 }

@@ -1,0 +1,106 @@
+//! `bootstrap apply`
+
+use anyhow::{Context, Result};
+
+use super::common::event::{Event, Proposal};
+use super::common::outcome::Outcome;
+use super::common::project::Project;
+use super::common::run::{PlanResult, Run, RunOptions};
+use super::common::saved_plan::SavedPlan;
+use super::common::selection::Selection;
+use super::common::ui::Ui;
+use super::kubeconfig;
+use crate::plan::{self, Scope, gates};
+use crate::state::Survey;
+
+/// Makes the cluster match the inventory: installs, scales, upgrades, reconfigures or repairs it.
+///
+/// If the plan makes further changes possible, such as the next etcd version or add-ons that wait
+/// for a readiness gate, those are planned and applied too. Afterwards the admin kubeconfig is
+/// saved, if the inventory asks for that.
+pub async fn apply(
+    project: &Project,
+    selection: &Selection,
+    options: &RunOptions,
+    ui: &dyn Ui,
+) -> Result<Outcome> {
+    Run::locked("apply", project, options, ui, async |run| {
+        let survey = run.survey().await?;
+        let cluster = &survey.desired.cluster;
+        let scope = selection.scope(cluster)?;
+        let plan = plan::plan(&survey.desired, &survey.observed, &scope)?;
+        let mut result = run.execute(&survey, &plan).await?;
+        if result.is_complete && plan.has_changes() && scope.tags.is_none() {
+            if cluster.etcd.goal.is_some() && scope.nodes.is_none() {
+                result = follow_up(run, &scope).await?.unwrap_or(result);
+            }
+            // The plan may have satisfied readiness gates that add-ons were waiting for.
+            if result.is_complete && !cluster.readiness.rules.is_empty() {
+                let tags = Some([gates::TOPIC, "apps"].map(String::from).into());
+                result = follow_up(run, &Scope { tags, ..scope }).await?.unwrap_or(result);
+            }
+        }
+        finish(run, &survey, plan.has_changes(), &result).await
+    })
+    .await
+}
+
+/// Applies a saved plan, and nothing else.
+///
+/// It plans again, and returns an error if the inventory or the plan is no longer the same.
+pub async fn apply_saved(
+    project: &Project,
+    saved: &SavedPlan,
+    options: &RunOptions,
+    ui: &dyn Ui,
+) -> Result<Outcome> {
+    Run::locked("apply", project, options, ui, async |run| {
+        let survey = run.survey().await?;
+        saved.check_inventory(survey.desired.cluster.digest)?;
+        let plan = plan::plan(&survey.desired, &survey.observed, &saved.scope())?;
+        if let Err(stale) = saved.check_plan(&plan) {
+            ui.report(Event::Compared(Proposal { plan: &plan, survey: &survey }));
+            return Err(stale.into());
+        }
+        run.is_saved = true;
+        let result = run.execute(&survey, &plan).await?;
+        finish(run, &survey, plan.has_changes(), &result).await
+    })
+    .await
+}
+
+/// Plans again, and executes what the last plan has made possible, if anything.
+async fn follow_up(run: &mut Run<'_>, scope: &Scope) -> Result<Option<PlanResult>> {
+    let survey = run.survey().await?;
+    let plan = plan::plan(&survey.desired, &survey.observed, scope)?;
+    if !plan.has_changes() {
+        return Ok(None);
+    }
+    run.execute(&survey, &plan).await.map(Some)
+}
+
+async fn finish(
+    run: &Run<'_>,
+    survey: &Survey,
+    has_changed: bool,
+    result: &PlanResult,
+) -> Result<Outcome> {
+    if result.is_complete {
+        save_kubeconfig(run, survey, has_changed)
+            .await
+            .context("the plan was applied, but the kubeconfig was not saved")?;
+    }
+    Ok(result.outcome)
+}
+
+async fn save_kubeconfig(run: &Run<'_>, survey: &Survey, has_changed: bool) -> Result<()> {
+    let Some(path) = &survey.desired.cluster.local_kubeconfig else { return Ok(()) };
+    // After a change, the credentials may be newer than the survey.
+    let survey = if has_changed { &run.survey().await? } else { survey };
+    match survey.admin_kubeconfig() {
+        Ok(config) => kubeconfig::save(&config, path, run.session.ui)?,
+        // --limit or --tags may have left the control plane out.
+        Err(error) => tracing::warn!("{} was not written: {error}", path.display()),
+    }
+    Ok(())
+}

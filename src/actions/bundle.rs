@@ -1,0 +1,88 @@
+//! `bootstrap bundle`
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::{env, fs, io};
+
+use anyhow::{Context, Result};
+use reqwest::Url;
+use serde_json::Value;
+
+use super::common::project::Project;
+use super::common::roles;
+use crate::artifacts::bundle::{self, Contents};
+use crate::artifacts::{Cache, Registries};
+use crate::base::encoding;
+use crate::desired::addons::Source;
+use crate::model::{Architecture, Artifact, Needs};
+use crate::spec;
+
+/// Downloads every binary, image and manifest that the inventory needs on these architectures.
+/// `places` says from where to pull the images of some registries.
+pub(crate) async fn collect(
+    project: &Project,
+    architectures: Vec<Architecture>,
+    places: BTreeMap<String, Url>,
+    cache: &Cache,
+) -> Result<Contents> {
+    let mut needs = Vec::new();
+    for architecture in BTreeSet::from_iter(architectures) {
+        needs.extend(spec::needs(&project.inventory, architecture)?);
+    }
+
+    let mut registries = Registries { places, ..Registries::default() };
+    let own = needs.iter().flat_map(|host| &host.logins);
+    let own = own.map(|login| (login.registry.clone(), login.basic.clone()));
+    for (registry, basic) in docker_logins()?.into_iter().chain(own) {
+        registries.logins.insert(registry_name(&registry).into(), basic);
+    }
+    let documents = add_addons(&project, cache, &mut needs).await?;
+    Ok(bundle::collect(needs, &documents, cache, &registries).await?)
+}
+
+/// Adds the add-ons' images to those of the nodes, and returns the files that a plan reads.
+async fn add_addons(
+    project: &Project,
+    cache: &Cache,
+    needs: &mut [Needs],
+) -> Result<Vec<Artifact>> {
+    let sketch = roles::sketch(&project.inventory, &project.roles)?;
+    let (cluster, addons) = sketch.context("the networks' ranges depend on the nodes' facts")?;
+    let bundles = cache.bundles(&addons, &cluster).await?;
+    // A host that runs no pods has no images.
+    for host in needs.iter_mut().filter(|host| !host.images.is_empty()) {
+        host.images.extend(bundles.iter().flat_map(|bundle| bundle.images.clone()));
+    }
+    let sources = || addons.iter().flat_map(|addon| &addon.sources);
+    let downloads = sources().filter_map(|source| match source {
+        Source::Download(artifact) => Some(artifact.clone()),
+        Source::Local(_) => None,
+    });
+    Ok(downloads.chain(cluster.addons.helm.filter(|_| sources().any(Source::is_chart))).collect())
+}
+
+/// What `docker login` left, unless it went to a credential helper.
+fn docker_logins() -> Result<Vec<(String, secrecy::SecretString)>> {
+    let folder = env::var_os("DOCKER_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
+    let folder = folder.or_else(|| Some(env::home_dir()?.join(".docker")));
+    let Some(path) = folder.map(|folder| folder.join("config.json")) else { return Ok(Vec::new()) };
+    let parse = |bytes: &[u8]| anyhow::Ok(serde_json::from_str(&encoding::decode(bytes)?)?);
+    let config: Value = match fs::read(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Value::Null),
+        Err(error) => Err(error.into()),
+        Ok(bytes) => parse(&bytes),
+    }
+    .with_context(|| format!("cannot read {}", path.display()))?;
+    let entries = config["auths"].as_object().into_iter().flatten();
+    let basic = |entry: &Value| Some(entry["auth"].as_str().filter(|it| !it.is_empty())?.into());
+    Ok(entries.filter_map(|(registry, entry)| Some((registry.clone(), basic(entry)?))).collect())
+}
+
+/// Logins may be filed under a URL, and Docker Hub has several names.
+fn registry_name(key: &str) -> &str {
+    let address = key.split_once("://").map_or(key, |(_, rest)| rest);
+    match address.split('/').next().unwrap_or(address) {
+        "index.docker.io" | "registry-1.docker.io" => "docker.io",
+        host => host,
+    }
+}

@@ -1,0 +1,121 @@
+//! What an action reports while it runs.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+use std::time::Duration;
+
+use super::tally::Tally;
+use crate::execute::{self, Report};
+use crate::model::Cni;
+use crate::model::switch::Progress;
+use crate::plan::Plan;
+use crate::state::Survey;
+
+/// A plan, and the state that it was made from.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Proposal<'a> {
+    /// The steps and their order.
+    pub plan: &'a Plan,
+    /// The desired and the observed cluster.
+    pub survey: &'a Survey,
+}
+
+/// An action's progress, for [`Ui::report`](crate::actions::Ui::report).
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// The action is about to connect to the nodes.
+    Connecting,
+    /// Every connection attempt has ended.
+    Connected {
+        /// How many hosts answered.
+        hosts: usize,
+        /// How long that took.
+        took: Duration,
+    },
+    /// The action goes on without these nodes, by name and with the cause. There may be none.
+    Unreachable(&'a BTreeMap<String, String>),
+    /// The nodes' state has been read, or reading it has failed.
+    Surveyed {
+        /// How long that took.
+        took: Duration,
+    },
+    /// A plan was made only to be compared: for drift, or with a saved plan that it differs from.
+    Compared(Proposal<'a>),
+    /// The plan's first step is about to start.
+    PlanStarted(&'a Plan),
+    /// A step has started or finished.
+    Step {
+        /// The plan that `event` refers to.
+        plan: &'a Plan,
+        /// Which step, and its result.
+        event: &'a execute::Event,
+        /// The time since the action began to connect.
+        elapsed: Duration,
+    },
+    /// No step of the plan is running any more.
+    PlanEnded {
+        /// The plan that `report` refers to.
+        plan: &'a Plan,
+        /// Each step's result.
+        report: &'a Report,
+    },
+    /// The summary that follows [`PlanEnded`](Self::PlanEnded).
+    Summary {
+        /// The steps, by result.
+        tally: &'a Tally<'a>,
+        /// The action's time so far, without the wait for confirmation.
+        took: Duration,
+    },
+    /// Something that the user should read.
+    Notice(Notice<'a>),
+}
+
+/// A message for the user. Its [`Display`](fmt::Display) is the text that `bootstrap` prints.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub enum Notice<'a> {
+    /// The action was interrupted, and waits for the steps that are running.
+    Stopping,
+    /// A safety rule kept changes out of the plan.
+    HeldBack,
+    /// An admin kubeconfig was written to this file.
+    KubeconfigWritten(&'a Path),
+    /// The first plan of a restore or rollback did not finish.
+    RestoreIncomplete,
+    /// etcd's data is restored. The plan that starts the cluster follows.
+    DataRestored,
+    /// The cluster needs no adoption.
+    AlreadyAdopted,
+    /// The adoption has finished.
+    Adopted,
+    /// The cluster already runs this CNI.
+    CniUnchanged(&'a Cni),
+    /// A CNI switch has stopped partway.
+    CniSwitchStopped(&'a Progress),
+}
+
+impl fmt::Display for Notice<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stopping => {
+                f.write_str("Letting the running steps end. Interrupt again to stop at once.")
+            }
+            Self::HeldBack => f.write_str("A safety rule held changes back: see the plan's notes."),
+            Self::KubeconfigWritten(path) => write!(f, "Wrote a kubeconfig to {}.", path.display()),
+            Self::RestoreIncomplete => f.write_str("The restore is not complete; run it again."),
+            Self::DataRestored => f.write_str(
+                "The data is in place, and the cluster is stopped. From here, `apply` can finish.",
+            ),
+            Self::AlreadyAdopted => f.write_str("The cluster is bootstrap's already."),
+            Self::Adopted => f.write_str("Adopted. Review `bootstrap plan`, and then apply."),
+            Self::CniUnchanged(cni) => write!(f, "The cluster runs {cni} already."),
+            Self::CniSwitchStopped(Progress { from, to, phase, .. }) => write!(
+                f,
+                "The switch stands at {phase}. `bootstrap cni switch --to {to}` goes on. \
+                 To go back, put {from} into the inventory and switch to that."
+            ),
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! The SSH connections of one action, and what is observed and executed through them.
+
+use std::cell::RefCell;
+use std::pin::pin;
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::event::{Event, Notice};
+use super::interrupt::Interrupt;
+use super::project::{self, Access, Project};
+use super::ui::Ui;
+use crate::actions::survey::Assumption;
+use crate::artifacts::backup::{Backup, Snapshot};
+use crate::artifacts::bundle::OfflineBundle;
+use crate::base::secret::redact;
+use crate::execute::{self, Report};
+use crate::model::Cluster;
+use crate::plan::Plan;
+use crate::remote::fleet::Fleet;
+use crate::remote::lock::{Lock, LockError};
+use crate::remote::ssh::Connector;
+use crate::spec;
+use crate::state::Survey;
+
+pub(crate) struct Session<'a> {
+    pub project: &'a Project,
+    pub ui: &'a dyn Ui,
+    /// A node stays unreachable once it has been, or each later survey would wait for it again.
+    fleet: RefCell<Fleet>,
+    pub start: Instant,
+}
+
+/// What executing a plan takes, beside the plan.
+pub(crate) struct Execution<'a> {
+    pub lock: &'a Lock,
+    pub interrupt: &'a Interrupt,
+    pub concurrency: usize,
+    /// The backup that is being restored.
+    pub backup: Option<&'a Backup>,
+    /// The snapshot that is being restored, if it has been fetched from its node.
+    pub snapshot: Option<Snapshot>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("no host can be reached")]
+pub(crate) struct NoHostReachable;
+
+/// Asks how to log in, and keeps the passwords out of all output.
+pub(crate) fn access(ui: &dyn Ui) -> Result<Access> {
+    let access = ui.access()?;
+    redact::learn(access.login.password.iter().chain(&access.login.sudo_password).cloned());
+    Ok(access)
+}
+
+impl<'a> Session<'a> {
+    /// Connects to every host, and reports those that cannot be reached.
+    pub async fn open(project: &'a Project, ui: &'a dyn Ui) -> Result<Self> {
+        Self::open_to(project, ui, |_| true).await
+    }
+
+    /// Connects only to the nodes that hold the cluster's keys and data.
+    pub async fn open_to_control_plane(project: &'a Project, ui: &'a dyn Ui) -> Result<Self> {
+        let holders = spec::holders_of_data(&project.inventory);
+        Self::open_to(project, ui, |name| holders.contains(name)).await
+    }
+
+    pub async fn open_to(
+        project: &'a Project,
+        ui: &'a dyn Ui,
+        is_needed: impl Fn(&str) -> bool,
+    ) -> Result<Self> {
+        let access = access(ui)?;
+        ui.report(Event::Connecting);
+        let session = Self::connect(project, ui, &access, is_needed).await?;
+        ui.report(Event::Unreachable(&session.fleet().unreachable));
+        Ok(session)
+    }
+
+    pub async fn connect(
+        project: &'a Project,
+        ui: &'a dyn Ui,
+        access: &Access,
+        is_needed: impl Fn(&str) -> bool,
+    ) -> Result<Self> {
+        let start = Instant::now();
+        let mut targets = project.targets(access)?;
+        targets.retain(|target| is_needed(&target.name));
+        let fleet = Fleet::connect(&Connector::new(access.options.clone())?, &targets).await?;
+        ui.report(Event::Connected { hosts: fleet.connections.len(), took: start.elapsed() });
+        Ok(Self { project, ui, fleet: fleet.into(), start })
+    }
+
+    pub fn fleet(&self) -> Fleet {
+        self.fleet.borrow().clone()
+    }
+
+    pub fn notify(&self, notice: Notice<'_>) {
+        self.ui.report(Event::Notice(notice));
+    }
+
+    /// Locks the nodes, and goes on without those on which that fails.
+    pub async fn lock(&self, purpose: &str) -> Result<Lock, LockError> {
+        let (lock, sick) = Lock::acquire_healthy(&self.fleet().connections, purpose).await?;
+        self.set_aside(sick.into_iter().map(|(node, error)| (node, error.to_string())));
+        Ok(lock)
+    }
+
+    pub async fn survey(&self) -> Result<Survey> {
+        self.survey_assuming(|_| {}).await
+    }
+
+    pub async fn survey_assuming(&self, assume: impl Assumption) -> Result<Survey> {
+        let Project { inventory, roles, bundle, .. } = self.project;
+        self.observe(async |fleet| {
+            Survey::take(inventory, roles, fleet, bundle.as_ref(), assume).await
+        })
+        .await
+    }
+
+    /// See [`Survey::of_data`].
+    pub async fn survey_data(&self) -> Result<Survey> {
+        self.observe(async |fleet| Survey::of_data(&self.project.inventory, fleet).await).await
+    }
+
+    /// Executes the plan and reports its progress. After an interrupt, running steps finish.
+    pub async fn execute(
+        &self,
+        plan: &Plan,
+        cluster: &Cluster,
+        Execution { lock, interrupt, concurrency, backup, snapshot }: Execution<'_>,
+    ) -> Result<Report> {
+        let (fleet, interrupted) = (&self.fleet(), interrupt.flag());
+        let cache =
+            &self.ui.cache()?.supplied_by(self.project.bundle.as_ref().map(OfflineBundle::packed));
+        let context =
+            execute::Context { cluster, fleet, lock, cache, backup, concurrency, interrupted };
+        self.ui.report(Event::PlanStarted(plan));
+        let mut steps = pin!(execute::run_holding(plan, context, snapshot, |event| {
+            self.ui.report(Event::Step { plan, event, elapsed: self.start.elapsed() });
+        }));
+        let report = match interrupt.or_abandon(&mut steps).await {
+            Ok(report) => report,
+            Err(_) => {
+                self.notify(Notice::Stopping);
+                steps.await
+            }
+        };
+        self.ui.report(Event::PlanEnded { plan, report: &report });
+        Ok(report)
+    }
+
+    async fn observe(&self, take: impl AsyncFnOnce(&Fleet) -> Result<Survey>) -> Result<Survey> {
+        let (start, fleet) = (Instant::now(), self.fleet());
+        if fleet.connections.is_empty() {
+            return Err(NoHostReachable.into());
+        }
+        let survey = take(&fleet).await;
+        project::learn_secrets(&self.project.inventory);
+        self.ui.report(Event::Surveyed { took: start.elapsed() });
+        let survey = survey?;
+        self.set_aside(survey.observed.unreachable.clone());
+        Ok(survey)
+    }
+
+    fn set_aside(&self, causes: impl IntoIterator<Item = (String, String)>) {
+        let mut fleet = self.fleet.borrow_mut();
+        let new =
+            Vec::from_iter(causes.into_iter().filter(|(it, _)| fleet.connections.contains_key(it)));
+        new.iter().for_each(|(node, cause)| tracing::warn!("{node} is set aside: {cause}"));
+        fleet.set_aside(new);
+    }
+}
