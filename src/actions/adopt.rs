@@ -33,7 +33,7 @@ pub async fn adopt(project: &Project, options: &RunOptions, ui: &dyn Ui) -> Resu
 
         let adopted = handover.foresee(&survey.observed);
         let drift = plan::plan(&survey.desired, &adopted, &Scope::default())?;
-        ui.show_adoption_drift(Proposal { plan: &drift, survey: &survey })?;
+        ui.show_adoption_drift(Proposal::new(&drift, &survey))?;
         let plan = plan::adopt(&survey.desired, &survey.observed, &handover)?;
         let result = run.execute(&survey, &plan).await?;
         if result.is_complete {

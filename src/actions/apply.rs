@@ -59,7 +59,7 @@ pub async fn apply_saved(
         saved.check_inventory(survey.desired.cluster.digest)?;
         let plan = plan::plan(&survey.desired, &survey.observed, &saved.scope())?;
         if let Err(stale) = saved.check_plan(&plan) {
-            ui.report(Event::Compared(Proposal { plan: &plan, survey: &survey }));
+            ui.report(Event::Compared(Proposal::new(&plan, &survey)));
             return Err(stale.into());
         }
         run.is_saved = true;

@@ -12,28 +12,31 @@ use super::common::selection::Selection;
 use super::common::session::Session;
 use super::common::ui::Ui;
 use crate::plan::{Plan, Scope};
-use crate::state::Survey;
+use crate::state::{Evictions, Survey};
 
 /// The result of [`plan`].
 pub struct Planned {
     plan: Plan,
     survey: Survey,
+    evictions: Option<Result<Evictions>>,
     scope: Scope,
     inventory: Vec<PathBuf>,
 }
 
 /// Finds out what [`apply`](super::apply()) would change. It changes nothing and takes no lock.
 pub async fn plan(project: &Project, selection: &Selection, ui: &dyn Ui) -> Result<Planned> {
-    let survey = Session::open(project, ui).await?.survey().await?;
+    let session = Session::open(project, ui).await?;
+    let survey = session.survey().await?;
     let scope = selection.scope(&survey.desired.cluster)?;
     let plan = crate::plan::plan(&survey.desired, &survey.observed, &scope)?;
-    Ok(Planned { plan, survey, scope, inventory: project.paths.clone() })
+    let evictions = session.evictions(&survey, &plan).await;
+    Ok(Planned { plan, survey, evictions, scope, inventory: project.paths.clone() })
 }
 
 impl Planned {
     /// The plan, and the state that it was made from.
     pub fn proposal(&self) -> Proposal<'_> {
-        Proposal { plan: &self.plan, survey: &self.survey }
+        Proposal { plan: &self.plan, survey: &self.survey, evictions: self.evictions.as_ref() }
     }
 
     /// [`Outcome::Unreachable`] if the plan was made without some nodes.

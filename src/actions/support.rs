@@ -73,7 +73,7 @@ fn of_cluster(survey: &Survey, renderer: &Renderer) -> Files {
     }
     let plan = plan::plan(&survey.desired, &survey.observed, &Scope::default());
     if let Ok(plan) = &plan {
-        files.insert("plan.txt".into(), (renderer.plan)(Proposal { plan, survey }));
+        files.insert("plan.txt".into(), (renderer.plan)(Proposal::new(plan, survey)));
     }
     let health = Health::new(survey, plan.map_err(Into::into));
     files.insert("status.txt".into(), (renderer.status)(&health));

@@ -20,6 +20,14 @@ pub struct Args {
     #[arg(long)]
     json: bool,
 
+    /// Print only an overview that fits on one screen
+    #[arg(long, conflicts_with_all = ["json", "diff"])]
+    summary: bool,
+
+    /// Print the plan as Markdown, for a change request
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+
     /// Exit with 2 if there are changes
     #[arg(long)]
     detailed_exitcode: bool,
@@ -43,6 +51,10 @@ pub async fn run(args: Args) -> Result<Exit> {
 
     if args.json {
         output::print(&output::json(&review))?;
+    } else if args.markdown {
+        output::print(&review.markdown((!args.summary).then(|| review.depth(args.diff))))?;
+    } else if args.summary {
+        output::show(&review.screen())?;
     } else {
         terminal::show(&review, args.diff)?;
     }

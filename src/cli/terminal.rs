@@ -114,8 +114,8 @@ impl Ui for Terminal<'_> {
     }
 }
 
-pub fn review(Proposal { plan, survey }: Proposal<'_>) -> Review {
-    Review::new(plan, &survey.observed.unreachable)
+pub fn review(Proposal { plan, survey, evictions }: Proposal<'_>) -> Review {
+    Review::of(plan, survey).with_evictions(evictions)
 }
 
 /// The log gets every plan in full, whatever is shown.
@@ -126,7 +126,7 @@ pub fn logged_review(proposal: Proposal<'_>) -> Review {
 }
 
 pub fn show(review: &Review, diff: bool) -> Result<()> {
-    output::show(&review.page(review.depth(diff)))
+    output::show(&review.document(review.depth(diff)))
 }
 
 pub fn unreachable(nodes: &BTreeMap<String, String>) -> Page {

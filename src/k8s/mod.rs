@@ -7,4 +7,5 @@ pub mod kubeconfig;
 pub mod object;
 pub mod patch;
 pub mod pki;
+pub(crate) mod selector;
 pub mod yaml;

@@ -7,6 +7,7 @@
 mod api;
 mod asking;
 pub mod discovery;
+mod evictions;
 mod facts;
 pub(crate) mod kinds;
 mod kubectl;
@@ -22,6 +23,7 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 pub(crate) use asking::{Question, ask, ask_all};
+pub(crate) use evictions::evictions;
 pub use facts::parse as parse_facts;
 use futures::future::join;
 pub(crate) use node::Depth;

@@ -59,7 +59,8 @@ pub async fn switch_progress(fleet: &Fleet, cluster: &Cluster) -> Result<Option<
     notes.first().map(Progress::of).transpose()
 }
 
-async fn ask_any<T>(
+/// Asks the control-plane nodes in turn, until one gives an answer that `read` accepts.
+pub(super) async fn ask_any<T>(
     fleet: &Fleet,
     cluster: &Cluster,
     probes: &str,

@@ -2,6 +2,7 @@
 
 mod ailment;
 mod dry_run;
+mod evictions;
 mod handover;
 mod observed;
 mod snapshot;
@@ -10,6 +11,7 @@ mod workloads;
 
 pub use ailment::*;
 pub use dry_run::*;
+pub(crate) use evictions::*;
 pub use handover::*;
 pub use observed::*;
 pub use snapshot::*;

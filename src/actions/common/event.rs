@@ -10,7 +10,7 @@ use crate::execute::{self, Report};
 use crate::model::Cni;
 use crate::model::switch::Progress;
 use crate::plan::Plan;
-use crate::state::Survey;
+use crate::state::{Evictions, Survey};
 
 /// A plan, and the state that it was made from.
 #[derive(Clone, Copy)]
@@ -20,6 +20,14 @@ pub struct Proposal<'a> {
     pub plan: &'a Plan,
     /// The desired and the observed cluster.
     pub survey: &'a Survey,
+    /// What the plan's drains would evict, if it has any and the API was asked.
+    pub(crate) evictions: Option<&'a anyhow::Result<Evictions>>,
+}
+
+impl<'a> Proposal<'a> {
+    pub(crate) fn new(plan: &'a Plan, survey: &'a Survey) -> Self {
+        Self { plan, survey, evictions: None }
+    }
 }
 
 /// An action's progress, for [`Ui::report`](crate::actions::Ui::report).

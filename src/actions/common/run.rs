@@ -154,7 +154,8 @@ impl<'a> Run<'a> {
 
     /// Shows the plan and, unless in check mode, gets consent and executes it.
     pub async fn execute(&mut self, survey: &Survey, plan: &Plan) -> Result<PlanResult> {
-        self.session.ui.show_plan(Proposal { plan, survey })?;
+        let evictions = self.interrupt.or_abandon(self.session.evictions(survey, plan)).await?;
+        self.session.ui.show_plan(Proposal { plan, survey, evictions: evictions.as_ref() })?;
         let reach = self.reach(survey);
         if !self.is_check() {
             self.get_consent(plan).await?;

@@ -20,8 +20,8 @@ use crate::plan::Plan;
 use crate::remote::fleet::Fleet;
 use crate::remote::lock::{Lock, LockError};
 use crate::remote::ssh::Connector;
-use crate::spec;
-use crate::state::Survey;
+use crate::state::{Evictions, Survey};
+use crate::{observe, spec};
 
 pub(crate) struct Session<'a> {
     pub project: &'a Project,
@@ -121,6 +121,11 @@ impl<'a> Session<'a> {
     /// See [`Survey::of_data`].
     pub async fn survey_data(&self) -> Result<Survey> {
         self.observe(async |fleet| Survey::of_data(&self.project.inventory, fleet).await).await
+    }
+
+    /// What the plan's drains would evict. `None` if it has none.
+    pub async fn evictions(&self, survey: &Survey, plan: &Plan) -> Option<Result<Evictions>> {
+        observe::evictions(&self.fleet(), &survey.desired.cluster, plan).await
     }
 
     /// Executes the plan and reports its progress. After an interrupt, running steps finish.

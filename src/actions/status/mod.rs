@@ -29,7 +29,7 @@ pub async fn status(
     let survey = session.survey().await?;
     let plan = plan::plan(&survey.desired, &survey.observed, &Scope::default());
     if let Ok(plan) = &plan {
-        ui.report(Event::Compared(Proposal { plan, survey: &survey }));
+        ui.report(Event::Compared(Proposal::new(plan, &survey)));
     }
     let mut health = Health::new(&survey, plan.map_err(Into::into));
     if check_network {

@@ -99,7 +99,7 @@ impl<'a> Watcher<'a> {
                 },
             });
         }
-        report(Finding::Plan(Proposal { plan: &plan, survey: &survey }));
+        report(Finding::Plan(Proposal::new(&plan, &survey)));
         if let Some(reason) = &refusal {
             report(Finding::NotRepairing(reason));
         }
@@ -138,7 +138,7 @@ impl<'a> Watcher<'a> {
         let start = Instant::now();
         let survey = &self.interrupt.or_abandon(session.survey()).await??;
         let plan = &plan::plan(&survey.desired, &survey.observed, &Scope::default())?;
-        report(Finding::Plan(Proposal { plan, survey }));
+        report(Finding::Plan(Proposal::new(plan, survey)));
         if !plan.has_changes() {
             return Ok(());
         }
@@ -146,7 +146,7 @@ impl<'a> Watcher<'a> {
             report(Finding::NotRepairing(&objection));
             return Ok(());
         }
-        report(Finding::Repairing(Proposal { plan, survey }));
+        report(Finding::Repairing(Proposal::new(plan, survey)));
 
         let (interrupt, concurrency) = (&self.interrupt, self.options.concurrency);
         let execution = Execution { lock, interrupt, concurrency, backup: None, snapshot: None };

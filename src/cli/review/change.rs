@@ -1,19 +1,21 @@
 //! One change, with its diff.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::Serialize;
 use similar::TextDiff;
 
+use super::settings::{self, Setting};
 use crate::base::digest::Digest;
 use crate::cli::output::Tone;
 use crate::cli::output::redact::{redact, redact_versions};
 use crate::plan::{self, Action, Detail};
 
 /// After this a diff is still right, but may be longer than it need be.
-const DIFF_PATIENCE: Duration = Duration::from_secs(2);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Change {
     pub action: &'static str,
     pub target: String,
@@ -29,6 +31,21 @@ pub struct Change {
     /// Of the lines that the diff adds and removes.
     #[serde(skip)]
     pub edits: Digest,
+    /// Whether it stops something, for a moment or for good.
+    #[serde(skip)]
+    pub interrupts: bool,
+    /// The diff in short, where the text is one of Kubernetes' configuration documents.
+    #[serde(skip)]
+    pub settings: Option<Vec<Setting>>,
+    #[serde(skip)]
+    pub repeats: Option<Repeats>,
+}
+
+/// Stands for the settings of a change that other files show.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Repeats {
+    pub count: usize,
+    pub files: BTreeSet<String>,
 }
 
 impl Change {
@@ -43,17 +60,32 @@ impl Change {
             Action::Stop => ("stop", ('!', Tone::Bad)),
             Action::Run => ("run", ('>', Tone::Plain)),
         };
-        let (diff, notes) = match &change.detail {
-            Detail::Text { before, after } if before != after => match diff(before, after) {
-                Some(diff) => (Some(diff), Vec::new()),
-                None => (None, vec!["only a secret value changes".to_owned()]),
-            },
-            Detail::Notes(notes) => (None, notes.iter().map(|note| redact(note)).collect()),
-            Detail::Text { .. } | Detail::None | Detail::KnownAfterApply => (None, Vec::new()),
+        // Redacts first: a hunk may show the middle of a key without the lines that mark it as one.
+        let texts = match &change.detail {
+            Detail::Text { before, after } if before != after => {
+                Some(redact_versions(before, after))
+            }
+            _ => None,
+        };
+        let diff = texts.as_ref().and_then(|(before, after)| diff(before, after));
+        let notes = match &change.detail {
+            Detail::Notes(notes) => notes.iter().map(|note| redact(note)).collect(),
+            _ if texts.is_some() && diff.is_none() => vec!["only a secret value changes".into()],
+            _ => Vec::new(),
         };
         let lines = diff.iter().flat_map(|diff| diff.split_inclusive('\n'));
+        let edits = String::from_iter(lines.filter(|line| line.starts_with(['+', '-'])));
+        let settings = texts.and_then(|(before, after)| match change.action {
+            Action::Create => settings::of_audit_policy(&after),
+            // Comments are no data, so only the diff shows that one changes.
+            Action::Update if !edits.contains('#') => settings::changed(&before, &after),
+            _ => None,
+        });
         Self {
-            edits: Digest::of(String::from_iter(lines.filter(|line| line.starts_with(['+', '-'])))),
+            edits: Digest::of(edits),
+            interrupts: matches!(change.action, Action::Restart | Action::Reload | Action::Stop),
+            settings,
+            repeats: None,
             action,
             target: redact(&change.target),
             diff,
@@ -69,13 +101,11 @@ impl Change {
     }
 }
 
-/// Redacts first: a hunk may show the middle of a key without the lines that mark it as one.
 fn diff(before: &str, after: &str) -> Option<String> {
-    let (before, after) = redact_versions(before, after);
     let [before, after] =
-        [&before, &after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+        [before, after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let diff = TextDiff::configure()
-        .timeout(DIFF_PATIENCE)
+        .timeout(DIFF_TIMEOUT)
         .newline_terminated(true)
         .diff_slices(&before, &after);
     Some(diff.unified_diff().to_string()).filter(|hunks| !hunks.is_empty())

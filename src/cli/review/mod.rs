@@ -5,8 +5,16 @@
 
 mod change;
 pub mod diagram;
+mod evictions;
 mod fold;
+mod header;
+mod kubeconfigs;
+mod markdown;
 mod order;
+mod overview;
+mod repeats;
+mod settings;
+mod summary;
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -17,17 +25,25 @@ use serde::Serialize;
 use super::output::redact::redact;
 use crate::actions::common::saved_plan::VERSION;
 use crate::plan::{self, Class, Plan, StepId};
+use crate::state::{Evictions, Survey};
 use change::Change;
+use evictions::Preview;
+use header::Header;
 pub use text::Depth;
 
 #[derive(Serialize)]
 pub struct Review {
     version: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cluster: Option<Header>,
     pub summary: Summary,
     notices: Vec<String>,
     unreachable: BTreeMap<String, String>,
     steps: Vec<Step>,
     barriers: Vec<Barrier>,
+    /// Only if the plan drains a node.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    evictions: Option<Preview>,
 }
 
 /// The counts are of steps of the kind `change`.
@@ -50,6 +66,8 @@ struct Step {
     title: String,
     kind: Kind,
     reasons: Vec<String>,
+    #[serde(skip)]
+    brief_reasons: Vec<String>,
     changes: Vec<Rc<Change>>,
     disruption: Option<Disruption>,
     undo: bool,
@@ -75,11 +93,26 @@ enum Kind {
 struct Disruption {
     class: &'static str,
     repair: bool,
+    /// `None` where the step's changes name what is interrupted.
     #[serde(skip)]
-    words: &'static str,
+    words: Option<&'static str>,
 }
 
 impl Review {
+    pub fn of(plan: &Plan, Survey { desired, observed }: &Survey) -> Self {
+        let mut review = Self::new(plan, &observed.unreachable);
+        review.cluster = Some(Header::new(plan, &desired.cluster, observed));
+        let notices = kubeconfigs::notices(plan, &desired.cluster, observed);
+        review.notices.splice(..0, notices.iter().map(|notice| redact(notice)));
+        review
+    }
+
+    #[must_use]
+    pub fn with_evictions(self, evictions: Option<&anyhow::Result<Evictions>>) -> Self {
+        Self { evictions: evictions.map(Preview::new), ..self }
+    }
+
+    /// Of the plan alone, without what only the cluster's state tells.
     pub fn new(plan: &Plan, unreachable: &BTreeMap<String, String>) -> Self {
         // Most changes are the same on many nodes, and are compared only once.
         let mut diffs = HashMap::new();
@@ -107,27 +140,45 @@ impl Review {
                 title: redact(&step.title),
                 kind,
                 reasons: step.reasons.iter().map(|reason| redact(reason)).collect(),
+                brief_reasons: brief_reasons(step),
                 changes: changes.collect(),
                 disruption: step.disruption.as_ref().map(Disruption::new),
                 undo: step.undo.is_some(),
                 waits_for,
             });
         }
+        repeats::fold(&mut steps);
         let unreachable = unreachable.iter().map(|(node, cause)| (node.clone(), redact(cause)));
         Self {
             version: VERSION,
+            cluster: None,
             summary: Summary::new(plan, &steps),
             notices: plan.notices.iter().map(|notice| redact(notice)).collect(),
             unreachable: unreachable.collect(),
             steps,
             barriers,
+            evictions: None,
         }
+    }
+
+    /// What stands in a drain's way, and then the notices.
+    fn warnings(&self) -> Vec<String> {
+        self.evictions.iter().flat_map(Preview::warnings).chain(self.notices.clone()).collect()
     }
 
     /// Whether the cluster differs from the inventory.
     pub fn is_pending(&self) -> bool {
         self.summary.changes > 0 || self.summary.held_back
     }
+}
+
+/// Leaves out a further reason that only points to a file which the step is shown to change.
+fn brief_reasons(step: &plan::Step) -> Vec<String> {
+    let files = step.changes.iter().map(|change| &change.target).filter(|it| it.starts_with('/'));
+    let is_implied =
+        |reason: &&String| files.clone().any(|path| reason.ends_with(&format!(" {path}")));
+    let further = step.reasons.iter().skip(1).filter(|reason| !is_implied(reason));
+    step.reasons.first().into_iter().chain(further).map(|reason| redact(reason)).collect()
 }
 
 impl Summary {
@@ -147,11 +198,11 @@ impl Summary {
 impl Disruption {
     fn new(disruption: &plan::Disruption) -> Self {
         let (class, words) = match disruption.class {
-            Class::EtcdMember => ("etcd_member", "interrupts an etcd member"),
-            Class::EtcdMembership => ("etcd_membership", "changes etcd's membership"),
-            Class::ApiServer => ("api_server", "interrupts an API server"),
-            Class::LoadBalancer => ("load_balancer", "interrupts a load balancer"),
-            Class::Service => ("service", "interrupts a service"),
+            Class::EtcdMember => ("etcd_member", Some("interrupts an etcd member")),
+            Class::EtcdMembership => ("etcd_membership", Some("changes etcd's membership")),
+            Class::ApiServer => ("api_server", Some("interrupts an API server")),
+            Class::LoadBalancer => ("load_balancer", Some("interrupts a load balancer")),
+            Class::Service => ("service", None),
         };
         Self { class, repair: disruption.repair, words }
     }

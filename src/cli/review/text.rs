@@ -5,7 +5,9 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 
 use super::fold::{self, Folded, Nodes, Shared};
-use super::{Change, Kind, Review};
+use super::header::Header;
+use super::settings::Setting;
+use super::{Change, Kind, Review, overview};
 use crate::cli::output::words::{self, count};
 use crate::cli::output::{Page, Tone};
 
@@ -16,8 +18,9 @@ const OUTLINE_TARGETS: usize = 3;
 pub enum Depth {
     /// Each step, and a hint of what it touches.
     Outline,
-    /// Reasons, changes, and the diffs of what is updated.
+    /// Reasons, changes, and what is updated, with each setting once.
     Updates,
+    /// Every diff in full.
     Everything,
 }
 
@@ -31,16 +34,20 @@ impl Review {
         }
     }
 
-    pub fn page(&self, depth: Depth) -> Page {
-        let mut writer = Writer { page: Page::default(), depth };
-        if self.summary.changes > 0 {
-            let steps = fold::steps(&self.steps);
-            for (nodes, steps) in fold::sections(&steps) {
-                writer.section(nodes, &steps);
-            }
-            writer.disruptions(&steps);
+    /// The page, under a header if there is anything to review.
+    pub fn document(&self, depth: Depth) -> Page {
+        let mut page = Page::default();
+        for line in self.cluster.iter().filter(|_| self.is_pending()).flat_map(Header::lines) {
+            page.add(0, Tone::Plain, line);
         }
-        let mut page = writer.page;
+        page.gap();
+        page.append(self.page(depth));
+        page
+    }
+
+    /// Holds no time, so it stays the same as long as the plan does.
+    pub fn page(&self, depth: Depth) -> Page {
+        let mut page = self.details(depth);
         page.gap();
         for notice in &self.notices {
             page.add(0, Tone::Caution, format!("Note: {}", notice.replace('\n', "\n  ")));
@@ -54,6 +61,23 @@ impl Review {
             page.add(0, Tone::Faint, format!("An apply only {chores}."));
         }
         page
+    }
+
+    /// The steps, and what they disrupt and evict.
+    pub(super) fn details(&self, depth: Depth) -> Page {
+        let mut writer = Writer { page: Page::default(), depth };
+        if self.summary.changes > 0 {
+            let steps = fold::steps(&self.steps);
+            for (nodes, steps) in fold::sections(&steps) {
+                writer.section(nodes, &steps);
+            }
+            writer.disruptions(&steps);
+        }
+        if let Some(evictions) = &self.evictions {
+            writer.page.gap();
+            writer.page.append(evictions.page(depth == Depth::Everything));
+        }
+        writer.page
     }
 
     pub fn headline(&self) -> String {
@@ -136,7 +160,10 @@ impl Writer {
 
     fn step(&mut self, folded: &Folded) {
         self.title(folded);
-        for reason in folded.share(|step| &step.reasons, |reason| reason) {
+        let in_full = self.depth == Depth::Everything;
+        let reasons =
+            folded.share(|step| if in_full { &step.reasons } else { &step.brief_reasons }, |it| it);
+        for reason in reasons {
             let line = format!("why: {}{}", reason.items[0], self.only(&reason.nodes, folded));
             self.page.add(4, Tone::Faint, line);
         }
@@ -145,7 +172,8 @@ impl Writer {
             |step| &step.changes,
             |change| {
                 let edits = self.shown_diff(change).next().map(|_| change.edits);
-                let details = (edits, &change.notes, change.known_after_apply);
+                let settings = self.shown_settings(change).map(|it| (it, &change.repeats));
+                let details = (edits, settings, &change.notes, change.known_after_apply);
                 (change.action, &change.target, details)
             },
         );
@@ -174,7 +202,13 @@ impl Writer {
         if let Some(source) = shared.source.filter(|_| varies) {
             line += &format!(" (context from {source})");
         }
+        let settings = self.shown_settings(change);
+        if let Some(repeats) = settings.and(change.repeats.as_ref()) {
+            let files = Vec::from_iter(repeats.files.iter().map(String::as_str)).join(", ");
+            line += &format!(" ({} as in {files})", count(repeats.count, "edit"));
+        }
         self.page.add(4, tone, line);
+        self.settings(settings.unwrap_or_default());
         for note in &change.notes {
             self.page.add(8, Tone::Plain, note);
         }
@@ -189,20 +223,41 @@ impl Writer {
         }
     }
 
+    fn settings(&mut self, settings: &[Setting]) {
+        for group in
+            settings.chunk_by(|one, next| (&one.path, one.is_item) == (&next.path, next.is_item))
+        {
+            if group[0].is_item {
+                self.page.add(8, Tone::Plain, format!(" {}:", group[0].path));
+            }
+            for setting in group {
+                let (sign, tone) =
+                    if setting.is_added { ('+', Tone::Good) } else { ('-', Tone::Bad) };
+                let lead = if setting.is_item { " ".into() } else { format!("{}:", setting.path) };
+                self.page.add(8, tone, format!("{sign}{lead} {}", setting.text()));
+            }
+        }
+    }
+
+    fn shown_settings<'a>(&self, change: &'a Change) -> Option<&'a [Setting]> {
+        change.settings.as_deref().filter(|_| self.depth != Depth::Everything)
+    }
+
     fn shown_diff<'a>(&self, change: &'a Change) -> impl Iterator<Item = &'a str> + use<'a> {
-        let is_shown = self.depth == Depth::Everything || !change.is_whole;
+        let is_shown =
+            self.depth == Depth::Everything || !(change.is_whole || change.settings.is_some());
         change.diff_lines().take_while(move |_| is_shown)
     }
 
     fn disruptions(&mut self, steps: &[Folded]) {
-        let disruptive = steps.iter().filter_map(|step| Some((step, step.step().disruption?)));
-        for (position, (folded, disruption)) in disruptive.enumerate() {
+        let rows = overview::rows(steps);
+        let disruptive = rows.iter().filter_map(|row| Some((row, row.disruption.as_ref()?)));
+        for (position, (row, effect)) in disruptive.enumerate() {
             if position == 0 {
                 self.page.gap();
                 self.page.add(0, Tone::Strong, "Disruptions");
             }
-            let effect = if disruption.repair { "it is down already" } else { disruption.words };
-            let line = format!("{}: {} ({effect})", self.names(&folded.nodes), folded.step().title);
+            let line = format!("{}: {} ({effect})", self.names(row.nodes), row.title);
             self.page.add(2, Tone::Caution, line);
         }
     }

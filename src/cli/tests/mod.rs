@@ -1,9 +1,11 @@
+mod change_requests;
 mod output;
 mod plans;
 mod redaction;
 mod reviews;
 mod runs;
 mod saved;
+mod settings;
 mod surveys;
 
 #[test]

@@ -8,18 +8,20 @@ use crate::cli::review::Review;
 use crate::cli::review::diagram::Format;
 use crate::plan::{Action, Detail, Kind, Plan, Step};
 
-fn review(plan: &Plan) -> Review {
+pub fn review(plan: &Plan) -> Review {
     Review::new(plan, &BTreeMap::new())
 }
 
-fn shown(plan: &Plan, diff: bool) -> String {
+pub fn shown(plan: &Plan, diff: bool) -> String {
     let review = review(plan);
     review.page(review.depth(diff)).render(false)
 }
 
-fn every_form(review: &Review) -> [String; 4] {
+fn every_form(review: &Review) -> [String; 6] {
     let page = review.page(review.depth(true)).render(false);
-    [page, output::json(review), review.diagram(Format::Dot), review.diagram(Format::Mermaid)]
+    let (dot, mermaid) = (review.diagram(Format::Dot), review.diagram(Format::Mermaid));
+    let markdown = review.markdown(Some(review.depth(true)));
+    [page, output::json(review), dot, mermaid, markdown, review.screen().render(false)]
 }
 
 #[test]

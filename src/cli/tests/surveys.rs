@@ -41,7 +41,7 @@ all:
     kube_node: {hosts: {W1: }}
 ";
 
-fn bare() -> Survey {
+pub fn bare() -> Survey {
     let now = SystemTime::UNIX_EPOCH + Duration::from_secs(1_800_000_000);
     let machine = |(name, number): (&str, u8)| {
         let facts = Facts {
@@ -126,7 +126,7 @@ fn status_of_bare_nodes_says_that_all_is_to_do() {
 fn a_real_first_install_lists_every_step_and_can_be_saved_for_later() {
     let mut survey = bare();
     let plan = full_plan(&survey);
-    let review = terminal::review(Proposal { plan: &plan, survey: &survey });
+    let review = terminal::review(Proposal::new(&plan, &survey));
     let outline = review.page(review.depth(false)).render(false);
     assert!(plan.steps().all(|(_, step)| outline.contains(&step.title)), "{outline}");
 

@@ -7,6 +7,7 @@ mod diagnosis;
 mod drift;
 mod failures;
 mod install;
+mod review;
 mod rollouts;
 mod secrets;
 mod settings;
@@ -36,6 +37,9 @@ pub fn scenarios() -> Vec<Scenario> {
         on(Built, "kubeconfig", commands::kubeconfig),
         on(Built, "status", commands::status),
         on(Built, "saved_plans", commands::saved_plans),
+        on(Built, "review::settings", review::settings_are_shown_once),
+        on(Built, "review::moved_endpoint", review::a_moved_endpoint_is_announced),
+        on(Built, "review::drain", review::a_drain_names_its_pods),
         slow("check_limit_and_tags", commands::check_limit_and_tags),
     ];
     scenarios.extend(drift::scenarios());
