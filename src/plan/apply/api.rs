@@ -1,4 +1,4 @@
-//! The API, and the objects that only kubeadm makes in it.
+//! Waits for the API endpoint, and creates the objects that `kubeadm join` needs.
 
 use super::api_server::ApiServers;
 use super::pods::{self, ControlPlane};
@@ -9,15 +9,15 @@ use crate::plan::builder::Builder;
 use crate::plan::view::{View, is_behind};
 use crate::plan::{Action, Detail, Edge, Kind, Operation, Step, StepId};
 
-/// The API, as later steps rely on it.
+/// What later steps need in order to use the API.
 pub struct Api<'a> {
     /// The node whose kubectl they use.
     pub host: &'a str,
     /// Passes once the API answers through the endpoint and no API server is left to restart.
     pub up: Option<StepId>,
-    /// The same step if there is no API yet. Others then need it, and do not merely follow it.
+    /// `up`, if the API is not reachable yet. Later steps then depend on it with `Edge::Needs`.
     pub first_up: Option<StepId>,
-    /// In an upgrade of Kubernetes: passes once every API server is upgraded, as its clients require.
+    /// In a Kubernetes upgrade: passes once all API servers are upgraded, per the skew policy.
     pub upgraded: Option<StepId>,
 }
 
@@ -41,9 +41,9 @@ pub fn await_endpoint<'a>(
     let mut up = builder.join(earlier, Edge::After);
     if view.observed.api.is_none() {
         let step =
-            Step::through(host, pods::TOPIC, "wait for the API at its endpoint").kind(Kind::Wait);
+            Step::through(host, pods::TOPIC, "wait for the API endpoint").kind(Kind::Wait);
         let wait = builder.add(
-            step.because("the API does not answer").doing(Operation::AwaitEndpoint),
+            step.because("the API is not reachable").doing(Operation::AwaitEndpoint),
             servers.get(host).copied(),
         );
         builder.link(up, wait, Edge::After);
@@ -72,7 +72,7 @@ pub fn create_join_objects(
     let mut step = Step::through(
         api.host,
         pods::TOPIC,
-        "let kubeadm grant admins and joining nodes their rights",
+        "create kubeadm's RBAC and cluster-info",
     );
     for id in objects::join_objects().iter().filter(|id| !is_current(id)) {
         step.change(Action::Create, id.to_string(), Detail::KnownAfterApply);

@@ -97,7 +97,7 @@ fn roll_pass<'a>(
     rollout.previous = Some(pass.clone());
 }
 
-/// Takes the server from the state in which it was seen.
+/// Updates the server from its observed state.
 fn first_pass_step<'a>(
     view: View<'a>,
     pods: &StaticPods<'_>,
@@ -123,7 +123,7 @@ fn first_pass_step<'a>(
     pods::update_step(view, pods, node, ApiServer, flags(config), step, restart.as_deref())
 }
 
-/// Takes the server from the state in which the pass before has left it: current and healthy.
+/// Updates a server that the previous pass left up to date and healthy.
 fn later_pass_step<'a>(
     view: View<'a>,
     pods: &StaticPods<'_>,
@@ -132,7 +132,7 @@ fn later_pass_step<'a>(
 ) -> PendingStep<'a> {
     let path = kubeadm::encryption_path(view.cluster);
     let mut step =
-        Step::on(node.name, TOPIC, format!("restart {ApiServer} for the next pass of encryption"));
+        Step::on(node.name, TOPIC, format!("restart {ApiServer} for the next encryption pass"));
     match config {
         Some(config) => write_config(&mut step, node, &path, config),
         None => step.change(

@@ -1,4 +1,4 @@
-//! Each node's copies of the roots, and its own certificates and kubeconfigs.
+//! Each node's copies of the CAs and service account key, and its own certificates and kubeconfigs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -43,7 +43,7 @@ pub fn issue_all(
         if let Some(ca) = ca.filter(|it| is_due(view, it)) {
             let end = date(ca.not_after);
             builder.notice(format!(
-                "The validity of {root} ends on {end}, and bootstrap does not renew it."
+                "The certificate of {root} expires on {end}, and bootstrap does not renew it."
             ));
         }
     }
@@ -63,7 +63,7 @@ pub fn issue_all(
             );
         }
         step.keep_owners(node);
-        // On the node that creates a root, other steps rely on this one to cover that too.
+        // On the node that creates a signing key, other steps rely on this one to cover that too.
         used.extend(
             sources
                 .iter()
@@ -83,7 +83,7 @@ pub fn issue_all(
     Ok(Credentials { issued, created_keys: created.filter_map(|source| source.step).collect() })
 }
 
-/// Says whether the credential is issued anew.
+/// Issues the credential if it is missing or invalid. Returns whether it did.
 fn issue(
     view: View<'_>,
     step: &mut Step,
@@ -95,7 +95,7 @@ fn issue(
     let certificate = current.as_ref().and_then(|pair| Certificate::parse(&pair.certificate).ok());
     let fault = match (&current, &certificate, issuer) {
         (Some(pair), Some(certificate), Some(issuer)) => {
-            fault(view, state, credential, pair, certificate, issuer)
+            reissue_reason(view, state, credential, pair, certificate, issuer)
         }
         _ if state.files.contains_key(credential.store.path()) => {
             Some("a certificate or its key is damaged")
@@ -127,7 +127,7 @@ fn issue(
     true
 }
 
-fn fault(
+fn reissue_reason(
     view: View<'_>,
     state: &NodeState,
     credential: &Credential,
@@ -148,18 +148,18 @@ fn fault(
         ),
         (
             !issuer.certificate.as_ref().is_some_and(|ca| certificate.is_signed_by(ca)),
-            "a certificate is not signed by the cluster's authority",
+            "a certificate is not signed by the cluster's CA",
         ),
         (
             certificate.profile != credential.profile,
-            "a certificate's names differ from the inventory",
+            "a certificate's subject or SANs differ from the inventory",
         ),
-        (is_due(view, certificate), "a certificate has expired or is about to"),
-        (points_elsewhere, "a kubeconfig names another server or authority"),
+        (is_due(view, certificate), "a certificate has expired or expires soon"),
+        (points_elsewhere, "a kubeconfig has a different server or CA"),
         (
             view.cluster.certificates.renew_now
                 && !matches!(credential.store, Store::Rotated { .. }),
-            "a renewal was asked for",
+            "renewal was requested",
         ),
     ];
     faults.into_iter().find_map(|(found, fault)| found.then_some(fault))
@@ -172,7 +172,7 @@ fn is_due(view: View<'_>, certificate: &Certificate) -> bool {
     certificate.not_after - now < margin
 }
 
-/// The new validity is a length, not a date, so that a saved plan stays valid overnight.
+/// The new validity is a duration, not a date, so that a saved plan stays valid overnight.
 fn describe(
     view: View<'_>,
     state: &NodeState,
@@ -188,7 +188,7 @@ fn describe(
     };
     let Some(current) = current else {
         let subject = format!("for {}, valid for {days} days", wanted.common_name);
-        return [Some(subject), listed("names", wanted.names.iter().collect())]
+        return [Some(subject), listed("SANs", wanted.names.iter().collect())]
             .into_iter()
             .flatten()
             .collect();
@@ -203,15 +203,15 @@ fn describe(
     let notes = [
         (had.common_name != wanted.common_name)
             .then(|| format!("for {} -> {}", had.common_name, wanted.common_name)),
-        listed("names added", wanted.names.difference(&had.names).collect()),
-        listed("names removed", had.names.difference(&wanted.names).collect()),
+        listed("SANs added", wanted.names.difference(&had.names).collect()),
+        listed("SANs removed", had.names.difference(&wanted.names).collect()),
         server,
         Some(format!("expires {} -> {days} days after apply", date(current.not_after))),
     ];
     notes.into_iter().flatten().collect()
 }
 
-/// Says whether the step needs the root from its source.
+/// Writes the node's copy of a signing key. Returns whether the step depends on `source.step`.
 fn copy_root(step: &mut Step, node: NodeView<'_>, copy: &RootCopy, source: &Source<'_>) -> bool {
     if source.created_on == Some(node.name) {
         return false;
@@ -262,7 +262,7 @@ fn kubeconfig(state: &NodeState, store: &Store) -> Option<Kubeconfig> {
 }
 
 fn missing_key(root: SigningKey, node: &str) -> Diagnostic {
-    Diagnostic::error(format!("{node} needs {root}, but no node that answers has its key"))
+    Diagnostic::error(format!("{node} needs {root}, but no reachable node has its key"))
         .hint("bring back a node that has the key, or run `bootstrap restore FILE`")
 }
 

@@ -1,4 +1,4 @@
-//! How objects differ from what the API holds, by the server's own dry run.
+//! Diffs the desired objects against the live ones, using a server-side dry run.
 
 use serde_json::Value;
 
@@ -10,7 +10,7 @@ use crate::plan::view::View;
 use crate::plan::{Action, Detail, Operation, Step};
 use crate::state::DryRun;
 
-/// Kinds with fields that cannot change, and whose deletion loses nothing.
+/// Kinds that have immutable fields, and are safe to delete and recreate.
 const DISPOSABLE: [&str; 6] =
     ["IngressClass", "Job", "NodeReadinessRule", "PriorityClass", "RoleBinding", "StorageClass"];
 
@@ -20,14 +20,14 @@ pub struct Difference<'a> {
     /// Whether it has to be deleted first.
     pub is_replaced: bool,
     wanted: &'a Value,
-    /// As it will be.
+    /// The object as it will be after the apply.
     applied: &'a Value,
     action: Action,
     reason: &'static str,
 }
 
 /// An object whose dry run fails may or may not differ. It is held back, unless the plan changes
-/// its bundle's CRDs or namespaces, for want of which it may have failed.
+/// its set's CRDs or namespaces, whose absence may have caused the failure.
 pub fn find<'a>(
     view: View<'a>,
     builder: &mut Builder,
@@ -45,7 +45,7 @@ pub fn find<'a>(
         let (action, reason) = match live {
             Some(live) if live == applied => continue,
             Some(_) if is_replaced => {
-                (Action::Update, "an object cannot be changed, so it is replaced")
+                (Action::Update, "an immutable field differs, so the object is replaced")
             }
             Some(_) => (Action::Update, "an object differs from the inventory"),
             None if api.is_none() && !view.first_install => {
@@ -100,7 +100,7 @@ impl Difference<'_> {
     }
 }
 
-/// A Secret with only the names of its values, and which of them differ from `earlier`'s.
+/// Masks a Secret's values, and marks those that differ from `earlier`.
 fn hidden(secret: &Value, earlier: Option<&Value>) -> Value {
     let mut secret = secret.clone();
     for field in ["data", "stringData"] {

@@ -1,4 +1,4 @@
-//! What comes from outside: packages, programs and images.
+//! Steps that fetch and install packages, binaries and images.
 
 use std::collections::BTreeSet;
 
@@ -16,14 +16,14 @@ use crate::plan::{Action, Detail, Edge, Kind, Operation, Plan, Step, StepId};
 /// The roles that the package manager, or what it starts, depends on.
 pub const BEFORE_PACKAGES: [BuiltInRole; 2] = [BuiltInRole::Egress, BuiltInRole::Security];
 
-/// Programs that a step replaces.
+/// The binaries that a step replaces.
 pub struct Replacement {
     pub upload: StepId,
-    /// Those of the paths that are known before the download is opened, and the receipt's.
+    /// The paths that are known without unpacking the artifact, plus the install receipt.
     pub paths: BTreeSet<String>,
 }
 
-/// All of a node's packages go in together: the package manager takes one caller at a time.
+/// One step installs all of a node's packages, because the package manager holds a global lock.
 pub fn install_packages(builder: &mut Builder, role_steps: &mut RoleSteps, node: NodeView<'_>) {
     let missing: BTreeSet<_> = node
         .setup
@@ -44,8 +44,8 @@ pub fn install_packages(builder: &mut Builder, role_steps: &mut RoleSteps, node:
         Some(builder.add(step.doing(Operation::InstallPackages(missing)), earlier));
 }
 
-/// The upload is a step of its own that waits for nothing, so that the step which replaces the
-/// programs is quick and can be undone.
+/// The upload is a separate step that waits only for the download, so that the step which replaces
+/// the binaries is quick and can be undone.
 pub fn ensure_binaries(
     view: View<'_>,
     builder: &mut Builder,
@@ -55,20 +55,20 @@ pub fn ensure_binaries(
 ) -> Option<Replacement> {
     let receipt = node.state.receipts.get(&binaries.name);
     let label = &binaries.artifact.label;
-    // A network of the user's own may bring its builds of the CNI plugins, at each start.
+    // A user-managed CNI may overwrite the CNI plugins with its own builds whenever it starts.
     let is_shared = binaries.name == "cni" && !view.cluster.network.fabric.plugin.is_built_in();
     let mut paths = BTreeSet::new();
     let only = match receipt.filter(|receipt| receipt.source == binaries.source()) {
         Some(receipt) => {
-            for (path, program) in &receipt.programs {
-                match &program.metadata {
-                    Some(metadata) if program.intact => {
+            for (path, binary) in &receipt.programs {
+                match &binary.metadata {
+                    Some(metadata) if binary.intact => {
                         step.ensure_metadata(metadata, path, Mode::EXECUTABLE)
                     }
                     Some(_) if is_shared => {}
                     found => {
                         let action = if found.is_some() { Action::Update } else { Action::Create };
-                        step.reason("a program is missing, or is not the one that was installed");
+                        step.reason("a binary is missing or was modified");
                         step.change(action, path, Detail::Notes(vec![format!("from {label}")]));
                         paths.insert(path.clone());
                     }
@@ -82,9 +82,9 @@ pub fn ensure_binaries(
         None => {
             let action = if receipt.is_some() { Action::Update } else { Action::Create };
             step.reason(if receipt.is_some() {
-                "the inventory asks for another download"
+                "the inventory specifies a different artifact"
             } else {
-                "a program is missing"
+                "a binary is missing"
             });
             step.change(
                 action,
@@ -134,7 +134,7 @@ pub fn import_images(
     ))
 }
 
-/// Makes every step that changes anything wait until all downloads have proved to be right.
+/// Makes every step that changes anything wait until all downloads are verified.
 pub fn put_first(mut plan: Plan) -> Plan {
     let is_download = |step: &Step| matches!(step.operations[..], [Operation::Download(_)]);
     let downloads: Vec<_> =

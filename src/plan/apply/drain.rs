@@ -1,4 +1,5 @@
-//! Drains. The Node object says whether a cordon is bootstrap's, so a killed run forgets nothing.
+//! Drain and uncordon steps. bootstrap marks its cordons on the Node object, so the next run can
+//! lift those of a killed one.
 
 use crate::model::BuiltInUnit;
 use crate::plan::topic::Topic;
@@ -7,7 +8,7 @@ use crate::plan::{Action, Class, Detail, Disruption, Lifecycle, Step};
 
 const TOPIC: &str = Topic::Kubelet.name();
 
-/// `None` if drains are off, or the node has no kubelet that could end a pod.
+/// `None` if drains are off, or the node has no running kubelet to terminate its pods.
 pub fn drain_step(view: View<'_>, node: &str, host: &str, reason: &str) -> Option<Step> {
     let eviction = view.cluster.draining.eviction.clone()?;
     let is_running = match &view.observed.api {

@@ -1,5 +1,5 @@
-//! The passes in which encryption at rest changes: every API server learns to read the new
-//! form, then each writes it, then all objects are rewritten, and only then a key is dropped.
+//! Encryption at rest changes in passes: every API server gets the new key for reading, then each
+//! writes with it, then all objects are rewritten, and only then is the old key dropped.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,7 @@ use crate::k8s::flags::FlagEdits;
 use crate::model::record::REWRITTEN_PATH;
 use crate::plan::view::{NodeView, View};
 
-/// The form that each node's API server has after a pass; `None` is no configuration at all.
+/// By node: its API server's EncryptionConfiguration after a pass, or `None` if it has none.
 pub type Pass<'a> = BTreeMap<&'a str, Option<EncryptionConfig>>;
 
 #[derive(Default)]
@@ -33,15 +33,15 @@ struct ObservedServer<'a> {
     file: Option<EncryptionConfig>,
     /// Whether it has a manifest or a container, and so may be storing objects.
     exists: bool,
-    /// What it works with; `None` if there is no telling.
+    /// The configuration that the running process uses; `None` if unknown.
     effective: Option<EncryptionConfig>,
 }
 
 /// The cases:
 /// - Data is encrypted, and no node has a key: refused.
-/// - Encryption is and stays off, or every server writes as wanted and the rewrite is done: no pass.
-/// - A control-plane node is set aside: refused, since it would miss the new key.
-/// - A server cannot read all that another may write: a pass in which all learn to read comes first.
+/// - Encryption is and stays off, or all servers write as wanted and the rewrite is done: no pass.
+/// - A control-plane node is unreachable: refused, since it would miss the new key.
+/// - A server cannot read all that another may write: a first pass gives all servers all keys.
 /// - Then, or otherwise: a pass in which all write as wanted, and the rewrite.
 pub fn transition<'a>(view: View<'a>) -> Result<Transition<'a>, Diagnostic> {
     let servers: Vec<_> = view
@@ -65,7 +65,7 @@ pub fn transition<'a>(view: View<'a>) -> Result<Transition<'a>, Diagnostic> {
             kubeadm::encryption_path(view.cluster)
         );
         return Err(Diagnostic::error(message).hint(format!(
-            "put the file back on {}, or run `bootstrap restore FILE`",
+            "restore the file on {}, or run `bootstrap restore FILE`",
             server.node.name
         )));
     }
@@ -100,7 +100,7 @@ pub fn transition<'a>(view: View<'a>) -> Result<Transition<'a>, Diagnostic> {
         return Ok(transition);
     }
     if let Some(name) = view.unseen(|roles| roles.control_plane).first() {
-        let message = format!("encryption at rest cannot change while {name} cannot be reached");
+        let message = format!("encryption at rest cannot change while {name} is unreachable");
         return Err(Diagnostic::error(message)
             .hint("its API server might not read what the others write; bring it back first"));
     }
@@ -121,7 +121,7 @@ pub fn transition<'a>(view: View<'a>) -> Result<Transition<'a>, Diagnostic> {
     let lacks = |server: &&ObservedServer<'_>| {
         server.effective != Some(reading_all(server.effective.as_ref()))
     };
-    // An undo would take a new key away again, so nothing is written with it before it is safe.
+    // An undo would remove a new key, so nothing is written with it until every server has it.
     let is_exposed = |lacking: &ObservedServer<'_>| {
         transition.new_key.is_some()
             || servers
@@ -151,7 +151,7 @@ fn observed_server<'a>(
         None | Some(Err(Unreadable::Damaged)) => None,
         Some(Err(Unreadable::Provider(name))) => {
             let message = format!(
-                "{path} on {} uses the provider {name}, whose data bootstrap cannot carry over",
+                "{path} on {} uses the provider {name}, whose data bootstrap cannot migrate",
                 node.name
             );
             return Err(Diagnostic::error(message)
@@ -195,7 +195,7 @@ fn choose_key<'k>(
     )
 }
 
-/// Stands for what a form encrypts, and under which key's name.
+/// A digest of which resources the configuration encrypts, and with which provider and key name.
 fn marker(config: &EncryptionConfig) -> String {
     let encrypted = config.writers.iter().filter_map(|(resource, key)| {
         Some((resource, &key.as_ref()?.provider, &key.as_ref()?.name))

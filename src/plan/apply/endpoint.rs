@@ -1,5 +1,5 @@
-//! A changed endpoint must answer before any worker is sent there: a kubelet that cannot reach
-//! the API still looks healthy on its own node.
+//! A changed endpoint must be reachable before workers are pointed at it: a kubelet that cannot
+//! reach the API still looks healthy on its own node.
 
 use super::role_steps::RoleSteps;
 use crate::desired::BuiltInRole;
@@ -24,7 +24,7 @@ pub fn await_new_endpoint<'a>(
     if moving.peek().is_none() || view.observed.api.is_none() {
         return;
     }
-    // API servers take up a new serving certificate without a restart.
+    // API servers reload a new serving certificate without a restart.
     let mut earlier = Vec::new();
     for node in view.nodes(|node| node.roles.control_plane || node.roles.load_balancer) {
         earlier.extend(role_steps.of(node).credentials);
@@ -39,7 +39,7 @@ pub fn await_new_endpoint<'a>(
         ));
     }
     let step =
-        Step::through(view.api_host(), Topic::Kubelet.name(), "wait for the API at its endpoint")
+        Step::through(view.api_host(), Topic::Kubelet.name(), "wait for the API endpoint")
             .kind(Kind::Wait);
     let wait = builder
         .add(step.because("workers are about to use it").doing(Operation::AwaitEndpoint), []);

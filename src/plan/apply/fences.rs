@@ -1,4 +1,4 @@
-//! What keeps a removed machine that was not wiped from registering again.
+//! Fences: admission policies that stop a removed, unwiped node from registering again.
 
 use serde_json::{Value, json};
 
@@ -15,8 +15,8 @@ pub fn restore(view: View<'_>, builder: &mut Builder, api: &Api<'_>) {
         if view.recorded_peer(name).is_some() || view.observed.nodes.contains_key(name) {
             continue;
         }
-        let mut step = Step::through(api.host, Topic::Cleanup.name(), format!("keep {name} out"))
-            .because("it was removed, which the restored data may not know")
+        let mut step = Step::through(api.host, Topic::Cleanup.name(), format!("block {name} from rejoining"))
+            .because("the restored data may predate its removal")
             .doing(Operation::ApplyObjects(fence(name).into()))
             .performing(Lifecycle::DeleteNode { node: name.clone() });
         step.change(Action::Create, ObjectId::of(&fence(name)[0]).to_string(), Detail::None);
@@ -26,7 +26,7 @@ pub fn restore(view: View<'_>, builder: &mut Builder, api: &Api<'_>) {
     }
 }
 
-/// Lets a bare machine register under the name of one that was removed without being wiped.
+/// Lets a fresh machine register under the name of a node that was removed without being wiped.
 pub fn lift(view: View<'_>, step: &mut Step, name: &str) {
     if view.cluster.removed.contains_key(name) && view.node_object(name).is_none() {
         step.operations
@@ -34,7 +34,7 @@ pub fn lift(view: View<'_>, step: &mut Step, name: &str) {
     }
 }
 
-/// A kubelet's certificate cannot be revoked, and its pod range goes to another node.
+/// Needed because a kubelet's certificate cannot be revoked, and its pod CIDR may be reassigned.
 pub fn fence(node: &str) -> [Value; 2] {
     let name = format!("bootstrap-removed-{node}");
     let object = |kind: &str, spec: Value| {

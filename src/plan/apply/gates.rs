@@ -1,4 +1,4 @@
-//! Readiness gates: which node each rule holds, and the taints that follow from that.
+//! Readiness gates: which nodes each rule blocks, and the taints that follow from that.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +15,7 @@ use crate::state::{NodeObject, Observed};
 
 pub const TOPIC: &str = Topic::Readiness.name();
 
-/// A rule, on one node that it selects.
+/// The result of evaluating a rule on one node that it selects.
 pub struct Verdict<'a> {
     pub rule: &'a Rule,
     /// Empty once a bootstrap-only rule has let the node through.
@@ -37,38 +37,38 @@ impl Verdict<'_> {
     }
 }
 
-/// By node: for those in the API, and those that are about to register.
+/// Evaluates the rules for each node that is registered or about to register.
 pub fn verdicts<'a>(
     desired: &'a Desired,
     observed: &'a Observed,
 ) -> BTreeMap<&'a str, Vec<Verdict<'a>>> {
     let registered = observed.api.iter().flat_map(|api| api.nodes.keys());
-    let answering =
+    let reachable =
         observed.nodes.keys().filter(|name| desired.cluster.nodes[*name].roles.kubernetes());
     let of_node = |name: &'a String| {
         let object = observed.api.as_ref().and_then(|api| api.nodes.get(name));
-        let judge = Judge { desired, observed, name, object };
-        let labels = judge.labels();
+        let evaluator = Evaluator { desired, observed, name, object };
+        let labels = evaluator.labels();
         let rules = desired
             .cluster
             .readiness
             .rules
             .iter()
             .filter(|rule| rule.node_selector.matches(&labels));
-        (name.as_str(), rules.map(|rule| judge.verdict(rule)).collect())
+        (name.as_str(), rules.map(|rule| evaluator.verdict(rule)).collect())
     };
-    registered.chain(answering).map(of_node).collect()
+    registered.chain(reachable).map(of_node).collect()
 }
 
-struct Judge<'a> {
+struct Evaluator<'a> {
     desired: &'a Desired,
     observed: &'a Observed,
     name: &'a str,
     object: Option<&'a NodeObject>,
 }
 
-impl<'a> Judge<'a> {
-    /// As they are once the plan has run.
+impl<'a> Evaluator<'a> {
+    /// The node's labels once the plan has run.
     fn labels(&self) -> BTreeMap<String, String> {
         let mut labels = self.object.map(|object| object.labels.clone()).unwrap_or_default();
         if let Some(state) = self.observed.nodes.get(self.name) {
@@ -109,7 +109,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// `None` without a check, or if the node cannot be asked.
+    /// `None` if the condition has no check, or the node or API is unreachable.
     fn check(&self, rule: &Rule, condition: &Condition) -> Option<bool> {
         if let Probe::DaemonSet(id) = condition.check.as_ref()? {
             return Some(
@@ -166,12 +166,12 @@ pub fn has_open_node(view: View<'_>) -> bool {
         return true;
     }
     let is_worker = |name: &str| view.cluster.nodes.get(name).is_none_or(|node| node.roles.worker);
-    let bars = |it: &Verdict| {
+    let blocks = |it: &Verdict| {
         it.holds_node() && !it.rule.dry_run && it.rule.taint.effect != "PreferNoSchedule"
     };
     verdicts(view.desired, view.observed)
         .iter()
-        .any(|(name, all)| is_worker(name) && !all.iter().any(bars))
+        .any(|(name, all)| is_worker(name) && !all.iter().any(blocks))
 }
 
 fn describe_gates(view: View<'_>, builder: &mut Builder, verdicts: &BTreeMap<&str, Vec<Verdict>>) {
@@ -207,7 +207,7 @@ fn gate_step(
     stale: &BTreeSet<&GateMark>,
     host: &str,
 ) -> Step {
-    let mut step = Step::through(host, TOPIC, "follow the readiness rules").about(name);
+    let mut step = Step::through(host, TOPIC, "apply the readiness rules").about(name);
     let mut update = NodeUpdate { node: name.into(), ..NodeUpdate::default() };
     let enforced = || verdicts.iter().filter(|verdict| !verdict.rule.dry_run);
     for (condition, status) in enforced().flat_map(|verdict| &verdict.checked) {
@@ -265,9 +265,9 @@ fn gate_step(
             _ => continue,
         };
         step.reason(if stale.contains(mark) {
-            "its rule is gone"
+            "its rule was removed"
         } else {
-            "no rule holds the node"
+            "no rule blocks the node"
         });
         step.change(Action::Remove, target, Detail::None);
     }

@@ -1,4 +1,4 @@
-//! What a plan leaves out, and says, because something is sick or unknown.
+//! Holds back changes, with a notice, when part of the cluster is unhealthy or unknown.
 
 use std::borrow::Cow;
 
@@ -12,8 +12,8 @@ use crate::plan::view::View;
 use crate::plan::{Kind, StepId};
 use crate::state::{Observed, Part};
 
-/// No apply mends a member whose data is corrupt, and it would wait for that in vain. So its node is
-/// set aside. Returns what is left, and the notices that say so.
+/// An apply cannot repair a corrupt etcd member and would time out waiting for it, so its node is
+/// treated as unreachable. Returns the remaining state, and a notice for each such node.
 pub fn without_corrupt_members<'o>(
     view: View<'o>,
 ) -> Result<(Cow<'o, Observed>, Vec<String>), Diagnostic> {
@@ -29,7 +29,7 @@ pub fn without_corrupt_members<'o>(
             ));
         }
         notices.push(format!(
-            "{problem}. {name} is left out; `bootstrap replace-member {name}` mends it."
+            "{problem}. {name} is skipped; run `bootstrap replace-member {name}`."
         ));
         rest.to_mut().nodes.remove(name);
         rest.to_mut().unreachable.insert(name.into(), problem);
@@ -39,9 +39,9 @@ pub fn without_corrupt_members<'o>(
 
 pub fn explain_unhealthy(view: View<'_>, builder: &mut Builder) {
     for node in view.nodes(|node| node.roles.control_plane || node.roles.etcd) {
-        for ailment in node.state.ailments() {
-            let (name, cause) = (node.name, ailment.cause);
-            match ailment.part {
+        for problem in node.state.ailments() {
+            let (name, cause) = (node.name, problem.cause);
+            match problem.part {
                 Part::Component(it) if node.state.record.is_some() && !view.first_install => {
                     builder.notice(format!("{it} on {name} is not healthy: {cause}"))
                 }
@@ -51,9 +51,8 @@ pub fn explain_unhealthy(view: View<'_>, builder: &mut Builder) {
     }
 }
 
-/// An API that cannot be read is down, slow or out of our reach. If the plan may bring it back,
-/// it then applies what the inventory has, which leaves alone what is right. Otherwise there is
-/// no reason to touch any object.
+/// Holds back changes to API objects while the API cannot be read. The exception is a plan that may
+/// repair a fully down API: it applies all objects afterwards, a no-op for those already correct.
 pub fn blind_changes(view: View<'_>, draft: &mut Draft) {
     if view.observed.api.is_some() || view.first_install {
         return;
@@ -80,10 +79,11 @@ pub fn blind_changes(view: View<'_>, draft: &mut Draft) {
     );
 }
 
-/// Each step that is held back may have been the repair on which a later one counts.
+/// Holds back steps that would stop an instance unsafely. This repeats until none is left, because
+/// a step that is held back may be the repair that made a later stop safe.
 pub fn unsafe_stops(view: View<'_>, draft: &mut Draft) {
-    let is_whole = |it| view.census(it).instances.values().all(|it| *it == Standing::Up);
-    if view.first_install || Service::ALL.into_iter().all(is_whole) {
+    let is_fully_up = |it| view.census(it).instances.values().all(|it| *it == Standing::Up);
+    if view.first_install || Service::ALL.into_iter().all(is_fully_up) {
         return;
     }
     loop {

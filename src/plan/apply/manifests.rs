@@ -1,4 +1,4 @@
-//! Sets of manifests: each is applied after those that it follows, and then waited for.
+//! Applies each manifest set after its dependencies, and waits for it to become healthy.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -79,7 +79,7 @@ pub fn apply_step(
     can_run: bool,
 ) -> (Step, Vec<Operation>) {
     let api = view.observed.api.as_ref();
-    let title = format!("apply the objects of {}", set.name);
+    let title = format!("apply the {} manifests", set.name);
     let mut step = differences::step(Step::through(host, &set.name, title), differences);
     let changed: BTreeSet<_> = differences.iter().map(|it| &it.id).collect();
     let (mut rollouts, mut waits) = (Vec::new(), Vec::new());
@@ -110,7 +110,7 @@ pub fn apply_step(
     (step, waits)
 }
 
-/// Applies what the bundle's own webhook must see, and so has to wait for it.
+/// Applies the custom resources that the set's own webhook admits, once the webhook is up.
 fn configure(
     view: View<'_>,
     builder: &mut Builder,
@@ -122,23 +122,23 @@ fn configure(
     if late.is_empty() {
         return None;
     }
-    if !has_place(view, set) {
-        builder.notice(format!("{}'s settings wait until a node can run its pods.", set.name));
+    if !is_schedulable(view, set) {
+        builder.notice(format!("{}'s custom resources are deferred until a node can run its pods.", set.name));
         return None;
     }
-    let step = Step::through(host, &set.name, format!("apply the settings of {}", set.name));
+    let step = Step::through(host, &set.name, format!("apply the {} custom resources", set.name));
     Some(builder.add(differences::step(step, late), applied))
 }
 
-/// Whether a wait for the bundle's pods can end. One on a node that is down would never.
+/// Whether the set's pods can all become ready. With a node down, the wait would time out.
 fn can_run(view: View<'_>, set: &ManifestSet) -> bool {
     let mut nodes = view.observed.api.iter().flat_map(|api| &api.nodes);
-    has_place(view, set)
+    is_schedulable(view, set)
         && view.unseen(|roles| roles.kubernetes()).is_empty()
         && !nodes.any(|(name, node)| !node.ready && !view.observed.nodes.contains_key(name))
 }
 
-fn has_place(view: View<'_>, set: &ManifestSet) -> bool {
+fn is_schedulable(view: View<'_>, set: &ManifestSet) -> bool {
     (set.name == Topic::KubeProxy || view.has_network())
         && (set.tolerates_gates || gates::has_open_node(view))
 }
@@ -150,13 +150,13 @@ pub fn prune_step(view: View<'_>, builder: &mut Builder, host: &str) -> Step {
     if !kept.is_empty() {
         let names: Vec<_> = kept.iter().map(ToString::to_string).collect();
         builder.notice(format!(
-            "These stay, as data may go with them; delete them when you are sure: {}.",
+            "These objects are kept, as deleting them may lose data; delete them when you are sure: {}.",
             names.join(", ")
         ));
     }
     let mut step =
-        Step::through(host, Topic::Cleanup.name(), "delete objects that left the inventory")
-            .because("no setting asks for them");
+        Step::through(host, Topic::Cleanup.name(), "delete obsolete objects")
+            .because("the inventory no longer requires them");
     stale.iter().for_each(|id| step.change(Action::Remove, id.to_string(), Detail::None));
     // A custom object's finalizer needs its controller, and a webhook without its pods blocks others.
     let rank = |id: &ObjectId| (!id.kind.ends_with("WebhookConfiguration"), id.is_built_in());
@@ -166,7 +166,7 @@ pub fn prune_step(view: View<'_>, builder: &mut Builder, host: &str) -> Step {
     step
 }
 
-/// After the new objects are there, and without waiting for pods that the old ones may block.
+/// Runs after the new objects are applied, but does not wait for pods that the old ones may block.
 pub fn prune(view: View<'_>, builder: &mut Builder, api: &Api<'_>, applied: &Applied) {
     let step = prune_step(view, builder, api.host);
     if step.is_empty() {

@@ -1,4 +1,4 @@
-//! An apply, one topic a file.
+//! Plans an apply, with one file per topic.
 //!
 //! Each topic is a function that takes the results of the topics that it depends on, so a wrong
 //! order does not compile. `converge` is the whole procedure.
@@ -42,16 +42,16 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::{Component, Desired};
 use crate::state::Observed;
 
-/// The steps that bring the cluster to what the inventory says, or why that must not be tried.
+/// Plans the steps that make the cluster match the inventory, or returns why that is refused.
 pub fn plan(desired: &Desired, observed: &Observed, scope: &Scope) -> Result<Plan, Diagnostics> {
     network::require_same_cni(desired, observed)?;
-    plan_for(Occasion::Apply, desired, observed, scope)
+    plan_for(PlanKind::Apply, desired, observed, scope)
 }
 
 /// The second plan of a restore or a rollback, which starts the cluster on the data of the first.
 pub fn plan_after_restore(desired: &Desired, observed: &Observed) -> Result<Plan, Diagnostics> {
     network::require_same_cni(desired, observed)?;
-    plan_for(Occasion::Restore, desired, observed, &Scope::default())
+    plan_for(PlanKind::Restore, desired, observed, &Scope::default())
 }
 
 /// An apply that also moves the pods to the inventory's CNI.
@@ -60,18 +60,18 @@ pub fn plan_switch(
     observed: &Observed,
     switch: &Switch,
 ) -> Result<Plan, Diagnostics> {
-    plan_for(Occasion::Switch(switch), desired, observed, &Scope::default())
+    plan_for(PlanKind::Switch(switch), desired, observed, &Scope::default())
 }
 
 #[derive(Clone, Copy)]
-enum Occasion<'a> {
+enum PlanKind<'a> {
     Apply,
     Restore,
     Switch(&'a Switch),
 }
 
 fn plan_for(
-    occasion: Occasion<'_>,
+    kind: PlanKind<'_>,
     desired: &Desired,
     observed: &Observed,
     scope: &Scope,
@@ -80,8 +80,8 @@ fn plan_for(
     let view = View::new(desired, &observed);
     let mut builder = Builder::new(view);
     corrupt.iter().for_each(|notice| builder.skip(notice.clone()));
-    // A refusal alone would only say that the node is set aside.
-    let planned = converge(view, &mut builder, occasion, scope);
+    // Add the corruption to any refusal, which would otherwise only say that the node is skipped.
+    let planned = converge(view, &mut builder, kind, scope);
     planned.and_then(|()| finish(view, builder.into_draft(), scope)).map_err(|mut refusals| {
         refusals.extend(corrupt.into_iter().map(Diagnostic::error));
         refusals
@@ -91,10 +91,10 @@ fn plan_for(
 fn converge(
     view: View<'_>,
     builder: &mut Builder,
-    occasion: Occasion<'_>,
+    kind: PlanKind<'_>,
     scope: &Scope,
 ) -> Result<(), Diagnostics> {
-    let is_switching = matches!(occasion, Occasion::Switch(_));
+    let is_switching = matches!(kind, PlanKind::Switch(_));
     preconditions::check(view)?;
     scope.check(view.desired)?;
     skew::check(view)?;
@@ -121,8 +121,8 @@ fn converge(
     let control_plane = pods.write_kubeadm_files(view, builder);
     let api = api::await_endpoint(view, builder, &role_steps, &servers);
 
-    // The nodes, as the API knows them
-    if matches!(occasion, Occasion::Restore) {
+    // The Node objects
+    if matches!(kind, PlanKind::Restore) {
         fences::restore(view, builder, &api);
     }
     let upgraded = node_upgrades.roll_out(view, builder, &mut role_steps, &api)?;
@@ -132,7 +132,7 @@ fn converge(
     gates::enforce(view, builder, &api, &registered);
 
     // The CNI and the add-ons
-    let applied = if let Occasion::Switch(switch) = occasion {
+    let applied = if let PlanKind::Switch(switch) = kind {
         switch.add_phases(view, builder, &api)?;
         manifests::apply(view, builder, &api, &control_plane, &[], |set| !switch.applies(set))
     } else {
@@ -144,7 +144,7 @@ fn converge(
     };
     upgrade::delay_kube_proxy(builder, &api, &applied);
 
-    // What follows the cluster as a whole
+    // Steps that depend on everything above
     let finished = roles::set_up_late(view, builder, role_steps, &upgraded, &applied)?;
     let released = ownership::release_leftovers(view, builder, is_switching, finished)?;
     let guarded = upgrade::guard_restarts(view, builder, &upgraded, &control_plane, released)?;

@@ -1,4 +1,4 @@
-//! The pod network: whether it may be touched, and the check that it carries traffic.
+//! The pod network: refuses a change of CNI in an apply, and plans the connectivity check.
 
 use serde_json::{Value, json};
 
@@ -19,14 +19,14 @@ use crate::state::Observed;
 
 pub const TOPIC: &str = Topic::Network.name();
 
-/// The network that pods are wired by. The records learn of a switch last.
+/// The CNI that pods use now. A switch's ConfigMap wins over the records, which are updated last.
 pub fn running_network(observed: &Observed) -> Option<Cni> {
     match observed.switch() {
         Some(switch) if switch.phase == Phase::Completed => Some(switch.to),
         Some(switch) => Some(switch.from),
         None => {
             let recorded = observed.nodes.values().filter_map(|state| state.record.as_ref());
-            // The control plane's records are settled after all else.
+            // Prefer a control-plane node's record: it is written only after everything succeeded.
             recorded
                 .max_by_key(|it| it.peers.get(&it.node).is_some_and(|own| own.control_plane))
                 .map(|it| it.cluster.network)
@@ -34,7 +34,7 @@ pub fn running_network(observed: &Observed) -> Option<Cni> {
     }
 }
 
-/// An apply never switches networks.
+/// Refuses a change of CNI, which only `cni switch` may make.
 pub fn require_same_cni(desired: &Desired, observed: &Observed) -> Result<(), Diagnostic> {
     let network = &desired.cluster.network;
     if let Some(switch) = observed.switch().filter(|switch| switch.phase != Phase::Completed) {
@@ -42,10 +42,10 @@ pub fn require_same_cni(desired: &Desired, observed: &Observed) -> Result<(), Di
         let other = if switch.has_begun() {
             format!("`--to {from}` goes back")
         } else {
-            "`bootstrap cni cleanup` calls it off".into()
+            "`bootstrap cni cleanup` cancels it".into()
         };
         return Err(Diagnostic::error(format!(
-            "the switch from {from} to {to} stands at {}",
+            "the switch from {from} to {to} is unfinished, in phase {}",
             switch.phase
         ))
         .hint(format!("`bootstrap cni switch --to {to}` finishes it, and {other}")));
@@ -59,14 +59,14 @@ pub fn require_same_cni(desired: &Desired, observed: &Observed) -> Result<(), Di
     let origin = &network.origins[usize::from(running.plugin == network.fabric.plugin)];
     let hint = match running.mode.and(network.fabric.mode) {
         Some(_) => format!("to move its pods, run `bootstrap cni switch --to {}`", network.fabric),
-        // Bootstrap can neither stop a network that it does not know nor clean up after it.
+        // bootstrap cannot remove an unknown CNI, but if no node is Ready, none is installed.
         None if running.plugin == NetworkPlugin::None && !has_ready_node(observed) => return Ok(()),
         None => {
-            format!("put it back: only {} can be switched", NetworkPlugin::list_built_in("and"))
+            format!("revert it: only {} can be switched", NetworkPlugin::list_built_in("and"))
         }
     };
     Err(Diagnostic::error(format!(
-        "the inventory has the network {}, and the cluster runs {running}",
+        "the inventory's CNI is {}, but the cluster runs {running}",
         network.fabric
     ))
     .at(origin.clone())
@@ -77,13 +77,13 @@ fn has_ready_node(observed: &Observed) -> bool {
     observed.api.as_ref().is_none_or(|api| api.nodes.values().any(|node| node.ready))
 }
 
-/// Checks the network after all that is planned so far, if any of that touches it, or if it
-/// has not passed as it is now.
+/// Adds the network check after the steps planned so far, if one of them changes the network or the
+/// current configuration has not passed it yet.
 pub fn verify(view: View<'_>, builder: &mut Builder, api: &Api<'_>, _: &Applied) {
     if view.cluster.network.fabric.plugin == NetworkPlugin::None {
         if !view.has_network() {
             builder.notice(
-                "The nodes stay NotReady, and DNS is down, until you install a pod network.".into(),
+                "The nodes stay NotReady, and DNS is down, until you install a CNI.".into(),
             );
         }
         return;
@@ -95,7 +95,7 @@ pub fn verify(view: View<'_>, builder: &mut Builder, api: &Api<'_>, _: &Applied)
     let reason = match passed {
         _ if !builder.steps_where(touches).is_empty() => "the network changes",
         Some(config_map) if config_map["data"] == passed_config_map(view)["data"] => return,
-        _ => "it has not passed as it is now",
+        _ => "the current configuration has not passed the check",
     };
     let is_needed = |step: &Step| match step.kind {
         Kind::Change | Kind::Wait => step.subject.is_some() || parts.contains(&step.topic.as_str()),
@@ -126,7 +126,7 @@ fn network_parts(view: View<'_>) -> [&'static str; 5] {
     ]
 }
 
-/// Which nodes answer has no say, so a dead node causes no check.
+/// The digest ignores which nodes are reachable, so a dead node does not trigger a check.
 fn passed_config_map(view: View<'_>) -> Value {
     let bundles = network_parts(view).map(|name| view.desired.bundle(name).map(|it| &it.objects));
     let placed = view.cluster.kubernetes_nodes().filter(|node| !node.pod_ranges.is_empty());
@@ -137,9 +137,9 @@ fn passed_config_map(view: View<'_>) -> Value {
     )
 }
 
-/// Of the Kubernetes nodes that answer.
+/// The check covers the reachable Kubernetes nodes.
 pub fn network_check(desired: &Desired, observed: &Observed) -> NetworkCheck {
-    let answering =
+    let reachable =
         desired.cluster.kubernetes_nodes().filter(|node| observed.nodes.contains_key(&node.name));
-    NetworkCheck { nodes: answering.map(|node| node.name.clone()).collect() }
+    NetworkCheck { nodes: reachable.map(|node| node.name.clone()).collect() }
 }

@@ -1,5 +1,5 @@
-//! A node gets another kubelet or runtime after the control plane is upgraded, and while it is
-//! drained: control-plane nodes one at a time, then one worker, then the others in batches.
+//! Upgrades each node's kubelet and container runtime after the control plane, under a
+//! drain: control-plane nodes one at a time, then one worker, then the others in batches.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -95,7 +95,11 @@ impl NodeView<'_> {
     }
 }
 
-/// What of a role cannot wait for the node's upgrade.
+/// The part of a role that is applied before the node's upgrade. The cases:
+/// - The node is not upgraded, or the role is neither containerd nor kubelet: all of it.
+/// - Both services work: nothing.
+/// - One is broken: all of containerd's role and, on a control-plane node, kubelet's role without
+///   its binaries.
 pub fn part_before_upgrade<'r>(
     node_upgrades: &NodeUpgrades<'_>,
     node: NodeView<'_>,
@@ -115,8 +119,8 @@ pub fn part_before_upgrade<'r>(
     }
 }
 
-/// For the nodes that an earlier run drained, and on which there is nothing left to do. They
-/// take pods again before the next node is drained.
+/// Uncordons nodes that an earlier run drained and that need no more work, so that they accept
+/// pods again before the next node is drained.
 fn lift_cordons(
     view: View<'_>,
     builder: &mut Builder,
@@ -139,7 +143,7 @@ fn lift_cordons(
     }
 }
 
-/// Whatever restarts on the workers restarts on one of them first.
+/// A vital node gets a batch of its own, and so does the first worker to restart each service.
 fn batches<'a>(view: View<'a>, mut upgrades: Vec<NodeUpgrade<'a>>) -> Vec<Vec<NodeUpgrade<'a>>> {
     upgrades.sort_by_key(|(node, _)| !node.is_vital());
     let size = view.worker_batch_size();
@@ -195,13 +199,13 @@ fn upgrade_batch<'a>(
     }
     let ends: Vec<_> = nodes
         .iter()
-        .map(|(node, drain, _)| bring_back(view, builder, role_steps, *node, host, *drain))
+        .map(|(node, drain, _)| return_to_service(view, builder, role_steps, *node, host, *drain))
         .collect();
     builder.extend_rollout(ends);
 }
 
 /// Returns the step after which the node is in service again.
-fn bring_back<'a>(
+fn return_to_service<'a>(
     view: View<'a>,
     builder: &mut Builder,
     role_steps: &RoleSteps,
@@ -213,7 +217,7 @@ fn bring_back<'a>(
         Step::on(node.name, Topic::Kubelet.name(), "wait for the control plane's pods")
             .kind(Kind::Wait);
     let pods = Vec::from_iter(node.setup.pods.keys().copied());
-    // A kubelet of another release may replace every static pod, some seconds after it starts.
+    // A new kubelet version may recreate every static pod, some seconds after it starts.
     if node.changes_version("kubelet") && !pods.is_empty() {
         checks = checks.performing(Lifecycle::AwaitSteadyPods(pods.clone()));
     }

@@ -1,4 +1,4 @@
-//! Node objects: registration, labels, taints, pod ranges and readiness.
+//! Node objects: registration, labels, taints, pod CIDRs and readiness.
 
 use super::api::Api;
 use super::api_server::ApiServers;
@@ -17,14 +17,14 @@ use crate::state::NodeObject;
 
 const TOPIC: &str = Topic::NodeLabel.name();
 
-/// The Node objects are planned.
+/// Proof that the Node objects are planned.
 pub struct Registered {
     /// The steps after which the control plane's nodes are Ready.
     pub control_plane_ready: Vec<StepId>,
 }
 
 /// A kubelet that started before its own API server backs off for up to half a minute, and a
-/// restart ends that. Returns `api_servers`, with the restarts in place of what they follow.
+/// restart ends that. Returns `api_servers`, with each such restart as its node's last step.
 pub fn wake_kubelets<'a>(
     view: View<'a>,
     builder: &mut Builder,
@@ -36,7 +36,7 @@ pub fn wake_kubelets<'a>(
         let start = role_steps.of(node).kubelet_start;
         let Some((start, server)) = start.zip(ready.get_mut(node.name)) else { continue };
         let restart = Operation::on_unit(BuiltInUnit::Kubelet, ServiceAction::Restart);
-        let mut step = Step::on(node.name, Topic::Kubelet.name(), "wake kubelet");
+        let mut step = Step::on(node.name, Topic::Kubelet.name(), "restart kubelet to end its backoff");
         step.change(Action::Restart, "service kubelet", Detail::None);
         let step = step.because("it started before its API server").doing(restart);
         *server = builder.add(step, [start, *server]);
@@ -98,13 +98,13 @@ pub fn register(
         view.observed.api.iter().flat_map(|api| api.nodes.keys()).filter(|name| !is_known(name))
     {
         builder.notice(format!(
-                "{name} is in the cluster but not in the inventory. It is left as it is; `remove-node` takes it out."
+                "{name} is in the cluster but not in the inventory. It is left unchanged; `remove-node` removes it."
             ));
     }
     Registered { control_plane_ready: control_plane }
 }
 
-/// Without the Node object in sight, everything is set, and everything stale is removed.
+/// If the Node object was not observed, sets every wanted field and removes every stale one.
 fn update_node(
     view: View<'_>,
     builder: &mut Builder,
@@ -177,7 +177,7 @@ fn update_node(
             update
                 .pod_ranges
                 .iter()
-                .for_each(|range| note(Action::Create, format!("pod range {range}"), Detail::None));
+                .for_each(|range| note(Action::Create, format!("pod CIDR {range}"), Detail::None));
             // Before 1.34, `kubeadm upgrade` looks for the runtime's socket here.
             if view.cluster.kube_version.minor < 34 {
                 let socket = format!("unix://{}", view.cluster.paths.containerd_socket);
@@ -188,7 +188,7 @@ fn update_node(
         }
         Some(ranges) if *ranges != node.spec.pod_ranges => {
             builder.notice(format!(
-                "{}'s Node object has the pod range {}, which its pods do not use.",
+                "{}'s Node object has the pod CIDR {}, which its pods do not use.",
                 node.name, ranges[0]
             ));
         }
@@ -201,7 +201,7 @@ fn update_node(
     let reason = match (object, &view.observed.api) {
         (Some(_), _) => "it differs from the inventory",
         (None, None) if !view.first_install => "the API is down, so its objects are unknown",
-        (None, _) => "the node is not seen in the API yet",
+        (None, _) => "the node is not registered yet",
     };
     fences::lift(view, &mut step, node.name);
     step.because(reason).doing(Operation::UpdateNode(update))

@@ -1,5 +1,5 @@
 //! What was on a node before bootstrap is left as it was found. A file or unit is noted when it is
-//! first claimed, and goes back to that when no setting asks for it any more.
+//! first claimed, and goes back to that when the inventory no longer requires them any more.
 
 use std::collections::BTreeSet;
 
@@ -19,10 +19,10 @@ use crate::plan::{
     WipeSpec,
 };
 
-/// Marks files that are bootstrap's even where a lost record does not say so.
-const OURS: &str = "Managed by bootstrap";
+/// Identifies bootstrap's files even if the node's record is lost.
+const MANAGED_MARKER: &str = "Managed by bootstrap";
 
-/// Shows that the clean-up is planned, after which no step restarts anything.
+/// Proof that the clean-up is planned, after which no step restarts anything.
 pub struct Released(());
 
 impl NodeView<'_> {
@@ -34,13 +34,13 @@ impl NodeView<'_> {
     }
 
     fn foreign_file(&self, path: &str, content_at: &str) -> Option<FoundFile> {
-        self.state.text(content_at).filter(|text| !text.contains(OURS))?;
+        self.state.text(content_at).filter(|text| !text.contains(MANAGED_MARKER))?;
         let metadata = &self.state.files.get(path).or(self.state.files.get(content_at))?.metadata;
         Some(FoundFile { mode: metadata.mode.0, owner: metadata.owner })
     }
 }
 
-/// The record of what was found, once it also covers what is `wanted` and what leaves.
+/// The record of original states, extended to newly `wanted` and newly obsolete files and units.
 pub fn found_with(view: View<'_>, node: NodeView<'_>, wanted: &Owned) -> Result<Found, Diagnostic> {
     let (mut found, nothing) = (node.found()?, Owned::default());
     let record = node.state.record.as_ref();
@@ -48,7 +48,7 @@ pub fn found_with(view: View<'_>, node: NodeView<'_>, wanted: &Owned) -> Result<
     for path in wanted.files.difference(&owned.files) {
         found.files.entry(path.clone()).or_insert_with(|| node.foreign_file(path, path));
     }
-    // An adoption lists what the first apply must take away.
+    // After `adopt`, the record lists what the first apply must remove rather than restore.
     let is_adopted = record.is_some_and(|it| !it.is_applied())
         && node.state.is_active(BuiltInUnit::Kubelet.name());
     for path in owned.files.difference(&wanted.files) {
@@ -63,7 +63,7 @@ pub fn found_with(view: View<'_>, node: NodeView<'_>, wanted: &Owned) -> Result<
         if !owned.services.contains(&service.name) {
             let definition = node.state.text(&found::deciding_file(view.cluster, &service.name));
             let unit = node.state.units.get(&service.name);
-            let unit = unit.filter(|_| !definition.is_some_and(|text| text.contains(OURS)));
+            let unit = unit.filter(|_| !definition.is_some_and(|text| text.contains(MANAGED_MARKER)));
             let (enabled, active) = unit.map(|it| (it.enabled, it.active)).unwrap_or_default();
             found.units.entry(service.name.clone()).or_insert(FoundUnit {
                 enabled,
@@ -78,7 +78,7 @@ pub fn found_with(view: View<'_>, node: NodeView<'_>, wanted: &Owned) -> Result<
     Ok(found)
 }
 
-/// `None` if there is no telling.
+/// The unit's state before bootstrap; `None` if unknown.
 fn unit_as_found(
     view: View<'_>,
     node: NodeView<'_>,
@@ -86,14 +86,14 @@ fn unit_as_found(
     name: &str,
 ) -> Option<FoundUnit> {
     let owned = &node.state.record.as_ref()?.owned.files;
-    let was_there = |path: &String| node.state.text(path).is_some_and(|text| !text.contains(OURS));
+    let was_there = |path: &String| node.state.text(path).is_some_and(|text| !text.contains(MANAGED_MARKER));
     let is_ours = found::is_clusters_own(name)
         || owned.contains(&found::deciding_file(view.cluster, name))
             && !found::evidence_of(view.cluster, name).iter().any(was_there);
     found.units.get(name).cloned().or_else(|| is_ours.then(FoundUnit::default))
 }
 
-/// After all else, so that what takes their place is there. Stops and restarts are a rollout.
+/// Runs after the other changes, so replacements are in place. Stops and restarts go in batches.
 pub fn release_leftovers(
     view: View<'_>,
     builder: &mut Builder,
@@ -127,14 +127,14 @@ pub fn release_leftovers(
     Ok(Released(()))
 }
 
-/// Gives up what the record lists and the inventory no longer asks for.
+/// Removes or restores the files and units in the record that the inventory no longer requires.
 pub fn leftovers_step(
     view: View<'_>,
     builder: &mut Builder,
     node: NodeView<'_>,
 ) -> Result<Step, Diagnostic> {
-    let mut step = Step::on(node.name, Topic::Cleanup.name(), "remove what left the inventory")
-        .because("no setting asks for it");
+    let mut step = Step::on(node.name, Topic::Cleanup.name(), "remove obsolete files and units")
+        .because("the inventory no longer requires them");
     let Some(record) = &node.state.record else { return Ok(step) };
     let wanted = view.owned(node);
     let mut files = BTreeSet::from_iter(record.owned.files.difference(&wanted.files));
@@ -148,13 +148,13 @@ pub fn leftovers_step(
     for name in units {
         let Some(unit) = unit_as_found(view, node, &found, name) else {
             builder.notice(format!(
-                "No record tells how the unit {name} was before bootstrap, so it stays as it is."
+                "The original state of the unit {name} was not recorded, so it is left unchanged."
             ));
             continue;
         };
         let rereads = unit.active && unit.inputs.iter().any(|input| files.contains(input));
         is_disruptive |= rereads || !unit.active;
-        step.operations.extend(unit.switches(name));
+        step.operations.extend(unit.restore_operations(name));
         let target = format!("service {name}");
         match (unit.active, unit.enabled) {
             (false, _) => step.change(Action::Stop, &target, Detail::None),
@@ -166,7 +166,7 @@ pub fn leftovers_step(
         restarts.extend(rereads.then_some((name, target, unit)));
     }
     for path in &files {
-        step.give_back(node, path, found.files[*path]);
+        step.restore_original(node, path, found.files[*path]);
     }
     let defines_units = files.iter().any(|path| path.starts_with(&view.cluster.paths.unit_dir));
     step.operations.extend((defines_units && !step.is_empty()).then_some(Operation::ReloadSystemd));
@@ -176,14 +176,14 @@ pub fn leftovers_step(
             target,
             Detail::None,
         );
-        step.operations.extend(unit.rereading(name));
+        step.operations.extend(unit.reload_operations(name));
     }
     step.disruption = is_disruptive.then_some(Disruption { class: Class::Service, repair: false });
     Ok(step)
 }
 
-/// Takes what was there before out of a wipe. Returns what puts it back, which comes first because
-/// the wipe ends the record of it, and the reloads that come last.
+/// Excludes pre-existing files and units from a wipe. Returns the operations that restore them,
+/// which run first because the wipe deletes the originals, and the reloads, which run last.
 pub fn spare_what_was_found(
     view: View<'_>,
     node: NodeView<'_>,
@@ -193,13 +193,13 @@ pub fn spare_what_was_found(
     let (mut first, mut afterwards) = (Vec::new(), Vec::new());
     for (path, file) in &found.files {
         match file {
-            // An original that it has is from an earlier time.
+            // There was no file before, so any saved original is stale.
             None if wipe.borrowed.remove(path) => _ = wipe.files.insert(path.clone()),
             Some(file) if wipe.borrowed.contains(path) => {
                 let original = found::original_of(path);
                 let kept = node.state.text(&original);
-                // One that an earlier cluster left is no original.
-                if kept.is_some_and(|text| text.contains(OURS)) {
+                // A file that an earlier bootstrap cluster left behind is not an original.
+                if kept.is_some_and(|text| text.contains(MANAGED_MARKER)) {
                     continue;
                 }
                 wipe.borrowed.remove(path);
@@ -213,14 +213,14 @@ pub fn spare_what_was_found(
     }
     wipe.services.retain(|name| {
         let unit = unit_as_found(view, node, found, name);
-        // A balancer that ran on would keep the cluster's address.
+        // A load balancer that kept running would hold on to the VIP.
         let is_balancer = Service::BALANCER_UNITS.contains(&name.as_str());
         let Some(unit) = unit.filter(|it| it.active || it.enabled) else {
             return is_balancer || unit_as_found(view, node, found, name).is_some();
         };
-        first.extend(unit.switches(name));
+        first.extend(unit.restore_operations(name));
         afterwards.extend(
-            unit.rereading(name).into_iter().filter(|_| unit.active && !unit.inputs.is_empty()),
+            unit.reload_operations(name).into_iter().filter(|_| unit.active && !unit.inputs.is_empty()),
         );
         false
     });
@@ -228,7 +228,7 @@ pub fn spare_what_was_found(
 }
 
 impl Step {
-    fn give_back(&mut self, node: NodeView<'_>, path: &str, found: Option<FoundFile>) {
+    fn restore_original(&mut self, node: NodeView<'_>, path: &str, found: Option<FoundFile>) {
         let original = found::original_of(path);
         let is_kept = node.state.files.contains_key(&original);
         match found {
@@ -243,7 +243,7 @@ impl Step {
                     .push(Recovery::CopyFile { path: original.clone(), to: path.into() }.into());
                 self.operations.extend(file.metadata(path));
             }
-            // Without its original, it is back already.
+            // Already removed or restored.
             _ => {}
         }
         self.operations.extend(is_kept.then_some(Operation::Remove { path: original }));
@@ -261,8 +261,8 @@ impl FoundFile {
 }
 
 impl FoundUnit {
-    /// From running and enabled, as bootstrap keeps it.
-    fn switches(&self, name: &str) -> Vec<Operation> {
+    /// Returns the unit from running and enabled, as bootstrap keeps it, to its original state.
+    fn restore_operations(&self, name: &str) -> Vec<Operation> {
         let act = |action| Operation::Service { name: name.into(), action };
         match (self.active, self.enabled) {
             (false, false) => vec![act(ServiceAction::Retire)],
@@ -274,7 +274,7 @@ impl FoundUnit {
         }
     }
 
-    fn rereading(&self, name: &str) -> [Operation; 2] {
+    fn reload_operations(&self, name: &str) -> [Operation; 2] {
         let action = if self.reload { ServiceAction::Reload } else { ServiceAction::Restart };
         let wait = Operation::AwaitService { name: name.into(), check: None, settle: true };
         [Operation::Service { name: name.into(), action }, wait]

@@ -21,7 +21,7 @@ pub const TOPIC: &str = Topic::ControlPlane.name();
 /// no entry.
 pub type Ready<'a> = BTreeMap<&'a str, StepId>;
 
-/// The static pods' steps, while more may follow.
+/// Collects the static pods' steps during planning.
 pub struct StaticPods<'r> {
     pub role_steps: &'r mut RoleSteps,
     /// Every step that touches a static pod.
@@ -30,7 +30,7 @@ pub struct StaticPods<'r> {
     renders: BTreeMap<String, StepId>,
 }
 
-/// The same, once all are planned.
+/// The static pods' steps, once all of them are planned.
 pub struct ControlPlane {
     pub pod_steps: Vec<StepId>,
     /// By node: the step that writes kubeadm's configuration.
@@ -68,7 +68,7 @@ impl<'r> StaticPods<'r> {
         self.renders.get(node.name).copied()
     }
 
-    /// kubeadm's own files on the node follow the pods, so that they never describe a
+    /// kubeadm's config files are written after the pods are updated, so they never describe a
     /// configuration that failed.
     pub fn write_kubeadm_files(self, view: View<'_>, builder: &mut Builder) -> ControlPlane {
         let all = builder.join(self.steps.clone(), Edge::After);
@@ -158,8 +158,8 @@ pub fn update_step<'a>(
         });
         step.change(if current.is_some() { Action::Update } else { Action::Create }, &path, detail);
     }
-    // kubelet replaces a pod only if its manifest means something else, which a changed
-    // input does not; taking the manifest away first restarts it for certain.
+    // kubelet restarts a static pod only when its spec changes, not when a mounted file does.
+    // Removing the manifest first forces the restart.
     if current.is_some() || started.is_some() || node.is_healthy(component) {
         step.operations.push(Operation::StopPod(component));
     }
@@ -170,7 +170,7 @@ pub fn update_step<'a>(
         step.change(Action::Restart, format!("pod {component}"), Detail::None);
         step.disruption =
             Some(Disruption { class: class(component), repair: !node.is_healthy(component) });
-        // A member that failed one probe may be a healthy one, and a change for the worse would cost a vote.
+        // An etcd member that failed one probe may still be voting, so it gets an undo too.
         let may_work =
             node.is_healthy(component) || component == Component::Etcd && current.is_some();
         step.undo = may_work.then(|| undo(&step, component));
@@ -191,11 +191,11 @@ pub fn empty_step(node: NodeView<'_>, component: Component) -> Step {
     Step::on(
         node.name,
         if component == Component::Etcd { Topic::Etcd.name() } else { TOPIC },
-        format!("correct the files of {component}"),
+        format!("fix the files of {component}"),
     )
 }
 
-/// Waits for a component that is down, after all that may bring it up.
+/// Waits for a component that is down, after every step that may repair it.
 pub fn await_healthy(
     builder: &mut Builder,
     role_steps: &RoleSteps,
@@ -216,7 +216,7 @@ pub fn await_healthy(
     id
 }
 
-/// Starts what is down side by side, then restarts the rest one at a time. `earlier` is what
+/// Starts stopped pods in parallel, then restarts the rest one at a time. `earlier` is what
 /// each node's pod depends on.
 pub fn roll<'a>(
     view: View<'a>,
@@ -263,7 +263,7 @@ pub fn roll<'a>(
     ready
 }
 
-/// The controller manager and the scheduler, of which one instance works and the others wait.
+/// Rolls out a leader-elected component: the controller manager or the scheduler.
 pub fn roll_out<'a>(
     view: View<'a>,
     builder: &mut Builder,

@@ -33,7 +33,7 @@ pub fn claim_nodes(
         if node.state.record.as_ref() == Some(&claim) && note.is_none() {
             continue;
         }
-        // A claim that is not the last word is of use only to the steps that follow it.
+        // An interim record matters only to the steps that follow it.
         let kind = if claim == settled { Kind::Record } else { Kind::Support };
         let mut step = Step::on(node.name, TOPIC, "record what bootstrap owns").kind(kind);
         let owned = node.state.record.as_ref().map(|record| &record.owned.files);
@@ -49,13 +49,13 @@ pub fn claim_nodes(
 
     for name in view.cluster.departed.keys() {
         builder.notice(format!(
-            "{name} is no longer in the inventory. It is left as it is; `remove-node` takes it out."
+            "{name} is no longer in the inventory. It is left unchanged; `remove-node` removes it."
         ));
     }
     Ok(builder.add_claims(steps))
 }
 
-/// Comes last, so that a run which is killed has forgotten nothing.
+/// Writes the final records. This comes last, so a killed run still knows what it has to remove.
 pub fn settle(
     view: View<'_>,
     builder: &mut Builder,
@@ -79,7 +79,7 @@ pub fn settle(
             builder.changes_to(node.name)
         };
         let step = Step::on(node.name, TOPIC, "record the inventory as applied").kind(Kind::Record);
-        let mut step = step.because("the record names an earlier state").doing(write(&settled));
+        let mut step = step.because("the node's record is out of date").doing(write(&settled));
         let mut found = ownership::found_with(view, node, &settled.owned)?;
         let entries = found.files.len() + found.units.len();
         found.files.retain(|path, _| settled.owned.files.contains(path));
@@ -122,7 +122,7 @@ pub fn settled_record(view: View<'_>, node: NodeView<'_>) -> Record {
         addons.filter_map(|it| Some((format!("{ADDON_PREFIX}{}", it.name), it.release.clone()?))),
     );
     let peer = |node| peer(node, &cluster.removed);
-    // A removed node that is still listed comes back only with a machine.
+    // A removed node that is still in the inventory is a peer again only once it is reachable.
     let exists = |node: &&Node| {
         !cluster.removed.contains_key(&node.name)
             || view.observed.nodes.contains_key(&node.name)

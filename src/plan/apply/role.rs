@@ -13,7 +13,10 @@ use crate::plan::{
     Action, Class, Detail, Disruption, Edge, Operation, ServiceAction, Step, StepId, Undo,
 };
 
-/// The role's step on one node, which is empty if all is as it should be.
+/// The role's step on one node, which is empty if nothing differs. The cases:
+/// - No running service or pod is affected: a plain step, which may run in parallel with others.
+/// - A healthy one must restart or reload: disruptive, with an undo if files are replaced.
+/// - Only failing ones must restart: a repair, without an undo.
 pub fn pending_step<'a>(
     view: View<'a>,
     builder: &mut Builder,
@@ -39,7 +42,7 @@ pub fn pending_step<'a>(
             }
             Resource::Sysctl { key, value } => ensure_sysctl(&mut step, node, key, value),
             Resource::Command(command) if !state.satisfied.contains(&command.name) => {
-                step.reason("a condition does not hold");
+                step.reason(format!("the check for `{}` fails", command.name));
                 step.change(Action::Run, &command.name, Detail::None);
                 step.operations.push(Operation::Run(command.run.clone()));
             }
@@ -51,10 +54,10 @@ pub fn pending_step<'a>(
             | Resource::Pod(_) => {}
         }
     }
-    let mut gives = false;
+    let mut sets_owner = false;
     for (path, user) in role.resources.iter().filter_map(Resource::owner) {
         step.ensure_owner(node, path, user);
-        gives = true;
+        sets_owner = true;
     }
     let gets_packages =
         role.resources.iter().any(|resource| missing_package(node, resource).is_some());
@@ -101,10 +104,10 @@ pub fn pending_step<'a>(
         |input: &String| node.setup.credentials.iter().any(|it| it.store.path() == input);
     let reads_credential = services.iter().flat_map(|service| &service.inputs).any(is_credential);
     let needs_credentials =
-        role.is(BuiltInRole::Kubelet) || role.rollout == Rollout::Etcd || gives || reads_credential;
+        role.is(BuiltInRole::Kubelet) || role.rollout == Rollout::Etcd || sets_owner || reads_credential;
     earlier.extend(planned.credentials.filter(|_| needs_credentials));
     needs.extend(planned.packages.filter(|_| gets_packages));
-    // A service that runs already has all that it cannot do without.
+    // A running service already has its prerequisites, so earlier roles only order this step.
     let edge = if services.iter().all(|service| state.is_active(&service.name)) {
         Edge::After
     } else {
@@ -132,7 +135,7 @@ fn ensure_service(
     let act = |action| Operation::Service { name: name.clone(), action };
     let target = format!("service {name}");
     if !unit.enabled {
-        step.reason(format!("{name} would not start at boot"));
+        step.reason(format!("{name} is not enabled"));
         step.change(Action::Update, &target, Detail::Notes(vec!["enable".into()]));
         step.operations.push(act(ServiceAction::Enable));
     }
@@ -149,7 +152,7 @@ fn ensure_service(
             if service.reload { Action::Reload } else { Action::Restart },
             format!("{name} runs with an older {input}"),
         ),
-        None if unit.failing => (Action::Restart, format!("{name} fails its check")),
+        None if unit.failing => (Action::Restart, format!("{name} fails its health check")),
         None if name == BuiltInUnit::Kubelet.name() && is_unregistered(view, node) => {
             (Action::Restart, "the node is not registered".into())
         }
@@ -163,7 +166,7 @@ fn ensure_service(
             .iter()
             .chain(stale)
             .any(|path| path.starts_with(&format!("{}/{name}", view.cluster.paths.unit_dir)));
-    // Enabling a unit has systemd read the definitions already.
+    // `systemctl enable` already does a daemon-reload.
     if is_redefined && unit.enabled {
         step.operations.push(Operation::ReloadSystemd);
     }
@@ -184,7 +187,7 @@ fn is_unregistered(view: View<'_>, node: NodeView<'_>) -> bool {
     view.observed.api.as_ref().is_some_and(|api| !api.nodes.contains_key(node.name))
 }
 
-/// Says whether the step replaces the manifest of a pod that kubelet is running.
+/// Adds a restart if the step replaces a running static pod's manifest. Returns whether it did.
 fn restart_pod(step: &mut Step, undo: &mut Undo, node: NodeView<'_>, pod: &Pod) -> bool {
     let is_write = |operation: &Operation| matches!(operation, Operation::WriteFile { path, .. } if *path == pod.manifest);
     let is_running = node.state.files.contains_key(&pod.manifest)
@@ -207,7 +210,7 @@ fn ensure_sysctl(step: &mut Step, node: NodeView<'_>, key: &str, value: &str) {
     let current = node.state.sysctls.get(key).map(|current| normal(current));
     if current != Some(normal(value)) {
         let note = format!("{} -> {value}", current.as_deref().unwrap_or("unset"));
-        step.reason("a kernel setting differs");
+        step.reason("a sysctl differs");
         step.change(Action::Update, format!("sysctl {key}"), Detail::Notes(vec![note]));
         step.operations.push(Operation::SetSysctl { key: key.into(), value: value.into() });
     }

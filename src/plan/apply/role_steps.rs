@@ -52,7 +52,7 @@ impl RoleSteps {
         self.after_named(node, roles)
     }
 
-    /// The same for names from a role's file, which may be those of the user's roles.
+    /// Like `after`, but by name, so that it covers user-defined roles.
     pub fn after_named(&self, node: NodeView<'_>, roles: &[impl AsRef<str>]) -> Vec<StepId> {
         let done = &self.of(node).roles;
         roles.iter().filter_map(|role| done.get(role.as_ref())).flatten().copied().collect()

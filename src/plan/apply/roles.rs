@@ -13,7 +13,7 @@ use crate::plan::builder::{Builder, Pace};
 use crate::plan::view::{NodeView, View};
 use crate::plan::{Edge, Kind};
 
-/// Shows that the late roles are planned, and so all that sets something up.
+/// Proof that the late roles are planned, and with them every step that installs something.
 pub struct LateRoles(());
 
 /// Every role but etcd's and the late ones.
@@ -40,7 +40,7 @@ pub fn set_up(
     Ok(role_steps)
 }
 
-/// The roles that come after the point `cluster`: all that is planned so far.
+/// Sets up the roles that run after `cluster`, which stands for every step planned so far.
 pub fn set_up_late(
     view: View<'_>,
     builder: &mut Builder,
@@ -102,7 +102,7 @@ fn roll_out_role<'a>(
     }
 
     endpoint::await_new_endpoint(view, builder, role_steps, &mut restarts);
-    // What is broken already goes first, and what matters most goes last.
+    // Repairs go first; vital nodes and then the VIP's holder go last.
     restarts.sort_by_key(|it| (!it.is_repair(), view.holds_vip(it.node), it.node.is_vital()));
     let pace = if role.rollout == Rollout::LoadBalancer { Pace::OneByOne } else { Pace::Batches };
     for (node, id) in builder.roll(restarts, pace) {

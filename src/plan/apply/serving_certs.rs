@@ -1,4 +1,4 @@
-//! Kubelets' serving certificates. Only the inventory's nodes get one, and only for their own names.
+//! Approves kubelet serving CSRs, only for the inventory's nodes and only for their own SANs.
 
 use super::api::Api;
 use super::nodes::Registered;
@@ -19,32 +19,32 @@ pub fn approve(
 ) {
     let requests =
         view.observed.api.iter().flat_map(|api| &api.requests).filter(|it| it.is_pending);
-    let mut asking = std::collections::BTreeSet::new();
+    let mut requesting = std::collections::BTreeSet::new();
     for request in requests {
         let verdict = match view.cluster.nodes.get(&request.node) {
             Some(node) => request.check(&node.names()),
             None => Err("that node is not in the inventory".into()),
         };
         match verdict {
-            Ok(()) => _ = asking.insert(request.node.as_str()),
+            Ok(()) => _ = requesting.insert(request.node.as_str()),
             Err(fault) => builder.notice(format!(
-                "{}'s request for a serving certificate is not approved: {fault}.",
+                "{}'s kubelet serving CSR is not approved: {fault}.",
                 request.node
             )),
         }
     }
     let is_due = |node: &NodeView| {
         node.setup.checks.contains_key(SERVING_CERTIFICATE)
-            && (asking.contains(node.name) || !node.state.satisfied.contains(SERVING_CERTIFICATE))
+            && (requesting.contains(node.name) || !node.state.satisfied.contains(SERVING_CERTIFICATE))
     };
     for node in view.all_nodes().into_iter().filter(is_due) {
         let names = node.spec.names();
         let mut step =
-            Step::through(api.host, Topic::Kubelet.name(), "approve kubelet's serving certificate")
+            Step::through(api.host, Topic::Kubelet.name(), "approve kubelet's serving CSR")
                 .about(node.name);
         step.change(Action::Create, "serving certificate", Detail::Notes(names.clone()));
         let step = step
-            .because("kubelet asks for one")
+            .because("kubelet needs a serving certificate")
             .doing(Operation::ApproveServing { node: node.name.into(), names });
         let id = builder.add(step, role_steps.after(node, &[BuiltInRole::Kubelet]));
         builder.link(api.up, id, Edge::After);

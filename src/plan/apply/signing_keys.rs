@@ -1,4 +1,4 @@
-//! Finds the cluster's authorities and service account key on the nodes, or creates them.
+//! Finds the cluster's CAs and service account key on the nodes, or creates them.
 
 use std::collections::BTreeMap;
 
@@ -13,9 +13,9 @@ use crate::plan::view::{NodeView, View};
 use crate::plan::{Content, Detail, Kind, Operation, Step, StepId};
 use crate::state::Observed;
 
-/// A root as the rest of the plan can rely on it.
+/// Where the rest of the plan gets a signing key from.
 pub struct Source<'a> {
-    /// Outputs the root; `None` if no node that answers has its key.
+    /// Outputs the key pair; `None` if no reachable node has the private key.
     pub step: Option<StepId>,
     /// `None` if the plan creates it.
     pub existing: Option<Existing<'a>>,
@@ -46,13 +46,13 @@ pub fn find_or_create<'a>(
         let load = Operation::LoadRoot { root, public: copy.public.clone(), key: key.clone() };
         let step =
             Step::through(node.name, Topic::Pki.name(), format!("read {root}")).kind(Kind::Support);
-        builder.add(step.because("certificates are issued on the operator's side").doing(load), [])
+        builder.add(step.because("certificates are signed locally").doing(load), [])
     });
     Ok(Source { step, existing: Some(existing), created_on: None })
 }
 
-/// The root is stored on one node before anything uses it, so a killed run cannot leave
-/// certificates whose authority is gone.
+/// The key is stored on one node before anything uses it, so a killed run cannot leave
+/// certificates whose CA is lost.
 fn create<'a>(
     view: View<'a>,
     builder: &mut Builder,
@@ -65,7 +65,7 @@ fn create<'a>(
         holder.filter(|_| hidden.is_empty() && !view.observed.has_served())
     else {
         let message = format!(
-            "{root} is on none of the nodes that answer, and a running cluster cannot get a new one"
+            "{root} is not on any reachable node, and a running cluster cannot get a new one"
         );
         return Err(Diagnostic::error(message)
             .hint("bring back a node that has it, or run `bootstrap restore FILE`"));
@@ -86,12 +86,12 @@ fn create<'a>(
     Ok(Source { step: Some(id), existing: None, created_on: Some(node.name) })
 }
 
-/// Refuses nodes that have the roots of different clusters.
+/// Refuses nodes that have the signing keys of different clusters.
 pub fn check_one_cluster(view: View<'_>) -> Result<(), Diagnostic> {
     SigningKey::ALL.into_iter().try_for_each(|root| agreed(root, &copies(view, root)).map(drop))
 }
 
-/// The public half and the key of a root, as the nodes have them.
+/// A signing key's certificate (or public key) and private key, as found on the nodes.
 pub fn held_root<'a>(
     desired: &'a Desired,
     observed: &'a Observed,
@@ -103,7 +103,7 @@ pub fn held_root<'a>(
         Some((existing.public, keys.find(|key| existing.has_key(Some(key)))?))
     });
     held.ok_or_else(|| {
-        Diagnostic::error(format!("no node that answers has {root} with its key"))
+        Diagnostic::error(format!("no reachable node has {root} with its key"))
             .hint("bring back a node that has it, or run `bootstrap restore FILE`")
     })
 }
@@ -122,7 +122,7 @@ impl Existing<'_> {
     }
 }
 
-/// The version of the root that most nodes have. A damaged copy is drift; one with another key
+/// The version of the signing key that most nodes have. A damaged copy is drift; one with another key
 /// belongs to another cluster.
 fn agreed<'a>(
     root: SigningKey,
@@ -141,8 +141,8 @@ fn agreed<'a>(
     let Some((usual, nodes)) = versions.next() else { return Ok(None) };
     match versions.find(|(other, _)| other.public_key != usual.public_key) {
         None => Ok(Some(usual)),
-        Some((_, others)) => Err(Diagnostic::error(format!("{root} on {} is not the one on {}", others[0], nodes[0]))
-            .hint("these nodes belong to two different clusters; take one out of the inventory, or wipe it")),
+        Some((_, others)) => Err(Diagnostic::error(format!("{root} on {} differs from the one on {}", others[0], nodes[0]))
+            .hint("these nodes belong to two different clusters; remove one from the inventory, or wipe it")),
     }
 }
 

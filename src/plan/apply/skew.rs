@@ -1,4 +1,4 @@
-//! The versions that run, and whether one step leads from them to the inventory's.
+//! Version skew: whether one upgrade can take the running versions to the inventory's.
 
 use semver::Version;
 
@@ -15,31 +15,31 @@ pub fn check(view: View<'_>) -> Result<(), Diagnostics> {
 
     refusals.extend(downgrade("kube_version", &wanted.kubernetes, running.api_servers.last()));
     refusals.extend(downgrade("etcd_version", &wanted.etcd, running.etcd.last()));
-    refusals.extend(leap("kube_version", &wanted.kubernetes, running.api_servers.first()));
+    refusals.extend(skipped_minor("kube_version", &wanted.kubernetes, running.api_servers.first()));
     refusals.extend(
-        leap("etcd_version", &wanted.etcd, running.etcd.first())
+        skipped_minor("etcd_version", &wanted.etcd, running.etcd.first())
             .or_else(|| missed_patch(&wanted.etcd, running.etcd.first())),
     );
     if is_behind(&running.api_servers, &wanted.kubernetes) {
-        refusals.extend(straggler(view, &wanted.kubernetes));
+        refusals.extend(kubelet_too_old(view, &wanted.kubernetes));
     }
     let hidden = view.unseen_data_holders();
-    // The records tell of the API servers that cannot be seen.
+    // An unreachable API server may still be old; the records show an unfinished upgrade.
     let records = view.control_plane().into_iter().filter_map(|node| node.state.record.as_ref());
     let mut recorded = records.filter_map(|record| record.versions.get("kubectl"));
     let is_unfinished = recorded.any(|version| without_suffix(version) < wanted.kubernetes);
     if (running.is_behind(&wanted) || is_unfinished) && !hidden.is_empty() {
-        let message = format!("{} cannot be reached, so no upgrade goes ahead", hidden.join(", "));
+        let message = format!("cannot upgrade: {} cannot be reached", hidden.join(", "));
         refusals.push(
             Diagnostic::error(message)
-                .hint("bring it back, or take it out with `bootstrap remove-node`"),
+                .hint("bring it back, or remove it with `bootstrap remove-node`"),
         );
     }
     if refusals.is_empty() { Ok(()) } else { Err(refusals) }
 }
 
-/// Among all registered nodes, whether they are listed and answer or not.
-fn straggler(view: View<'_>, wanted: &Version) -> Option<Diagnostic> {
+/// Checks every registered node, even one that is unreachable or not in the inventory.
+fn kubelet_too_old(view: View<'_>, wanted: &Version) -> Option<Diagnostic> {
     let nodes = view.observed.api.iter().flat_map(|api| &api.nodes);
     let (oldest, node) =
         nodes.filter_map(|(name, it)| Some((parse(&it.kubelet_version)?, name))).min()?;
@@ -48,7 +48,7 @@ fn straggler(view: View<'_>, wanted: &Version) -> Option<Diagnostic> {
             "`kube_version` is {wanted}, but the kubelet on {node} is {oldest}, \
                  more than {KUBELET_LAG} minor versions older"
         ))
-        .hint("finish the last upgrade first, or take the node out with `bootstrap remove-node`")
+        .hint("finish the last upgrade first, or remove the node with `bootstrap remove-node`")
     })
 }
 
@@ -59,13 +59,13 @@ fn downgrade(
 ) -> Option<Diagnostic> {
     let (version, node) = newest.filter(|(version, _)| version > wanted)?;
     let message =
-        format!("`{variable}` is {wanted}, but {node} runs {version}, and `apply` never goes down");
+        format!("`{variable}` is {wanted}, but {node} runs {version}, and `apply` does not downgrade");
     Some(Diagnostic::error(message).hint(format!(
-        "write `{variable}: {version}`, or undo the last upgrade with `bootstrap rollback`"
+        "set `{variable}: {version}`, or undo the last upgrade with `bootstrap rollback`"
     )))
 }
 
-fn leap(variable: &str, wanted: &Version, oldest: Option<&(Version, &str)>) -> Option<Diagnostic> {
+fn skipped_minor(variable: &str, wanted: &Version, oldest: Option<&(Version, &str)>) -> Option<Diagnostic> {
     let (version, node) =
         oldest.filter(|(it, _)| it.major < wanted.major || it.minor + 1 < wanted.minor)?;
     let message = format!(
@@ -80,7 +80,7 @@ fn missed_patch(wanted: &Version, oldest: Option<&(Version, &str)>) -> Option<Di
     let (version, node) = oldest?;
     let needed = Etcd::stepping_stone(version, wanted)?;
     let message = format!(
-        "`etcd_version` is {wanted}, but {node} runs {version}, and etcd moves on only from {needed} or later"
+        "`etcd_version` is {wanted}, but {node} runs {version}: upgrade etcd to {needed} first"
     );
     Some(Diagnostic::error(message).hint(format!("apply `etcd_version: {needed}` first")))
 }

@@ -1,4 +1,4 @@
-//! What an install or an upgrade is told about upstream's support. It covers the versions that the
+//! Notices about upstream support, for an install or an upgrade. They also cover versions that the
 //! cluster keeps because the inventory sets none, which `validate` cannot see.
 
 use std::collections::BTreeSet;

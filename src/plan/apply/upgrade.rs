@@ -1,5 +1,5 @@
-//! What makes a change of versions an upgrade: all is staged and etcd is saved before anything
-//! restarts. The restarts themselves are those of any other change.
+//! What an upgrade adds to an apply: binaries and images are staged, and etcd is snapshotted,
+//! before anything restarts. The restarts themselves are planned like any other change.
 
 use std::collections::BTreeSet;
 
@@ -25,10 +25,10 @@ use crate::plan::{Action, Detail, Edge, Kind, Lifecycle, Operation, Step};
 
 const TOPIC: &str = Topic::Upgrade.name();
 
-/// Shows that an upgrade's snapshot is planned, which is the last change that a plan gets.
+/// Proof that an upgrade's snapshot is planned, which is the last change that a plan gets.
 pub struct Guarded(());
 
-/// A drain needs a pod network that works.
+/// An upgrade drains nodes, which needs a working pod network.
 pub fn refuse_during_switch(
     view: View<'_>,
     node_upgrades: &NodeUpgrades<'_>,
@@ -36,11 +36,11 @@ pub fn refuse_during_switch(
     if node_upgrades.is_empty() && !view.running().is_behind(&view.wanted_release()) {
         return Ok(());
     }
-    Err(Diagnostic::error("the inventory also asks for an upgrade, which is no part of a switch")
-        .hint("put the running versions back, switch, and upgrade afterwards"))
+    Err(Diagnostic::error("the inventory also asks for an upgrade, which cannot be combined with a CNI switch")
+        .hint("revert to the running versions, switch, and upgrade afterwards"))
 }
 
-/// So that no component is down while its image downloads.
+/// Pre-pulls images, so that no component is down while its image downloads.
 pub fn pull_images(
     view: View<'_>,
     builder: &mut Builder,
@@ -103,7 +103,7 @@ pub fn guard_restarts(
 ) -> Result<Guarded, Diagnostic> {
     if let Some(goal) = &view.cluster.etcd.goal {
         let first = &view.cluster.etcd.version;
-        builder.notice(format!("etcd moves to {first} first. A second plan takes it to {goal}."));
+        builder.notice(format!("etcd is upgraded to {first} first. A second plan takes it to {goal}."));
     }
     let running = view.running();
     let is_behind = running.is_behind(&view.wanted_release());
@@ -131,7 +131,7 @@ pub fn guard_restarts(
     Ok(Guarded(()))
 }
 
-/// An upgrade that has begun keeps the snapshot from before it began.
+/// A resumed upgrade keeps its original snapshot, so `rollback` returns to the old versions.
 fn snapshots(
     view: View<'_>,
     builder: &mut Builder,
@@ -140,16 +140,16 @@ fn snapshots(
     let (from, to) = (running.release(), view.final_release());
     let last = view.last_upgrade()?.map(|(_, upgrade)| upgrade);
     if let Some(Upgrade { from, .. }) = last.as_ref().filter(|_| view.has_snapshot_of_upgrade()) {
-        builder.notice(format!("This goes on with the upgrade from {from} to {to}."));
+        builder.notice(format!("This resumes the upgrade from {from} to {to}."));
         return Ok(Vec::new());
     }
     let mut members = view.nodes(|node| node.roles.etcd);
     members.retain(|node| node.is_healthy(Etcd));
     if members.is_empty() {
         return Err(Diagnostic::error(
-            "etcd has no quorum, so no snapshot can precede the upgrade",
+            "etcd has no quorum, so the pre-upgrade snapshot cannot be taken",
         )
-        .hint("put the running versions back into the inventory, and repair the cluster first"));
+        .hint("revert the inventory to the running versions, and repair the cluster first"));
     }
     let step = |node: &NodeView<'_>| {
         Step::on(node.name, TOPIC, "save a snapshot of etcd")

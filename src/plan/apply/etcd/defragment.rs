@@ -1,4 +1,4 @@
-//! Gives the free pages of etcd's database back to the file system.
+//! Compacts and defragments etcd's database.
 
 use crate::desired::Component::Etcd;
 use crate::plan::apply::pods;
@@ -13,7 +13,7 @@ const TOPIC: &str = Topic::Etcd.name();
 /// key, until they are compacted and their pages are dropped. Returns the last step.
 pub fn purge_old_revisions(view: View<'_>, builder: &mut Builder, rewrite: StepId) -> StepId {
     let (reason, members) =
-        ("it still holds the objects as they were stored before", members_leader_last(view));
+        ("old revisions are still unencrypted or use the old key", members_leader_last(view));
     let host = members.iter().min_by_key(|node| !node.is_healthy(Etcd));
     let Some(host) = host else { return rewrite };
     let mut compact = Step::through(host.name, pods::TOPIC, "compact etcd").because(reason);
@@ -35,7 +35,7 @@ pub fn members_leader_last<'a>(view: View<'a>) -> Vec<NodeView<'a>> {
 
 pub fn defragment_step(view: View<'_>, node: NodeView<'_>, topic: &str) -> Step {
     let mut step = Step::on(node.name, topic, "defragment etcd");
-    // A saved apply would not outlive the next write if it held a size.
+    // Only `defrag` shows sizes: in a saved apply plan, any write to etcd would change the digest.
     let sizes = node.state.etcd_status.iter().filter(|_| topic == TOPIC).map(|status| {
         let mebibytes = |bytes: u64| bytes as f64 / f64::from(1 << 20);
         format!(

@@ -1,4 +1,4 @@
-//! The step that makes one member's process current, as a static pod or under systemd.
+//! The step that brings one etcd member up to date, as a static pod or under systemd.
 
 use crate::base::diagnostic::Diagnostic;
 use crate::desired::Component::Etcd;
@@ -24,7 +24,7 @@ pub struct Initial {
 }
 
 impl Initial {
-    /// With these, a member that has lost its data neither founds a cluster nor finds one.
+    /// With these, a member that has lost its data can neither start a new cluster nor join one.
     fn dead_end(node: NodeView<'_>) -> Self {
         let itself = (node.spec.etcd_name.clone(), urls::etcd_peer(node.spec));
         Self { members: vec![itself], new_cluster: false }
@@ -51,7 +51,7 @@ pub fn all_members(view: View<'_>, new_cluster: bool) -> Initial {
     Initial { members, new_cluster }
 }
 
-/// The step that makes the member's process current. `initial` is for one without data.
+/// The step that brings the member up to date. `initial` is for a member without data.
 pub fn member_step<'a>(
     view: View<'a>,
     builder: &mut Builder,
@@ -62,7 +62,7 @@ pub fn member_step<'a>(
     let mut pending = match node.setup.built_in(BuiltInRole::Etcd) {
         Some(role) => {
             let mut pending = role::pending_step(view, builder, pods.role_steps, node, role)?;
-            initial.inspect(|initial| start_afresh(&mut pending.step, initial));
+            initial.inspect(|initial| start_without_data(&mut pending.step, initial));
             pending
         }
         None => {
@@ -91,7 +91,7 @@ pub fn member_step<'a>(
     Ok(pending)
 }
 
-/// The permit comes last before the manifest, so that no earlier manifest can use it.
+/// Creates the start permit just before the manifest is written, so an old manifest cannot use it.
 fn permit_start(view: View<'_>, node: NodeView<'_>, pending: &mut PendingStep<'_>) {
     let (path, step) = (kubeadm::start_permit(view.cluster), &mut pending.step);
     if node.state.files.contains_key(&path) {
@@ -103,7 +103,7 @@ fn permit_start(view: View<'_>, node: NodeView<'_>, pending: &mut PendingStep<'_
     step.operations.insert(before_last, Recovery::PermitStart { path }.into());
 }
 
-/// etcd ignores these flags once it has data, so a member that has keeps what it was given.
+/// etcd ignores these flags once it has data, so an existing member keeps its current values.
 fn initial_flags(view: View<'_>, node: NodeView<'_>, initial: Option<Initial>) -> FlagEdits {
     let manifest = node.state.text(&Etcd.manifest_path(view.cluster)).filter(|_| initial.is_none());
     let (cluster, state) = initial.unwrap_or_else(|| all_members(view, false)).values();
@@ -117,7 +117,7 @@ fn initial_flags(view: View<'_>, node: NodeView<'_>, initial: Option<Initial>) -
 }
 
 /// Makes the step of a member under systemd (re)start it with these peers.
-fn start_afresh(step: &mut Step, initial: &Initial) {
+fn start_without_data(step: &mut Step, initial: &Initial) {
     let text = initial.environment();
     step.reason("etcd has no data");
     step.change(

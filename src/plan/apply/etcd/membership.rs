@@ -21,10 +21,10 @@ const TOPIC: &str = Topic::Etcd.name();
 struct MemberList<'a> {
     /// The healthy member through which the changes are made.
     via: &'a str,
-    /// Names and peer URLs, once the steps so far have run.
+    /// Names and peer URLs.
     members: Vec<(String, String)>,
     /// Why no member may be removed or added.
-    obstacle: Option<String>,
+    blocker: Option<String>,
     previous: Option<StepId>,
 }
 
@@ -49,8 +49,9 @@ pub fn join_members<'a>(
             None => fresh.push((node, None)),
         }
     }
-    // Initial members that have yet to start count towards quorum. etcd allows one learner, and takes
-    // it in only while every voter is connected, so all that lost their data leave first.
+    // Initial members that have yet to start count towards quorum, so they go first. etcd adds a
+    // learner only while every voter is connected, so members that lost their data are removed
+    // next. It allows one learner at a time, so existing learners precede new ones.
     for (node, listed) in initial_members {
         ready.insert(node.name, join_member(view, builder, pods, &mut list, node, listed)?);
     }
@@ -73,15 +74,15 @@ fn member_list<'a>(view: View<'a>, membership: &Membership) -> Option<MemberList
         (name.clone(), member.peer_url.clone())
     };
     let absent = membership.members.iter().find(|member| node_of(member).is_none());
-    let obstacle = absent.map(|member| {
-            format!("the member at {} is not among the nodes that answer; if it is gone for good, take it out with `bootstrap remove-node`", member.peer_url)
+    let blocker = absent.map(|member| {
+            format!("the member at {} is not on a reachable node; if it is gone for good, remove it with `bootstrap remove-node`", member.peer_url)
         });
     let members = membership.members.iter().map(entry).collect();
-    Some(MemberList { via, members, obstacle, previous: None })
+    Some(MemberList { via, members, blocker, previous: None })
 }
 
-/// Its process stops first: once the cluster has forgotten the member, a process that keeps
-/// restarting would set up a new log under the old ID, and could never join with that.
+/// Stops the process first: once the member is removed, a crash-looping etcd would create a new WAL
+/// under the old member ID, and could never join with it.
 fn remove_member<'a>(
     builder: &mut Builder,
     role_steps: &RoleSteps,
@@ -100,7 +101,7 @@ fn remove_member<'a>(
     let after = kubelet.map(|id| (id, Edge::After)).collect();
     let stop =
         add_in_sequence(builder, list, PendingStep { node, step: stop.doing(operation), after });
-    list.obstacle.iter().for_each(|why| builder.hold_back(stop, why));
+    list.blocker.iter().for_each(|why| builder.hold_back(stop, why));
 
     let mut step = list.step(node, "remove the etcd member", true).because(reason);
     step.change(Action::Remove, format!("etcd member {}", node.spec.etcd_name), Detail::None);
@@ -139,7 +140,7 @@ fn join_member<'a>(
             list,
             PendingStep { node, step, after: pending.after.clone() },
         );
-        list.obstacle.iter().for_each(|why| builder.hold_back(add, why));
+        list.blocker.iter().for_each(|why| builder.hold_back(add, why));
         allow_for_stop(node, &mut pending.step);
     }
     pending.wait_for(list.previous, Edge::Needs);
@@ -179,7 +180,7 @@ impl MemberList<'_> {
     }
 }
 
-/// Stopping a member takes its manifest away, or disables its unit.
+/// An earlier step may have stopped the member, which removes its manifest or disables its unit.
 fn allow_for_stop(node: NodeView<'_>, start: &mut Step) {
     start.expect_anything();
     let enable = Operation::on_unit(BuiltInUnit::Etcd, ServiceAction::Enable);

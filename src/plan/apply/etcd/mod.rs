@@ -1,4 +1,4 @@
-//! etcd in both topologies: a new cluster, repairs and restarts, without risking quorum.
+//! Stacked and external etcd: a new cluster, repairs and restarts, without risking quorum.
 
 pub mod defragment;
 pub mod member;
@@ -31,7 +31,7 @@ pub struct EtcdReady<'a>(pub Ready<'a>);
 /// - It is a learner, or has no data while the cluster has quorum: it joins.
 /// - It has no data, and there is no quorum: it starts, but only in a first install.
 /// - It is healthy and must restart: one at a time, the leader last.
-/// - Otherwise it is repaired, or is as it should be.
+/// - Otherwise it is repaired, or needs no change.
 pub fn converge<'a>(
     view: View<'a>,
     builder: &mut Builder,
@@ -39,7 +39,7 @@ pub fn converge<'a>(
 ) -> Result<EtcdReady<'a>, Diagnostic> {
     if view.observed.is_out_of_space() {
         builder.notice(
-            "etcd has run out of space, and takes no writes: run `bootstrap defrag`.".into(),
+            "etcd has run out of space and rejects writes: run `bootstrap defrag`.".into(),
         );
     }
     let membership = view.observed.membership();
@@ -70,7 +70,7 @@ pub fn converge<'a>(
 
 /// For the members that are not known to be healthy, and those that need no restart. None is
 /// healthy before enough of them run, so all starts come before all waits. But a failed probe does
-/// not prove that a member is down: steps that stop one take turns, and each looks again first.
+/// not prove that a member is down: steps that stop one run serially, each behind a guard.
 fn revive_members<'a>(
     view: View<'a>,
     builder: &mut Builder,
@@ -83,21 +83,21 @@ fn revive_members<'a>(
                 it == Effect::StopsPod(Etcd) || it == Effect::StopsUnit(BuiltInUnit::Etcd.name())
             })
     };
-    let (mut doubtful, plain): (Vec<_>, Vec<_>) = pending_steps.into_iter().partition(stops);
+    let (mut maybe_running, plain): (Vec<_>, Vec<_>) = pending_steps.into_iter().partition(stops);
     let mut starts = Vec::new();
     for pending in plain {
         let node = pending.node;
         let start = (!pending.step.is_empty()).then(|| builder.add_pending(pending));
         if !node.state.etcd_data && !view.first_install {
-            // Only a cluster with quorum can take it in.
+            // Only a cluster with quorum can add it.
             start.inspect(|start| builder.hold_back(*start, NO_QUORUM));
             continue;
         }
         starts.push((node, start));
     }
     let mut last = builder.join(Vec::from_iter(starts.iter().filter_map(|it| it.1)), Edge::After);
-    doubtful.sort_by_key(|pending| pending.step.disruption.is_some());
-    for mut pending in doubtful {
+    maybe_running.sort_by_key(|pending| pending.step.disruption.is_some());
+    for mut pending in maybe_running {
         guard_member(view, &mut pending, view.observed.membership().is_some());
         pending.wait_for(last, Edge::After);
         let node = pending.node;
@@ -142,8 +142,8 @@ fn restart_members<'a>(
     }
 }
 
-/// Without quorum, a member cannot prove its health before the others are back too. Then its step
-/// neither waits nor is undone, and it is the next one's guard that notices a change for the worse.
+/// Without quorum, a member cannot be healthy until the others are back. Its step then has no
+/// health wait and no undo, and the next member's guard catches a regression.
 fn guard_member(
     view: View<'_>,
     PendingStep { node, step, .. }: &mut PendingStep<'_>,
@@ -161,7 +161,7 @@ fn guard_member(
     }
 }
 
-/// Notes on each node that the cluster has data, before any API server can write some.
+/// Records on each node that the cluster has data, before any API server can write some.
 fn mark_initialized<'a>(
     view: View<'a>,
     builder: &mut Builder,
@@ -169,7 +169,7 @@ fn mark_initialized<'a>(
     members: &Ready<'a>,
 ) -> Ready<'a> {
     let all = builder.join(members.values().copied(), Edge::After);
-    let founded = if view.first_install {
+    let bootstrapped = if view.first_install {
         builder.join(members.values().copied(), Edge::Needs)
     } else {
         None
@@ -177,11 +177,11 @@ fn mark_initialized<'a>(
     let mut ready = Ready::new();
     for node in view.nodes(|node| node.roles.etcd || node.roles.control_plane) {
         let mut last =
-            if node.spec.roles.etcd { members.get(node.name).copied() } else { founded.or(all) };
+            if node.spec.roles.etcd { members.get(node.name).copied() } else { bootstrapped.or(all) };
         let is_unmarked = !node.state.files.contains_key(SERVED_PATH);
         let mut step = Step::on(node.name, TOPIC, "record that the cluster has data")
             .kind(Kind::Record)
-            .because("an empty cluster must never take its place");
+            .because("it must never be re-initialized as an empty cluster");
         if is_unmarked || !node.state.etcd_data {
             step.operations.extend(forbid_new_cluster(node));
         }
@@ -198,19 +198,19 @@ fn mark_initialized<'a>(
 fn stray_member(view: View<'_>, node: NodeView<'_>) -> Diagnostic {
     let missed_restore = view.missed_restore(node).and_then(|note| note.split(' ').nth(1));
 
-    let (name, folder) = (node.name, &view.cluster.paths.etcd_data_dir);
+    let (name, data_dir) = (node.name, &view.cluster.paths.etcd_data_dir);
     match missed_restore {
         Some(time) => Diagnostic::error(format!(
-            "{name} was away during the restore of {time}, and has etcd data from before it"
+            "{name} was offline during the restore of {time}, and has etcd data from before it"
         ))
         .hint(format!(
-            "move {folder}/member away on it, and the next apply adds it as a new member"
+            "move {data_dir}/member away on that node, and the next apply adds it as a new member"
         )),
         None => Diagnostic::error(format!(
             "{name} has etcd data, but is not a member of the cluster"
         ))
         .hint(format!(
-            "a removed machine rejoins only when bare; `bootstrap remove-node {name}` wipes it"
+            "a removed node must be reset before it can rejoin; `bootstrap remove-node {name}` wipes it"
         )),
     }
 }

@@ -1,5 +1,5 @@
-//! A switch between pod networks. It is an apply in which the network's part is a chain of phases,
-//! each of which first writes into the cluster that it has begun.
+//! A CNI switch: an apply in which the network's part is a chain of phases. Each phase first
+//! records in a ConfigMap that it has begun, so an interrupted switch can resume.
 
 mod phases;
 mod preconditions;
@@ -22,12 +22,12 @@ pub use crate::plan::SwitchOperation;
 const TOPIC: &str = Topic::Network.name();
 
 pub struct Switch {
-    /// Where it starts, or goes on.
+    /// Where it starts or resumes.
     pub progress: Progress,
     workloads: Workloads,
 }
 
-/// What is left to do after a switch has failed: the webhooks come back, and the cluster learns why.
+/// The plan that follows a failed switch: it records the failures and restores the webhooks.
 pub fn after_failure(
     desired: &Desired,
     observed: &Observed,
@@ -37,24 +37,24 @@ pub fn after_failure(
     let view = View::new(desired, observed);
     let mut builder = Builder::new(view);
     let mut step =
-        Step::through(view.api_host(), TOPIC, "note the failure, and restore the webhooks");
+        Step::through(view.api_host(), TOPIC, "record the failure and restore the webhooks");
     step.operations
         .push(Operation::ApplyObjects(vec![Progress { failures, ..progress.clone() }.note()]));
     builder.add(webhooks::restore(step, &progress.webhooks), []);
     builder.finish()
 }
 
-/// Removes the switch's note, unless the cluster is between two networks.
+/// Restores the webhooks, and deletes the switch's ConfigMap unless the switch is half done.
 pub fn cleanup(desired: &Desired, observed: &Observed) -> Plan {
     let view = View::new(desired, observed);
     let mut builder = Builder::new(view);
     let Some(progress) = observed.switch() else { return builder.finish() };
-    let step = Step::through(view.api_host(), TOPIC, "remove what the switch has left")
+    let step = Step::through(view.api_host(), TOPIC, "clean up after the CNI switch")
         .because("it is no longer needed");
     let mut step = webhooks::restore(step, &progress.webhooks);
     if progress.has_begun() && progress.phase != Phase::Completed {
         let Progress { from, to, phase, .. } = progress;
-        builder.skip(format!("The switch stands at {phase}, so its note stays. Finish it with `bootstrap cni switch --to {to}`, or go back to {from}."));
+        builder.skip(format!("The switch is unfinished, in phase {phase}, so its ConfigMap is kept. Finish it with `bootstrap cni switch --to {to}`, or go back to {from}."));
     } else {
         let note = config_map_id(switch::NOTE);
         step.change(Action::Remove, note.to_string(), Detail::None);

@@ -1,4 +1,4 @@
-//! The phases of a switch. Each can be done again from its start.
+//! The phases of a switch. Each is safe to repeat from its start.
 
 use std::collections::BTreeSet;
 
@@ -22,7 +22,7 @@ use crate::plan::{
 use crate::state::NodeObject;
 
 impl Switch {
-    /// Whether the switch applies the bundle itself. A network may need these to start.
+    /// Whether the switch applies this manifest set itself. A CNI may need these to start.
     pub(in crate::plan) fn applies(&self, set: &ManifestSet) -> bool {
         [Topic::KubeProxy.name(), "gateway-api", self.progress.to.plugin.name()]
             .contains(&set.name.as_str())
@@ -38,7 +38,7 @@ struct Chain<'p, 'a> {
 }
 
 impl Switch {
-    /// All that is planned so far prepares for it, and later rollouts come after it.
+    /// The phases run after all steps planned so far, and before any later rollout.
     pub(in crate::plan) fn add_phases<'a>(
         &self,
         view: View<'a>,
@@ -55,7 +55,7 @@ impl Switch {
             match phase {
                 Phase::Preparing => chain.stage_images(),
                 Phase::WaitingForAgents => {
-                    chain.on_all("wait until the node answers", Kind::Wait, Answer)
+                    chain.on_all("wait until the node is reachable", Kind::Wait, Answer)
                 }
                 Phase::EnablingTargetCNI => chain.enable(),
                 Phase::DisablingCurrentCNI => chain.disable()?,
@@ -72,7 +72,7 @@ impl Switch {
 }
 
 impl<'a> Chain<'_, 'a> {
-    /// The steps run side by side, after all earlier ones.
+    /// The steps run in parallel, after all earlier ones.
     fn then(&mut self, steps: impl IntoIterator<Item = Step>) {
         self.builder.then_all(steps.into_iter().filter(|step| !step.is_empty()));
     }
@@ -83,8 +83,8 @@ impl<'a> Chain<'_, 'a> {
 
     fn on_all(&mut self, title: &str, kind: Kind, operation: impl Into<Operation>) {
         let operation = operation.into();
-        let is_cut = matches!(operation, Operation::Switch(Clean { .. }));
-        let disruption = is_cut.then_some(Disruption { class: Class::Service, repair: false });
+        let is_disruptive = matches!(operation, Operation::Switch(Clean { .. }));
+        let disruption = is_disruptive.then_some(Disruption { class: Class::Service, repair: false });
         let step = |node: &NodeView| Step {
             disruption: disruption.clone(),
             ..Step::on(node.name, TOPIC, title).kind(kind).doing(operation.clone())
@@ -99,17 +99,17 @@ impl<'a> Chain<'_, 'a> {
     fn announce(&mut self) {
         let Switch { progress, workloads } = self.switch;
         if progress.phase <= Phase::RestartingPods {
-            self.builder.notice("Pods have no network from CleaningNodes until they have restarted. Those on the nodes' own network go on.".into());
+            self.builder.notice("Pods have no network from CleaningNodes until they have restarted. hostNetwork pods are not affected.".into());
         }
         for controller in &workloads.gitops {
-            self.builder.notice(format!("{controller} runs in this cluster. If it manages the old network or a webhook, it will put them back: suspend it first."));
+            self.builder.notice(format!("{controller} runs in this cluster. If it manages the old CNI or a webhook, it will revert the changes: suspend it first."));
         }
     }
 
-    /// A run that goes on halfway also catches up with what may have changed since.
+    /// Records the phase. A resumed switch also reapplies the target CNI, which may have changed.
     fn begin(&mut self, phase: Phase) {
         let earlier = &self.switch.progress;
-        // The webhooks are back for good by then.
+        // After RestartingPods, the webhooks are restored and need no tracking.
         let kept =
             if phase <= Phase::RestartingPods { earlier.webhooks.clone() } else { Vec::new() };
         let note = Progress { phase, webhooks: kept.clone(), ..earlier.clone() }.note();
@@ -117,10 +117,10 @@ impl<'a> Chain<'_, 'a> {
             self.step(format!("phase {phase}")).doing(Operation::ApplyObjects(vec![note]));
         let is_first = phase == earlier.phase;
         if is_first {
-            step.reason(format!("the network changes from {} to {}", earlier.from, earlier.to));
+            step.reason(format!("the CNI changes from {} to {}", earlier.from, earlier.to));
             step.hazard = Some("switches the pod network");
-            step = webhooks::set_aside(step, &kept);
-            // A webhook that judges ConfigMaps would refuse the note that already lists it.
+            step = webhooks::fail_open(step, &kept);
+            // Patch the webhooks first: one that is down would reject the ConfigMap update.
             if earlier.has_begun() {
                 step.operations.rotate_left(1);
             }
@@ -169,7 +169,7 @@ impl<'a> Chain<'_, 'a> {
         let operations = agents.map(|id| AwaitNoPods(id).into()).collect();
         let wait = Step {
             operations,
-            ..self.step("wait until no agent of a network runs").kind(Kind::Wait)
+            ..self.step("wait for the CNI agents to stop").kind(Kind::Wait)
         };
         let prune = manifests::prune_step(self.view, self.builder, self.host);
         self.then([prune]);
@@ -186,18 +186,18 @@ impl<'a> Chain<'_, 'a> {
         let title = format!("remove the links, routes, rules and files of {from}");
         self.on_all(&title, Kind::Change, Clean { from: from.plugin, to: to.plugin });
         let mut step =
-            self.step("mark the old pods, and clean the Node objects").doing(MarkOldPods.into());
+            self.step("mark the old pods and clean the Node objects").doing(MarkOldPods.into());
         let nodes = self.view.observed.api.iter().flat_map(|api| &api.nodes);
         step.operations.extend(
             nodes
-                .filter_map(|(name, object)| self.tidy_node(name, object))
+                .filter_map(|(name, object)| self.clean_node_object(name, object))
                 .map(Operation::UpdateNode),
         );
         self.then([step]);
     }
 
-    /// An agent may write any of these as it stops, so what it may have written goes too.
-    fn tidy_node(&self, name: &str, object: &NodeObject) -> Option<NodeUpdate> {
+    /// Removes the old CNI's taints and condition even if unobserved: it may set them as it stops.
+    fn clean_node_object(&self, name: &str, object: &NodeObject) -> Option<NodeUpdate> {
         let from = self.switch.progress.from.plugin.description();
         // Only an agent writes to Node objects.
         from.daemon_set?;
@@ -234,7 +234,7 @@ impl<'a> Chain<'_, 'a> {
                 wait.operations.extend(workloads.map(Operation::AwaitRollout));
             }
             None => {
-                // A switch that goes back may have left the label.
+                // A switch that is being reverted may have left the hold label.
                 release.kind = Kind::Support;
                 self.then(Vec::from_iter(
                     self.nodes.iter().map(|node| self.start_bridge(*node)).chain([release]),
@@ -246,7 +246,7 @@ impl<'a> Chain<'_, 'a> {
         self.then([wait]);
     }
 
-    /// The cleaning has made void all that was seen of the role.
+    /// Cleaning the nodes invalidated the role's observed state, so everything is written again.
     fn start_bridge(&self, node: NodeView<'_>) -> Step {
         let mut step = Step::on(node.name, TOPIC, format!("start {}", self.switch.progress.to));
         for resource in
@@ -308,13 +308,13 @@ impl<'a> Chain<'_, 'a> {
         }
         if !bare.is_empty() {
             self.builder.notice(format!(
-                "These pods have no controller, so they restart in place, and end for good if their restartPolicy is Never: {}.",
+                "These pods have no controller, so they restart in place, and terminate if their restartPolicy is Never: {}.",
                 bare.join(", ")
             ));
         }
         self.then([step]);
         self.on_all(
-            "restart the pods without a controller, and let the old ones end",
+            "restart pods without a controller, and let the old pods terminate",
             Kind::Change,
             RenewSandboxes,
         );

@@ -22,8 +22,8 @@ pub fn check_request(name: &str, network: &Network) -> Result<(), Diagnostic> {
         exact.map(|(it, _)| it.plugin).or(plugins.iter().copied().find(|it| it.name() == name));
     let Some(plugin) = plugin else {
         let names: Vec<_> = modes().map(|(cni, _)| cni.to_string()).collect();
-        return Err(Diagnostic::error(format!("there is no network {name:?} to switch to")).hint(
-            format!("name {}, or one of {}", NetworkPlugin::list_built_in("or"), names.join(", ")),
+        return Err(Diagnostic::error(format!("there is no CNI {name:?} to switch to")).hint(
+            format!("use {}, or one of {}", NetworkPlugin::list_built_in("or"), names.join(", ")),
         ));
     };
     let is_other_plugin = plugin != network.fabric.plugin;
@@ -35,14 +35,18 @@ pub fn check_request(name: &str, network: &Network) -> Result<(), Diagnostic> {
         return Ok(());
     }
     let [of_plugin, of_mode] = network.origins.clone();
-    Err(Diagnostic::error(format!("the inventory has the network {}, not {name}", network.fabric))
+    Err(Diagnostic::error(format!("the inventory's CNI is {}, not {name}", network.fabric))
         .at(of_mode.filter(|_| !is_other_plugin).or(of_plugin))
-        .hint(format!("write `{}`, so that the next apply agrees", lines.join("`, `"))))
+        .hint(format!("set `{}`, so that the next apply agrees", lines.join("`, `"))))
 }
 
 impl Switch {
-    /// `None` if the cluster runs the inventory's network. `workloads` is all that a switch asks
-    /// beyond an apply.
+    /// `None` if the cluster runs the inventory's CNI. `workloads` is the extra state that a
+    /// switch observes. After an unfinished switch, the cases are:
+    /// - Same target: resume it.
+    /// - It has begun, and the target is its source: go back, from `EnablingTargetCNI`.
+    /// - It has begun, and the target is a third CNI: refused.
+    /// - It has not begun: start over, or refuse if the target is the running CNI.
     pub fn new(
         desired: &Desired,
         observed: &Observed,
@@ -52,7 +56,7 @@ impl Switch {
         let to = desired.cluster.network.fabric;
         let running =
             running_network(observed).filter(|_| observed.api.is_some()).ok_or_else(|| {
-                Diagnostic::error("no cluster answers, so there is no network to switch")
+                Diagnostic::error("no cluster is reachable, so there is no CNI to switch")
                     .hint("run `bootstrap apply`")
             })?;
         let earlier = observed.switch().filter(|earlier| earlier.phase != Phase::Completed);
@@ -64,19 +68,19 @@ impl Switch {
                 Progress { phase: Phase::EnablingTargetCNI, ..Progress::new(earlier.to, to) }
             }
             Some(Progress { from, to, .. }) if earlier.is_some_and(Progress::has_begun) => {
-                let error = Diagnostic::error(format!("the cluster is between {from} and {to}"));
+                let error = Diagnostic::error(format!("the switch from {from} to {to} is unfinished"));
                 return Err(error.hint("switch to one of those first").into());
             }
             Some(_) if running == to => {
                 let error = Diagnostic::error(format!("the cluster still runs {to}"));
                 return Err(error
-                    .hint("`bootstrap cni cleanup` calls the earlier switch off")
+                    .hint("`bootstrap cni cleanup` cancels the earlier switch")
                     .into());
             }
             None if running == to => return Ok(None),
             _ => Progress::new(running, to),
         };
-        // One that is still set aside does not look as if it blocked anything.
+        // Keep the earlier list: a webhook that still fails open no longer looks like a blocker.
         progress.webhooks = earlier.map(|earlier| earlier.webhooks.clone()).unwrap_or_default();
         for webhook in workloads.webhooks.iter().filter(|_| progress.phase <= Phase::RestartingPods)
         {
@@ -96,7 +100,7 @@ impl Switch {
         );
         refusals.extend(switch.progress.from.mode.is_none().then(|| {
             Diagnostic::error(format!(
-                "the cluster runs {running}, which bootstrap cannot take off the nodes"
+                "the cluster runs {running}, which bootstrap cannot remove from the nodes"
             ))
             .hint(format!("only {} can be switched", NetworkPlugin::list_built_in("and")))
         }));
@@ -123,18 +127,18 @@ impl Switch {
             (
                 unseen(cluster, observed, |roles| roles.kubernetes()),
                 "cannot be reached",
-                "bring it back, or take it out with `bootstrap remove-node`",
+                "bring it back, or remove it with `bootstrap remove-node`",
             ),
             (
                 names(&|name, _| !is_listed(name)),
                 "is in the cluster but not in the inventory",
-                "list it, or take it out with `bootstrap remove-node`",
+                "add it to the inventory, or remove it with `bootstrap remove-node`",
             ),
             (new.collect(), "is not in the cluster yet", "add nodes before the switch or after it"),
             (
                 names(&|_, is_ready| !is_ready && !self.progress.has_begun()),
                 "is not Ready",
-                "repair it with `bootstrap apply`, under the old network",
+                "repair it with `bootstrap apply`, using the old CNI",
             ),
         ];
         let each = findings.into_iter().flat_map(|(names, fault, hint)| {
@@ -146,7 +150,7 @@ impl Switch {
         each.collect()
     }
 
-    /// A CNI's own kinds of policy are enforced by no other.
+    /// Refuses to lose policies: the target may enforce none, and never another CNI's policy CRDs.
     fn unenforced_policies(&self) -> Option<Diagnostic> {
         let target = self.progress.to.plugin;
         let is_enforced = |id: &&crate::k8s::object::ObjectId| match id.is_built_in() {
@@ -161,6 +165,6 @@ impl Switch {
             target.name(),
             lost.first()?
         ));
-        Some(error.hint("to let all traffic through, pass --allow-unenforced-policies"))
+        Some(error.hint("to allow all traffic, pass --allow-unenforced-policies"))
     }
 }

@@ -1,11 +1,11 @@
-//! A webhook is set aside by letting it fail open, and quickly. It keeps judging what it can reach.
+//! During a switch, webhooks fail open with a short timeout. They still apply while reachable.
 
 use serde_json::json;
 
 use crate::model::switch::Webhook;
 use crate::plan::{Action, Detail, Operation, Step};
 
-pub fn set_aside(step: Step, webhooks: &[Webhook]) -> Step {
+pub fn fail_open(step: Step, webhooks: &[Webhook]) -> Step {
     patch(step, webhooks, "Ignore", |_| 1)
 }
 
