@@ -13,7 +13,7 @@ use crate::plan::{self, Scope};
 /// Takes over a cluster that kubeadm or kubespray built.
 ///
 /// It does not make the cluster match the inventory: the next [`apply`](super::apply()) does, and
-/// [`Ui::show_adoption_drift`] gets that plan beforehand. Every node must be reachable.
+/// [`Ui::show_adoption_drift`] gets that plan beforehand. No node may be unreachable or set aside.
 pub async fn adopt(project: &Project, options: &RunOptions, ui: &dyn Ui) -> Result<Outcome> {
     Run::locked("adopt", project, options, ui, async |run| {
         let (fleet, first) = (&run.session.fleet(), run.survey().await?);
@@ -21,7 +21,7 @@ pub async fn adopt(project: &Project, options: &RunOptions, ui: &dyn Ui) -> Resu
         if foreign.is_empty() {
             ensure!(
                 first.observed.has_served(),
-                "these nodes run no cluster; `bootstrap apply` builds one"
+                "these nodes run no cluster to adopt; `bootstrap apply` creates one"
             );
             run.session.notify(Notice::AlreadyAdopted);
             return Ok(Outcome::Success);

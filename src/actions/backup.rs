@@ -47,18 +47,20 @@ pub async fn backup(
     Ok((backup, outcome))
 }
 
-/// As [`take_unlocked`]. A backup has no need of the lock.
+/// The same as [`take_unlocked`]: a backup does not need the lock.
 pub async fn take(survey: &Survey, fleet: &Fleet, _lock: &Lock) -> Result<Backup> {
     take_unlocked(survey, fleet).await
 }
 
-/// Changes nothing that another run could notice, so none stands in its way. That the keys of the
-/// survey still open the snapshot is checked on the data.
+/// Takes a snapshot from the first etcd member that has quorum and intact data.
+///
+/// It is safe next to another run. If that run rotates the encryption keys, the backup fails,
+/// because the keys in the survey are checked against the snapshot's contents.
 pub async fn take_unlocked(survey: &Survey, fleet: &Fleet) -> Result<Backup> {
-    let is_sound =
+    let is_usable =
         |state: &NodeState| state.membership.is_some() && state.cause_of(&Part::EtcdData).is_none();
     let mut failures = Vec::new();
-    for (member, state) in survey.observed.nodes.iter().filter(|(_, state)| is_sound(state)) {
+    for (member, state) in survey.observed.nodes.iter().filter(|(_, state)| is_usable(state)) {
         let what = || format!("a snapshot of etcd from {member}");
         match waiting::announced(what, fetch_from(&survey.desired.cluster, fleet, member)).await {
             Ok(snapshot) => {
@@ -68,7 +70,7 @@ pub async fn take_unlocked(survey: &Survey, fleet: &Fleet) -> Result<Backup> {
         }
     }
     ensure!(failures.is_empty(), failures.join("\n"));
-    Err(Diagnostic::error("no etcd member answers with quorum, so its data may be out of date")
+    Err(Diagnostic::error("no etcd member answers with quorum, so a snapshot could be stale")
         .hint("bring the members back, or recover with `bootstrap restore --from NODE`")
         .into())
 }
@@ -76,21 +78,21 @@ pub async fn take_unlocked(survey: &Survey, fleet: &Fleet) -> Result<Backup> {
 async fn fetch_from(cluster: &Cluster, fleet: &Fleet, member: &str) -> Result<Snapshot> {
     let node = &fleet.connections[member];
     let path = format!("{STATE_DIR}/outgoing-{}.db", hex::encode(ssh::random_bytes::<4>()));
-    // The copy goes when this script's input ends, which it also does if the operator is killed.
-    let mut keeper = Script::default();
-    keeper
+    // This script deletes the node's copy when its stdin closes, even if bootstrap is killed.
+    let mut cleanup = Script::default();
+    cleanup
         .call("set --", [&path])
         .code(r#"trap '' HUP PIPE; echo ready; read -r _; rm -f "$1" "$1.part"; echo gone"#);
-    let mut keeper = node.converse(keeper.as_str()).await?;
-    keeper.hear().await?;
+    let mut cleanup = node.converse(cleanup.as_str()).await?;
+    cleanup.hear().await?;
 
     let mut script = Script::for_node(cluster, &cluster.nodes[member], OPERATIONS);
-    // Those of runs that were cut off while etcdctl was still writing.
+    // Delete the leftovers of runs that were killed while etcdctl was still writing.
     script.code(r#"find "$state_dir" -maxdepth 1 -name 'outgoing*.db*' -mmin +1440 -delete"#);
     remote::succeeded(node.run(script.call("save_snapshot", [&path]).as_str(), TIMEOUT).await?)?;
     let snapshot = Snapshot::fetch(node, &path).await;
-    keeper.say("done").await;
-    keeper.hear().await?;
+    cleanup.say("done").await;
+    cleanup.hear().await?;
     snapshot
 }
 
@@ -99,14 +101,15 @@ fn index(survey: &Survey, member: &NodeState, snapshot: &Snapshot) -> Result<Ind
     let control_plane = desired.cluster.control_plane_nodes();
     let servers: Vec<_> = control_plane.filter_map(|it| observed.nodes.get(&it.name)).collect();
     let mut record = (servers.iter().find_map(|state| state.record.clone()))
-        .context("no control-plane node that answers was set up by bootstrap")?;
+        .context("no available control-plane node was set up by bootstrap")?;
     let summary = snapshot.summary(survey)?;
     if let Some((resource, _)) = summary.encrypted.iter().find(|(_, key)| key.digest.is_none()) {
         bail!(
-            "no node had the key of some {resource} when they were read; if an apply is changing the keys, try again"
+            "some {resource} are encrypted with a key that no node had; \
+             if an apply is rotating the keys, try again"
         );
     }
-    // In an unfinished upgrade, the records are behind what has written the data.
+    // In an unfinished upgrade, the recorded versions are older than those that wrote the data.
     let running = plan::newest_release(desired, observed);
     let etcd_version = match (&running, &member.etcd_status) {
         (Some(running), _) => &running.etcd,
@@ -129,7 +132,7 @@ fn index(survey: &Survey, member: &NodeState, snapshot: &Snapshot) -> Result<Ind
     let path = kubeadm::encryption_path(&desired.cluster);
     let configurations = servers.iter().filter_map(|state| state.text(&path));
     let readers =
-        |text: &&str| EncryptionConfig::parse(text).map(|(form, _)| form.readers.len()).ok();
+        |text: &&str| EncryptionConfig::parse(text).map(|(config, _)| config.readers.len()).ok();
     let rewritten = servers[0].text(REWRITTEN_PATH);
     Ok(Index {
         version: LAYOUT.version,
@@ -138,7 +141,7 @@ fn index(survey: &Survey, member: &NodeState, snapshot: &Snapshot) -> Result<Ind
         etcd_version,
         snapshot: snapshot.extent,
         roots: SigningKey::ALL.into_iter().map(root).collect::<Result<_, Diagnostic>>()?,
-        // Midway through a change of keys, the one that reads the most reads everything.
+        // During a key rotation, the configuration with the most keys can decrypt everything.
         encryption: configurations.max_by_key(readers).map(|text| text.to_owned().into()),
         rewritten: rewritten
             .filter(|_| servers.iter().all(|state| state.text(REWRITTEN_PATH) == rewritten))

@@ -18,11 +18,11 @@ use crate::model::{Architecture, Artifact, Needs};
 use crate::spec;
 
 /// Downloads every binary, image and manifest that the inventory needs on these architectures.
-/// `places` says from where to pull the images of some registries.
+/// `mirrors` maps a registry's name to the URL to pull its images from.
 pub(crate) async fn collect(
     project: &Project,
     architectures: Vec<Architecture>,
-    places: BTreeMap<String, Url>,
+    mirrors: BTreeMap<String, Url>,
     cache: &Cache,
 ) -> Result<Contents> {
     let mut needs = Vec::new();
@@ -30,7 +30,7 @@ pub(crate) async fn collect(
         needs.extend(spec::needs(&project.inventory, architecture)?);
     }
 
-    let mut registries = Registries { places, ..Registries::default() };
+    let mut registries = Registries { places: mirrors, ..Registries::default() };
     let own = needs.iter().flat_map(|host| &host.logins);
     let own = own.map(|login| (login.registry.clone(), login.basic.clone()));
     for (registry, basic) in docker_logins()?.into_iter().chain(own) {
@@ -47,7 +47,7 @@ async fn add_addons(
     needs: &mut [Needs],
 ) -> Result<Vec<Artifact>> {
     let sketch = roles::sketch(&project.inventory, &project.roles)?;
-    let (cluster, addons) = sketch.context("the networks' ranges depend on the nodes' facts")?;
+    let (cluster, addons) = sketch.context("the pod or service CIDR depends on node facts")?;
     let bundles = cache.bundles(&addons, &cluster).await?;
     // A host that runs no pods has no images.
     for host in needs.iter_mut().filter(|host| !host.images.is_empty()) {
@@ -61,11 +61,11 @@ async fn add_addons(
     Ok(downloads.chain(cluster.addons.helm.filter(|_| sources().any(Source::is_chart))).collect())
 }
 
-/// What `docker login` left, unless it went to a credential helper.
+/// The credentials that `docker login` stored. Credential helpers are not consulted.
 fn docker_logins() -> Result<Vec<(String, secrecy::SecretString)>> {
-    let folder = env::var_os("DOCKER_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let folder = folder.or_else(|| Some(env::home_dir()?.join(".docker")));
-    let Some(path) = folder.map(|folder| folder.join("config.json")) else { return Ok(Vec::new()) };
+    let dir = env::var_os("DOCKER_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
+    let dir = dir.or_else(|| Some(env::home_dir()?.join(".docker")));
+    let Some(path) = dir.map(|dir| dir.join("config.json")) else { return Ok(Vec::new()) };
     let parse = |bytes: &[u8]| anyhow::Ok(serde_json::from_str(&encoding::decode(bytes)?)?);
     let config: Value = match fs::read(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Value::Null),
@@ -78,7 +78,7 @@ fn docker_logins() -> Result<Vec<(String, secrecy::SecretString)>> {
     Ok(entries.filter_map(|(registry, entry)| Some((registry.clone(), basic(entry)?))).collect())
 }
 
-/// Logins may be filed under a URL, and Docker Hub has several names.
+/// Docker may key a login by URL, and Docker Hub has several names.
 fn registry_name(key: &str) -> &str {
     let address = key.split_once("://").map_or(key, |(_, rest)| rest);
     match address.split('/').next().unwrap_or(address) {

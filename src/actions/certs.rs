@@ -11,11 +11,11 @@ use super::common::ui::Ui;
 use super::status::health::{self, Certificate};
 use crate::plan;
 
-/// Lists every certificate on the nodes, the first to expire first. Finding none is an error.
+/// Lists every certificate on the nodes, ordered by expiry. Finding none is an error.
 pub async fn check_certs(project: &Project, ui: &dyn Ui) -> Result<(Vec<Certificate>, Outcome)> {
     let survey = Session::open(project, ui).await?.survey().await?;
     let certificates = health::certificates(&survey);
-    ensure!(!certificates.is_empty(), "no node that answers has a certificate");
+    ensure!(!certificates.is_empty(), "no certificates found on the available nodes");
     Ok((certificates, Outcome::of(&survey)))
 }
 

@@ -24,7 +24,7 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 pub struct CniSwitch {
     /// The CNI that the inventory names: a plugin, or a plugin and its mode (`bridge-vxlan`).
     pub to: String,
-    /// Go on even if that CNI does not enforce the cluster's NetworkPolicies.
+    /// Proceed even if that CNI does not enforce the cluster's NetworkPolicies.
     pub allow_unenforced_policies: bool,
 }
 
@@ -69,7 +69,7 @@ async fn run_switch(run: &mut Run<'_>, request: &CniSwitch) -> Result<Outcome> {
     }
     let stopped = observe::switch_progress(fleet, cluster)
         .await
-        .context("the webhooks may still be set aside; run `bootstrap cni cleanup`")?;
+        .context("admission webhooks may still be disabled; run `bootstrap cni cleanup`")?;
     if let Some(progress) = stopped.filter(|progress| progress.phase != Phase::Completed) {
         let mut failures = result.failures;
         if failures.is_empty() {

@@ -40,8 +40,8 @@ impl LogRequest {
 
 /// Reads a unit's journal or a static pod's log over SSH, so it works while the API is down.
 ///
-/// `on_text` gets redacted text: first the last lines, and then each line that is followed. It may
-/// break at any of the latter.
+/// `on_text` gets redacted text: first the last lines, and then each line that is followed. While
+/// following, it can return `Break` to stop.
 pub async fn logs(
     project: &Project,
     LogRequest { node, component, lines, follow }: &LogRequest,
@@ -62,7 +62,7 @@ pub async fn logs(
     if !follow {
         return Ok(());
     }
-    let mut script = library();
+    let mut script = base_script();
     script.call("follow_log", [component, &name]);
     let (mut stream, interrupt) = (node.converse(script.as_str()).await?, ui.interrupt()?);
     while let Ok(line) = interrupt.or_abandon(stream.hear()).await {
@@ -76,19 +76,19 @@ pub async fn logs(
 /// The name becomes part of a path pattern on the node.
 pub(crate) fn check_component(name: &str) -> Result<()> {
     let is_plain = |it: char| it.is_ascii_alphanumeric() || "._-+@:".contains(it);
-    ensure!(!name.is_empty() && name.chars().all(is_plain), "write letters, digits and `._-+@:`");
+    ensure!(!name.is_empty() && name.chars().all(is_plain), "use letters, digits and `._-+@:`");
     Ok(())
 }
 
 async fn read(node: &Connection, name: &str, component: &str, lines: u32) -> Result<String> {
-    let mut script = library();
+    let mut script = base_script();
     script.call("show_log", [component, name, &lines.to_string()]);
     let output = remote::succeeded(node.run(script.as_str(), TIMEOUT).await?)?;
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-/// It needs no scratch directory, and so works while /run is full.
-pub(super) fn library() -> Script {
+/// The log helpers. They need no scratch directory, so they work while /run is full.
+pub(super) fn base_script() -> Script {
     let mut script = Script::default();
     script.code(scripts::HELPERS).code(scripts::LOGS);
     script

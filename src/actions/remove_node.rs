@@ -11,7 +11,8 @@ use crate::state::Survey;
 
 /// Drains the nodes, removes them from the cluster and from etcd, and wipes them.
 ///
-/// `names` are host or node names. That one of these is unreachable does not affect the outcome.
+/// `names` are host or node names. They may be unreachable or set aside without
+/// affecting the outcome.
 pub async fn remove_node(
     project: &Project,
     names: &[String],

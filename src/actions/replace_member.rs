@@ -13,7 +13,7 @@ use crate::state::Survey;
 
 /// Replaces the etcd members on these nodes, for example because their data is corrupt.
 ///
-/// That is two plans: the first takes the members' data away, and the second is an apply that
+/// It runs two plans: the first removes the members' data, and the second is an apply that
 /// adds them to the cluster again.
 pub async fn replace_member(
     project: &Project,

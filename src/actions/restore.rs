@@ -31,7 +31,7 @@ pub enum RestoreSource<'a> {
 
 /// Replaces etcd's data, and starts the cluster on it.
 ///
-/// That is two plans: the first stops the cluster and replaces the data, and the second is an
+/// It runs two plans: the first stops the cluster and replaces the data, and the second is an
 /// apply. The first destroys the current data, so it needs consent.
 pub async fn restore(
     project: &Project,
@@ -94,7 +94,7 @@ pub(super) async fn replace_and_start(
             let cleanup =
                 plan::after_failed_restore(&survey.desired, &survey.observed, result.began_hazard);
             if let Err(error) = run.clean_up(survey, &cleanup).await {
-                tracing::warn!("a copy of the database may be left: {error:#}");
+                tracing::warn!("a copy of the etcd database may remain on the nodes: {error:#}");
             }
             run.session.notify(Notice::RestoreIncomplete);
         }

@@ -11,7 +11,7 @@ use crate::plan::{self, Operation, Recovery};
 
 /// Returns to the versions and the etcd snapshot from before the last upgrade.
 ///
-/// Like a [`restore`](super::restore()), it is two plans and needs consent: whatever was written
+/// Like a [`restore`](super::restore()), it runs two plans and needs consent: whatever was written
 /// since the upgrade is lost.
 pub async fn rollback(project: &Project, options: &RunOptions, ui: &dyn Ui) -> Result<Outcome> {
     Run::locked("rollback", project, options, ui, async |run| {

@@ -1,4 +1,4 @@
-//! `bootstrap support`: one archive for a bug report. Whatever fails, its error takes its place.
+//! `bootstrap support`: one archive for a bug report. A part that fails is replaced by its error.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -26,10 +26,10 @@ use crate::remote::fleet::Fleet;
 use crate::remote::{self, scripts};
 use crate::state::Survey;
 
-/// By path in the archive.
+/// File contents, by path in the archive.
 type Files = BTreeMap<String, String>;
 
-/// Makes the archive's two pages for people.
+/// Renders the archive's `plan.txt` and `status.txt`.
 pub(crate) struct Renderer {
     pub plan: fn(Proposal<'_>) -> String,
     pub status: fn(&Health) -> String,
@@ -45,10 +45,10 @@ pub(crate) async fn support(
     let session = Session::open(project, ui).await?;
     // Taken before the survey: the logs of a node that it sets aside matter most.
     let fleet = session.fleet();
-    let (survey, of_nodes) = futures::join!(session.survey(), of_nodes(&fleet));
-    let mut files = of_nodes?;
+    let (survey, files) = futures::join!(session.survey(), node_files(&fleet));
+    let mut files = files?;
     match survey {
-        Ok(survey) => files.extend(of_cluster(&survey, renderer)),
+        Ok(survey) => files.extend(cluster_files(&survey, renderer)),
         Err(error) => _ = files.insert("error.txt".into(), error_text(&error)),
     }
     files.insert("version.txt".into(), format!("bootstrap {}\n", env!("CARGO_PKG_VERSION")));
@@ -57,13 +57,13 @@ pub(crate) async fn support(
     Ok(Outcome::Unreachable.when(!session.fleet().unreachable.is_empty()))
 }
 
-fn of_cluster(survey: &Survey, renderer: &Renderer) -> Files {
+fn cluster_files(survey: &Survey, renderer: &Renderer) -> Files {
     let (cluster, mut files) = (&survey.desired.cluster, Files::new());
     for (name, state) in &survey.observed.nodes {
-        let form = state
+        let encryption = state
             .text(&kubeadm::encryption_path(cluster))
             .and_then(|it| EncryptionConfig::parse(it).ok());
-        redact::learn(form.into_iter().flat_map(|(_, keys)| keys.into_values()));
+        redact::learn(encryption.into_iter().flat_map(|(_, keys)| keys.into_values()));
         for pod in survey.desired.setups[name].pods.keys() {
             let manifest = state.text(&pod.manifest_path(cluster));
             files.extend(
@@ -81,9 +81,9 @@ fn of_cluster(survey: &Survey, renderer: &Renderer) -> Files {
     files
 }
 
-async fn of_nodes(fleet: &Fleet) -> Result<Files> {
+async fn node_files(fleet: &Fleet) -> Result<Files> {
     let question = |name: &str| {
-        let mut script = logs::library();
+        let mut script = logs::base_script();
         script.code(scripts::SUPPORT).call("collect", [name]);
         Question { script, slowness: 4 }
     };
@@ -103,7 +103,7 @@ async fn of_nodes(fleet: &Fleet) -> Result<Files> {
     Ok(answers.nodes.into_values().flatten().chain(failures).collect())
 }
 
-/// Everything is redacted here, last, when every secret is known.
+/// Redaction happens here, as the last step, because only now is every secret known.
 fn archive(files: &Files) -> Result<Vec<u8>> {
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
     for (path, text) in files {

@@ -1,4 +1,4 @@
-//! Takes an inventory to a [`Survey`].
+//! Builds a [`Survey`]: the desired state from the inventory, the observed state from the nodes.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,8 +21,8 @@ use crate::spec;
 use crate::state::Answers;
 use crate::state::Survey;
 
-/// Edits the facts from which the desired cluster follows, such as the recorded versions. What is
-/// observed stays true.
+/// Overrides facts, such as the recorded versions, before the desired state is derived from them.
+/// The observed state is not affected.
 pub trait Assumption: FnOnce(&mut BTreeMap<String, Facts>) {}
 impl<F: FnOnce(&mut BTreeMap<String, Facts>)> Assumption for F {}
 
@@ -34,7 +34,7 @@ impl Survey {
         bundle: Option<&OfflineBundle>,
         assume: impl Assumption,
     ) -> Result<Self> {
-        let facts = facts_of_some(fleet).await?;
+        let facts = gather_facts(fleet).await?;
         let mut assumed = facts.nodes.clone();
         assume(&mut assumed);
         let mut cluster = spec::cluster(inventory, &assumed)?;
@@ -49,7 +49,7 @@ impl Survey {
             Ok(addons) => (addons, None),
             Err(problem) => (Vec::new(), Some(problem)),
         };
-        // Files beside the inventory are part of it.
+        // Files next to the inventory count towards its digest, so editing one is a change.
         let objects: Vec<_> = addons.iter().map(|addon| &addon.objects).collect();
         cluster.digest = Digest::of_data(&(
             cluster.digest,
@@ -81,14 +81,14 @@ impl Survey {
         for warning in warnings {
             tracing::warn!("{}", warning.message);
         }
-        tracing::debug!("{} nodes gave their state", observed.nodes.len());
+        tracing::debug!("read the state of {} nodes", observed.nodes.len());
         Ok(Self { desired, observed })
     }
 
-    /// Only the nodes' files and etcd: no add-on, download, unit or object can stand in the way of a
-    /// backup or a kubeconfig. It is of no use to a planner.
+    /// Reads only the nodes' files and etcd, so that a broken add-on, download, unit or API object
+    /// cannot block `backup` or `kubeconfig`. The result is too incomplete to plan from.
     pub(crate) async fn of_data(inventory: &Arc<Inventory>, fleet: &Fleet) -> Result<Self> {
-        let facts = facts_of_some(fleet).await?;
+        let facts = gather_facts(fleet).await?;
         let mut cluster = spec::cluster(inventory, &facts.nodes)?;
         pin_releases(&mut cluster).await?;
         let desired = Desired::new(cluster)?;
@@ -106,7 +106,7 @@ impl Survey {
         !digests.is_empty() && digests.iter().all(|digest| *digest == Some(cluster.digest))
     }
 
-    /// With a server address that the operator can reach without the nodes' /etc/hosts.
+    /// The admin kubeconfig, with a server address that works without the nodes' /etc/hosts.
     pub fn admin_kubeconfig(&self) -> Result<SecretString> {
         let cluster = &self.desired.cluster;
         let path = format!("{}/admin.conf", cluster.paths.config_dir);
@@ -117,7 +117,7 @@ impl Survey {
             })
             .with_context(|| {
                 format!(
-                    "no control-plane node that answers has {path}; run `bootstrap apply` first"
+                    "no available control-plane node has {path}; run `bootstrap apply` first"
                 )
             })?;
         kubeconfig.server = match (cluster.endpoint.address(), &cluster.endpoint.balancer) {
@@ -153,17 +153,17 @@ impl Survey {
     }
 }
 
-async fn facts_of_some(fleet: &Fleet) -> Result<Answers<Facts>> {
+async fn gather_facts(fleet: &Fleet) -> Result<Answers<Facts>> {
     let facts = observe::facts(fleet).await?;
-    tracing::debug!("{} nodes gave their facts", facts.nodes.len());
+    tracing::debug!("gathered facts from {} nodes", facts.nodes.len());
     if facts.nodes.is_empty() && !fleet.connections.is_empty() {
         let causes = facts.unreachable.iter().map(|(name, cause)| format!("{name}: {cause}"));
-        bail!("no node can be examined:\n{}", Vec::from_iter(causes).join("\n"));
+        bail!("cannot gather facts from any node:\n{}", Vec::from_iter(causes).join("\n"));
     }
     Ok(facts)
 }
 
-/// Asks upstream for the digests that are neither built in nor in a node's record.
+/// Fetches upstream's checksums for releases that are neither built in nor in a node's record.
 async fn pin_releases(cluster: &mut Cluster) -> Result<()> {
     let machines = cluster.nodes.values().filter_map(|node| node.machine.as_ref());
     let published = artifacts::look_up(machines.map(|machine| &machine.supply).collect()).await?;

@@ -7,7 +7,7 @@ use crate::base::secret::redact;
 use crate::inventory::{Inventory, Sources};
 use crate::spec::{self, Report};
 
-/// Checks the inventory without connecting, and says which variables are honoured.
+/// Checks the inventory without connecting, and reports which variables are supported.
 pub(crate) fn validate(sources: &Sources) -> Result<Report> {
     let inventory = spec::prepare(Inventory::load(sources)?)?;
     let mut report = spec::validate(&inventory);

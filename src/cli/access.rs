@@ -1,4 +1,4 @@
-//! The options that say how to log in to the nodes, as Ansible spells them.
+//! The SSH and sudo options, named as in Ansible.
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -17,11 +17,11 @@ use crate::spec::Login;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct AccessArgs {
-    /// Log in as this user where the inventory names none
+    /// SSH user, unless the inventory sets one
     #[arg(short, long, value_name = "NAME")]
     user: Option<String>,
 
-    /// Log in with this key where the inventory names none
+    /// SSH private key, unless the inventory sets one
     #[arg(long, alias = "key-file", value_name = "PATH")]
     private_key: Option<PathBuf>,
 
@@ -29,34 +29,34 @@ pub struct AccessArgs {
     #[arg(short = 'k', long)]
     ask_pass: bool,
 
-    /// A file that holds the SSH password
+    /// Read the SSH password from this file
     #[arg(long, alias = "conn-pass-file", conflicts_with = "ask_pass", value_name = "PATH")]
     connection_password_file: Option<PathBuf>,
 
-    /// Accepted for Ansible's sake: sudo is always used when the user is not root
+    /// Ignored, for Ansible compatibility: a user other than root always uses sudo
     #[arg(short = 'b', long = "become")]
     _become: bool,
 
-    /// Ask for sudo's password
+    /// Ask for the sudo password
     #[arg(short = 'K', long)]
     ask_become_pass: bool,
 
-    /// A file that holds sudo's password
+    /// Read the sudo password from this file
     #[arg(long, alias = "become-pass-file", conflicts_with = "ask_become_pass")]
     #[arg(value_name = "PATH")]
     become_password_file: Option<PathBuf>,
 
-    /// How long to wait for a connection
+    /// SSH connection timeout
     #[arg(short = 'T', long, value_name = "SECONDS")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=86_400))]
     timeout: Option<u64>,
 
-    /// Options of ssh, for hosts to which the inventory gives none
+    /// Extra ssh arguments, for hosts that have none in the inventory
     #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
     #[arg(value_parser = ssh::Arguments::parse)]
     ssh_common_args: Option<ssh::Arguments>,
 
-    /// Trust and record the keys of hosts that are not known yet; a changed key is still refused
+    /// Trust and record unknown SSH host keys; a changed key is still refused
     #[arg(long)]
     accept_new_host_keys: bool,
 }
@@ -66,7 +66,7 @@ impl AccessArgs {
         let password = read_password("SSH", self.ask_pass, &self.connection_password_file)?;
         let mut sudo = read_password("sudo", self.ask_become_pass, &self.become_password_file)?;
         if self.ask_become_pass {
-            // In Ansible an empty answer means "the same".
+            // As in Ansible, an empty answer means the SSH password.
             sudo = sudo.or_else(|| password.clone());
         }
         let unchecked = env::var("ANSIBLE_HOST_KEY_CHECKING").is_ok_and(|flag| {
@@ -91,13 +91,13 @@ impl AccessArgs {
 
 pub fn read_password(
     kind: &str,
-    asks: bool,
+    prompt: bool,
     file: &Option<PathBuf>,
 ) -> Result<Option<SecretString>> {
     let password = match file {
         Some(path) => from_file(path)
             .with_context(|| format!("cannot read the {kind} password from {}", path.display()))?,
-        None if asks => ask(kind).with_context(|| format!("cannot ask for the {kind} password"))?,
+        None if prompt => ask(kind).with_context(|| format!("cannot ask for the {kind} password"))?,
         None => return Ok(None),
     };
     Ok((!password.is_empty()).then(|| password.into()))
@@ -116,7 +116,7 @@ fn from_file(path: &Path) -> Result<String> {
 fn ask(kind: &str) -> Result<String> {
     if !io::stdin().is_terminal() {
         let line = io::stdin().lines().next();
-        return Ok(line.context("there is no terminal, and standard input is at its end")??);
+        return Ok(line.context("there is no terminal, and standard input is empty")??);
     }
     let terminals = [console::Term::stderr(), console::Term::stdout()];
     let terminal = terminals.into_iter().find(console::Term::is_term);

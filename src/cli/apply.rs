@@ -13,7 +13,7 @@ pub struct Args {
     #[command(flatten)]
     run: RunArgs,
 
-    /// Apply what `plan --out` saved, unless the inventory or the nodes have changed since
+    /// Apply a plan saved by `plan --out`; fails if the inventory or the nodes have changed
     #[arg(long, value_name = "FILE", conflicts_with_all = ["limit", "tags"])]
     plan: Option<PathBuf>,
 

@@ -14,7 +14,7 @@ use crate::actions;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The file to write
+    /// The backup file to write
     #[arg(short, long, value_name = "FILE")]
     out: PathBuf,
 
@@ -26,7 +26,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct PasswordArgs {
-    /// A file that holds the password with which the backup is encrypted
+    /// Read the backup's encryption password from this file
     #[arg(long, value_name = "PATH")]
     password_file: Option<PathBuf>,
 }

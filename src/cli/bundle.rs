@@ -1,4 +1,4 @@
-//! `bootstrap bundle`: one file for a site without a way out.
+//! `bootstrap bundle`: an offline bundle for air-gapped installs.
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -17,7 +17,7 @@ use crate::model::Architecture;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The file to write
+    /// The bundle file to write
     #[arg(short, long, value_name = "FILE")]
     out: PathBuf,
 
@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "amd64")]
     arch: Vec<Architecture>,
 
-    /// Pull a registry's images from another place, or over http://; repeatable
+    /// Pull a registry's images from a mirror, which may be http://; repeatable
     #[arg(long, value_name = "NAME=URL")]
     registry: Vec<String>,
 
@@ -35,13 +35,13 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let start = Instant::now();
-    let places = args.registry.iter().map(|text| place(text)).collect::<Result<_>>()?;
+    let mirrors = args.registry.iter().map(|text| parse_mirror(text)).collect::<Result<_>>()?;
     let out = std::path::absolute(&args.out)?;
-    let is_fit = !out.is_dir() && out.parent().is_some_and(|folder| folder.is_dir());
-    ensure!(is_fit, "cannot write {}: name a file in a folder that exists", args.out.display());
+    let is_valid = !out.is_dir() && out.parent().is_some_and(|dir| dir.is_dir());
+    ensure!(is_valid, "cannot write {}: name a file in an existing directory", args.out.display());
     let (project, _) = args.source.load()?;
     let cache = Cache::locate()?.showing(&output::BARS);
-    let contents = actions::bundle::collect(&project, args.arch, places, &cache).await?;
+    let contents = actions::bundle::collect(&project, args.arch, mirrors, &cache).await?;
     let size = HumanBytes(contents.write(&args.out)?);
 
     let files = contents.index.files.values();
@@ -62,7 +62,7 @@ pub async fn run(args: Args) -> Result<Exit> {
 }
 
 /// The error does not repeat the text, which may hold a password.
-fn place(text: &str) -> Result<(String, Url)> {
+fn parse_mirror(text: &str) -> Result<(String, Url)> {
     let parse = || {
         let (name, url) = text.split_once('=')?;
         let url = Url::parse(url).ok().filter(|url| ["http", "https"].contains(&url.scheme()))?;

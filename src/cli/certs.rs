@@ -1,4 +1,4 @@
-//! `bootstrap certs`: when the certificates expire, and new ones ahead of time.
+//! `bootstrap certs`: lists expiry dates, and renews certificates early.
 
 use anyhow::Result;
 use serde_json::json;
@@ -12,9 +12,9 @@ use crate::actions;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// List every certificate, the first to expire first
+    /// List every certificate, ordered by expiry
     Check(CheckArgs),
-    /// Apply, and issue every certificate anew but the kubelets', which renew their own
+    /// Apply, and renew every certificate except the CAs and those that kubelets rotate
     Renew(RenewArgs),
 }
 
@@ -24,7 +24,7 @@ pub struct CheckArgs {
     #[arg(long)]
     json: bool,
 
-    /// Exit with 2 if a certificate has expired or has less than 30 days left
+    /// Exit with 2 if a certificate has expired or expires within 30 days
     #[arg(long)]
     detailed_exitcode: bool,
 
@@ -65,7 +65,7 @@ async fn check(args: CheckArgs) -> Result<Exit> {
             page.add(
                 0,
                 Tone::Caution,
-                format!("Expired or about to: {due}. See `bootstrap plan`."),
+                format!("Expired or expiring soon: {due}. See `bootstrap plan`."),
             );
         }
         output::show(&page)?;

@@ -1,4 +1,4 @@
-//! `bootstrap cni`: moves a running cluster to another pod network.
+//! `bootstrap cni`: moves a running cluster to another CNI.
 
 use std::ops::ControlFlow;
 
@@ -14,21 +14,21 @@ use crate::model::switch::Progress;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Move the cluster to the inventory's network, or go on with a switch that has stopped
+    /// Migrate the cluster to the inventory's CNI, or resume a switch that has stopped
     Switch(SwitchArgs),
-    /// Follow a switch until it ends
+    /// Follow the progress of a CNI switch until it ends
     Watch(WatchArgs),
-    /// Restore the webhooks, and remove what a switch has left
+    /// Restore the admission webhooks, and remove a switch's leftovers
     Cleanup(lifecycle::Args),
 }
 
 #[derive(clap::Args)]
 pub struct SwitchArgs {
-    /// The network, as the inventory has it: a plugin, or a plugin and its mode (bridge-vxlan)
+    /// The target CNI, as in the inventory: a plugin, or a plugin and its mode (bridge-vxlan)
     #[arg(long, value_name = "NAME")]
     to: String,
 
-    /// Go on although the network does not enforce the cluster's policies
+    /// Proceed even if the target CNI does not enforce the cluster's NetworkPolicies
     #[arg(long)]
     allow_unenforced_policies: bool,
 
@@ -40,7 +40,7 @@ pub struct SwitchArgs {
 
 #[derive(clap::Args)]
 pub struct WatchArgs {
-    /// Show where it stands, and end
+    /// Print the current phase and exit
     #[arg(long)]
     once: bool,
 
@@ -79,7 +79,7 @@ async fn watch(args: WatchArgs) -> Result<Exit> {
     let next = if args.once { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
     let on_change = |progress: &Progress| show(progress, args.json).map(|()| next);
     let Some(last) = actions::watch_cni(&project, &terminal, on_change).await? else {
-        output::say(&Page::of(Tone::Plain, "No switch is under way."));
+        output::say(&Page::of(Tone::Plain, "No CNI switch is in progress."));
         return Ok(Exit::Success);
     };
     Ok(Exit::Error.when(!last.failures.is_empty()))

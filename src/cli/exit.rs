@@ -1,4 +1,4 @@
-//! How a command ends.
+//! Exit codes.
 
 use std::process::ExitCode;
 
@@ -8,9 +8,10 @@ use crate::remote::lock::LockError;
 use crate::remote::ssh;
 
 pub const HELP: &str = "Exit codes: 0 success, 1 error, 2 changes pending (only with \
-                        --detailed-exitcode), 3 unhealthy (only status --detailed-exitcode), 4 some hosts set aside.";
+                        --detailed-exitcode), 3 unhealthy (only status --detailed-exitcode), \
+                        4 some hosts set aside (unreachable, or failing a check).";
 
-/// Of two that apply, the greater wins.
+/// Ordered by precedence, not by code: if several apply, the greatest wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
     #[default]

@@ -10,7 +10,7 @@ use crate::actions;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The language of the graph
+    /// Output format
     #[arg(long, value_enum, default_value = "dot")]
     format: Format,
 

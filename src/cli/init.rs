@@ -17,16 +17,16 @@ use crate::{model, spec};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The machines, the control plane's first: ADDRESS, or NAME=ADDRESS
+    /// The machines, control-plane nodes first: ADDRESS, or NAME=ADDRESS
     #[arg(required = true, value_name = "MACHINE", value_delimiter = ',', value_parser = machine)]
     machines: Vec<Machine>,
-    /// How many are the control plane [default: 3, or 1 of fewer machines]
+    /// Number of control-plane nodes [default: 3, or 1 with fewer than 3 machines]
     #[arg(long, value_name = "N")]
     control_plane: Option<usize>,
-    /// A free address in their subnet, at which the API is highly available
+    /// VIP for a highly available API server: a free address in the control plane's subnet
     #[arg(long, value_name = "ADDRESS")]
     endpoint: Option<IpAddr>,
-    /// Log in as this user
+    /// SSH user
     #[arg(short, long, value_name = "NAME", value_parser = plain)]
     user: Option<String>,
     /// Write a new file instead of standard output
@@ -52,11 +52,11 @@ fn machine(text: &str) -> Result<Machine> {
     Ok(Machine { name: name.map(plain).transpose()?, address })
 }
 
-/// Anything else could be taken for a template or a range of hosts.
+/// Rejects characters that the inventory could read as a Jinja template or a host range.
 fn plain(text: &str) -> Result<String> {
     let text = text.trim();
     let is_plain = |it: char| it.is_ascii_alphanumeric() || "._-:@".contains(it);
-    ensure!(!text.is_empty() && text.chars().all(is_plain), "write letters, digits and `._-:@`");
+    ensure!(!text.is_empty() && text.chars().all(is_plain), "use letters, digits and `._-:@`");
     Ok(text.into())
 }
 
@@ -68,14 +68,14 @@ pub fn run(args: Args) -> Result<()> {
     };
     if problems.has_errors() {
         let lines = Vec::from_iter(problems.iter().map(|it| it.message.as_str()));
-        bail!("these machines make no cluster: {}", lines.join("; "));
+        bail!("these machines do not form a valid cluster: {}", lines.join("; "));
     }
     let Some(path) = &args.out else { return output::print(&text) };
     File::create_new(path)
         .and_then(|mut file| file.write_all(text.as_bytes()))
         .with_context(|| format!("cannot create {}", path.display()))?;
     let file = shell_words::quote(&path.to_string_lossy()).into_owned();
-    let advice = format!("Wrote {file}. Read it, and run `bootstrap plan -i {file}`.");
+    let advice = format!("Wrote {file}. Review it, then run `bootstrap plan -i {file}`.");
     output::say(&Page::of(Tone::Good, advice));
     Ok(())
 }
@@ -89,11 +89,11 @@ impl Args {
             "--control-plane must be an odd number, for etcd's quorum, and at most {total}"
         );
         let host = |(index, machine): (usize, &Machine)| {
-            let usual = match index.checked_sub(servers) {
+            let default_name = match index.checked_sub(servers) {
                 None => format!("cp{}", index + 1),
                 Some(worker) => format!("w{}", worker + 1),
             };
-            (machine.name.clone().unwrap_or(usual), machine.address.clone())
+            (machine.name.clone().unwrap_or(default_name), machine.address.clone())
         };
         let hosts = Vec::from_iter(self.machines.iter().enumerate().map(host));
         let (names, addresses): (Vec<_>, Vec<_>) = hosts.iter().cloned().unzip();
@@ -121,7 +121,7 @@ impl Args {
     }
 }
 
-/// In quotes, unless YAML is sure to read it as this text.
+/// Quotes `text`, unless YAML is sure to read it as a plain string.
 fn word(text: &str) -> String {
     let is_name = text.starts_with(|it: char| it.is_ascii_alphabetic())
         && text.ends_with(|it: char| it.is_ascii_digit())

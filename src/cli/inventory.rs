@@ -1,4 +1,4 @@
-//! `bootstrap inventory`: the inventory as `ansible-inventory` prints it, and where a value came from.
+//! `bootstrap inventory`: the inventory as `ansible-inventory` prints it, and a value's origin.
 
 use std::io::{self, BufWriter, Write};
 

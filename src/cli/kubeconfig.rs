@@ -12,7 +12,7 @@ use crate::actions;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Replace this file, with mode 0600, instead of printing
+    /// Write to this file (mode 0600, overwriting it) instead of standard output
     #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
 

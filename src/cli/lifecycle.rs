@@ -20,7 +20,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct RemoveArgs {
-    /// As the inventory or the cluster names them
+    /// The nodes to remove, by inventory host name or Kubernetes node name
     #[arg(required = true, value_name = "NAME")]
     names: Vec<String>,
 
@@ -30,7 +30,7 @@ pub struct RemoveArgs {
 
 #[derive(clap::Args)]
 pub struct ReplaceArgs {
-    /// The nodes whose members are replaced
+    /// The nodes whose etcd members to replace
     #[arg(required = true, value_name = "NODE")]
     names: Vec<String>,
 
@@ -49,7 +49,7 @@ pub struct RebootArgs {
     #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
     command: String,
 
-    /// How long a machine may take to answer again
+    /// How long to wait for each machine to come back
     #[arg(long, value_name = "DURATION", default_value = "15m", value_parser = timeout)]
     wait: Duration,
 

@@ -9,14 +9,15 @@ use crate::actions::{self, LogRequest};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The node's name
     node: String,
-    /// A unit, such as kubelet, or a static pod, such as kube-apiserver
+    /// A systemd unit, such as kubelet, or a static pod, such as kube-apiserver
     #[arg(value_parser = component)]
     component: String,
-    /// Go on printing what is added
+    /// Stream new lines as they are logged
     #[arg(short, long)]
     follow: bool,
-    /// How many of the last lines
+    /// Number of recent lines to print
     #[arg(short = 'n', long, value_name = "N", default_value_t = LogRequest::DEFAULT_LINES)]
     #[arg(value_parser = clap::value_parser!(u32).range(..=1_000_000))]
     lines: u32,

@@ -1,4 +1,4 @@
-//! `bootstrap completions` and `bootstrap man`: the command line, described to shells and to man.
+//! `bootstrap completions` and `bootstrap man`: shell completions and man pages.
 
 use std::fs;
 use std::path::PathBuf;
@@ -11,13 +11,14 @@ use super::output;
 
 #[derive(clap::Args)]
 pub struct CompletionsArgs {
+    /// The shell to generate completions for
     shell: Shell,
 }
 
 #[derive(clap::Args)]
 pub struct ManArgs {
-    /// Write a page for every command into this folder, such as /usr/local/share/man/man1
-    #[arg(short, long, value_name = "FOLDER")]
+    /// Write a page for every command into this directory, such as /usr/local/share/man/man1
+    #[arg(short, long, value_name = "DIR")]
     out: Option<PathBuf>,
 }
 

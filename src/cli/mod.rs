@@ -1,4 +1,4 @@
-//! The command line: clap and rendering, one file a command. See `docs/commands.md`.
+//! The command line: clap and rendering, one file per command. See `docs/commands.md`.
 //!
 //! A command turns its `options` into a call of [`crate::actions`], which asks and reports through
 //! the `terminal`. Plans are rendered by `review`. All text leaves through `output`.
@@ -51,64 +51,64 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
 
-    /// Say what is going on; -vv adds what commands print
+    /// Print more detail; -vv adds the output of remote commands
     #[arg(short, long, action = ArgAction::Count, global = true, help_heading = "Output")]
     verbose: u8,
 }
 
 #[derive(Subcommand)]
 enum Command {
-    /// Write a starter inventory for a list of machines
+    /// Generate a starter inventory from a list of machines
     Init(init::Args),
-    /// Check the inventory without connecting
+    /// Validate the inventory without connecting to any host
     Validate(validate::Args),
     /// Show what apply would change
     Plan(plan::Args),
-    /// Make the cluster what the inventory says
+    /// Install, scale, upgrade or repair the cluster to match the inventory
     Apply(apply::Args),
-    /// Show what is unhealthy, why, and what mends it; the nodes, etcd, the certificates and any drift
+    /// Show the health of nodes, etcd and certificates, any drift, and how to fix problems
     Status(status::Args),
-    /// Print a unit's journal or a static pod's log, also while the API is down
+    /// Print the logs of a systemd unit or static pod, even while the API server is down
     Logs(logs::Args),
-    /// Write one file for a bug report, with no secret in it
+    /// Collect logs, status and the plan for a bug report, with secrets redacted
     Support(support::Args),
-    /// Keep looking for drift, and report or repair it
+    /// Check for drift continuously, and report or repair it
     Watch(watch::Args),
-    /// Move the cluster to another pod network
+    /// Migrate the cluster to another CNI
     #[command(subcommand)]
     Cni(cni::Command),
-    /// Write one file with etcd's data, the cluster's keys and its versions
+    /// Back up etcd, the cluster's keys and its versions to one file
     Backup(backup::Args),
-    /// Bring the cluster back from a backup, a snapshot or a surviving etcd member
+    /// Restore the cluster from a backup, an etcd snapshot or a surviving etcd member
     Restore(restore::Args),
-    /// Return to the versions and the data from before the last upgrade
+    /// Roll back the last upgrade to the previous versions and etcd snapshot
     Rollback(rollback::Args),
     /// Take over a cluster that kubeadm or kubespray built
     Adopt(adopt::Args),
     /// Check or renew the certificates
     #[command(subcommand)]
     Certs(certs::Command),
-    /// Drain nodes, take them out of the cluster, and wipe them
+    /// Drain nodes, remove them from the cluster, and wipe them
     RemoveNode(lifecycle::RemoveArgs),
     /// Replace an etcd member whose data is corrupt
     ReplaceMember(lifecycle::ReplaceArgs),
-    /// Wipe every machine of the inventory
+    /// Destroy the cluster by wiping every node in the inventory
     Reset(lifecycle::Args),
-    /// Drain and reboot the machines in turn
+    /// Do a rolling drain and reboot of the nodes
     Reboot(lifecycle::RebootArgs),
-    /// Defragment etcd one member at a time, and clear its space alarm
+    /// Defragment etcd one member at a time, and clear its NOSPACE alarm
     Defrag(lifecycle::Args),
-    /// Write one file with every program and image that the inventory needs
+    /// Download every binary and image into one file, for an air-gapped install
     Bundle(bundle::Args),
     /// Print an admin kubeconfig
     Kubeconfig(kubeconfig::Args),
-    /// Print the plan's steps and their order as a graph
+    /// Print the plan as a dependency graph
     Graph(graph::Args),
     /// Print the inventory as ansible-inventory does
     Inventory(inventory::Args),
     /// Print the JSON Schema of the inventory
     Schema(schema::Args),
-    /// Print the completions for a shell
+    /// Print a shell completion script
     Completions(manual::CompletionsArgs),
     /// Print the man page
     Man(manual::ManArgs),
@@ -167,9 +167,9 @@ impl Command {
 }
 
 fn block_on(command: impl Future<Output = Result<Exit>>) -> Result<Exit> {
-    let runtime = tokio::runtime::Runtime::new().context("cannot start threads")?;
+    let runtime = tokio::runtime::Runtime::new().context("cannot start the async runtime")?;
     let result = runtime.block_on(command);
-    // A question that nobody answered, or a name lookup, may still be blocking a thread.
+    // An unanswered prompt or a DNS lookup may still be blocking a thread.
     runtime.shutdown_background();
     result
 }

@@ -21,7 +21,7 @@ pub struct ClusterArgs {
 
 #[derive(clap::Args)]
 pub struct BundleArgs {
-    /// Take every program and image from what `bundle` wrote
+    /// Take every binary and image from this offline bundle (see `bootstrap bundle`)
     #[arg(long = "bundle", id = "bundle", value_name = "FILE")]
     path: Option<PathBuf>,
 }
@@ -33,14 +33,14 @@ pub struct ScopeArgs {
     #[arg(short, long, value_name = "PATTERN")]
     pub limit: Option<String>,
 
-    /// Change only these topics, which a plan shows in brackets; repeatable
+    /// Run only the steps with these tags, which a plan shows in brackets; repeatable
     #[arg(short, long, value_name = "LIST", value_delimiter = ',')]
     pub tags: Vec<String>,
 }
 
 #[derive(clap::Args)]
 pub struct RunArgs {
-    /// Do not ask
+    /// Do not ask for confirmation
     #[arg(short, long)]
     yes: bool,
 
@@ -48,7 +48,7 @@ pub struct RunArgs {
     #[arg(short = 'C', long)]
     pub check: bool,
 
-    /// Show everything, the contents of new files too
+    /// Show full diffs, including the contents of new files
     #[arg(short = 'D', long)]
     diff: bool,
 
@@ -58,12 +58,12 @@ pub struct RunArgs {
 
 #[derive(clap::Args)]
 pub struct ExecutionArgs {
-    /// How many steps may run at once
+    /// Maximum number of steps to run in parallel
     #[arg(short, long, value_name = "N", default_value_t = RunOptions::DEFAULT_CONCURRENCY)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     pub forks: u16,
 
-    /// Write when each step ran, for ui.perfetto.dev
+    /// Write a trace of step timings to this file, for ui.perfetto.dev
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
 }

@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(long)]
     detailed_exitcode: bool,
 
-    /// Show everything, the contents of new files too
+    /// Show full diffs, including the contents of new files
     #[arg(short = 'D', long)]
     diff: bool,
 

@@ -1,4 +1,4 @@
-//! What a run shows while it goes: a live line a node on a terminal, a line a step otherwise.
+//! Progress output: one live line per node on a terminal, otherwise one line per finished step.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,7 +12,7 @@ use crate::execute::{Event, Outcome};
 use crate::plan::{Plan, StepId};
 
 /// With more nodes than this, only busy ones have a line.
-const MOST_LINES: usize = 20;
+const MAX_LINES: usize = 20;
 const TICK: Duration = Duration::from_millis(120);
 
 pub struct Progress {
@@ -88,7 +88,7 @@ impl Board {
         let style = style(&format!("  {{prefix:{width}.bold}} {{pos:>3}}/{{len:3}} {{wide_msg}}"));
         HAS_BOARD.store(true, Relaxed);
         let mut board = Self { total, rows, style };
-        if board.rows.len() <= MOST_LINES {
+        if board.rows.len() <= MAX_LINES {
             for (node, row) in &mut board.rows {
                 row.draw(plan, node.as_deref(), &board.style);
             }
@@ -99,7 +99,7 @@ impl Board {
     fn observe(&mut self, plan: &Plan, event: &Event) {
         let (Event::Started(id) | Event::Finished { step: id, .. }) = event;
         let node = &plan.graph[*id].subject;
-        let is_crowded = self.rows.len() > MOST_LINES;
+        let is_crowded = self.rows.len() > MAX_LINES;
         let Some(row) = self.rows.get_mut(node) else { return };
         if let Event::Finished { outcome, .. } = event {
             row.running.remove(id);

@@ -13,14 +13,14 @@ use crate::artifacts::backup::Backup;
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("origin").args(["file", "from"]).required(true))]
 pub struct Args {
-    /// What `backup` wrote
+    /// A file written by `bootstrap backup`
     file: Option<PathBuf>,
 
-    /// Take the data of this node's etcd member, which has lost quorum
+    /// Recover from quorum loss with the data of this node's etcd member
     #[arg(long, value_name = "NODE", conflicts_with = "password_file")]
     from: Option<String>,
 
-    /// With --from: take this snapshot on that node instead
+    /// With --from: restore this etcd snapshot file on that node instead
     #[arg(long, value_name = "PATH", conflicts_with = "file")]
     snapshot: Option<String>,
 
@@ -42,7 +42,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     let source = match (&backup, &args.from, &args.snapshot) {
         (Some(backup), ..) => RestoreSource::Backup(backup),
         (None, Some(node), Some(path)) => RestoreSource::Snapshot { node, path },
-        (None, node, _) => RestoreSource::Member(node.as_ref().context("name a file, or --from")?),
+        (None, node, _) => RestoreSource::Member(node.as_ref().context("pass a file or --from")?),
     };
     Ok(actions::restore(&project, source, &options, &terminal).await?.into())
 }

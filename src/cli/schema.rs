@@ -7,11 +7,11 @@ use crate::spec;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The schema of a file in group_vars or host_vars, not of an inventory
+    /// Print the schema of a group_vars or host_vars file instead
     #[arg(long)]
     variables: bool,
 
-    /// The reference page of all variables, in Markdown
+    /// Print the variable reference as Markdown
     #[arg(long, conflicts_with = "variables")]
     markdown: bool,
 }

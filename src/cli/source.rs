@@ -1,4 +1,4 @@
-//! The options that say where the inventory is and how to open its vaults.
+//! The inventory and Ansible Vault options.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use crate::inventory::{Sources, VaultPasswords, expand_home};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Inventory")]
 pub struct SourceArgs {
-    /// An inventory file or folder; repeatable [default: $ANSIBLE_INVENTORY]
+    /// Inventory file or directory; repeatable [default: $ANSIBLE_INVENTORY]
     #[arg(short, long, alias = "inventory-file", value_name = "PATH")]
     pub inventory: Vec<PathBuf>,
 
@@ -27,11 +27,11 @@ pub struct SourceArgs {
     #[arg(short = 'J', long, alias = "ask-vault-password")]
     ask_vault_pass: bool,
 
-    /// A file that holds a vault password, or a program that prints one; repeatable
+    /// Vault password file, or an executable that prints the password; repeatable
     #[arg(long, alias = "vault-pass-file", value_name = "PATH")]
     vault_password_file: Vec<String>,
 
-    /// Where a vault password comes from: [LABEL@]PATH or [LABEL@]prompt; repeatable
+    /// Vault identity: [LABEL@]PATH or [LABEL@]prompt; repeatable
     #[arg(long, value_name = "ID")]
     vault_id: Vec<String>,
 }
@@ -45,13 +45,13 @@ impl SourceArgs {
         Ok((project, warnings))
     }
 
-    /// Each call asks for the vault passwords.
+    /// Each call prompts for the vault passwords again.
     pub fn sources(&self) -> Result<Sources> {
         let mut paths = self.inventory.clone();
         if paths.is_empty() {
             paths.extend(list_from_env("ANSIBLE_INVENTORY").iter().map(|path| expand_home(path)));
         }
-        ensure!(!paths.is_empty(), "no inventory was given: name a file or a folder with -i");
+        ensure!(!paths.is_empty(), "no inventory was given: pass a file or directory with -i");
         Ok(Sources { paths, extra_vars: self.extra_vars.clone(), vault: self.read_passwords()? })
     }
 
@@ -59,29 +59,29 @@ impl SourceArgs {
         let ids = [list_from_env("ANSIBLE_VAULT_IDENTITY_LIST"), self.vault_id.clone()].concat();
         let default_file =
             env::var("ANSIBLE_VAULT_PASSWORD_FILE").ok().filter(|path| !path.is_empty());
-        let asks = self.ask_vault_pass
+        let must_prompt = self.ask_vault_pass
             || env::var("ANSIBLE_ASK_VAULT_PASS")
                 .is_ok_and(|flag| ["1", "true", "yes", "on"].contains(&&*flag.to_lowercase()));
 
-        let mut places = indexmap::IndexSet::new();
-        places.extend(ids.iter().map(|id| id.split_once('@').unwrap_or(("default", id))));
-        places.extend(
+        let mut sources = indexmap::IndexSet::new();
+        sources.extend(ids.iter().map(|id| id.split_once('@').unwrap_or(("default", id))));
+        sources.extend(
             self.vault_password_file
                 .iter()
                 .chain(&default_file)
                 .map(|path| ("default", path.as_str())),
         );
-        places.extend(asks.then_some(("default", "prompt")));
+        sources.extend(must_prompt.then_some(("default", "prompt")));
 
         let mut passwords = VaultPasswords::default();
-        for (label, place) in places {
-            let candidates = match place {
+        for (label, source) in sources {
+            let candidates = match source {
                 "prompt" => vec![prompt(label).context("cannot ask for the vault password")?],
                 path => from_file(label, &expand_home(path))
                     .with_context(|| format!("cannot get a vault password from {path}"))?,
             };
             for password in candidates {
-                ensure!(!password.is_empty(), "the vault password from {place} is empty");
+                ensure!(!password.is_empty(), "the vault password from {source} is empty");
                 passwords.push(password);
             }
         }
@@ -125,7 +125,7 @@ fn from_file(label: &str, path: &Path) -> Result<Vec<Vec<u8>>> {
     let mut output = output.context(
         "it is executable but does not run; if it holds the password, run `chmod -x` on it",
     )?;
-    ensure!(output.status.success(), "the program failed with {}", output.status);
+    ensure!(output.status.success(), "the script failed with {}", output.status);
     while output.stdout.pop_if(|last| matches!(last, b'\r' | b'\n')).is_some() {}
     Ok(vec![output.stdout])
 }

@@ -1,4 +1,4 @@
-//! Where things stand after a plan has been executed.
+//! The summary that is printed after a plan has been executed.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use crate::actions::Tally;
 use crate::plan::{Kind, Step};
 
 /// How many lines a list of steps gets; the log has them all.
-const LONGEST_LIST: usize = 12;
+const MAX_LIST_LINES: usize = 12;
 
 pub fn page(tally: &Tally, took: Duration) -> Page {
     let took = duration(took);
@@ -29,7 +29,7 @@ pub fn page(tally: &Tally, took: Duration) -> Page {
         page.add(0, Tone::Plain, format!("The full log is {}", path.display()));
     }
     let line = format!(
-        "{} after {took}: {} done, {} failed, {} not started. Run it again to go on from here.",
+        "{} after {took}: {} done, {} failed, {} not started. Run it again to resume.",
         if tally.interrupted { "Interrupted" } else { "Failed" },
         count(tally.done.len(), "step"),
         tally.failed.len(),
@@ -47,10 +47,10 @@ fn list(page: &mut Page, heading: &str, steps: &[&Step]) {
     if !titles.is_empty() {
         page.add(0, Tone::Strong, heading);
     }
-    for (title, nodes) in titles.iter().take(LONGEST_LIST) {
+    for (title, nodes) in titles.iter().take(MAX_LIST_LINES) {
         page.add(2, Tone::Plain, format!("{}: {title}", words::some_nodes(nodes.iter().copied())));
     }
-    let rest: usize = titles.values().skip(LONGEST_LIST).map(Vec::len).sum();
+    let rest: usize = titles.values().skip(MAX_LIST_LINES).map(Vec::len).sum();
     if rest > 0 {
         page.add(2, Tone::Faint, format!("and {rest} more"));
     }

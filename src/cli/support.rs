@@ -28,7 +28,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     };
     let outcome = support(&project, &args.out, &renderer, &terminal).await?;
     let text = format!(
-        "Wrote {}. It holds names and addresses; read it before you share it.",
+        "Wrote {}. It contains host names and IP addresses; review it before you share it.",
         args.out.display()
     );
     output::say(&Page::of(Tone::Good, text));

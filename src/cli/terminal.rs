@@ -69,9 +69,9 @@ impl Ui for Terminal<'_> {
 
     fn show_adoption_drift(&self, proposal: Proposal<'_>) -> Result<()> {
         let heading = |text| output::show(&Page::of(Tone::Strong, text));
-        heading("The cluster differs from the inventory by what the next apply would do:")?;
+        heading("After adoption, the next apply would make these changes:")?;
         show(&logged_review(proposal), true)?;
-        heading("\nAdopting it does only this:")
+        heading("\nThe adoption itself does only this:")
     }
 
     fn is_interactive(&self) -> bool {
@@ -92,7 +92,7 @@ impl Ui for Terminal<'_> {
                 tracing::info!("connected to {} in {}", count(hosts, "host"), duration(took));
             }
             Event::Unreachable(nodes) => output::say(&unreachable(nodes)),
-            Event::Surveyed { took } => tracing::info!("looked at the nodes in {}", duration(took)),
+            Event::Surveyed { took } => tracing::info!("observed the nodes in {}", duration(took)),
             Event::Compared(proposal) => drop(logged_review(proposal)),
             Event::PlanStarted(plan) => {
                 self.running.replace(Some((Progress::new(plan), Timeline::default())));

@@ -27,7 +27,7 @@ impl Timeline {
         self.spans.entry(*id).or_insert(now..now).end = now;
     }
 
-    /// The step that ended last, after the one that it waited for longest, and so on.
+    /// Walks back from the step that ended last, each time to the predecessor that ended last.
     fn critical_path(&self, plan: &Plan) -> Vec<StepId> {
         let end = |id: &StepId| self.spans[id].end;
         // By step or barrier: the last to end of the steps that it waited for.
@@ -78,7 +78,7 @@ impl Timeline {
             json!({ "ph": "X", "name": name, "ts": start, "dur": length, "pid": process + 1, "tid": thread + 1 })
         };
         let first = spans.first().map_or(Duration::ZERO, |(_, span)| span.start);
-        let mut events = vec![slice("connect, look and plan", &(Duration::ZERO..first), 0, 0)];
+        let mut events = vec![slice("connect, observe and plan", &(Duration::ZERO..first), 0, 0)];
         // By node: when each of its threads is free again.
         let mut nodes = indexmap::IndexMap::from([("cluster", vec![first])]);
         for (id, span) in spans {

@@ -8,7 +8,7 @@ use crate::actions::validate::validate;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Name the variables that are honoured, and those that are not
+    /// List which of the inventory's variables are supported, and which are not
     #[arg(long)]
     list: bool,
 

@@ -1,4 +1,4 @@
-//! When a plan may run without a question.
+//! Decides whether a plan needs confirmation.
 
 use crate::plan::Plan;
 
@@ -15,7 +15,7 @@ pub(crate) enum Consent {
 pub(crate) struct Declined;
 
 impl Consent {
-    /// A saved plan has been reviewed already, so only a hazard in it is worth a question.
+    /// A saved plan has been reviewed already, so it needs confirmation only if it is hazardous.
     pub fn of(plan: &Plan, yes: bool, is_saved: bool, is_interactive: bool) -> Self {
         match (plan.needs_consent(), is_interactive) {
             _ if yes => Self::Given,

@@ -42,7 +42,7 @@ pub enum Event<'a> {
         /// How long that took.
         took: Duration,
     },
-    /// The action goes on without these nodes, by name and with the cause. There may be none.
+    /// The nodes that are set aside, each with the cause. The map may be empty.
     Unreachable(&'a BTreeMap<String, String>),
     /// The nodes' state has been read, or reading it has failed.
     Surveyed {
@@ -108,21 +108,21 @@ impl fmt::Display for Notice<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Stopping => {
-                f.write_str("Letting the running steps end. Interrupt again to stop at once.")
+                f.write_str("Waiting for running steps. Interrupt again to stop at once.")
             }
             Self::HeldBack => f.write_str("A safety rule held changes back: see the plan's notes."),
             Self::KubeconfigWritten(path) => write!(f, "Wrote a kubeconfig to {}.", path.display()),
             Self::RestoreIncomplete => f.write_str("The restore is not complete; run it again."),
             Self::DataRestored => f.write_str(
-                "The data is in place, and the cluster is stopped. From here, `apply` can finish.",
+                "The data is restored, and the cluster is stopped. From here, `apply` can finish.",
             ),
-            Self::AlreadyAdopted => f.write_str("The cluster is bootstrap's already."),
+            Self::AlreadyAdopted => f.write_str("bootstrap already manages this cluster."),
             Self::Adopted => f.write_str("Adopted. Review `bootstrap plan`, and then apply."),
-            Self::CniUnchanged(cni) => write!(f, "The cluster runs {cni} already."),
+            Self::CniUnchanged(cni) => write!(f, "The cluster already runs {cni}."),
             Self::CniSwitchStopped(Progress { from, to, phase, .. }) => write!(
                 f,
-                "The switch stands at {phase}. `bootstrap cni switch --to {to}` goes on. \
-                 To go back, put {from} into the inventory and switch to that."
+                "The switch stopped at {phase}. To resume, run `bootstrap cni switch --to {to}`. \
+                 To go back, set {from} in the inventory and switch to that."
             ),
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::state::Survey;
 
-/// How an action ended that did not return an error. Of two that apply, the greater is returned.
+/// The result of an action that returned no error. If several apply, the greatest is returned.
 #[must_use = "a failed step is an outcome, not an error"]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -10,14 +10,14 @@ pub enum Outcome {
     /// Everything was done.
     #[default]
     Success,
-    /// Some nodes could not be reached, or were lost during a step.
+    /// Some nodes were set aside as unreachable or unhealthy, or were lost during a step.
     Unreachable,
     /// A step or a check failed, the plan was interrupted, or a safety rule held changes back.
     Failed,
 }
 
 impl Outcome {
-    /// For an action in which nothing else went wrong.
+    /// The outcome of an action in which nothing but the survey could go wrong.
     pub(crate) fn of(survey: &Survey) -> Self {
         Self::Unreachable.when(!survey.observed.unreachable.is_empty())
     }

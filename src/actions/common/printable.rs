@@ -12,7 +12,7 @@ use crate::base::secret::redact::redact;
 pub fn clean(text: &str) -> String {
     let mut cleaned = String::with_capacity(text.len());
     for character in redact(text).chars() {
-        if is_hazard(character) {
+        if needs_escape(character) {
             cleaned.extend(character.escape_default());
         } else {
             cleaned.push(character);
@@ -25,7 +25,7 @@ pub fn clean(text: &str) -> String {
 pub(crate) fn json(value: &impl Serialize) -> String {
     let mut text = String::new();
     for character in serde_json::to_string_pretty(value).expect("our own types serialise").chars() {
-        if is_hazard(character) {
+        if needs_escape(character) {
             text += &format!("\\u{:04x}", u32::from(character));
         } else {
             text.push(character);
@@ -54,7 +54,7 @@ pub(crate) fn error_text(error: &anyhow::Error) -> String {
 }
 
 /// Control characters, and those that reorder or break the text around them.
-fn is_hazard(character: char) -> bool {
+fn needs_escape(character: char) -> bool {
     (character.is_control() && !matches!(character, '\n' | '\t'))
         || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

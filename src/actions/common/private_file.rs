@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 const PRIVATE: u32 = 0o600;
 
-/// Replaces the file atomically, unless it is right already. Says whether it did.
+/// Replaces the file atomically, unless it is up to date. Returns whether it wrote.
 pub fn write_private(path: &Path, content: &str) -> Result<bool> {
     write_private_bytes(path, content.as_bytes())
 }
@@ -29,7 +29,7 @@ fn write(path: &Path, content: &[u8]) -> io::Result<bool> {
             return Ok(false);
         }
     }
-    // A symbolic link stays one.
+    // Replace a symlink's target, not the symlink.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let directory = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
     fs::create_dir_all(directory)?;

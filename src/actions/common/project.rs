@@ -31,7 +31,7 @@ pub struct Access {
     pub login: Login,
     /// Host key checking and the connection timeout.
     pub options: ssh::Options,
-    /// Options of `ssh`, for hosts to which the inventory gives none.
+    /// Extra `ssh` arguments, for hosts that have none in the inventory.
     pub arguments: Arguments,
 }
 

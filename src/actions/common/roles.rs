@@ -12,23 +12,23 @@ use crate::inventory::Inventory;
 use crate::model::Cluster;
 use crate::spec;
 
-const LARGEST_FILE: u64 = 1 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 fn load(inventory: &Inventory) -> Result<RoleCatalog, Diagnostics> {
     let mut sources = RoleSources::default();
-    for folder in
+    for dir in
         inventory.hosts().filter_map(|host| inventory.directory(host)).collect::<BTreeSet<_>>()
     {
-        // Ansible's roles are folders, and its list of them is no role: both may live here too.
+        // Skip Ansible's role directories and its requirements.yml, which may live here too.
         let is_role = |path: &PathBuf| {
-            path.extension().is_some_and(|ending| ending == "yaml" || ending == "yml")
+            path.extension().is_some_and(|ext| ext == "yaml" || ext == "yml")
                 && path.file_stem().is_some_and(|name| name != "requirements")
         };
         let mut has_any = false;
         for (pattern, found) in
             [("roles/*", &mut sources.roles), ("roles/addons/*", &mut sources.addons)]
         {
-            for path in files(folder, pattern).filter(is_role) {
+            for path in files(dir, pattern).filter(is_role) {
                 let text = read(&path)?;
                 found.push((path.into(), text));
                 has_any = true;
@@ -37,9 +37,9 @@ fn load(inventory: &Inventory) -> Result<RoleCatalog, Diagnostics> {
         if !has_any {
             continue;
         }
-        for path in files(folder, "templates/**/*.j2") {
+        for path in files(dir, "templates/**/*.j2") {
             let name =
-                path.strip_prefix(folder.join("templates")).unwrap_or(&path).display().to_string();
+                path.strip_prefix(dir.join("templates")).unwrap_or(&path).display().to_string();
             sources.templates.insert(name, read(&path)?);
         }
     }
@@ -49,35 +49,35 @@ fn load(inventory: &Inventory) -> Result<RoleCatalog, Diagnostics> {
 /// The cluster and its add-ons, as far as they are known without asking a node.
 pub fn sketch(
     inventory: &Arc<Inventory>,
-    library: &RoleCatalog,
+    catalog: &RoleCatalog,
 ) -> Result<Option<(Cluster, Vec<Addon>)>, Diagnostics> {
     let Some(mut cluster) = spec::sketch(inventory) else { return Ok(None) };
-    spec::add_addon_variables(&mut cluster, inventory, library.addons.variables())?;
-    let addons = library.addons_of(&cluster)?;
+    spec::add_addon_variables(&mut cluster, inventory, catalog.addons.variables())?;
+    let addons = catalog.addons_of(&cluster)?;
     Ok(Some((cluster, addons)))
 }
 
 /// Adds what is wrong with the roles and add-ons to `problems`.
 pub fn checked(inventory: &Arc<Inventory>, problems: &mut Diagnostics) -> Option<RoleCatalog> {
-    let library = load(inventory).map_err(|found| problems.extend(found)).ok()?;
+    let catalog = load(inventory).map_err(|found| problems.extend(found)).ok()?;
     if !problems.has_errors() {
-        problems.extend(sketch(inventory, &library).err().into_iter().flatten());
+        problems.extend(sketch(inventory, &catalog).err().into_iter().flatten());
     }
-    Some(library)
+    Some(catalog)
 }
 
-fn files(folder: &Path, pattern: &str) -> impl Iterator<Item = PathBuf> + use<> {
-    let pattern = format!("{}/{pattern}", glob::Pattern::escape(&folder.to_string_lossy()));
+fn files(dir: &Path, pattern: &str) -> impl Iterator<Item = PathBuf> + use<> {
+    let pattern = format!("{}/{pattern}", glob::Pattern::escape(&dir.to_string_lossy()));
     let visible =
         glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
     glob::glob_with(&pattern, visible).into_iter().flatten().flatten().filter(|path| path.is_file())
 }
 
-/// A byte-order mark and Windows' line ends would end up in files on the nodes.
+/// Strips a BOM and converts CRLF, which would otherwise end up in files on the nodes.
 fn read(path: &Path) -> Result<String, Diagnostic> {
     let problem =
         |cause: String| Diagnostic::error(cause).at(Origin::File { path: path.into(), line: 0 });
-    if path.metadata().is_ok_and(|file| file.len() > LARGEST_FILE) {
+    if path.metadata().is_ok_and(|file| file.len() > MAX_FILE_BYTES) {
         return Err(problem("the file is larger than 1 MiB".into())
             .hint("roles are for configuration; ship large files as packages"));
     }

@@ -74,13 +74,13 @@ pub(crate) struct PlanResult {
     pub is_complete: bool,
     /// Whether a step that needed consent has run, successfully or not.
     pub began_hazard: bool,
-    /// Why steps failed, by node; `cluster` stands for steps of no node.
+    /// Why steps failed, by node; cluster-wide steps are under `cluster`.
     pub failures: BTreeMap<String, String>,
 }
 
 impl<'a> Run<'a> {
-    /// Connects, and runs `body` under the cluster lock. Whoever finds the lock taken is shown
-    /// `purpose`.
+    /// Connects, and runs `body` under the cluster lock. Another run that finds the lock held
+    /// shows `purpose` in its error.
     pub async fn locked(
         purpose: &str,
         project: &'a Project,
@@ -114,7 +114,7 @@ impl<'a> Run<'a> {
         result.map_err(|error| account_for_changes(error, run.has_changed))
     }
 
-    /// The whole of an action that is one plan.
+    /// Runs an action that consists of one plan.
     pub async fn single_plan(
         purpose: &str,
         project: &'a Project,
@@ -134,7 +134,7 @@ impl<'a> Run<'a> {
         self.interruptible(self.session.survey_assuming(assume)).await
     }
 
-    /// For work that changes nothing.
+    /// Drops `work` on an interrupt, so it must change nothing.
     pub async fn interruptible<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         self.interrupt.or_abandon(work).await?
     }
@@ -203,6 +203,7 @@ impl<'a> Run<'a> {
         failures(plan, &report).into_values().next().map_or(Ok(()), |cause| bail!("{cause}"))
     }
 
+    /// `Unreachable` if a node is set aside that `may_be_unreachable` does not name.
     fn reach(&self, Survey { desired, observed }: &Survey) -> Outcome {
         let is_excused = |node: &String| {
             let host = desired.cluster.nodes.get(node).map(|node| &node.host);
@@ -218,7 +219,7 @@ impl<'a> Run<'a> {
         match Consent::of(plan, self.is_confirmed, self.is_saved, ui.is_interactive()) {
             Consent::Given => {}
             Consent::Missing => bail!(
-                "this plan {}, and there is no terminal to ask on; review it, then pass --yes",
+                "this plan {}, and there is no terminal to confirm on; review it, then pass --yes",
                 Vec::from_iter(plan.hazards()).join(" and ")
             ),
             Consent::Ask => {
@@ -232,7 +233,7 @@ impl<'a> Run<'a> {
     }
 }
 
-/// Between two plans, "nothing was changed" is no longer true.
+/// Replaces errors that say "nothing was changed" if an earlier plan of the run made changes.
 pub(crate) fn account_for_changes(error: anyhow::Error, has_changed: bool) -> anyhow::Error {
     if has_changed && (error.is::<Interrupted>() || error.is::<Declined>()) {
         return anyhow!(

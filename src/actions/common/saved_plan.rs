@@ -16,9 +16,9 @@ use crate::base::digest::Digest;
 use crate::base::encoding;
 use crate::plan::{Plan, Scope};
 
-/// Of the whole file, and so of `plan --json` too.
+/// The version of the file format, which `plan --json` shares.
 pub(crate) const VERSION: u32 = 1;
-const LARGEST_MIB: u64 = 512;
+const MAX_MIB: u64 = 512;
 
 /// A reviewed plan, for [`apply_saved`](crate::actions::apply_saved).
 ///
@@ -54,7 +54,7 @@ impl SavedPlan {
     ) -> Result<Self> {
         let mut inventory = Vec::new();
         for path in paths {
-            // What is not a file is a list of hosts.
+            // As in Ansible, an inventory that is not a path is a comma-separated host list.
             let path = if path.exists() { std::path::absolute(path)? } else { path.clone() };
             ensure!(path.to_str().is_some(), "cannot save the path {path:?}: it is not UTF-8");
             inventory.push(path);
@@ -83,8 +83,8 @@ impl SavedPlan {
     pub fn read(path: &Path) -> Result<Self> {
         let read = || {
             let mut bytes = Vec::new();
-            File::open(path)?.take(LARGEST_MIB << 20).read_to_end(&mut bytes)?;
-            ensure!((bytes.len() as u64) < LARGEST_MIB << 20, "it has {LARGEST_MIB} MiB or more");
+            File::open(path)?.take(MAX_MIB << 20).read_to_end(&mut bytes)?;
+            ensure!((bytes.len() as u64) < MAX_MIB << 20, "it is {MAX_MIB} MiB or larger");
             Self::parse(&bytes)
         };
         read().with_context(|| format!("cannot use the saved plan {}", path.display()))
@@ -97,14 +97,14 @@ impl SavedPlan {
 
     fn parse(bytes: &[u8]) -> Result<Self> {
         let damaged = |error| {
-            anyhow::anyhow!("it is damaged, or no plan ({error}); save one with `plan --out`")
+            anyhow::anyhow!("it is damaged or not a plan ({error}); save one with `plan --out`")
         };
         let text = encoding::decode(bytes)?;
         let Envelope { version, saved } = serde_json::from_str(&text).map_err(damaged)?;
         ensure!(
             version == VERSION,
             "its format has version {version}, and this bootstrap reads {VERSION}; \
-             plan and apply with the same bootstrap"
+             plan and apply with the same bootstrap version"
         );
         let Some(saved) = saved else {
             bail!("it lacks the digests, as the output of `plan --json` does; use `plan --out`");
@@ -129,7 +129,7 @@ impl SavedPlan {
             return Ok(());
         }
         Err(Diagnostic::error("the nodes have changed since the plan was saved").hint(
-            "plan again; a plan also goes stale once it is applied, or under another bootstrap",
+            "plan again; a plan also goes stale once it is applied, or if bootstrap is upgraded",
         ))
     }
 }

@@ -34,7 +34,7 @@ impl Selection {
         tags: &[String],
     ) -> Result<Self> {
         let hosts = limit.map(|pattern| inventory.select(pattern)).transpose()?;
-        ensure!(hosts.as_ref().is_none_or(|hosts| !hosts.is_empty()), "--limit leaves no host");
+        ensure!(hosts.as_ref().is_none_or(|hosts| !hosts.is_empty()), "--limit matches no host");
         let tags: BTreeSet<_> = tags.iter().map(|tag| tag.trim().to_owned()).collect();
         Ok(Self {
             hosts: hosts.map(|hosts| hosts.into_iter().map(String::from).collect()),

@@ -26,12 +26,12 @@ use crate::{observe, spec};
 pub(crate) struct Session<'a> {
     pub project: &'a Project,
     pub ui: &'a dyn Ui,
-    /// A node stays unreachable once it has been, or each later survey would wait for it again.
+    /// A node that is set aside stays so, or each later survey would wait for it again.
     fleet: RefCell<Fleet>,
     pub start: Instant,
 }
 
-/// What executing a plan takes, beside the plan.
+/// The arguments of [`Session::execute`].
 pub(crate) struct Execution<'a> {
     pub lock: &'a Lock,
     pub interrupt: &'a Interrupt,
@@ -43,7 +43,7 @@ pub(crate) struct Execution<'a> {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("no host can be reached")]
+#[error("every host is unreachable or set aside")]
 pub(crate) struct NoHostReachable;
 
 /// Asks how to log in, and keeps the passwords out of all output.
@@ -54,7 +54,7 @@ pub(crate) fn access(ui: &dyn Ui) -> Result<Access> {
 }
 
 impl<'a> Session<'a> {
-    /// Connects to every host, and reports those that cannot be reached.
+    /// Connects to every host, and reports those that are set aside.
     pub async fn open(project: &'a Project, ui: &'a dyn Ui) -> Result<Self> {
         Self::open_to(project, ui, |_| true).await
     }
@@ -99,7 +99,7 @@ impl<'a> Session<'a> {
         self.ui.report(Event::Notice(notice));
     }
 
-    /// Locks the nodes, and goes on without those on which that fails.
+    /// Locks the nodes, and sets aside those that are too unhealthy to be locked.
     pub async fn lock(&self, purpose: &str) -> Result<Lock, LockError> {
         let (lock, sick) = Lock::acquire_healthy(&self.fleet().connections, purpose).await?;
         self.set_aside(sick.into_iter().map(|(node, error)| (node, error.to_string())));

@@ -17,7 +17,7 @@ use crate::state::{Observed, Survey};
 
 pub(crate) const VERSION: u32 = 1;
 
-/// How a cluster is doing. Serialised, it is the output of `bootstrap status --json`, which also
+/// A cluster's health. Serialised, it is the output of `bootstrap status --json`, which also
 /// has the nodes, the etcd members and the VIP.
 #[derive(Serialize)]
 pub struct Health {
@@ -32,12 +32,12 @@ pub struct Health {
     /// `None` unless a member with quorum answers.
     pub(crate) etcd: Option<Vec<Member>>,
     pub(crate) virtual_address: Option<VirtualAddress>,
-    /// Every certificate on the nodes, the first to expire first.
+    /// Every certificate on the nodes, ordered by expiry.
     pub certificates: Vec<Certificate>,
     pub(crate) drift: Drift,
-    /// What readiness rules hold against nodes.
+    /// The readiness gate conditions that nodes do not meet.
     pub(crate) gates: Vec<Gate>,
-    /// `None` unless it was asked for.
+    /// `None` without `--check-network`.
     pub(crate) network_check: Option<NetworkCheck>,
 }
 
@@ -80,9 +80,9 @@ pub(crate) struct Member {
     pub peer_url: String,
     pub leader: bool,
     pub learner: bool,
-    /// `None` if its node cannot be asked.
+    /// `None` if its node is set aside or not in the inventory.
     pub healthy: Option<bool>,
-    /// Of its database, in bytes.
+    /// The size of its database, in bytes.
     pub size: Option<u64>,
     pub size_in_use: Option<u64>,
 }
@@ -90,7 +90,7 @@ pub(crate) struct Member {
 #[derive(Serialize)]
 pub(crate) struct VirtualAddress {
     pub address: IpAddr,
-    /// More than one means that the load balancers cannot hear each other.
+    /// More than one means split brain: VRRP does not pass between the load balancers.
     pub holders: Vec<String>,
 }
 
@@ -158,7 +158,7 @@ impl Health {
         }
     }
 
-    /// Whether the cluster differs from the inventory, or planning is refused so that nobody can tell.
+    /// Whether the cluster differs from the inventory. Also true if planning is refused.
     pub fn has_drift(&self) -> bool {
         self.drift.changes != Some(0) || self.drift.held_back
     }

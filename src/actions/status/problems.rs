@@ -1,4 +1,4 @@
-//! All that is unhealthy, each with its cause and the command that fixes it.
+//! Diagnoses what is unhealthy: each problem with its cause and the command that fixes it.
 
 use std::time::UNIX_EPOCH;
 
@@ -13,15 +13,15 @@ use crate::state::{NodeState, Part, Survey};
 
 const APPLY: &str = "`bootstrap apply`";
 const DEFRAG: &str = "`bootstrap defrag`; if that frees too little, raise etcd_quota_backend_bytes";
-/// etcd's own default.
-const QUOTA: u64 = 2 << 30;
+/// etcd's default for `--quota-backend-bytes`.
+const DEFAULT_QUOTA: u64 = 2 << 30;
 const NEAR_QUOTA_PERCENT: u64 = 80;
 
 /// Something that is unhealthy. Its text is redacted.
 #[derive(Serialize)]
 #[non_exhaustive]
 pub struct Problem {
-    /// A fixed word for programs, such as `etcd_quorum`.
+    /// A stable identifier for scripts, such as `etcd_quorum`.
     pub kind: &'static str,
     /// `None` for the cluster as a whole.
     pub node: Option<String>,
@@ -68,7 +68,7 @@ impl Problem {
     }
 }
 
-/// A machine that is not set up yet is drift, not sickness.
+/// Skips nodes that are not set up yet: those count as drift, not as unhealthy.
 pub(crate) fn problems(survey: &Survey) -> Vec<Problem> {
     let Survey { desired, observed } = survey;
     let mut problems = Vec::new();
@@ -101,8 +101,8 @@ impl NodeCheck<'_> {
         self.state.cause_of(&Part::EtcdData).is_some()
     }
 
-    fn apply_or_read(&self, name: &str) -> String {
-        format!("{APPLY}; `bootstrap logs {} {name}` has more", self.node.name)
+    fn remedy_for(&self, name: &str) -> String {
+        format!("{APPLY}; for details, `bootstrap logs {} {name}`", self.node.name)
     }
 
     fn units(&self) -> impl Iterator<Item = Problem> {
@@ -114,9 +114,9 @@ impl NodeCheck<'_> {
             let state = if !unit.active {
                 "is not running"
             } else {
-                unit.failing.then_some("fails its check")?
+                unit.failing.then_some("fails its health check")?
             };
-            let problem = Problem::new("unit", format!("{name} {state}"), self.apply_or_read(name));
+            let problem = Problem::new("unit", format!("{name} {state}"), self.remedy_for(name));
             Some(problem.because(self.state.cause_of(&Part::Unit(name.clone()))))
         })
     }
@@ -135,12 +135,12 @@ impl NodeCheck<'_> {
                     true => "fails its health check",
                     false => "is not running",
                 };
-            // It has no other store than the member beside it.
+            // With stacked etcd, an API server talks only to the member on its own node.
             let remedy = match component == Component::ApiServer && cluster.etcd.stacked {
                 true if !state.healthy.contains(&Component::Etcd) => {
-                    "mend etcd on this node first".into()
+                    "fix etcd on this node first".into()
                 }
-                _ => self.apply_or_read(component.name()),
+                _ => self.remedy_for(component.name()),
             };
             let problem = Problem::new("component", format!("{component} {summary}"), remedy);
             problem.because(state.cause_of(&Part::Component(component)))
@@ -162,16 +162,16 @@ impl NodeCheck<'_> {
                 Part::Restarts(it) if self.state.healthy.contains(&it) => Problem::new(
                     "component",
                     format!("{it} keeps restarting"),
-                    self.apply_or_read(it.name()),
+                    self.remedy_for(it.name()),
                 ),
                 Part::Disk(path) => Problem::new(
                     "disk",
-                    format!("the disk of {path} is full"),
+                    format!("the filesystem of {path} is full"),
                     format!("free some space, and run {APPLY}"),
                 ),
                 Part::Clock => Problem::new(
                     "clock",
-                    "its clock is off",
+                    "the clock is out of sync",
                     format!("set `ntp_enabled: true`, and run {APPLY}"),
                 ),
                 _ => return None,
@@ -181,6 +181,10 @@ impl NodeCheck<'_> {
     }
 }
 
+/// - No member has quorum: reports only that, since the other checks need a member's answer.
+/// - A member is not in the inventory.
+/// - The CORRUPT alarm is raised, unless a node's own check already names the corrupt member.
+/// - The NOSPACE alarm is raised, or else the largest database is near the quota.
 fn etcd(Survey { desired, observed }: &Survey) -> Vec<Problem> {
     let (cluster, mut problems) = (&desired.cluster, Vec::new());
     if observed.membership().is_none() {
@@ -196,7 +200,7 @@ fn etcd(Survey { desired, observed }: &Survey) -> Vec<Problem> {
             problems.push(Problem::new(
                 "etcd_quorum",
                 summary,
-                "list it, or `bootstrap remove-node` it",
+                "add it to the inventory, or remove it with `bootstrap remove-node`",
             ));
         }
     }
@@ -206,17 +210,17 @@ fn etcd(Survey { desired, observed }: &Survey) -> Vec<Problem> {
         states().find_map(|state| state.cause_of(&Part::EtcdAlarm)).filter(|_| !is_named)
     {
         let remedy =
-            "`bootstrap replace-member` for the member whose log says so, or `bootstrap restore`";
+            "`bootstrap replace-member` for the member that logs it, or `bootstrap restore`";
         problems.push(
-            Problem::new("etcd_alarm", "etcd reports corrupt data, and takes no writes", remedy)
+            Problem::new("etcd_alarm", "etcd has a CORRUPT alarm and rejects writes", remedy)
                 .because(alarm),
         );
     }
     let quota = cluster.etcd.flags.get("quota-backend-bytes").and_then(|it| it.parse().ok());
-    let quota = quota.filter(|quota| *quota > 0).unwrap_or(QUOTA);
+    let quota = quota.filter(|quota| *quota > 0).unwrap_or(DEFAULT_QUOTA);
     let largest = states().filter_map(|state| state.etcd_status.as_ref()).max_by_key(|it| it.size);
     let summary = match largest {
-        _ if observed.is_out_of_space() => "etcd has raised its alarm NOSPACE, and takes no writes",
+        _ if observed.is_out_of_space() => "etcd has a NOSPACE alarm and rejects writes",
         Some(status) if status.size > quota / 100 * NEAR_QUOTA_PERCENT => {
             "etcd's database is near its quota"
         }
@@ -224,7 +228,7 @@ fn etcd(Survey { desired, observed }: &Survey) -> Vec<Problem> {
     };
     let sizes = largest.map(|it| {
         format!(
-            "it has {} of {}, and uses {}",
+            "the database takes {} of a {} quota, with {} in use",
             HumanBytes(it.size),
             HumanBytes(quota),
             HumanBytes(it.in_use)
@@ -243,7 +247,7 @@ fn api(Survey { desired, observed }: &Survey) -> Vec<Problem> {
     let problem = |(name, object): (&String, &crate::state::NodeObject)| {
         let remedy =
             match observed.nodes.contains_key(name) && desired.cluster.nodes.contains_key(name) {
-                true => format!("{APPLY}; `bootstrap logs {name} kubelet` has more"),
+                true => format!("{APPLY}; for details, `bootstrap logs {name} kubelet`"),
                 false => format!("bring it back, or `bootstrap remove-node {name}`"),
             };
         let notable =
@@ -259,7 +263,7 @@ fn api(Survey { desired, observed }: &Survey) -> Vec<Problem> {
     not_ready.map(problem).collect()
 }
 
-/// A load balancer that is set aside may be the holder.
+/// A missing VIP is not reported while a load balancer is set aside, since that one may hold it.
 fn vip(Survey { desired, observed }: &Survey) -> Option<Problem> {
     let Balancer::Virtual { address, .. } = desired.cluster.endpoint.balancer else { return None };
     let holders = observed.nodes.iter().filter(|(_, state)| state.addresses.contains(&address));
@@ -267,11 +271,11 @@ fn vip(Survey { desired, observed }: &Survey) -> Option<Problem> {
     match &Vec::from_iter(holders.map(|(name, _)| name.as_str()))[..] {
         [] if !census.instances.values().any(|it| *it == Standing::Unknown) => {
             let cause = match census.instances.values().any(|it| *it == Standing::Up) {
-                true => "keepalived runs, and has not taken it; see its journal",
+                true => "keepalived is running but has not claimed it; see its journal",
                 false => "haproxy or keepalived is down on every load balancer",
             };
             Some(
-                Problem::new("vip", format!("nobody holds the VIP {address}"), APPLY)
+                Problem::new("vip", format!("no node holds the VIP {address}"), APPLY)
                     .because(cause.to_owned()),
             )
         }
@@ -280,9 +284,9 @@ fn vip(Survey { desired, observed }: &Survey) -> Option<Problem> {
             Problem::new(
                 "vip",
                 format!("{} all hold the VIP {address}", several.join(", ")),
-                "let VRRP (IP protocol 112) pass between them",
+                "allow VRRP (IP protocol 112) between them",
             )
-            .because("the load balancers do not hear each other".to_owned()),
+            .because("keepalived receives no VRRP advertisements from its peers".to_owned()),
         ),
     }
 }

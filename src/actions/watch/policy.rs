@@ -1,18 +1,18 @@
-//! When `watch --fix` does not repair.
+//! Decides when `watch --fix` must not repair drift.
 
 use std::time::{Duration, Instant};
 
 use crate::plan::Plan;
 
-const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
+const MAX_BACKOFF: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Objection {
     #[error("this inventory is not the one last applied; run `bootstrap apply` if it should be")]
     OtherInventory,
-    #[error("this plan needs a person's consent; run `bootstrap apply`")]
+    #[error("this plan needs confirmation; run `bootstrap apply`")]
     NeedsConsent,
-    #[error("the last repair failed, so the next one waits a while")]
+    #[error("the last repair failed; backing off before the next attempt")]
     BackingOff,
 }
 
@@ -35,11 +35,11 @@ impl Policy {
         }
     }
 
-    /// Each failure in a row doubles the pause.
+    /// Each consecutive failure doubles the backoff.
     pub fn failed(&mut self, interval: Duration, now: Instant) {
         self.failures = self.failures.saturating_add(1);
         let pause = interval.saturating_mul(2u32.saturating_pow(self.failures));
-        self.paused_until = Some(now + pause.min(LONGEST_PAUSE));
+        self.paused_until = Some(now + pause.min(MAX_BACKOFF));
     }
 
     pub fn reset(&mut self) {
@@ -53,7 +53,7 @@ mod tests {
     use crate::plan::{Class, Disruption, Step};
 
     #[test]
-    fn a_stale_inventory_or_a_grave_plan_is_never_applied() {
+    fn a_stale_inventory_or_a_hazardous_plan_is_never_applied() {
         let (policy, mut plan, now) = (Policy::default(), Plan::default(), Instant::now());
         assert_eq!(policy.objection(&plan, true, now), None);
         assert_eq!(policy.objection(&plan, false, now), Some(Objection::OtherInventory));

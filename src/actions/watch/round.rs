@@ -58,7 +58,7 @@ pub(crate) struct Watcher<'a> {
 }
 
 impl<'a> Watcher<'a> {
-    /// Passwords are asked for once, now. Later nobody is there to answer.
+    /// Prompts for passwords once, up front, because the rounds run unattended.
     pub fn new(sources: Sources, options: WatchOptions, ui: &'a dyn Ui) -> Result<Self> {
         let mut access = session::access(ui)?;
         access.options.interactive = false;
@@ -71,7 +71,12 @@ impl<'a> Watcher<'a> {
         self.interrupt.or_abandon(tokio::time::sleep(self.options.interval)).await
     }
 
-    /// Reads the inventory and connects anew, so an error does not affect the next round.
+    /// Reloads the inventory and reconnects, so that no error carries over to the next round.
+    ///
+    /// - No drift: reports the plan, and resets the backoff.
+    /// - Drift without `--fix`: reports the plan.
+    /// - Drift, but the policy objects or the lock cannot be taken: also reports why.
+    /// - Otherwise: repairs it under the lock.
     pub async fn round(&mut self, report: &mut Sink<'_>) -> Result<()> {
         let start = Instant::now();
         let project = Project::load(&self.sources).inspect_err(|_| {

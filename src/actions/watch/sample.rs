@@ -1,4 +1,4 @@
-//! The figures of one round, for metrics.
+//! The values that one round contributes to the metrics.
 
 use crate::actions::status::health::Drift;
 use crate::actions::status::problems::Problem;
@@ -7,7 +7,7 @@ use crate::plan::Plan;
 use crate::remote::fleet::Fleet;
 use crate::state::Survey;
 
-/// What one round found, as far as it got. What it could not learn is `None`, never a stale value.
+/// A value that the round failed to measure is `None`, never left over from an earlier round.
 #[derive(Default)]
 pub(crate) struct Sample {
     pub inventory_is_valid: bool,
@@ -16,7 +16,7 @@ pub(crate) struct Sample {
     pub first_expiry: Option<i64>,
     pub changes: Option<usize>,
     pub held_back: Option<bool>,
-    /// The kind of each.
+    /// The `kind` of each problem.
     pub problems: Option<Vec<&'static str>>,
     pub api_answers: Option<bool>,
     pub healthy_members: Option<usize>,

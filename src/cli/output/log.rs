@@ -11,8 +11,8 @@ use std::{env, process};
 use super::page::{Page, Tone};
 use super::streams::say_unlogged;
 
-/// Of each command, so that frequent plans do not push out the record of an apply.
-const KEPT: usize = 50;
+/// Logs kept per command, so that frequent plans do not rotate out the log of an apply.
+const MAX_LOGS: usize = 50;
 const FULL_BYTES: u64 = 16 << 20;
 
 static LOG: Mutex<Option<Log>> = Mutex::new(None);
@@ -22,10 +22,10 @@ struct Log {
     file: File,
 }
 
-/// Starts a new log. A run that cannot have one goes on without.
+/// Starts a new log. If that fails, the run continues without one.
 pub fn start(command: &str) {
     let Some(directory) = directory() else {
-        return tracing::warn!("this run has no log: there is no home; set BOOTSTRAP_LOG_DIR");
+        return tracing::warn!("this run has no log: no home directory; set BOOTSTRAP_LOG_DIR");
     };
     match Log::create(&directory, command) {
         Ok(log) => *current() = Some(log),
@@ -59,7 +59,7 @@ pub fn write(page: &Page) {
     let time = humantime::format_rfc3339_millis(SystemTime::now());
     let text: String = page.render(false).lines().map(|line| format!("{time} {line}\n")).collect();
     if let Err(error) = file.write_all(text.as_bytes()) {
-        say_unlogged(&Page::warning(format!("{} ends here: {error}", path.display())));
+        say_unlogged(&Page::warning(format!("logging to {} stopped: {error}", path.display())));
         *log = None;
     }
 }
@@ -88,7 +88,7 @@ impl Log {
     }
 }
 
-/// Touches only files with names like ours: the directory may be anybody's.
+/// Touches only files with names like ours: the directory may be shared.
 fn prune(directory: &Path, command: &str) {
     let pattern = format!(r"^{command}-[0-9]{{8}}T[0-9]{{6}}\.[0-9]{{3}}Z-[0-9]+\.log$");
     let ours = regex::Regex::new(&pattern).expect("the pattern is valid");
@@ -96,7 +96,7 @@ fn prune(directory: &Path, command: &str) {
     let mut names: Vec<_> = entries.map(|entry| entry.file_name()).collect();
     names.retain(|name| ours.is_match(&name.to_string_lossy()));
     names.sort();
-    for name in names.iter().rev().skip(KEPT) {
+    for name in names.iter().rev().skip(MAX_LOGS) {
         let _ = fs::remove_file(directory.join(name));
     }
 }

@@ -1,4 +1,4 @@
-//! The ways out: standard output, standard error, the log and files.
+//! All output: standard output, standard error, the log and files.
 
 pub mod log;
 mod page;

@@ -1,4 +1,4 @@
-//! Text for people. Whatever goes onto a page loses its secrets and its control characters.
+//! Human-readable text. Everything added to a page is redacted, with control characters escaped.
 
 use console::Style;
 

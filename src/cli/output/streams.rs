@@ -13,10 +13,10 @@ use super::page::Page;
 /// The live part of standard error. Everything else scrolls by above it.
 pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
-/// Whether a line for each node shows what runs there.
+/// Whether the per-node progress lines are on screen.
 pub static HAS_BOARD: AtomicBool = AtomicBool::new(false);
 
-/// Whether somebody is there to answer questions.
+/// Whether the user can answer prompts.
 pub fn is_attended() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
@@ -26,7 +26,7 @@ pub fn show(page: &Page) -> Result<()> {
     print(&page.render(console::colors_enabled()))
 }
 
-/// A result that is fit to print as it is. A closed pipe is no error.
+/// Prints `text` verbatim, without redaction. A closed pipe is not an error.
 pub fn print(text: &str) -> Result<()> {
     print_to_reader(text).map(drop)
 }

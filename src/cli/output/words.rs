@@ -1,4 +1,4 @@
-//! Counts, durations and lists of nodes, as people say them.
+//! Formats counts, durations and lists of nodes.
 
 use std::time::Duration;
 

@@ -12,7 +12,7 @@ use crate::cli::output::Tone;
 use crate::cli::output::redact::{redact, redact_versions};
 use crate::plan::{self, Action, Detail};
 
-/// After this a diff is still right, but may be longer than it need be.
+/// Past this deadline a diff is still correct, but may not be minimal.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Serialize)]
@@ -77,7 +77,7 @@ impl Change {
         let edits = String::from_iter(lines.filter(|line| line.starts_with(['+', '-'])));
         let settings = texts.and_then(|(before, after)| match change.action {
             Action::Create => settings::of_audit_policy(&after),
-            // Comments are no data, so only the diff shows that one changes.
+            // Comments are lost in parsing, so only the diff shows that one changes.
             Action::Update if !edits.contains('#') => settings::changed(&before, &after),
             _ => None,
         });

@@ -53,7 +53,7 @@ impl<'a> Folded<'a> {
         Self { nodes: steps.iter().filter_map(|step| step.node.as_deref()).collect(), steps }
     }
 
-    /// Stands for all in everything but reasons and changes.
+    /// A representative step. The others differ only in their reasons and changes.
     pub fn step(&self) -> &'a Step {
         self.steps[0]
     }

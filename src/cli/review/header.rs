@@ -1,4 +1,4 @@
-//! Which cluster a plan is for, which versions it runs, and when it was looked at.
+//! Which cluster a plan is for, which versions it runs, and when it was observed.
 
 use std::collections::BTreeSet;
 use std::time::SystemTime;
@@ -28,7 +28,7 @@ pub struct Header {
 
 #[derive(Serialize)]
 struct Versions {
-    /// Several in an unfinished upgrade, and none if no node tells.
+    /// Several in an unfinished upgrade, and none if no node reports one.
     running: BTreeSet<Version>,
     wanted: Version,
 }

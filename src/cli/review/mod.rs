@@ -112,7 +112,7 @@ impl Review {
         Self { evictions: evictions.map(Preview::new), ..self }
     }
 
-    /// Of the plan alone, without what only the cluster's state tells.
+    /// Reviews the plan alone, without the parts that need the cluster's state.
     pub fn new(plan: &Plan, unreachable: &BTreeMap<String, String>) -> Self {
         // Most changes are the same on many nodes, and are compared only once.
         let mut diffs = HashMap::new();

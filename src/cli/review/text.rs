@@ -1,4 +1,4 @@
-//! The plan for people.
+//! The human-readable plan.
 
 use std::rc::Rc;
 
@@ -45,7 +45,7 @@ impl Review {
         page
     }
 
-    /// Holds no time, so it stays the same as long as the plan does.
+    /// Has no timestamp, so it stays the same as long as the plan does.
     pub fn page(&self, depth: Depth) -> Page {
         let mut page = self.details(depth);
         page.gap();

@@ -21,7 +21,8 @@ pub struct Args {
     /// Exit with 3 if anything is unhealthy, 4 if a node is set aside, 2 for drift alone
     #[arg(long)]
     detailed_exitcode: bool,
-    /// Start a pod on every node, and try other pods, a Service and DNS from it
+
+    /// Start a pod on every node, and test pod-to-pod, Service and DNS connectivity
     #[arg(long)]
     check_network: bool,
 

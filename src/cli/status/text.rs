@@ -1,4 +1,4 @@
-//! `status` for people.
+//! The human-readable output of `status`.
 
 use indicatif::HumanBytes;
 
@@ -34,7 +34,7 @@ pub fn page(health: &Health) -> Page {
         page.gap();
         page.add(0, Tone::Bad, "No etcd member answers with quorum.");
     }
-    let first = |authority| health.certificates.iter().find(|found| found.authority == authority);
+    let first = |is_ca| health.certificates.iter().find(|found| found.authority == is_ca);
     let firsts = [false, true].into_iter().filter_map(first).map(certificate_row);
     table(&mut page, &["FIRST TO EXPIRE", "NODE", "PATH", "EXPIRES"], firsts);
     page.gap();
@@ -43,7 +43,7 @@ pub fn page(health: &Health) -> Page {
             page.add(0, Tone::Good, format!("The network works: {}.", check.account))
         }
         Some(check) => {
-            page.add(0, Tone::Bad, format!("The network check fails: {}", check.account))
+            page.add(0, Tone::Bad, format!("The network check failed: {}", check.account))
         }
         None => {}
     }
@@ -76,7 +76,7 @@ fn add_drift(page: &mut Page, drift: &Drift) {
     }
 }
 
-/// Unlike a problem's cause, this stays the same from one check to the next.
+/// Leaves out the cause, which varies between checks and would make `watch` repeat itself.
 pub fn headline(Problem { node, summary, .. }: &Problem) -> Page {
     Page::of(Tone::Bad, format!("{}: {summary}", node.as_deref().unwrap_or("cluster")))
 }
@@ -84,17 +84,17 @@ pub fn headline(Problem { node, summary, .. }: &Problem) -> Page {
 fn details(problem: &Problem) -> Page {
     let mut page = headline(problem);
     problem.cause.iter().for_each(|cause| page.add(2, Tone::Plain, format!("cause: {cause}")));
-    page.add(2, Tone::Plain, format!("to mend: {}", problem.remedy));
+    page.add(2, Tone::Plain, format!("fix: {}", problem.remedy));
     page
 }
 
 fn holders(VirtualAddress { address, holders }: &VirtualAddress) -> Page {
     let (tone, text) = match holders.as_slice() {
-        [] => (Tone::Bad, "No node that answers holds".to_owned()),
+        [] => (Tone::Bad, "No available node holds".to_owned()),
         [holder] => (Tone::Plain, format!("{holder} holds")),
         several => (Tone::Bad, format!("Several nodes ({}) hold", several.join(", "))),
     };
-    Page::of(tone, format!("{text} the virtual address {address}."))
+    Page::of(tone, format!("{text} the VIP {address}."))
 }
 
 fn node_row(node: &Node, api_answers: bool) -> Row {
@@ -154,7 +154,7 @@ pub fn certificate_row(certificate: &Certificate) -> Row {
         0..EXPIRY_WARNING_DAYS => (Tone::Caution, left),
         _ => (Tone::Plain, left),
     };
-    let kind = if *authority { "authority" } else { "certificate" };
+    let kind = if *authority { "CA" } else { "certificate" };
     let date = expires.split('T').next().unwrap_or_default();
     (tone, vec![kind.into(), node.clone(), path.clone(), format!("{date} ({left})")])
 }

@@ -164,6 +164,6 @@ fn status_warns_before_etcd_is_full_and_says_when_it_is() {
     };
     assert!(!page(1000, false).contains("defrag"));
     for (page, words) in [(page(1900, false), "near its quota"), (page(2048, true), "NOSPACE")] {
-        assert!(page.contains(words) && page.contains("to mend: `bootstrap defrag`"), "{page}");
+        assert!(page.contains(words) && page.contains("fix: `bootstrap defrag`"), "{page}");
     }
 }

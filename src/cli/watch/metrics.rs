@@ -7,7 +7,7 @@ use crate::actions::watch::sample::Sample;
 
 #[derive(Default)]
 pub struct Metrics {
-    looks: Results,
+    checks: Results,
     repairs: Results,
     last: Option<(Sample, Duration, SystemTime)>,
 }
@@ -25,8 +25,8 @@ impl Results {
 }
 
 impl Metrics {
-    pub fn looked(&mut self, sample: Sample, took: Duration) {
-        self.looks.count(sample.changes.is_some());
+    pub fn checked(&mut self, sample: Sample, took: Duration) {
+        self.checks.count(sample.changes.is_some());
         self.last = Some((sample, took, SystemTime::now()));
     }
 
@@ -40,7 +40,7 @@ impl Metrics {
         };
         let mut text = String::new();
         for (name, help, results) in [
-            ("looks_total", "Looks at the cluster; a success ends with a plan.", &self.looks),
+            ("looks_total", "Drift checks; a success is one that yields a plan.", &self.checks),
             ("repairs_total", "Repairs that were run.", &self.repairs),
         ] {
             text += &header(name, "counter", help);
@@ -69,8 +69,8 @@ impl Metrics {
         let number = |count: Option<usize>| count.map(|count| count as f64);
         let end = end.duration_since(SystemTime::UNIX_EPOCH).ok().map(|time| time.as_secs() as f64);
         vec![
-            ("last_look_timestamp_seconds", "When the last look ended.", end),
-            ("last_look_duration_seconds", "How long it took.", Some(took.as_secs_f64())),
+            ("last_look_timestamp_seconds", "When the last check ended.", end),
+            ("last_look_duration_seconds", "Duration of the last check.", Some(took.as_secs_f64())),
             (
                 "inventory_valid",
                 "1 if the inventory is valid.",
@@ -90,12 +90,12 @@ impl Metrics {
             ("api_up", "1 if an API server answers.", sample.api_answers.map(f64::from)),
             (
                 "etcd_healthy_members",
-                "Members that answer with quorum.",
+                "etcd members that answer with quorum.",
                 number(sample.healthy_members),
             ),
             (
                 "etcd_database_bytes",
-                "The largest member's database.",
+                "Size of the largest etcd member's database.",
                 sample.etcd_size.map(|it| it as f64),
             ),
             ("pending_changes", "Changes that an apply would make.", number(sample.changes)),

@@ -1,4 +1,4 @@
-//! `bootstrap watch`: looks for drift at an interval. See `docs/watch.md`.
+//! `bootstrap watch`: checks for drift at an interval. See `docs/watch.md`.
 
 mod metrics;
 mod reporter;
@@ -18,16 +18,16 @@ use crate::actions::watch::round::{WatchOptions, Watcher};
 use metrics::Metrics;
 use reporter::Reporter;
 
-const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
-const LONGEST_INTERVAL: Duration = Duration::from_secs(30 * 86_400);
+const MIN_INTERVAL: Duration = Duration::from_secs(1);
+const MAX_INTERVAL: Duration = Duration::from_secs(30 * 86_400);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Repair drift, while the inventory is the one last applied
+    /// Repair drift, as long as the inventory is the one last applied
     #[arg(long)]
     fix: bool,
 
-    /// The pause between two looks, such as 30s or 5m
+    /// Time between checks, such as 30s or 5m
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = interval)]
     interval: Duration,
 
@@ -73,6 +73,6 @@ fn interval(text: &str) -> Result<Duration, String> {
     let interval = seconds.or_else(|_| humantime::parse_duration(text));
     interval
         .ok()
-        .filter(|interval| (SHORTEST_INTERVAL..=LONGEST_INTERVAL).contains(interval))
-        .ok_or_else(|| "give a time from 1s to 30d, such as 30s or 5m".to_owned())
+        .filter(|interval| (MIN_INTERVAL..=MAX_INTERVAL).contains(interval))
+        .ok_or_else(|| "expected a duration from 1s to 30d, such as 30s or 5m".to_owned())
 }

@@ -32,7 +32,7 @@ impl<'a> Reporter<'a> {
             Finding::Problems(problems) => {
                 problems.iter().for_each(|problem| self.report.append(status::headline(problem)));
             }
-            Finding::Checked { sample, took } => self.metrics().looked(sample, took),
+            Finding::Checked { sample, took } => self.metrics().checked(sample, took),
             Finding::Plan(proposal) => {
                 let review = terminal::review(proposal);
                 self.report.append(review.page(review.depth(false)));
@@ -42,7 +42,7 @@ impl<'a> Reporter<'a> {
             }
             Finding::Repairing(proposal) => {
                 self.report.add(0, Tone::Strong, "Repairing.");
-                // A repair is news even if it is the same as the last one.
+                // Always print a repair, even if it is the same as the last one.
                 self.last = None;
                 self.flush();
                 terminal::logged_review(proposal);

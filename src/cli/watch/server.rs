@@ -1,4 +1,4 @@
-//! Just enough HTTP for a scraper: one request a connection, one page.
+//! Just enough HTTP for a scraper: one request per connection, one path.
 
 use std::io;
 use std::net::SocketAddr;
@@ -13,34 +13,34 @@ use tokio::sync::Semaphore;
 use super::metrics::Metrics;
 
 /// Idle clients must not use up the descriptors that SSH needs.
-const MOST_CLIENTS: usize = 32;
+const MAX_CLIENTS: usize = 32;
 const TIMEOUT: Duration = Duration::from_secs(5);
-const LONGEST_REQUEST: u64 = 16 << 10;
+const MAX_REQUEST_BYTES: u64 = 16 << 10;
 
-/// Serves in the background. The answer has the port that the system chose for port 0.
+/// Serves in the background. Returns the bound address, which tells the real port for port 0.
 pub async fn start(address: SocketAddr, metrics: Arc<Mutex<Metrics>>) -> Result<SocketAddr> {
     let listener = TcpListener::bind(address).await;
     let listener = listener.with_context(|| format!("cannot serve metrics on {address}"))?;
     let address = listener.local_addr()?;
-    let seats = Arc::new(Semaphore::new(MOST_CLIENTS));
+    let permits = Arc::new(Semaphore::new(MAX_CLIENTS));
     tokio::spawn(async move {
-        while let Ok(seat) = Arc::clone(&seats).acquire_owned().await {
+        while let Ok(permit) = Arc::clone(&permits).acquire_owned().await {
             let Ok((stream, _)) = listener.accept().await else {
                 tokio::time::sleep(Duration::from_secs(1)).await;
                 continue;
             };
             let metrics = Arc::clone(&metrics);
             tokio::spawn(async move {
-                let _ = tokio::time::timeout(TIMEOUT, answer(stream, &metrics)).await;
-                drop(seat);
+                let _ = tokio::time::timeout(TIMEOUT, respond(stream, &metrics)).await;
+                drop(permit);
             });
         }
     });
     Ok(address)
 }
 
-async fn answer(mut stream: TcpStream, metrics: &Mutex<Metrics>) -> io::Result<()> {
-    let mut lines = BufReader::new((&mut stream).take(LONGEST_REQUEST)).lines();
+async fn respond(mut stream: TcpStream, metrics: &Mutex<Metrics>) -> io::Result<()> {
+    let mut lines = BufReader::new((&mut stream).take(MAX_REQUEST_BYTES)).lines();
     let request = lines.next_line().await?.unwrap_or_default();
     // Closing with headers unread would reset the connection.
     while lines.next_line().await?.is_some_and(|header| !header.is_empty()) {}
