@@ -18,7 +18,7 @@ pub struct CompletionsArgs {
 #[derive(clap::Args)]
 pub struct ManArgs {
     /// Write a page for every command into this directory, such as /usr/local/share/man/man1
-    #[arg(short, long, value_name = "DIR")]
+    #[arg(short, long, value_name = "DIRECTORY")]
     out: Option<PathBuf>,
 }
 
