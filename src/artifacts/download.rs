@@ -1,4 +1,4 @@
-//! Getting an artifact from its URL into the store.
+//! Downloads an artifact into the store, with retries and resumption.
 
 use std::fs::{self, File};
 use std::{io, mem};
@@ -24,10 +24,10 @@ impl Cache {
         access: Option<&Access<'_>>,
     ) -> Result<Cached, Error> {
         let invalid = |cause: String| {
-            failure(artifact, cause, "give a URL that starts with https://, http:// or file:///")
+            failure(artifact, cause, "use a URL that starts with https://, http:// or file:///")
         };
         let url = Url::parse(&artifact.url).map_err(|error| invalid(error.to_string()))?;
-        tracing::debug!("getting {} from {}", artifact.label, redact(&artifact.url));
+        tracing::debug!("downloading {} from {}", artifact.label, redact(&artifact.url));
         match url.scheme() {
             "https" | "http" => {}
             "file" => {
@@ -38,16 +38,22 @@ impl Cache {
             _ => return Err(invalid("unknown scheme".into())),
         }
         let client =
-            self.patience.client(&url).await.map_err(|error| explain(artifact, error.into()))?;
+            self.retry.client(&url).await.map_err(|error| explain(artifact, error.into()))?;
         let request = || client.get(url.clone());
         match self.receive(artifact, request, access).await? {
-            // The beginning came from another answer, which may have been the wrong one.
+            // The resumed prefix may have come from a bad response, so retry from scratch.
             (Err(Error::Mismatch { .. }), true) => self.receive(artifact, request, access).await?.0,
             (result, _) => result,
         }
     }
 
-    /// The outcome of checking all that has arrived, and whether it arrived in parts.
+    /// Downloads and verifies the file. Returns the result of the verification, and whether the
+    /// transfer was resumed. After a failed attempt:
+    ///
+    /// - 401 from the registry: renew the token and retry, unless it was just renewed.
+    /// - A transient error: back off and resume. The backoff resets if a resumed attempt made
+    ///   progress.
+    /// - Any other error, or no attempts left: fail, and keep the partial file for the next run.
     async fn receive(
         &self,
         artifact: &Artifact,
@@ -63,7 +69,7 @@ impl Cache {
         let bar = bar.with_message(artifact.label.clone()).with_finish(ProgressFinish::AndClear);
         let mut transfer = Transfer { file, size, resumed: false, bar };
 
-        let (mut pauses, mut furthest) = (self.patience.pauses(), size);
+        let (mut backoffs, mut furthest) = (self.retry.backoffs(), size);
         let mut is_renewed = false;
         loop {
             let headers = match access {
@@ -72,7 +78,7 @@ impl Cache {
             };
             let request = || request().headers(headers.clone());
             let Err(error) = transfer.attempt(&request).await.map_err(disk)? else { break };
-            // A token can expire in the middle of an image. One that is refused when new is final.
+            // A token can expire mid-pull. A 401 for a fresh token is final.
             if !mem::take(&mut is_renewed)
                 && let Some((access, challenge)) = access.zip(error.challenge.as_deref())
                 && access.is_registry(&challenge.from)
@@ -84,18 +90,18 @@ impl Cache {
                 is_renewed = true;
                 continue;
             }
-            // A link that keeps breaking gets there too, if each attempt adds to the last.
+            // On a flaky link, keep retrying for as long as each attempt makes progress.
             if transfer.resumed && transfer.size > furthest {
-                pauses = self.patience.pauses();
+                backoffs = self.retry.backoffs();
             }
             furthest = furthest.max(transfer.size);
-            let pause = error.pause(&mut pauses);
+            let pause = error.pause(&mut backoffs);
             let error = explain(artifact, error);
             let Some(pause) = pause else {
                 partial.set_aside();
                 return Err(error);
             };
-            tracing::debug!("trying again in {pause:?}: {error}");
+            tracing::debug!("retrying in {pause:?}: {error}");
             tokio::time::sleep(pause).await;
         }
         let check = check(artifact);
@@ -142,7 +148,7 @@ impl Transfer {
         Ok(outcome)
     }
 
-    /// For the rest of the file, or for all of it if the server cannot send just that.
+    /// Requests the rest of the file, or all of it if the server cannot serve that range.
     async fn ask(&self, request: &impl Fn() -> RequestBuilder) -> Result<Response, Failure> {
         let checked = |response| Failure::of(&response).map_or(Ok(response), Err);
         if self.size > 0 {
@@ -170,7 +176,7 @@ fn check(artifact: &Artifact) -> impl FnOnce(Digest) -> Result<(), Error> + use<
 
 fn from_file(artifact: &Artifact, url: &Url, store: &Store) -> Result<Draft, Error> {
     let unreadable = |cause: io::Error| {
-        failure(artifact, cause.to_string(), "name a readable file on this machine as file:///PATH")
+        failure(artifact, cause.to_string(), "file:///PATH must be a readable local file")
     };
     let open = || {
         let path = url.to_file_path().map_err(|()| io::Error::other("the path is not absolute"))?;
@@ -192,7 +198,7 @@ fn explain(artifact: &Artifact, error: Failure) -> Error {
         Some(404 | 410) => "check the version and the URL",
         Some(_) => "try again later, or use a mirror",
         None => {
-            "check this machine's network, trusted certificates and proxy \
+            "check this machine's network, CA certificates and proxy \
              (HTTPS_PROXY, HTTP_PROXY, NO_PROXY), or use a mirror"
         }
     };

@@ -1,4 +1,4 @@
-//! What all requests share: time-outs, retries, and errors without credentials.
+//! Shared HTTP behaviour: timeouts, retries, and errors that leak no credentials.
 
 use std::iter;
 use std::net::IpAddr;
@@ -9,31 +9,31 @@ use reqwest::{Client, RequestBuilder, Response, StatusCode, Url};
 
 use super::blocking;
 
-/// For lists of digests, manifests and tokens, which are read into memory.
+/// Limits checksum files, manifests and tokens, which are read into memory.
 const MAX_DOCUMENT_MEBIBYTES: usize = 4;
-/// A server that asks for a longer pause is given up on at once.
+/// A longer `Retry-After` fails the request at once.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, Debug)]
-pub struct Patience {
+pub struct RetryPolicy {
     pub connect: Duration,
-    /// The longest silence. A slow download may take as long as it needs.
+    /// The read timeout. There is no limit on the total time of a download.
     pub stall: Duration,
     pub attempts: u32,
     /// Doubles after every attempt.
-    pub first_pause: Duration,
+    pub first_backoff: Duration,
 }
 
-impl Patience {
+impl RetryPolicy {
     pub const DEFAULT: Self = Self {
         connect: Duration::from_secs(10),
         stall: Duration::from_secs(30),
         attempts: 4,
-        first_pause: Duration::from_millis(500),
+        first_backoff: Duration::from_millis(500),
     };
 
-    pub fn pauses(self) -> impl Iterator<Item = Duration> {
-        (1..self.attempts).map(move |n| self.first_pause * 2u32.pow(n - 1))
+    pub fn backoffs(self) -> impl Iterator<Item = Duration> {
+        (1..self.attempts).map(move |n| self.first_backoff * 2u32.pow(n - 1))
     }
 
     pub async fn client(self, url: &Url) -> reqwest::Result<Client> {
@@ -44,25 +44,25 @@ impl Patience {
         if is_loopback(url) {
             builder = builder.no_proxy();
         }
-        // Building reads the system's trusted certificates.
+        // Building loads the system's CA certificates from disk.
         blocking(|| builder.build()).await
     }
 
-    /// The first answer that is no passing failure, whatever its status, with its body.
+    /// Sends a GET, retrying transient failures. Returns any other response, whatever its status.
     pub async fn ask(
         self,
         url: &Url,
         prepare: impl Fn(RequestBuilder) -> RequestBuilder,
     ) -> Result<(Response, Vec<u8>), String> {
         let client = self.client(url).await.map_err(|error| Failure::from(error).cause())?;
-        let mut pauses = self.pauses();
+        let mut backoffs = self.backoffs();
         loop {
             let failure = match read(prepare(client.get(url.clone()))).await {
                 Ok(Some(answer)) => return Ok(answer),
-                Ok(None) => return Err(format!("the answer exceeds {MAX_DOCUMENT_MEBIBYTES} MiB")),
+                Ok(None) => return Err(format!("the response exceeds {MAX_DOCUMENT_MEBIBYTES} MiB")),
                 Err(failure) => failure,
             };
-            match failure.pause(&mut pauses) {
+            match failure.pause(&mut backoffs) {
                 Some(pause) => tokio::time::sleep(pause).await,
                 None => return Err(failure.cause()),
             }
@@ -84,16 +84,16 @@ async fn read(request: RequestBuilder) -> Result<Option<(Response, Vec<u8>)>, Fa
     Ok(Some((response, body)))
 }
 
-/// A proxy's loopback is not ours.
+/// Loopback URLs bypass the proxy, which would connect to its own loopback.
 fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
-/// What a server that answers 401 asks for.
+/// The `WWW-Authenticate` challenge of a 401 response.
 pub struct Challenge {
     pub text: String,
-    /// Where redirects have led.
+    /// The URL that sent it, after redirects.
     pub from: Url,
 }
 
@@ -105,7 +105,7 @@ impl Challenge {
     }
 }
 
-/// A request that failed, with what the server said about repeating it.
+/// A failed request, with its `Retry-After` and authentication challenge.
 pub struct Failure {
     error: reqwest::Error,
     retry_after: Option<Duration>,
@@ -140,12 +140,12 @@ impl Failure {
     }
 
     /// How long to wait before the next attempt, if there is to be one.
-    pub fn pause(&self, pauses: &mut impl Iterator<Item = Duration>) -> Option<Duration> {
+    pub fn pause(&self, backoffs: &mut impl Iterator<Item = Duration>) -> Option<Duration> {
         let asked = self.retry_after.unwrap_or_default();
-        let own = pauses.next().filter(|_| self.is_transient() && asked <= MAX_RETRY_AFTER)?;
+        let own = backoffs.next().filter(|_| self.is_transient() && asked <= MAX_RETRY_AFTER)?;
         if asked > own {
             let host = self.error.url().and_then(Url::host_str).unwrap_or("a server");
-            tracing::warn!("waiting {}, as {host} asks", humantime::format_duration(asked));
+            tracing::warn!("waiting {}, as {host} asks (Retry-After)", humantime::format_duration(asked));
         }
         Some(own.max(asked))
     }
@@ -153,9 +153,9 @@ impl Failure {
     pub fn cause(self) -> String {
         match (self.status(), self.retry_after.map(humantime::format_duration)) {
             (Some(status), Some(wait)) => {
-                format!("the server answered {status}, and asks to wait {wait}")
+                format!("the server returned {status}, with Retry-After {wait}")
             }
-            (Some(status), None) => format!("the server answered {status}"),
+            (Some(status), None) => format!("the server returned {status}"),
             (None, _) => {
                 let error: &dyn std::error::Error = &self.error.without_url();
                 let causes = iter::successors(Some(error), |error| error.source());
@@ -165,7 +165,7 @@ impl Failure {
     }
 }
 
-/// It is a number of seconds, or a time by the server's clock.
+/// `Retry-After` is a number of seconds, or a date by the server's clock.
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let text = |name| headers.get(name)?.to_str().ok();
     let time = |name| httpdate::parse_http_date(text(name)?).ok();

@@ -17,12 +17,12 @@ const TOPIC: &str = "images";
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const MAX_LISTING_MEBIBYTES: u64 = 4;
 
-pub fn remembered_names(archive: &Cached, store: &Store) -> Result<Vec<String>, Error> {
-    if let Some(names) = store.recall(TOPIC, archive.digest) {
+pub fn cached_names(archive: &Cached, store: &Store) -> Result<Vec<String>, Error> {
+    if let Some(names) = store.read_note(TOPIC, archive.digest) {
         return Ok(names);
     }
     let names = names(archive)?;
-    store.note(TOPIC, archive.digest, &names)?;
+    store.write_note(TOPIC, archive.digest, &names)?;
     Ok(names)
 }
 
@@ -38,7 +38,7 @@ pub fn names(archive: &Cached) -> Result<Vec<String>, Error> {
     }
 }
 
-/// The files at the top of an archive that say what it holds.
+/// The top-level metadata files of an image archive.
 #[derive(Default)]
 struct Listings {
     is_oci: bool,
@@ -72,7 +72,7 @@ impl Listings {
                 }
             };
             if member.size() > MAX_LISTING_MEBIBYTES << 20 {
-                let cause = format!("its list of images exceeds {MAX_LISTING_MEBIBYTES} MiB");
+                let cause = format!("its image index exceeds {MAX_LISTING_MEBIBYTES} MiB");
                 return Err(io::Error::other(cause));
             }
             member.read_to_end(listing.insert(Vec::new()))?;
@@ -92,7 +92,7 @@ impl Listings {
                 let tags = images.into_iter().filter_map(|image| image.tags).flatten();
                 Ok(tags.map(|tag| normalise(&tag)).collect())
             }
-            _ => Err(io::Error::other("it has no list of images")),
+            _ => Err(io::Error::other("it has no index.json or manifest.json")),
         }
     }
 }
@@ -114,8 +114,8 @@ struct OciImage {
 }
 
 impl OciImage {
-    /// containerd takes these names as they stand. For a bare tag it invents a name from the date
-    /// of the import, which is of no use to anyone.
+    /// containerd uses these names verbatim. A bare tag is ignored, because containerd would name
+    /// the image after the import date.
     fn name(self) -> Option<String> {
         let mut annotations = self.annotations?;
         let own = annotations.remove("io.containerd.image.name").filter(|name| !name.is_empty());

@@ -1,4 +1,4 @@
-//! Reads the sources of add-ons: manifests, and charts through helm.
+//! Loads add-on sources: plain manifests, and charts through `helm template`.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -61,7 +61,8 @@ impl Cache {
         objects.with_context(|| format!("reading {label}"))
     }
 
-    /// A chart that invents a password or a certificate would be changed by every apply.
+    /// Renders twice to reject a chart that generates passwords or certificates: every apply would
+    /// change it.
     async fn chart(&self, addon: &Addon, chart: &Path, cluster: &Cluster) -> Result<Vec<Value>> {
         let home = tempfile::tempdir()?;
         let helm = self.helm(cluster, home.path()).await?;
@@ -69,30 +70,31 @@ impl Cache {
         let (objects, again) = try_join(render(), render()).await?;
         if let Some((object, _)) = objects.iter().zip(&again).find(|(one, other)| one != other) {
             bail!(
-                "the chart makes {} differently each time; give it the values that it would invent",
+                "the chart renders {} differently each time; set its generated values explicitly",
                 ObjectId::of(object)
             );
         }
         Ok(objects.into_iter().filter(is_for_install).collect())
     }
 
-    /// The pinned release if there is one for this machine, so that all operators get one plan.
-    async fn helm(&self, cluster: &Cluster, folder: &Path) -> Result<PathBuf> {
+    /// Prefers the pinned helm release for this platform, so that all operators get the same plan.
+    async fn helm(&self, cluster: &Cluster, dir: &Path) -> Result<PathBuf> {
         let Some(release) = &cluster.addons.helm else { return Ok("helm".into()) };
         let files = self.unpack(&self.fetch(release).await?).await?;
-        let program =
-            files.get("helm").with_context(|| format!("{} holds no helm", release.label))?;
-        let link = folder.join("helm");
+        let binary =
+            files.get("helm").with_context(|| format!("no helm binary in {}", release.label))?;
+        let link = dir.join("helm");
         std::fs::set_permissions(
-            &program.path,
+            &binary.path,
             std::os::unix::fs::PermissionsExt::from_mode(0o555),
         )?;
-        std::os::unix::fs::symlink(std::path::absolute(&program.path)?, &link)?;
+        std::os::unix::fs::symlink(std::path::absolute(&binary.path)?, &link)?;
         Ok(link)
     }
 }
 
-/// helm sees no cluster, plugin or setting of the operator's. Values may be secret, so they are piped.
+/// helm is isolated from the operator's kubeconfig, plugins and settings. Values may be secret, so
+/// they go through stdin.
 async fn render(
     helm: &Path,
     home: &Path,
@@ -115,10 +117,10 @@ async fn render(
         .kill_on_drop(true)
         .spawn()
         .context(
-            "cannot run helm; on this machine, or at this `helm_version`, it must be on PATH",
+            "cannot run helm; for this platform or `helm_version`, it must be installed on PATH",
         )?;
     let mut input = child.stdin.take().expect("it is piped");
-    // helm may end before it has read them, and then says why.
+    // If helm exits before reading the values, its stderr has the better error.
     let _ = input.write_all(addon.values.to_string().as_bytes()).await;
     drop(input);
     let output = child.wait_with_output().await?;
@@ -126,7 +128,8 @@ async fn render(
     blocking(move || yaml::objects(&String::from_utf8_lossy(&output.stdout))).await
 }
 
-/// Hooks of an install are ordinary objects here; those of other occasions never come due.
+/// Install hooks are applied as ordinary objects. Other hooks would never fire, so they are
+/// dropped.
 fn is_for_install(object: &Value) -> bool {
     let hooks = object["metadata"]["annotations"]["helm.sh/hook"].as_str();
     hooks.is_none_or(|hooks| hooks.split(',').any(|hook| hook.trim().ends_with("-install")))

@@ -28,7 +28,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use crate::base::digest::Digest;
 use crate::model::Artifact;
 pub use error::Error;
-use http::Patience;
+use http::RetryPolicy;
 pub use http::redact;
 pub use packed::{Extent, Packed};
 pub use published::look_up;
@@ -44,19 +44,19 @@ pub struct Cached {
     pub size: u64,
 }
 
-/// Tasks that want the same thing take turns, so that the work is done once. Separate processes
-/// never wait for each other: at worst both store the same file.
+/// A content-addressed download cache. Tasks that want the same digest share a lock, so the work is
+/// done once. Processes do not lock each other out: at worst both store the same file.
 #[derive(Debug)]
 pub struct Cache {
     store: Store,
-    patience: Patience,
+    retry: RetryPolicy,
     bars: MultiProgress,
-    /// Takes the network's place.
+    /// An offline bundle. If set, nothing is downloaded.
     packed: Option<Packed>,
-    turns: Mutex<HashMap<Digest, Arc<Mutex<Option<LastFailure>>>>>,
+    locks: Mutex<HashMap<Digest, Arc<Mutex<Option<LastFailure>>>>>,
 }
 
-/// Spares the tasks that queued behind a failed download from sitting out its time-outs again.
+/// Lets tasks that queued behind a failed download fail at once instead of repeating its timeouts.
 #[derive(Debug)]
 struct LastFailure {
     at: Instant,
@@ -74,14 +74,14 @@ impl Cache {
     pub fn at(directory: PathBuf) -> Self {
         Self {
             store: Store::at(directory),
-            patience: Patience::DEFAULT,
+            retry: RetryPolicy::DEFAULT,
             bars: MultiProgress::with_draw_target(ProgressDrawTarget::hidden()),
             packed: None,
-            turns: Mutex::default(),
+            locks: Mutex::default(),
         }
     }
 
-    /// Shows a bar for each running download.
+    /// Shows a progress bar for each running download.
     #[must_use]
     pub fn showing(self, bars: &MultiProgress) -> Self {
         Self { bars: bars.clone(), ..self }
@@ -104,7 +104,7 @@ impl Cache {
         access: Option<&registry::Access<'_>>,
     ) -> Result<Cached, Error> {
         let (asked, digest, url) = (Instant::now(), artifact.digest, Digest::of(&artifact.url));
-        let mut last_failure = self.turn(digest).await;
+        let mut last_failure = self.lock_digest(digest).await;
         let store = self.store.clone();
         if let Some(cached) = blocking(move || store.get(digest)).await {
             return Ok(cached);
@@ -125,20 +125,20 @@ impl Cache {
     ///
     /// Of files that share a name, the one nearest the top wins, and among those the last.
     pub async fn unpack(&self, archive: &Cached) -> Result<BTreeMap<String, Cached>, Error> {
-        let _turn = self.turn(archive.digest).await;
+        let _guard = self.lock_digest(archive.digest).await;
         let (store, archive) = (self.store.clone(), archive.clone());
         blocking(move || unpack::unpack(&archive, &store)).await
     }
 
-    /// [`image_names`], remembered between runs: a compressed archive has to be read to its end.
+    /// [`image_names`], cached between runs because a compressed archive has to be read in full.
     pub async fn image_names(&self, archive: &Cached) -> Result<Vec<String>, Error> {
-        let _turn = self.turn(archive.digest).await;
+        let _guard = self.lock_digest(archive.digest).await;
         let (store, archive) = (self.store.clone(), archive.clone());
-        blocking(move || images::remembered_names(&archive, &store)).await
+        blocking(move || images::cached_names(&archive, &store)).await
     }
 
-    async fn turn(&self, digest: Digest) -> OwnedMutexGuard<Option<LastFailure>> {
-        let queue = Arc::clone(self.turns.lock().await.entry(digest).or_default());
+    async fn lock_digest(&self, digest: Digest) -> OwnedMutexGuard<Option<LastFailure>> {
+        let queue = Arc::clone(self.locks.lock().await.entry(digest).or_default());
         queue.lock_owned().await
     }
 }

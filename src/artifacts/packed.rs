@@ -1,4 +1,4 @@
-//! Files that lie inside one large file, such as a bundle.
+//! Files stored at known offsets in one large file, such as an offline bundle.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -28,14 +28,14 @@ impl Packed {
             |cause| Error::Bundle { label: artifact.label.clone(), path: self.path.clone(), cause };
         let unreadable = |cause: io::Error| refuse(cause.to_string());
         let extent = self.extents.get(&artifact.digest);
-        let extent = extent.ok_or_else(|| refuse("it is not in there".into()))?;
+        let extent = extent.ok_or_else(|| refuse("not found".into()))?;
         let mut file = File::open(&self.path).map_err(unreadable)?;
         file.seek(SeekFrom::Start(extent.offset)).map_err(unreadable)?;
         let mut draft = store.draft()?;
         draft.append_from(file.take(extent.size), unreadable)?;
         draft.commit(|actual| match actual == artifact.digest {
             true => Ok(()),
-            false => Err(refuse("it has changed since it was checked".into())),
+            false => Err(refuse("it has changed since it was verified".into())),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! The digests that upstream publishes beside its releases.
+//! Looks up the checksums that upstream publishes with its releases.
 
 use std::collections::BTreeMap;
 
@@ -6,12 +6,12 @@ use futures::future::try_join_all;
 use reqwest::Url;
 
 use super::Error;
-use super::http::{Patience, redact};
+use super::http::{RetryPolicy, redact};
 use crate::base::digest::Digest;
 use crate::base::encoding;
 use crate::model::{Published, Supply, Unpinned};
 
-/// Asks once for each release that is not pinned yet.
+/// Fetches one checksum for each release that has none pinned.
 pub async fn look_up(supplies: Vec<&Supply>) -> Result<Published, Error> {
     let mut wanted = BTreeMap::new();
     for supply in supplies {
@@ -24,11 +24,11 @@ async fn look_up_one(unpinned: &Unpinned) -> Result<(String, Digest), Error> {
     let Unpinned { release, digest_url, file, checksum_variable: variable, .. } = unpinned;
     let url = redact(digest_url);
     let found = read(digest_url).await.and_then(|text| {
-        find(&encoding::decode_lossy(&text).0, file).ok_or(format!("it has none for {file}"))
+        find(&encoding::decode_lossy(&text).0, file).ok_or(format!("no entry for {file}"))
     });
     match found {
         Ok(digest) => {
-            tracing::info!("{url} gives {release} the digest {digest}");
+            tracing::info!("checksum of {release} from {url}: {digest}");
             Ok((release.clone(), digest))
         }
         Err(cause) => Err(Error::Unpublished { release: release.clone(), url, cause, variable }),
@@ -40,13 +40,13 @@ async fn read(url: &str) -> Result<Vec<u8>, String> {
     if let ("file", Ok(path)) = (url.scheme(), url.to_file_path()) {
         return tokio::fs::read(path).await.map_err(|error| error.to_string());
     }
-    match Patience::DEFAULT.ask(&url, |request| request).await? {
+    match RetryPolicy::DEFAULT.ask(&url, |request| request).await? {
         (response, body) if response.status().is_success() => Ok(body),
-        (response, _) => Err(format!("the server answered {}", response.status())),
+        (response, _) => Err(format!("the server returned {}", response.status())),
     }
 }
 
-/// In a text that is one digest, or that has lines as `sha256sum` prints them.
+/// Finds the digest of `file` in `sha256sum` output, or in a text that is a single digest.
 pub(super) fn find(text: &str, file: &str) -> Option<Digest> {
     let listed = |line: &str| {
         let (digest, path) = line.trim().split_once(' ')?;

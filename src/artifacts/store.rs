@@ -1,8 +1,8 @@
 //! The cache's directory.
 //!
-//! `sha256/` holds files under their digests, `notes/` what was learnt about archives, and
-//! `partial/` whatever is being written. A file gets its name by a rename once it is complete, so
-//! neither a kill nor another run can expose half of one.
+//! `sha256/` holds files by digest, `notes/` metadata about archives, and `partial/` files being
+//! written. Complete files are renamed into place, so neither a crash nor a concurrent run can
+//! expose a partial one.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -27,8 +27,8 @@ const RESUMABLE_FOR: Duration = Duration::from_hours(7 * 24);
 /// A partial file that nobody has written to for this long was left by a killed run.
 const ABANDONED_AFTER: Duration = Duration::from_secs(60 * 60);
 
-/// The modification time of a file whose digest has been checked. Any write replaces it, so a run
-/// that has hashed a file once knows whether it must do so again.
+/// The sentinel mtime of a verified file. Any write replaces it, which tells a run that it must
+/// hash the file again.
 fn seal() -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000_000)
 }
@@ -36,7 +36,7 @@ fn seal() -> SystemTime {
 #[derive(Clone, Debug)]
 pub struct Store {
     directory: Arc<Path>,
-    /// The files that this run has hashed. A disk can damage one and leave its time as it is.
+    /// The files that this run has hashed. The mtime alone would miss disk corruption.
     checked: Arc<Mutex<HashSet<Digest>>>,
 }
 
@@ -64,7 +64,7 @@ impl Store {
         Ok(Draft { store: self.clone(), file: self.partial()?, hasher: Hasher::default(), size: 0 })
     }
 
-    /// What has arrived so far of the file with this digest, in this run or an earlier one.
+    /// Opens the partial download of this digest, which an earlier run may have started.
     pub fn resume(&self, digest: Digest) -> Result<Partial, Error> {
         let fresh = self.partial()?;
         let path = self.directory.join(format!("partial/{RESUMABLE_PREFIX}{digest}"));
@@ -79,21 +79,21 @@ impl Store {
                 let path = TempPath::try_from_path(&path).map_err(|cause| self.error(cause))?;
                 NamedTempFile::from_parts(file, path)
             }
-            // Another run is at it.
+            // Another run is downloading it, so use a private file.
             None => return Ok(Partial { store: self.clone(), file: fresh }),
         };
         file.disable_cleanup(true);
         Ok(Partial { store: self.clone(), file })
     }
 
-    /// What was noted about a file, unless the note is missing or damaged.
-    pub fn recall<T: Serialize + DeserializeOwned>(&self, topic: &str, about: Digest) -> Option<T> {
+    /// Cached metadata about a file, unless it is missing or corrupt.
+    pub fn read_note<T: Serialize + DeserializeOwned>(&self, topic: &str, about: Digest) -> Option<T> {
         let text = fs::read(self.note_path(topic, about)).ok()?;
         let (digest, note): (Digest, T) = serde_json::from_slice(&text).ok()?;
         (Digest::of_data(&note) == digest).then_some(note)
     }
 
-    pub fn note(&self, topic: &str, about: Digest, note: &impl Serialize) -> Result<(), Error> {
+    pub fn write_note(&self, topic: &str, about: Digest, note: &impl Serialize) -> Result<(), Error> {
         let text = serde_json::json!([Digest::of_data(note), note]).to_string();
         let mut file = self.partial()?;
         file.write_all(text.as_bytes()).map_err(|cause| self.error(cause))?;
@@ -127,7 +127,7 @@ impl Store {
 
     fn publish(&self, file: NamedTempFile, path: &Path) -> Result<File, Error> {
         let steps = || {
-            // Or a power cut could leave the name without the contents.
+            // Sync before the rename, or a power loss could leave an empty file in place.
             file.as_file().sync_data()?;
             fs::create_dir_all(path.parent().expect("it is inside the cache"))?;
             Ok(file.persist(path)?)
@@ -174,7 +174,6 @@ impl Partial {
     }
 }
 
-/// For those that write a file piece by piece.
 impl Write for Draft {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.append(bytes).map(|()| bytes.len()).map_err(io::Error::other)
@@ -185,7 +184,7 @@ impl Write for Draft {
     }
 }
 
-/// A file on its way into the store. Dropping it leaves nothing behind.
+/// A file being written to the store. Dropping it deletes it.
 pub struct Draft {
     store: Store,
     file: NamedTempFile,
@@ -200,13 +199,13 @@ impl Draft {
         self.file.write_all(bytes).map_err(|cause| self.store.error(cause))
     }
 
-    /// Appends all of `source`, whose errors `unreadable` explains.
+    /// Appends all of `source`. `unreadable` converts its read errors.
     pub fn append_from(
         &mut self,
         source: impl Read,
         unreadable: impl Fn(io::Error) -> Error,
     ) -> Result<(), Error> {
-        for_each_piece(source, unreadable, |piece| self.append(piece))
+        for_each_chunk(source, unreadable, |chunk| self.append(chunk))
     }
 
     /// Stores the file if `check` accepts its digest.
@@ -219,7 +218,7 @@ impl Draft {
     }
 }
 
-/// Failing only costs disk space.
+/// Best effort: a failure only costs disk space.
 fn remove_abandoned(directory: &Path) {
     for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
         let limit = match entry.file_name().to_string_lossy() {
@@ -236,14 +235,14 @@ fn remove_abandoned(directory: &Path) {
 
 pub fn hash(file: impl Read) -> io::Result<Digest> {
     let mut hasher = Hasher::default();
-    for_each_piece(file, std::convert::identity, |piece| {
-        hasher.update(piece);
+    for_each_chunk(file, std::convert::identity, |chunk| {
+        hasher.update(chunk);
         Ok(())
     })?;
     Ok(hasher.finish())
 }
 
-fn for_each_piece<E>(
+fn for_each_chunk<E>(
     mut source: impl Read,
     unreadable: impl Fn(io::Error) -> E,
     mut take: impl FnMut(&[u8]) -> Result<(), E>,

@@ -20,17 +20,17 @@ const MAX_GIBIBYTES: u64 = 8;
 type Files = BTreeMap<String, Cached>;
 
 pub fn unpack(archive: &Cached, store: &Store) -> Result<Files, Error> {
-    if let Some(files) = recall(archive, store) {
+    if let Some(files) = from_cache(archive, store) {
         return Ok(files);
     }
     let files = extract(archive, store)?;
     let digests: BTreeMap<_, _> = files.iter().map(|(name, file)| (name, file.digest)).collect();
-    store.note(TOPIC, archive.digest, &digests)?;
+    store.write_note(TOPIC, archive.digest, &digests)?;
     Ok(files)
 }
 
-fn recall(archive: &Cached, store: &Store) -> Option<Files> {
-    let digests: BTreeMap<String, Digest> = store.recall(TOPIC, archive.digest)?;
+fn from_cache(archive: &Cached, store: &Store) -> Option<Files> {
+    let digests: BTreeMap<String, Digest> = store.read_note(TOPIC, archive.digest)?;
     digests.into_iter().map(|(name, digest)| Some((name, store.get(digest)?))).collect()
 }
 
@@ -47,7 +47,7 @@ fn extract(archive: &Cached, store: &Store) -> Result<Files, Error> {
         total_size = total_size.saturating_add(member.size());
         if index >= MAX_MEMBERS || total_size > MAX_GIBIBYTES << 30 {
             let limits = format!("{MAX_MEMBERS} members or {MAX_GIBIBYTES} GiB");
-            return Err(refuse(format!("it holds more than {limits}")));
+            return Err(refuse(format!("it contains more than {limits}")));
         }
         let Some((name, depth)) = name_and_depth(&member.path().map_err(unreadable)?) else {
             continue;
@@ -62,7 +62,7 @@ fn extract(archive: &Cached, store: &Store) -> Result<Files, Error> {
     Ok(files.into_iter().map(|(name, (_, file))| (name, file)).collect())
 }
 
-/// `None` for a path that leads out of the archive, or whose name is not printable text.
+/// `None` for a path that escapes the archive, or whose file name is not printable UTF-8.
 fn name_and_depth(path: &Path) -> Option<(String, usize)> {
     let depth = path.components().try_fold(0, |depth, component| match component {
         Component::Normal(_) => Some(depth + 1),

@@ -1,4 +1,4 @@
-//! What the API holds, asked through one control-plane node.
+//! Reads the live objects from the API, through one control-plane node.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,11 +20,11 @@ use crate::remote::Script;
 use crate::remote::fleet::Fleet;
 use crate::state::{ApiState, NodeObject};
 
-/// A large cluster takes long to list.
+/// Timeout multiplier: listing a large cluster is slow.
 pub(super) const SLOWNESS: u32 = 5;
 
-/// Asks the control-plane nodes in turn until one gives the whole answer. Also returns why each one
-/// before it did not.
+/// Tries the control-plane nodes in turn until one gives a complete answer. Also returns the errors
+/// of those that failed.
 pub(super) async fn ask(
     fleet: &Fleet,
     desired: &Desired,
@@ -35,7 +35,7 @@ pub(super) async fn ask(
     let nodes = desired.cluster.control_plane_nodes();
     let mut failures = Vec::new();
     for node in nodes.filter(|node| facts.get(&node.name).is_some_and(is_member)) {
-        match (Inquiry { fleet, desired, node }).state().await {
+        match (ApiQuery { fleet, desired, node }).state().await {
             Ok(state) => return (with_switch(state).map(Some), failures),
             Err(error) => failures.push((node.name.clone(), format!("{error:#}"))),
         }
@@ -44,23 +44,23 @@ pub(super) async fn ask(
 }
 
 fn with_switch(mut state: ApiState) -> Result<ApiState> {
-    let note = state.objects.get(&object::config_map_id(switch::NOTE));
-    state.switch = note.map(Progress::of).transpose()?;
+    let config_map = state.objects.get(&object::config_map_id(switch::NOTE));
+    state.switch = config_map.map(Progress::of).transpose()?;
     Ok(state)
 }
 
-struct Inquiry<'a> {
+struct ApiQuery<'a> {
     fleet: &'a Fleet,
     desired: &'a Desired,
     node: &'a Node,
 }
 
-impl Inquiry<'_> {
+impl ApiQuery<'_> {
     async fn state(&self) -> Result<ApiState> {
         let desired = self.desired;
-        let notes = [probes::PASSED, switch::NOTE].map(object::config_map_id);
-        let ids = desired.objects().map(ObjectId::of).chain(objects::join_objects()).chain(notes);
-        let ids = Vec::from_iter(ids.chain([landmark()]));
+        let config_maps = [probes::PASSED, switch::NOTE].map(object::config_map_id);
+        let ids = desired.objects().map(ObjectId::of).chain(objects::join_objects()).chain(config_maps);
+        let ids = Vec::from_iter(ids.chain([sentinel()]));
         let answer = self.run(self.first_script(&ids)).await?;
         let lists = Lists::parse(&answer)?;
 
@@ -69,8 +69,8 @@ impl Inquiry<'_> {
             Ok(live) => live,
             Err(_) => self.of_served_kinds(&ids).await?,
         };
-        ensure!(live.iter().any(|it| ObjectId::of(it) == landmark()), "kubectl listed no objects");
-        let requests = if self.wants_requests() { lists.whole("requests")? } else { Vec::new() };
+        ensure!(live.iter().any(|it| ObjectId::of(it) == sentinel()), "kubectl listed no objects");
+        let requests = if self.wants_csrs() { lists.whole("requests")? } else { Vec::new() };
         let mut state = ApiState {
             nodes: nodes.iter().map(|node| (ObjectId::of(node).name, node_object(node))).collect(),
             requests: requests.iter().filter_map(ServingRequest::of).collect(),
@@ -78,7 +78,7 @@ impl Inquiry<'_> {
             ..ApiState::default()
         };
         for (id, object) in identify(live, desired) {
-            if id.is_workload() && !is_settled(&object) {
+            if id.is_workload() && !is_rolled_out(&object) {
                 state.unsettled.insert(id.clone());
             }
             let holding = conditions(&object).into_iter().filter(|(_, status)| status == "True");
@@ -86,20 +86,20 @@ impl Inquiry<'_> {
             state.objects.insert(id, object::without_bookkeeping(object));
         }
         self.take_dry_runs(&mut state, lists.whole("applied").unwrap_or_default());
-        self.try_the_rest(&mut state).await?;
+        self.dry_run_remaining(&mut state).await?;
         Ok(state)
     }
 
     fn first_script(&self, ids: &[ObjectId]) -> Script {
         let mut script = new_script(&self.desired.cluster, self.node);
         script
-            .code(r#"listening "$api_port" || { echo "no API server listens" >&2 && exit 1; }"#)
+            .code(r#"listening "$api_port" || { echo "no API server is listening" >&2 && exit 1; }"#)
             .pipe(&object::list(self.desired.objects().cloned()).to_string())
             .code("keep wanted.json")
             .code("probe probe_api nodes get nodes")
             .code(r#"probe dry_run "$scratch/wanted.json""#);
         get(&mut script, ids);
-        if self.wants_requests() {
+        if self.wants_csrs() {
             let selector = format!("spec.signerName={SERVING_SIGNER}");
             script.call("probe probe_api requests get csr --field-selector", [selector]);
         }
@@ -110,7 +110,7 @@ impl Inquiry<'_> {
         script
     }
 
-    fn wants_requests(&self) -> bool {
+    fn wants_csrs(&self) -> bool {
         self.desired.setups.values().any(|it| it.checks.contains_key(gates::SERVING_CERTIFICATE))
     }
 
@@ -136,9 +136,10 @@ impl Inquiry<'_> {
         state.applied.extend(identified.map(|(id, it)| (id, object::without_bookkeeping(it))));
     }
 
-    /// kubectl prints nothing of a dry run in which any object fails, as one does whose namespace or
-    /// kind does not exist yet. This asks again for those that exist, if need be one by one.
-    async fn try_the_rest(&self, state: &mut ApiState) -> Result<()> {
+    /// kubectl prints nothing for a dry run in which any object fails, for example because its
+    /// namespace or CRD does not exist yet. This repeats the dry run for the objects that exist,
+    /// one by one if necessary.
+    async fn dry_run_remaining(&self, state: &mut ApiState) -> Result<()> {
         let is_left = |object: &&Value| {
             let id = ObjectId::of(object);
             state.objects.contains_key(&id) && !state.applied.contains_key(&id)
@@ -188,13 +189,14 @@ fn get<'s>(script: &'s mut Script, ids: &[ObjectId]) -> &'s mut Script {
         .code(r#"probe probe_api live get --ignore-not-found --filename "$scratch/ids.json""#)
 }
 
-/// Every cluster has it, so a list without it is not a list of what exists.
-fn landmark() -> ObjectId {
+/// The `default` namespace always exists, so a list that lacks it is incomplete.
+fn sentinel() -> ObjectId {
     let namespace = serde_json::json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": "default" } });
     ObjectId::of(&namespace)
 }
 
-/// An object of a kind that turns out to have no namespace keeps the identity that it was asked by.
+/// Pairs objects with their IDs. One that turns out to be cluster-scoped keeps the namespaced ID
+/// under which it was requested.
 fn identify(objects: Vec<Value>, desired: &Desired) -> impl Iterator<Item = (ObjectId, Value)> {
     let custom = desired.objects().map(ObjectId::of).filter(|id| !id.is_workload());
     let asked: BTreeMap<_, _> =
@@ -226,7 +228,7 @@ fn node_object(node: &Value) -> NodeObject {
     }
 }
 
-fn is_settled(workload: &Value) -> bool {
+fn is_rolled_out(workload: &Value) -> bool {
     let status = &workload["status"];
     let count = |value: &Value| value.as_u64().unwrap_or(0);
     let (wanted, current, ready) = if workload["kind"] == "DaemonSet" {

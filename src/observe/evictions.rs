@@ -13,7 +13,7 @@ use crate::plan::{Lifecycle, Operation, Plan};
 use crate::remote::fleet::Fleet;
 use crate::state::{Evictions, ScheduledPod};
 
-/// The operator is waiting for the plan, which is of use without this.
+/// Short, because the operator is waiting and the plan is valid without this.
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// One line a pod, in the order of [`pod`]. Whole pods would be gigabytes in a large cluster.
@@ -48,7 +48,7 @@ pub(crate) async fn evictions(
         Ok(Evictions::of(&nodes, &pods(&lists.reply("pods")?.text()?)?, &pdbs))
     };
     let answer = timeout(TIMEOUT, ask_any(fleet, cluster, &probes, read)).await;
-    Some(answer.with_context(|| format!("the API gave no answer in {TIMEOUT:?}")).flatten())
+    Some(answer.with_context(|| format!("the API timed out after {TIMEOUT:?}")).flatten())
 }
 
 fn probes(nodes: &BTreeSet<&str>, selector: &str) -> String {
@@ -77,7 +77,7 @@ fn pod(line: &str) -> Result<ScheduledPod> {
     let [node, namespace, name, phase, controller, mirror, deleted, ready, labels] =
         Vec::from_iter(line.split('\t'))[..]
     else {
-        bail!("kubectl's list of pods is cut short");
+        bail!("kubectl's pod list is truncated");
     };
     Ok(ScheduledPod {
         node: node.into(),

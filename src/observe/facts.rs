@@ -48,14 +48,14 @@ pub(super) fn script() -> Script {
     script
 }
 
-/// Like [`parse`], but the probe must have ended well and left nothing out.
+/// Like [`parse`], but requires a successful probe with complete output.
 pub(super) fn read(answer: &str, during: RangeInclusive<SystemTime>) -> Result<Facts> {
     let report = Report::parse(answer)?;
-    let section = report.section(0).context("its system could not be examined")?;
+    let section = report.section(0).context("cannot gather facts")?;
     let has = |kind| section.lines().any(|line| line[0] == kind);
-    ensure!(has("record") || has("no-record"), "the probe of its system printed nothing");
+    ensure!(has("record") || has("no-record"), "the facts probe printed nothing");
     let facts = parse(section.text, during)?;
-    ensure!(!facts.machine.is_empty(), "its system could not be examined: uname printed nothing");
+    ensure!(!facts.machine.is_empty(), "cannot gather facts: uname printed nothing");
     Ok(facts)
 }
 

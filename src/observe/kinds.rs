@@ -1,4 +1,4 @@
-//! Which kinds the API serves. kubectl fails for an object of any other, of which there can be none.
+//! API discovery. `kubectl get` fails for a kind that is not served, so those are filtered out.
 
 use std::collections::BTreeSet;
 
@@ -25,7 +25,7 @@ pub(crate) fn script(cluster: &Cluster, node: &Node, ids: &[ObjectId]) -> Script
     script
 }
 
-/// Those of the objects whose kinds are served, by the answer to [`script`].
+/// The `ids` whose kinds are served, according to the output of [`script`].
 pub(crate) fn served(answer: &str, ids: &[ObjectId]) -> Result<Vec<ObjectId>> {
     let lists = Lists::parse(answer)?;
     let only = |label: &str| lists.whole(label)?.pop().context("kubectl printed nothing");

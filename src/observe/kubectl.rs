@@ -1,4 +1,4 @@
-//! The start of every script that asks the API through kubectl.
+//! The preamble of every script that queries the API with kubectl.
 
 use crate::model::{Cluster, Node};
 use crate::remote::{Script, scripts};

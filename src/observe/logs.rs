@@ -1,19 +1,19 @@
-//! Finds the line of a journal or a container's log that says why its program ended.
+//! Finds the line of a journal or container log that says why the process exited.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
 
-const LONGEST: usize = 300;
+const MAX_CHARS: usize = 300;
 
-/// How Go programs, klog and systemd begin their last words.
+/// How Go programs, klog and systemd report a fatal error.
 static FATAL: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"^(panic:|fatal error:|Error:|F\d{4} |flag provided but not defined|containerd: |\[ALERT\])|"command failed"|Failed to (execute|locate executable)"#;
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// What etcd says as it dies of its write-ahead log, its snapshots or its database.
+/// etcd's fatal errors for a corrupt WAL, snapshot or database.
 static DAMAGE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = "(?i)crc mismatch|wal(pb)?: |failed to (read|open|repair) WAL|snap: |snapshot file doesn't exist\
         |failed to (find database snapshot|recover v3 backend)|invalid database|checksum error\
@@ -22,7 +22,7 @@ static DAMAGE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-/// The last line that tells of a fatal error.
+/// The last fatal error in the log.
 pub(super) fn cause(log: &str) -> Option<String> {
     fatal(log).map(|line| shortened(&line))
 }
@@ -31,7 +31,7 @@ pub(super) fn last_line(log: &str) -> Option<String> {
     log.lines().rfind(|line| !line.trim().is_empty()).map(shortened)
 }
 
-/// Its last words, if they say that its data is corrupt. A full disk is no damage.
+/// etcd's fatal error, if it means corrupt data. A full disk or a permission error does not.
 pub(super) fn etcd_damage(log: &str) -> Option<String> {
     let is_damage = |line: &String| {
         DAMAGE.is_match(line)
@@ -61,7 +61,7 @@ fn structured(line: &str) -> Option<String> {
 }
 
 fn shortened(line: &str) -> String {
-    line.trim().chars().take(LONGEST).collect()
+    line.trim().chars().take(MAX_CHARS).collect()
 }
 
 #[cfg(test)]

@@ -1,8 +1,8 @@
-//! Asks the nodes what they are, and then what is there. Changes nothing.
+//! Gathers facts and observes the state of the nodes and the API. Read-only.
 //!
-//! A look has three answers. What is present or absent, by a probe that ended well, goes into a
-//! [`state::NodeState`]. A node of which anything is unknown gets none: it is set aside with the cause, so
-//! no planner can take its silence for absence.
+//! An observation is present, absent or unknown. Results of successful probes go into a
+//! [`state::NodeState`]. A node with any unknown gets no state and is reported as unreachable, so
+//! the planner cannot mistake a failed probe for absence.
 
 mod api;
 mod asking;
@@ -65,9 +65,9 @@ pub(crate) async fn observe_nodes(
     facts: &state::Answers<model::Facts>,
     depth: Depth,
 ) -> Result<state::Observed> {
-    let look = |name: &str| node::Look::new(desired, name, &facts.nodes[name], depth);
-    let question = |name: &str| look(name).question();
-    let parse = |name: &str, answer: &str| look(name).read(answer);
+    let probes = |name: &str| node::NodeProbes::new(desired, name, &facts.nodes[name], depth);
+    let question = |name: &str| probes(name).question();
+    let parse = |name: &str, answer: &str| probes(name).read(answer);
     let state::Answers { nodes, mut unreachable } =
         ask_all(fleet, desired.setups.keys(), question, parse).await?;
     unreachable.extend(facts.unreachable.clone());

@@ -1,4 +1,4 @@
-//! The probes that look at one node, and what each must answer.
+//! The probes for one node, and the output that each must produce.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -21,17 +21,18 @@ use crate::remote::scripts;
 use crate::remote::{self, Script};
 use crate::state::NodeState;
 
-/// A control-plane or etcd node has more to answer, and setting it aside holds more back.
-const SLOWNESS_OF_VITAL_NODES: u32 = 3;
+/// Timeout multiplier for control-plane and etcd nodes: they have more probes, and skipping one
+/// holds more changes back.
+const CONTROL_PLANE_SLOWNESS: u32 = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Depth {
     Everything,
-    /// Files and etcd alone. That serves a backup or a kubeconfig, and no plan.
+    /// Only files and etcd: enough for a backup or a kubeconfig, but not for a plan.
     Data,
 }
 
-pub(super) struct Look<'a> {
+pub(super) struct NodeProbes<'a> {
     cluster: &'a Cluster,
     node: &'a Node,
     facts: &'a Facts,
@@ -79,7 +80,7 @@ pub fn paths(cluster: &Cluster, setup: &Setup, facts: &Facts) -> BTreeSet<String
     paths
 }
 
-impl<'a> Look<'a> {
+impl<'a> NodeProbes<'a> {
     pub fn new(desired: &'a Desired, name: &str, facts: &'a Facts, depth: Depth) -> Self {
         let (cluster, setup) = (&desired.cluster, &desired.setups[name]);
         let node = &cluster.nodes[name];
@@ -102,7 +103,7 @@ impl<'a> Look<'a> {
         }
         script.code("finish");
         let is_vital = self.node.roles.control_plane || self.node.roles.etcd;
-        Question { script, slowness: if is_vital { SLOWNESS_OF_VITAL_NODES } else { 1 } }
+        Question { script, slowness: if is_vital { CONTROL_PLANE_SLOWNESS } else { 1 } }
     }
 
     /// The error says what is unknown, and why.
@@ -117,14 +118,14 @@ impl<'a> Look<'a> {
                 probe.check_answer(section)?;
                 section.lines().try_for_each(|line| reading.take(&line))
             };
-            read().with_context(|| format!("nothing is known of {probe}"))?;
+            read().with_context(|| format!("cannot check {probe}"))?;
         }
         let state = reading.conclude();
         state.text(FOUND_PATH).map(found::Found::parse).transpose()?;
         Ok(state)
     }
 
-    /// The clock comes last, so that no file's time is ahead of it.
+    /// The clock is read last, so that no file's mtime is ahead of it.
     fn all(&self) -> impl Iterator<Item = &Probe<'a>> {
         self.probes.iter().chain([&Probe::Clock])
     }
@@ -203,7 +204,7 @@ impl<'a> Probe<'a> {
         }
     }
 
-    /// A program that prints nothing and succeeds must not pass for one that found nothing.
+    /// A command that succeeds without output must not be read as "nothing found".
     fn check_answer(&self, section: Section<'_>) -> Result<()> {
         let lines = Vec::from_iter(section.lines());
         let has = |start: &[&str]| lines.iter().any(|line| line.starts_with(start));
@@ -241,20 +242,20 @@ impl<'a> Probe<'a> {
 impl fmt::Display for Probe<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Tools => f.write_str("what its checks report"),
+            Self::Tools => f.write_str("the tools that probes rely on"),
             Self::Files(_) => f.write_str("its files"),
             Self::Receipt(name) => write!(f, "the binaries of {name}"),
             Self::Sysctl(key) => write!(f, "the sysctl {key}"),
-            Self::Guard { name, .. } => write!(f, "the condition of `{name}`"),
+            Self::Guard { name, .. } => write!(f, "the guard of `{name}`"),
             Self::Unit(service) => write!(f, "the unit {}", service.name),
             Self::Account { user, .. } => write!(f, "the user {user}"),
             Self::Packages(_) => f.write_str("its packages"),
             Self::Images(_) => f.write_str("its images"),
             Self::EtcdData => f.write_str("etcd's data"),
             Self::Etcd => f.write_str("etcd's health"),
-            Self::Pod(component) => write!(f, "the pod {component}"),
+            Self::Pod(component) => write!(f, "the static pod {component}"),
             Self::Health(component) => write!(f, "the health of {component}"),
-            Self::Manifests { .. } => f.write_str("what kubeadm renders"),
+            Self::Manifests { .. } => f.write_str("kubeadm's manifests"),
             Self::Disks => f.write_str("its disks"),
             Self::Clock => f.write_str("its clock"),
         }

@@ -1,15 +1,15 @@
-//! The answer of a script that runs probes (`framing.sh`). What a probe printed can be read only if
-//! it proved that it ended well; anything else is [`Unknown`], with its cause.
+//! Parses the output of a probe script (`framing.sh`). A probe's output can be read only if it
+//! exited with 0; anything else is [`Unknown`], with its cause.
 
 use std::collections::BTreeMap;
 
 use crate::remote;
 
-/// With less free space than this where the probes write, parts of their answers may be missing.
-const LEAST_ROOM: u64 = 1 << 20;
-const LONGEST_CAUSE: usize = 300;
+/// With less free space than this in /run, probe output may be truncated.
+const MIN_FREE_BYTES: u64 = 1 << 20;
+const MAX_CAUSE_CHARS: usize = 300;
 
-/// Why a look has no answer. There is no way from this to "absent" or "down".
+/// Why a probe has no result. This must never be converted to "absent" or "down".
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub(super) struct Unknown(pub String);
@@ -17,11 +17,11 @@ pub(super) struct Unknown(pub String);
 pub(super) struct Report<'a> {
     /// By probe, counted from 0 in the order in which they were started.
     printed: BTreeMap<usize, &'a str>,
-    /// The programs in which probes were stuck when they were ended.
+    /// The commands that probes were stuck in when they were killed.
     stuck: BTreeMap<usize, &'a str>,
 }
 
-/// What a probe printed that ended well.
+/// The output of a successful probe.
 #[derive(Clone, Copy)]
 pub(super) struct Section<'a> {
     pub text: &'a str,
@@ -40,8 +40,8 @@ impl<'a> Report<'a> {
             }
         }
         match room {
-            None => return Err(Unknown("stat does not tell how much room /run has".into())),
-            Some(room) if room < LEAST_ROOM => {
+            None => return Err(Unknown("cannot read the free space of /run with stat".into())),
+            Some(room) if room < MIN_FREE_BYTES => {
                 let free = room >> 10;
                 return Err(Unknown(format!("/run is full ({free} KiB free); free some space")));
             }
@@ -58,33 +58,38 @@ impl<'a> Report<'a> {
         self.printed.keys().map(|probe| self.section(*probe))
     }
 
+    /// The output of a probe that exited with 0. Otherwise the cause is:
+    ///
+    /// - Another exit status: its last line of stderr, or else the status.
+    /// - Killed while stuck: the command that hung.
+    /// - No end marker: truncated output.
     pub fn section(&self, probe: usize) -> Result<Section<'a>, Unknown> {
         let printed = self.printed.get(&probe).copied().unwrap_or_default();
         let ending = printed.rsplit_once("\nended\t").map(|(text, status)| (text, status.trim()));
         Err(Unknown(match (ending, self.stuck.get(&probe)) {
             (Some((text, "0")), _) => return Ok(Section { text }),
             (Some((text, status)), _) => {
-                complaint(text).unwrap_or_else(|| format!("its probe ended with status {status}"))
+                last_error(text).unwrap_or_else(|| format!("its probe exited with status {status}"))
             }
             (None, Some(programs)) => {
                 format!("`{}` hangs", programs.split_whitespace().next().unwrap_or("its probe"))
             }
-            (None, None) => "its probe's answer is missing or cut short".into(),
+            (None, None) => "its probe's output is missing or truncated".into(),
         }))
     }
 }
 
 impl<'a> Section<'a> {
-    /// The lines of its answer, without what its programs said on standard error.
+    /// The tab-separated result lines, without stderr.
     pub fn lines(self) -> impl Iterator<Item = Vec<&'a str>> {
         remote::lines(self.text).filter(|line| line.len() > 1)
     }
 }
 
-/// The last words on standard error. Lines with a tab are answers, which may hold keys.
-fn complaint(text: &str) -> Option<String> {
+/// The last line of stderr. Lines with a tab are results, which may contain private keys.
+fn last_error(text: &str) -> Option<String> {
     let last = text.lines().rfind(|line| !line.contains('\t') && !line.trim().is_empty())?;
-    Some(last.trim().chars().take(LONGEST_CAUSE).collect())
+    Some(last.trim().chars().take(MAX_CAUSE_CHARS).collect())
 }
 
 /// From a number of blocks and their size.
@@ -110,19 +115,19 @@ mod tests {
         assert_eq!(Vec::from_iter(report.section(0).unwrap().lines()), [["unit", "a"]]);
         let causes = [1, 2, 3, 4].map(|probe| report.section(probe).err().unwrap().0);
         assert_eq!(causes[..2], ["stat: broken", "`systemctl` hangs"]);
-        assert!(causes[2..].iter().all(|cause| cause.contains("cut short")));
+        assert!(causes[2..].iter().all(|cause| cause.contains("truncated")));
     }
 
     #[test]
     fn probes_that_end_at_once_leave_no_helper_waiting() {
-        let folder = tempfile::tempdir().unwrap();
+        let dir = tempfile::tempdir().unwrap();
         let run =
             "trap 'exit 143' TERM; scratch=.; probe say a b; probe false; finish 'read -r _ <&5'";
         for _ in 0..20 {
             let mut shell = Command::new("sh");
             shell
                 .args(["-c", &[scripts::HELPERS, scripts::PROBE_FRAMING, run].join("\n")])
-                .current_dir(&folder);
+                .current_dir(&dir);
             let mut shell = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
             let _open = shell.stdin.take();
             let answer = String::from_utf8(shell.wait_with_output().unwrap().stdout).unwrap();

@@ -1,4 +1,4 @@
-//! Turns the lines that the probes of a node print into its state.
+//! Parses the output of a node's probes into a [`NodeState`].
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -13,9 +13,9 @@ use crate::desired::{Component, Mode};
 use crate::remote;
 use crate::state::*;
 
-/// kubelet evicts pods below a tenth; this is closer to where writes fail.
-const LEAST_FREE_PERCENT: u64 = 5;
-/// A container keeps restarting if it has done so this often, and twice within `RESTART_WINDOW`.
+/// kubelet evicts pods below 10%; this is closer to where writes fail.
+const MIN_FREE_PERCENT: u64 = 5;
+/// A container is crash-looping after this many restarts, two of them within `RESTART_WINDOW`.
 const MANY_RESTARTS: u64 = 3;
 const RESTART_WINDOW: Duration = Duration::from_secs(15 * 60);
 
@@ -23,7 +23,7 @@ pub(super) struct Reading {
     state: NodeState,
     /// By unit or static pod.
     logs: BTreeMap<String, String>,
-    /// What the health check of each component said that failed it.
+    /// The output of each failed health check.
     failures: BTreeMap<Component, String>,
     /// The restart count of a pod's newest container, and the start of the one before.
     restarts: BTreeMap<Component, (u64, SystemTime)>,
@@ -36,9 +36,9 @@ impl Reading {
         Self { state, logs, failures, restarts, file_systems }
     }
 
-    /// A line may hold a key, so an error names only its kind.
+    /// A line may contain a private key, so an error names only its kind.
     pub fn take(&mut self, line: &[&str]) -> Result<()> {
-        self.take_line(line).with_context(|| format!("a line about `{}` makes no sense", line[0]))
+        self.take_line(line).with_context(|| format!("malformed `{}` line", line[0]))
     }
 
     fn take_line(&mut self, line: &[&str]) -> Result<()> {
@@ -59,7 +59,7 @@ impl Reading {
                 return add_file(path, meta, Some(Contents { digest: digest.parse()?, text }));
             }
             ["now", now] => state.now = time(now)?,
-            // A damaged receipt proves nothing, so its programs are installed again.
+            // A corrupt receipt is ignored, so its binaries are reinstalled.
             ["receipt", name, source] => {
                 let receipt = |source| (name.into(), Receipt { source, programs: BTreeMap::new() });
                 state.receipts.extend(source.parse().map(receipt));
@@ -97,7 +97,7 @@ impl Reading {
             ["etcd-data", found] => state.etcd_data = found == "present",
             ["etcd", list, status] => self.take_etcd(list, status),
             ["disk", path, id, counts] if self.file_systems.insert(id.into()) => {
-                shortage(counts).into_iter().for_each(|it| state.note(Part::Disk(path.into()), it))
+                low_space(counts).into_iter().for_each(|it| state.note(Part::Disk(path.into()), it))
             }
             ["rendering", "kept"] => state.rendering = Rendering::Kept(Manifests::new()),
             ["rendering", "fresh"] => state.rendering = Rendering::Fresh(Manifests::new()),
@@ -117,7 +117,7 @@ impl Reading {
         Ok(())
     }
 
-    /// An etcdctl that prints no list has not shown health; it may be what a plan has to repair.
+    /// Without a member list etcd is unhealthy, not unknown: a plan may have to repair it.
     fn take_etcd(&mut self, list: &str, status: &str) {
         let Ok((own, mut membership)) = members(list) else {
             self.failures.insert(Component::Etcd, "Error: etcdctl printed no members".into());
@@ -138,12 +138,17 @@ impl Reading {
         }
     }
 
-    /// Adds the causes, now that the logs are known.
+    /// Attaches a cause to each failure, once all logs are read. For a failed health check, the
+    /// first of these wins:
+    ///
+    /// - Data corruption in etcd's log.
+    /// - A fatal error in the component's log, or else in the check's output.
+    /// - The last line of the check's output, or else of the log.
     pub fn conclude(self) -> NodeState {
         let Self { mut state, logs, failures, restarts, .. } = self;
         let log = |name: &str| logs.get(name).map_or("", String::as_str);
-        let sick = state.units.iter().filter(|(_, unit)| !unit.active || unit.failing);
-        for name in Vec::from_iter(sick.map(|(name, _)| name.clone())) {
+        let unhealthy = state.units.iter().filter(|(_, unit)| !unit.active || unit.failing);
+        for name in Vec::from_iter(unhealthy.map(|(name, _)| name.clone())) {
             if let Some(cause) = logs::cause(log(&name)).or_else(|| logs::last_line(log(&name))) {
                 state.note(Part::Unit(name), cause);
             }
@@ -186,7 +191,8 @@ impl Unit {
     }
 }
 
-/// From the time of birth and the path of each of a pod's logs.
+/// From the `BIRTH_TIME:PATH` of each container log: the restart count, and when the previous
+/// container started. `None` unless the two newest logs belong to one pod.
 fn restarts(logs: &str) -> Option<(u64, SystemTime)> {
     let log = |word: &str| {
         let (born, path) = word.split_once(':')?;
@@ -202,11 +208,11 @@ fn restarts(logs: &str) -> Option<(u64, SystemTime)> {
         .map(|at| (*count, at))
 }
 
-/// From a file system's free and total blocks, their size, and its free and total inodes.
-fn shortage(counts: &str) -> Option<String> {
+/// `counts` is free blocks, total blocks, block size, free inodes and total inodes.
+fn low_space(counts: &str) -> Option<String> {
     let counts = Vec::from_iter(counts.split(' ').filter_map(|it| it.parse::<u64>().ok()));
     let [free, blocks, size, free_inodes, inodes] = counts[..] else { return None };
-    let is_short = |free: u64, all: u64| free < all / 100 * LEAST_FREE_PERCENT;
+    let is_short = |free: u64, all: u64| free < all / 100 * MIN_FREE_PERCENT;
     if is_short(free, blocks) {
         let [free, all] = [free, blocks].map(|count| HumanBytes(count.saturating_mul(size)));
         return Some(format!("{free} of {all} are free"));
@@ -301,8 +307,8 @@ mod tests {
 
     #[test]
     fn a_disk_is_full_of_bytes_or_of_inodes() {
-        assert_eq!(shortage("500 1000 4096 0 0"), None);
-        assert_eq!(shortage("1 1024 4096 9 10").unwrap(), "4.00 KiB of 4.00 MiB are free");
-        assert_eq!(shortage("500 1000 4096 2 1000").unwrap(), "2 of 1000 inodes are free");
+        assert_eq!(low_space("500 1000 4096 0 0"), None);
+        assert_eq!(low_space("1 1024 4096 9 10").unwrap(), "4.00 KiB of 4.00 MiB are free");
+        assert_eq!(low_space("500 1000 4096 2 1000").unwrap(), "2 of 1000 inodes are free");
     }
 }

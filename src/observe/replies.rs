@@ -1,4 +1,4 @@
-//! What the calls of kubectl in `api.sh` gave. Its exit status decides whether one counts.
+//! Parses the results of the kubectl calls in `api.sh`. Output counts only if kubectl succeeded.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::probing::Report;
 use crate::remote;
 
-const LONGEST_ERROR: usize = 600;
+const MAX_ERROR_CHARS: usize = 600;
 
 pub(super) struct Reply<'a> {
     pub label: &'a str,
@@ -20,7 +20,7 @@ pub(super) struct Reply<'a> {
 /// The replies of a script's probes.
 pub(super) struct Lists<'a> {
     replies: Vec<Reply<'a>>,
-    /// Why a probe gave none.
+    /// Why a probe has no reply.
     unknown: Option<String>,
 }
 
@@ -38,8 +38,8 @@ impl<'a> Reply<'a> {
         let lines = errors.lines().filter(|line| !line.starts_with("Warning:"));
         // klog repeats a failed discovery several times before kubectl sums it up.
         let lines = Vec::from_iter(lines.filter(|line| !line.contains("Unhandled Error")));
-        match String::from_iter(lines.join(" ").trim().chars().take(LONGEST_ERROR)) {
-            cause if cause.is_empty() => bail!("kubectl failed without a word"),
+        match String::from_iter(lines.join(" ").trim().chars().take(MAX_ERROR_CHARS)) {
+            cause if cause.is_empty() => bail!("kubectl failed with no error message"),
             cause => bail!(cause),
         }
     }
@@ -49,7 +49,7 @@ impl<'a> Reply<'a> {
         let (text, mut objects) = (self.text()?, Vec::new());
         ensure!(!text.trim().is_empty(), "kubectl printed nothing");
         for document in serde_json::Deserializer::from_str(&text).into_iter::<Value>() {
-            let mut document = document.context("kubectl's JSON is cut short")?;
+            let mut document = document.context("kubectl's JSON is truncated")?;
             match document.get_mut("items").map(Value::take) {
                 Some(Value::Array(items)) => objects.extend(items),
                 _ => objects.push(document),
@@ -74,7 +74,7 @@ impl<'a> Lists<'a> {
 
     pub fn reply(&self, label: &str) -> Result<&Reply<'a>> {
         let reply = self.replies.iter().find(|reply| reply.label == label);
-        reply.with_context(|| self.silence())
+        reply.with_context(|| self.missing_reason())
     }
 
     pub fn whole(&self, label: &str) -> Result<Vec<Value>> {
@@ -84,7 +84,7 @@ impl<'a> Lists<'a> {
     /// The `namespace/name` of DaemonSets, each with a node on which its pod is ready.
     pub fn ready_daemons(&self, namespaces: usize) -> Result<BTreeSet<(String, String)>> {
         let replies = Vec::from_iter(self.replies.iter().filter(|it| it.label == "daemons"));
-        ensure!(replies.len() == namespaces, self.silence());
+        ensure!(replies.len() == namespaces, self.missing_reason());
         let mut ready = BTreeSet::new();
         for reply in replies {
             let text = reply.text()?;
@@ -98,7 +98,7 @@ impl<'a> Lists<'a> {
         Ok(ready)
     }
 
-    fn silence(&self) -> String {
+    fn missing_reason(&self) -> String {
         self.unknown.clone().unwrap_or("its probe printed nothing".into())
     }
 }

@@ -13,14 +13,14 @@ use crate::model::switch::{self, Pods, Progress, Webhook};
 use crate::remote::fleet::Fleet;
 use crate::state::{Pod, Workloads};
 
-/// The API groups of controllers that put back what others change.
+/// The API groups of GitOps controllers, which revert changes made by others.
 const GITOPS: [(&str, &str); 3] = [
     ("applications.argoproj.io", "Argo CD"),
     ("toolkit.fluxcd.io", "Flux"),
     ("fleet.cattle.io", "Fleet"),
 ];
 
-/// calico's and cilium's own.
+/// calico's and cilium's network policy CRDs.
 const POLICY_KINDS: [&str; 4] = [
     "networkpolicies.crd.projectcalico.org",
     "globalnetworkpolicies.crd.projectcalico.org",
@@ -35,7 +35,7 @@ pub async fn workloads(fleet: &Fleet, cluster: &Cluster) -> Result<Workloads> {
         probe ask_api kinds get customresourcedefinitions --output 'jsonpath={.kind} {.items[*].metadata.name}'"#;
     let read = |lists: Lists<'_>| {
         let kinds = lists.reply("kinds")?.text()?;
-        ensure!(kinds.starts_with("List"), "the API does not list its kinds");
+        ensure!(kinds.starts_with("List"), "kubectl did not list the CRDs");
         Ok((Workloads::of(&lists.whole("pods")?, &lists.whole("others")?), kinds))
     };
     let (mut found, kinds) = ask_any(fleet, cluster, questions, read).await?;
@@ -55,8 +55,8 @@ pub async fn switch_progress(fleet: &Fleet, cluster: &Cluster) -> Result<Option<
         "probe probe_api note get configmaps --namespace {NAMESPACE} --field-selector metadata.name={}",
         switch::NOTE
     );
-    let notes = ask_any(fleet, cluster, &question, |it| it.whole("note")).await?;
-    notes.first().map(Progress::of).transpose()
+    let config_maps = ask_any(fleet, cluster, &question, |it| it.whole("note")).await?;
+    config_maps.first().map(Progress::of).transpose()
 }
 
 /// Asks the control-plane nodes in turn, until one gives an answer that `read` accepts.
@@ -82,7 +82,7 @@ pub(super) async fn ask_any<T>(
 }
 
 impl Workloads {
-    /// `others` are the Services, NetworkPolicies and configurations of webhooks.
+    /// `others` are the Services, NetworkPolicies and webhook configurations.
     pub fn of(pods: &[Value], others: &[Value]) -> Self {
         let pods: Vec<_> =
             pods.iter().filter(|pod| pod["status"]["podIP"].is_string()).map(pod).collect();
@@ -129,7 +129,8 @@ fn pod(object: &Value) -> Pod {
     }
 }
 
-/// It is served from inside the cluster, fails closed, and judges pods or what a switch applies.
+/// Whether a webhook can deadlock a CNI switch: it runs in the cluster, fails closed, and matches
+/// pods or the objects that the switch applies.
 fn blocks_pods(webhook: &Value) -> bool {
     let mut groups = items(&webhook["rules"]).flat_map(|rule| items(&rule["apiGroups"]));
     webhook["failurePolicy"] == "Fail"

@@ -41,9 +41,9 @@ fn explain(error: DecryptError) -> anyhow::Error {
         DecryptError::NoMatchingKeys => {
             anyhow!("it is encrypted to a key, not with a password; {BY_HAND}")
         }
-        DecryptError::UnknownFormat => anyhow!("it has an unknown version of age; {BY_HAND}"),
+        DecryptError::UnknownFormat => anyhow!("it uses an unknown age version; {BY_HAND}"),
         DecryptError::Io(error) if !is_damage(&error) => error.into(),
-        _ => anyhow!("its header is damaged or cut short"),
+        _ => anyhow!("its header is damaged or truncated"),
     }
 }
 
@@ -57,7 +57,7 @@ struct Payload<R>(R);
 impl<R: Read> Read for Payload<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).map_err(|error| match is_damage(&error) {
-            true => io::Error::other("it is damaged or cut short"),
+            true => io::Error::other("it is damaged or truncated"),
             false => error,
         })
     }

@@ -40,7 +40,7 @@ impl<R: BufRead> Decrypting<R> {
         self.has_ended = self.file.fill_buf()?.is_empty();
         let cause = match self.chunks_read {
             0 => "the password is wrong, or the file is damaged",
-            _ => "it is damaged or cut short",
+            _ => "it is damaged or truncated",
         };
         let mut nonce = [0; 12];
         nonce[..8].copy_from_slice(&self.chunks_read.to_be_bytes());

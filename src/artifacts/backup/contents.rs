@@ -1,4 +1,4 @@
-//! What a snapshot's data says of the cluster that wrote it.
+//! Reads the CA, versions, CNI and encryption keys in use from an etcd snapshot.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -27,7 +27,7 @@ static CERTIFICATE: LazyLock<Regex> =
 static ENVELOPE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^k8s:enc:(secretbox|aescbc|aesgcm):v1:([^:]+):"));
 
-/// What matters of an object's latest revision.
+/// What the summary needs from an object's latest revision.
 #[derive(Default)]
 struct Entry {
     key: Option<Key>,
@@ -35,14 +35,14 @@ struct Entry {
 }
 
 impl Snapshot {
-    /// Tries the keys that the control plane's nodes hold on its encrypted objects.
+    /// Summarises the snapshot, decrypting its objects with the control-plane nodes' keys.
     pub fn summary(&self, Survey { desired, observed }: &Survey) -> Result<SnapshotSummary> {
         let path = kubeadm::encryption_path(&desired.cluster);
-        let forms = observed
+        let configs = observed
             .nodes
             .values()
             .filter_map(|state| EncryptionConfig::parse(state.text(&path)?).ok());
-        self.summary_with(&forms.flat_map(|(_, secrets)| secrets).collect())
+        self.summary_with(&configs.flat_map(|(_, secrets)| secrets).collect())
             .context("the snapshot is damaged")
     }
 
@@ -57,10 +57,10 @@ impl Snapshot {
             }
             Ok(())
         })?;
-        // The keys are revisions, the oldest first; one that deletes ends in `t`.
+        // The keys are revisions, oldest first. A tombstone ends in `t`.
         let mut live = BTreeMap::new();
         database.each("key", &mut |revision, record| {
-            let (path, value) = key_value(record).context("an entry makes no sense")?;
+            let (path, value) = key_value(record).context("malformed key-value entry")?;
             let path = String::from_utf8_lossy(path).into_owned();
             if revision.get(17) == Some(&b't') {
                 live.remove(&path);
@@ -106,7 +106,7 @@ impl Entry {
         };
         let [provider, name] =
             [1, 2].map(|part| String::from_utf8_lossy(&envelope[part]).into_owned());
-        // A key that was dropped and made anew has the name of the old one.
+        // A recreated key reuses the old name, so only decrypting tells them apart.
         let named = keys.iter().filter(|(key, _)| key.provider == provider && key.name == name);
         for (key, secret) in named {
             if let Some(plain) = decrypt(&provider, secret, path, &value[envelope[0].len()..]) {
@@ -117,7 +117,7 @@ impl Entry {
     }
 }
 
-/// As the API server's providers store objects. `None` unless the outcome is an object.
+/// Decrypts as the API server's providers do. `None` unless the result looks like an object.
 fn decrypt(provider: &str, secret: &SecretString, path: &str, sealed: &[u8]) -> Option<Vec<u8>> {
     let key = BASE64_STANDARD.decode(secret.expose_secret()).ok()?;
     let by_size = |size| [16, 24, 32].iter().position(|it| *it == size);
@@ -133,10 +133,10 @@ fn decrypt(provider: &str, secret: &SecretString, path: &str, sealed: &[u8]) -> 
             let algorithm =
                 [&cipher::AES_128, &cipher::AES_192, &cipher::AES_256][by_size(key.len())?];
             let key = cipher::UnboundCipherKey::new(algorithm, &key).ok()?;
-            let (vector, rest) = sealed.split_first_chunk::<16>()?;
+            let (iv, rest) = sealed.split_first_chunk::<16>()?;
             let (key, mut text) =
                 (cipher::PaddedBlockDecryptingKey::cbc_pkcs7(key).ok()?, rest.to_vec());
-            key.decrypt(&mut text, cipher::DecryptionContext::Iv128(vector.into())).ok()?.to_vec()
+            key.decrypt(&mut text, cipher::DecryptionContext::Iv128(iv.into())).ok()?.to_vec()
         }
         _ => {
             let algorithm =

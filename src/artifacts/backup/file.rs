@@ -19,7 +19,7 @@ pub(crate) const LAYOUT: Layout =
 const SNAPSHOT: &str = "etcd.db";
 
 impl Backup {
-    /// The file appears, for its owner alone, only once it has been read back.
+    /// Writes the backup atomically with mode 0600, verifying it before the rename.
     pub fn write(&self, path: &Path, password: Option<&SecretString>) -> Result<()> {
         self.try_write(path, password).with_context(|| format!("cannot write {}", path.display()))
     }
@@ -27,7 +27,7 @@ impl Backup {
     fn try_write(&self, path: &Path, password: Option<&SecretString>) -> Result<()> {
         ensure!(fs::metadata(path).map_or(true, |it| it.is_file()), "it is not a regular file");
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let mut file = tempfile::NamedTempFile::new_in(path.parent().context("it is a folder")?)?;
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().context("it is a directory")?)?;
         match password {
             None => self.pack(&mut file)?,
             Some(password) => {
@@ -38,7 +38,7 @@ impl Backup {
         }
         file.as_file().sync_all()?;
         file.rewind()?;
-        Self::read(file.as_file(), password).context("it does not read back")?;
+        Self::read(file.as_file(), password).context("it failed verification after writing")?;
         file.persist(path)?;
         Ok(())
     }
@@ -66,8 +66,8 @@ impl Backup {
             (true, Some(password)) if is_age => Self::unpack(cipher::decrypt(file, password)?),
             (true, Some(password)) => Self::unpack(cipher_v1::Decrypting::new(file, password)?),
             (true, None) => bail!("it is encrypted; give its password with --password-file"),
-            // Otherwise anybody could pass a file of their own off as the encrypted one.
-            (false, Some(_)) => bail!("it is not an encrypted backup; leave --password-file out"),
+            // Otherwise an attacker could swap a plain file in for the encrypted one.
+            (false, Some(_)) => bail!("it is not an encrypted backup; omit --password-file"),
             (false, None) => Self::unpack(file),
         }
     }
@@ -77,8 +77,8 @@ impl Backup {
         let size = index.snapshot.size;
         let is_announced = follows(&mut file, &LAYOUT.header(SNAPSHOT, size))?;
         let snapshot = Snapshot::from_reader(file.by_ref().take(size))?;
-        ensure!(snapshot.extent.size == size, "it is cut short, within etcd's snapshot");
-        ensure!(is_announced && snapshot.extent == index.snapshot, "etcd's snapshot is damaged");
+        ensure!(snapshot.extent.size == size, "it is truncated inside the etcd snapshot");
+        ensure!(is_announced && snapshot.extent == index.snapshot, "the etcd snapshot is damaged");
         let end = [padding(size), &END].concat();
         ensure!(next(&mut file, end.len() as u64 + 1)? == end, "its end is damaged");
         index.check_keys()?;
@@ -95,7 +95,7 @@ impl Index {
                     .with_context(|| format!("{root} cannot be used"))?;
             } else {
                 let private = pki::public_key_digest(pair.key.expose_secret())?;
-                ensure!(pki::public_key_digest(&pair.certificate)? == private, "{root} is no pair");
+                ensure!(pki::public_key_digest(&pair.certificate)? == private, "{root} is not a matching key pair");
             }
         }
         let is_usable = |it: &crate::model::backup::Secret| {

@@ -1,4 +1,4 @@
-//! One file from which a cluster can be built again. `docs/formats.md` has the format.
+//! Backups: one file from which a cluster can be restored. See `docs/formats.md`.
 
 mod bolt;
 mod cipher;
@@ -13,7 +13,7 @@ pub use snapshot::Snapshot;
 
 use crate::model::backup::Index;
 
-/// A backup of which every byte has been checked.
+/// A fully verified backup.
 pub struct Backup {
     pub index: Index,
     pub snapshot: Snapshot,

@@ -1,4 +1,4 @@
-//! A snapshot of etcd on the operator's machine, and its way from and to the nodes.
+//! An etcd snapshot on the operator's machine, and its transfer to and from nodes.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
@@ -15,18 +15,18 @@ use crate::remote::lock::Lock;
 use crate::remote::ssh::Connection;
 use crate::remote::{self, Script};
 
-/// A snapshot may have gigabytes, and a command's output is held in memory.
-const PIECE_MIB: u64 = 32;
-const DEADLINE: Duration = Duration::from_secs(30 * 60);
+/// Transfers are chunked: a snapshot may be gigabytes, and a command's output is held in memory.
+const CHUNK_MIB: u64 = 32;
+const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
-/// Its file has no name, so nothing is left of it however the process ends.
+/// Backed by an unlinked file, so nothing is left on disk however the process ends.
 #[derive(Clone)]
 pub struct Snapshot {
     pub(super) file: Arc<File>,
     pub extent: Extent,
 }
 
-/// A position of its own in a file that others read too.
+/// Reads a shared file without moving its cursor.
 struct Reader<'a> {
     file: &'a File,
     offset: u64,
@@ -57,15 +57,15 @@ impl Snapshot {
 
     pub async fn fetch(node: &Connection, path: &str) -> Result<Self> {
         let run =
-            async |script: &Script| remote::succeeded(node.run(script.as_str(), DEADLINE).await?);
+            async |script: &Script| remote::succeeded(node.run(script.as_str(), TIMEOUT).await?);
         let digest = run(Script::default().call("sha256sum <", [path])).await?.stdout;
         let mut file = temporary()?;
-        for skip in (0..).step_by(PIECE_MIB as usize) {
-            let words =
-                [format!("if={path}"), format!("skip={skip}"), format!("count={PIECE_MIB}")];
-            let piece = run(Script::default().call("dd bs=1M iflag=fullblock", words)).await?;
-            file.write_all(&piece.stdout)?;
-            if (piece.stdout.len() as u64) < PIECE_MIB << 20 {
+        for skip in (0..).step_by(CHUNK_MIB as usize) {
+            let args =
+                [format!("if={path}"), format!("skip={skip}"), format!("count={CHUNK_MIB}")];
+            let chunk = run(Script::default().call("dd bs=1M iflag=fullblock", args)).await?;
+            file.write_all(&chunk.stdout)?;
+            if (chunk.stdout.len() as u64) < CHUNK_MIB << 20 {
                 break;
             }
         }
@@ -80,20 +80,20 @@ impl Snapshot {
             let mut script = Script::default();
             script.call("set -e && umask 077 && set --", [path]).code(command);
             let script = lock.guard(script.as_str());
-            remote::succeeded(node.run_with_input(&script, input, DEADLINE).await?)
+            remote::succeeded(node.run_with_input(&script, input, TIMEOUT).await?)
         };
         run(r#"mkdir -p "${1%/*}" && : >"$1""#, &[]).await?;
         let mut reader = self.reader();
-        for _ in 0..self.extent.size.div_ceil(PIECE_MIB << 20) {
-            run(r#"cat >>"$1""#, &next(&mut reader, PIECE_MIB << 20)?).await?;
+        for _ in 0..self.extent.size.div_ceil(CHUNK_MIB << 20) {
+            run(r#"cat >>"$1""#, &next(&mut reader, CHUNK_MIB << 20)?).await?;
         }
         let digest = run(r#"sha256sum <"$1""#, &[]).await?.stdout;
         let is_intact = digest.starts_with(self.extent.digest.to_string().as_bytes());
-        ensure!(is_intact, "the snapshot did not arrive whole");
+        ensure!(is_intact, "the uploaded snapshot has the wrong checksum");
         Ok(())
     }
 }
 
 fn temporary() -> Result<File> {
-    tempfile::tempfile().context("cannot make a temporary file; set TMPDIR to a folder with room")
+    tempfile::tempfile().context("cannot create a temporary file; set TMPDIR to a directory with free space")
 }

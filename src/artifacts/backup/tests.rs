@@ -92,9 +92,9 @@ fn an_unusable_age_header_is_explained() {
     };
     for (file, cause) in [
         (edit(" 18\n", " 40\n"), "work factor is 40, and the limit is 22"),
-        (edit("/v1", "/v9"), "unknown version of age"),
+        (edit("/v1", "/v9"), "unknown age version"),
         (edit("scrypt", "X25519"), "not with a password"),
-        (file[..60].to_vec(), "its header is damaged or cut short"),
+        (file[..60].to_vec(), "its header is damaged or truncated"),
     ] {
         let refusal = refusal(&file, Some(&password()));
         assert!(refusal.contains(cause), "{refusal}");
@@ -118,7 +118,7 @@ fn a_new_backup_is_an_age_file_that_cannot_be_truncated_or_extended() {
     let header: usize = file.split_inclusive(|byte| *byte == b'\n').take(4).map(<[u8]>::len).sum();
     for damaged in [&file[..header + 16 + 2 * SEALED_CHUNK], &[&file[..], b"\0"].concat()] {
         let refusal = refusal(damaged, Some(&password()));
-        assert!(refusal.contains("it is damaged or cut short"), "{refusal}");
+        assert!(refusal.contains("it is damaged or truncated"), "{refusal}");
     }
 }
 

@@ -1,4 +1,4 @@
-//! Gets everything for a bundle into the cache.
+//! Downloads the contents of an offline bundle into the cache.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ use crate::base::digest::Digest;
 use crate::model::{Artifact, Needs};
 
 /// How many files or images are fetched at once.
-const AT_ONCE: usize = 4;
+const CONCURRENCY: usize = 4;
 
 /// A bundle that is yet to be written.
 pub struct Contents {
@@ -44,14 +44,14 @@ impl Contents {
         cache: &Cache,
     ) -> Result<(), Error> {
         let archives = || needs.iter().flat_map(|host| &host.image_archives);
-        let programs = needs.iter().flat_map(|host| host.artifacts.values());
+        let binaries = needs.iter().flat_map(|host| host.artifacts.values());
         let mut sources = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for artifact in programs.map(|program| &program.artifact).chain(archives()).chain(documents)
+        for artifact in binaries.map(|binary| &binary.artifact).chain(archives()).chain(documents)
         {
             sources.entry(artifact.digest).or_default().insert(&artifact.url, artifact);
         }
         let fetches = sources.into_values().map(|by_url| fetch_any(by_url.into_values(), cache));
-        let mut fetched = stream::iter(fetches).buffer_unordered(AT_ONCE);
+        let mut fetched = stream::iter(fetches).buffer_unordered(CONCURRENCY);
         let archives: BTreeSet<_> = archives().map(|archive| archive.digest).collect();
         while let Some((label, file)) = fetched.try_next().await? {
             let is_archive = archives.contains(&file.digest);
@@ -77,7 +77,7 @@ impl Contents {
             let archive = cache.pull(registries, image, architecture).await;
             archive.map(|archive| (image, architecture, archive))
         });
-        let mut pulled = stream::iter(pulls).buffer_unordered(AT_ONCE);
+        let mut pulled = stream::iter(pulls).buffer_unordered(CONCURRENCY);
         while let Some((image, architecture, archive)) = pulled.try_next().await? {
             self.index
                 .images
@@ -90,13 +90,14 @@ impl Contents {
     }
 
     fn add(&mut self, label: String, file: Cached, images: Vec<String>) {
-        tracing::info!("have {label}");
+        tracing::info!("fetched {label}");
         self.index.files.insert(file.digest, Member { label, size: file.size, images });
         self.paths.insert(file.digest, file.path);
     }
 }
 
-/// A host's own checksum fits only one of the architectures that its URL is filled in with.
+/// Tries each URL of one digest. A checksum set on a host matches only one of the architectures
+/// that its URL template expands to.
 async fn fetch_any(
     sources: impl Iterator<Item = &Artifact>,
     cache: &Cache,

@@ -1,4 +1,4 @@
-//! A bundle on disk: a tar file whose index, which comes first, fixes every other byte.
+//! The bundle file: a tar archive whose first member, the index, determines every other byte.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -16,7 +16,7 @@ use crate::base::digest::Digest;
 const LAYOUT: Layout = Layout { noun: "bundle", index: "index-", version: VERSION, mode: 0o644 };
 
 impl Contents {
-    /// The file appears whole or not at all. Returns its size.
+    /// Writes the bundle atomically, and returns its size.
     pub fn write(&self, path: &Path) -> Result<u64> {
         self.try_write(path).with_context(|| format!("cannot write {}", path.display()))
     }
@@ -26,7 +26,7 @@ impl Contents {
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let file = tempfile::Builder::new()
             .permissions(fs::Permissions::from_mode(0o666))
-            .tempfile_in(path.parent().context("it is a folder")?)?;
+            .tempfile_in(path.parent().context("it is a directory")?)?;
         let mut out = BufWriter::new(file.as_file());
         let index = serde_json::to_vec_pretty(&self.index)?;
         LAYOUT.append_index(&mut out, &index)?;
@@ -52,7 +52,7 @@ impl OfflineBundle {
         ensure!(metadata.is_file(), "{}: it is not a regular file", refusal());
         let file = BufReader::new(File::open(path).with_context(refusal)?);
         let (index, extents) = read(file, metadata.len()).map_err(|cause| {
-            anyhow::anyhow!("{}: {cause:#}; copy it again, or make a new one", refusal())
+            anyhow::anyhow!("{}: {cause:#}; copy it again, or create a new one", refusal())
         })?;
         Ok(Self { index, packed: Packed { path: path.into(), extents } })
     }
@@ -63,8 +63,8 @@ fn read(mut file: BufReader<File>, length: u64) -> Result<(Index, BTreeMap<Diges
     let span = |size: u64| size.saturating_add((BLOCK + padding(size).len()) as u64);
     let start = file.stream_position()? + END.len() as u64;
     let whole = index.files.values().map(|it| span(it.size)).fold(start, u64::saturating_add);
-    ensure!(length >= whole, "it is cut short, at {length} of {whole} bytes");
-    ensure!(length == whole, "it is damaged: {} bytes follow its end", length - whole);
+    ensure!(length >= whole, "it is truncated, at {length} of {whole} bytes");
+    ensure!(length == whole, "it is damaged: {} trailing bytes", length - whole);
 
     let mut extents = BTreeMap::new();
     for (digest, member) in &index.files {

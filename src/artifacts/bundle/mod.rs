@@ -1,4 +1,4 @@
-//! One file with all that an inventory needs from outside. `docs/offline.md` has the format.
+//! Offline bundles: everything an inventory downloads, in one file. See `docs/offline.md`.
 
 mod collect;
 mod format;
@@ -16,7 +16,7 @@ use crate::model::{Architecture, Published};
 
 const VERSION: u32 = 1;
 
-/// A bundle of which every byte has been checked.
+/// A fully verified bundle.
 #[derive(Debug)]
 pub struct OfflineBundle {
     pub index: Index,
@@ -29,8 +29,7 @@ impl OfflineBundle {
     }
 }
 
-/// Whatever has a digest is a file, so manifests and charts need no more than that. A reader skips
-/// the fields that it does not know.
+/// Manifests and charts are ordinary `files`, found by digest. Readers ignore unknown fields.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Index {
     pub version: u32,
@@ -50,7 +49,7 @@ pub struct Member {
 }
 
 impl Index {
-    /// Those of a node's images that its own archives do not hold.
+    /// The `images` that are in none of the node's own `archives`.
     fn uncovered<'a>(
         &self,
         images: impl IntoIterator<Item = &'a String>,

@@ -1,5 +1,5 @@
-//! Makes a bundle the source of everything in a cluster. The cluster's digest stays as it is, and
-//! the nodes remember nothing that a later run without the bundle would undo.
+//! Points a cluster's downloads and image pulls at a bundle. The cluster's digest does not change,
+//! so a later run without the bundle finds no drift.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use crate::desired::objects;
 use crate::model::{Artifact, Cluster, Machine};
 
 impl OfflineBundle {
-    /// Refuses a cluster that needs anything else.
+    /// Fails if the cluster needs anything that the bundle lacks.
     pub fn supply(
         &self,
         cluster: &mut Cluster,
@@ -35,7 +35,7 @@ impl OfflineBundle {
             refusals.push(
                 Diagnostic::error(format!("the bundle {path} lacks what {node} needs: {missing}"))
                     .hint(format!(
-                        "make it from this inventory, with `--arch {architecture}`; \
+                        "create it from this inventory, with `--arch {architecture}`; \
                      for a running cluster, set the versions that `bootstrap status` shows"
                     )),
             );
@@ -51,7 +51,7 @@ impl OfflineBundle {
         let mut missing: Vec<_> = supply.unpinned.values().map(|it| it.label.clone()).collect();
 
         let pulled = index.images.get(&supply.architecture);
-        // An image that was to be pulled ahead is imported instead.
+        // Images that would be pre-pulled are imported instead.
         let extra = std::mem::take(&mut supply.extra_images);
         for image in index.uncovered(images.iter().chain(&extra), &machine.image_archives) {
             let label = format!("image {image}");
@@ -62,8 +62,8 @@ impl OfflineBundle {
                 None => missing.push(label),
             }
         }
-        let programs = machine.artifacts.values().map(|program| &program.artifact);
-        let files = programs.chain(&machine.image_archives);
+        let binaries = machine.artifacts.values().map(|binary| &binary.artifact);
+        let files = binaries.chain(&machine.image_archives);
         let absent = files.filter(|file| !index.files.contains_key(&file.digest));
         missing.extend(absent.map(|file| file.label.clone()));
         missing

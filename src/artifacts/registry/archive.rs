@@ -10,8 +10,8 @@ use crate::artifacts::Cached;
 use crate::artifacts::store::{Draft, Store};
 use crate::base::digest::Digest;
 
-/// The archive's index names the one manifest, not the registry's index: containerd would miss
-/// the other platforms that its node can run.
+/// The archive's index lists only this platform's manifest. With the registry's multi-platform
+/// index, containerd would fail on the missing blobs of other platforms that the node can run.
 pub fn write(
     store: &Store,
     image: &str,

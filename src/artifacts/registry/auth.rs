@@ -1,4 +1,4 @@
-//! Answers to a registry's `WWW-Authenticate`: a password, or a token from the service it names.
+//! Registry authentication: basic auth, or a bearer token from the realm in `WWW-Authenticate`.
 
 use std::sync::LazyLock;
 
@@ -10,10 +10,10 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use crate::artifacts::http::{Challenge, Patience, redact};
+use crate::artifacts::http::{Challenge, RetryPolicy, redact};
 
 pub const REMEDY: &str =
-    "check the image's name, and the login in `containerd_registry_auth` or Docker's config.json";
+    "check the image name, and the login in `containerd_registry_auth` or Docker's config.json";
 
 static PARAMETER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(\w+)=(?:"([^"]*)"|([^,\s]*))"#).expect("a valid pattern"));
@@ -23,7 +23,7 @@ pub struct Access<'a> {
     registry: Url,
     repository: String,
     login: Option<&'a SecretString>,
-    patience: Patience,
+    retry: RetryPolicy,
     headers: Mutex<HeaderMap>,
 }
 
@@ -32,9 +32,9 @@ impl<'a> Access<'a> {
         registry: Url,
         repository: String,
         login: Option<&'a SecretString>,
-        patience: Patience,
+        retry: RetryPolicy,
     ) -> Self {
-        Self { registry, repository, login, patience, headers: Mutex::default() }
+        Self { registry, repository, login, retry, headers: Mutex::default() }
     }
 
     pub async fn headers(&self) -> HeaderMap {
@@ -45,27 +45,27 @@ impl<'a> Access<'a> {
         url.origin() == self.registry.origin()
     }
 
-    /// Requests that were refused together share one new token.
+    /// Renews the credentials. Concurrent requests that got a 401 share one new token.
     pub async fn renew(&self, refused: &HeaderMap, challenge: &Challenge) -> Result<()> {
         let mut headers = self.headers.lock().await;
         if *headers == *refused {
-            // A challenge from where a redirect led must not get the registry's credentials.
+            // A redirect target must not get the registry's credentials.
             let login = self.login.filter(|_| self.is_registry(&challenge.from));
-            let Self { registry, repository, patience, .. } = self;
-            let value = answer(&challenge.text, registry, repository, login, *patience).await?;
+            let Self { registry, repository, retry, .. } = self;
+            let value = answer(&challenge.text, registry, repository, login, *retry).await?;
             *headers = value.map(|value| (AUTHORIZATION, value)).into_iter().collect();
         }
         Ok(())
     }
 }
 
-/// The value of `Authorization` with which to ask again.
+/// The `Authorization` header that answers a challenge.
 async fn answer(
     challenge: &str,
     registry: &Url,
     repository: &str,
     login: Option<&SecretString>,
-    patience: Patience,
+    retry: RetryPolicy,
 ) -> Result<Option<HeaderValue>> {
     let basic = login.map(|login| header("Basic", login.expose_secret())).transpose()?;
     if !challenge.to_lowercase().starts_with("bearer ") {
@@ -77,11 +77,11 @@ async fn answer(
         Some(found.get(2).or(found.get(3))?.as_str())
     };
     let realm = parameter("realm").and_then(|realm| Url::parse(realm).ok());
-    let mut url = realm.context("the registry asks for a token, and names no place to get one")?;
-    let place = redact(url.as_str());
+    let mut url = realm.context("the registry's bearer challenge has no valid realm")?;
+    let service_url = redact(url.as_str());
     ensure!(
         url.scheme() == "https" || registry.scheme() == "http",
-        "the registry's tokens come from {place}, without TLS"
+        "the registry's token service {service_url} does not use TLS"
     );
     url.query_pairs_mut()
         .extend_pairs(parameter("service").map(|service| ("service", service)))
@@ -91,16 +91,16 @@ async fn answer(
         request.headers(basic.clone().map(|value| (AUTHORIZATION, value)).into_iter().collect())
     };
     let (response, body) =
-        patience.ask(&url, prepare).await.map_err(|cause| anyhow!("{place}: {cause}"))?;
-    ensure!(response.status().is_success(), "{place} answered {}; {REMEDY}", response.status());
+        retry.ask(&url, prepare).await.map_err(|cause| anyhow!("{service_url}: {cause}"))?;
+    ensure!(response.status().is_success(), "{service_url} returned {}; {REMEDY}", response.status());
     let body: Value = serde_json::from_slice(&body).unwrap_or_default();
     let token = body["token"].as_str().or(body["access_token"].as_str());
-    header("Bearer", token.with_context(|| format!("{place} gave no token"))?).map(Some)
+    header("Bearer", token.with_context(|| format!("{service_url} returned no token"))?).map(Some)
 }
 
 fn header(scheme: &str, secret: &str) -> Result<HeaderValue> {
     let mut value = HeaderValue::try_from(format!("{scheme} {secret}"))
-        .context("the login or token holds characters that HTTP does not allow")?;
+        .context("the login or token is not a valid HTTP header value")?;
     value.set_sensitive(true);
     Ok(value)
 }

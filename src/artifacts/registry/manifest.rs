@@ -1,4 +1,4 @@
-//! Manifests and indexes, in OCI's form or Docker's, which have the same fields.
+//! Image manifests and indexes. The OCI and Docker formats share the fields used here.
 
 use std::fmt;
 
@@ -23,7 +23,7 @@ pub enum Document {
 impl Document {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let document = serde_json::from_slice(bytes).ok();
-        document.context("its manifest is not OCI's or Docker's version 2, with SHA-256 digests")
+        document.context("its manifest is not OCI or Docker schema 2 with SHA-256 digests")
     }
 }
 
@@ -53,7 +53,7 @@ impl fmt::Display for Platform {
     }
 }
 
-/// The lowest variant runs on every processor. An entry without a platform is the last resort.
+/// Picks the lowest variant, which runs on every CPU, or else an entry without a platform.
 pub fn choose(entries: &[Descriptor], architecture: Architecture) -> Result<Digest> {
     let platforms = entries.iter().filter_map(|it| Some((it.platform.as_ref()?, it.digest)));
     let suitable = platforms.clone().filter(|(platform, _)| platform.suits(architecture));
@@ -61,11 +61,11 @@ pub fn choose(entries: &[Descriptor], architecture: Architecture) -> Result<Dige
     let unlabelled = || entries.iter().find(|it| it.platform.is_none()).map(|it| it.digest);
     best.or_else(unlabelled).with_context(|| {
         let offered: Vec<_> = platforms.map(|(platform, _)| platform.to_string()).collect();
-        format!("it is for {}, not linux/{architecture}", offered.join(", "))
+        format!("it is built for {}, not linux/{architecture}", offered.join(", "))
     })
 }
 
-/// Of a manifest that came with this `Content-Type`.
+/// The media type of a manifest served with this `Content-Type`.
 pub fn media_type(content_type: Option<&str>) -> &'static str {
     const DOCKER: &str = "application/vnd.docker.distribution.manifest.v2+json";
     match content_type {

@@ -1,4 +1,4 @@
-//! A client of the OCI distribution API that does one thing: it pulls an image into an archive.
+//! A minimal OCI distribution client that pulls an image into an archive.
 
 mod archive;
 mod auth;
@@ -22,18 +22,18 @@ use crate::model::{Architecture, Artifact};
 /// An index may list further indexes.
 const MAX_DEPTH: usize = 4;
 
-/// Both are by a registry's name, as images spell it.
+/// Mirrors and credentials, keyed by the registry host as it appears in image references.
 #[derive(Default)]
 pub struct Registries {
-    /// Where to pull from instead of `https://NAME`. A path goes before the image's own.
+    /// Mirrors to use instead of `https://NAME`. A mirror's path is prefixed to the repository.
     pub places: BTreeMap<String, Url>,
-    /// `user:password` in base64. One goes only to the host that it is named after.
+    /// `user:password` in base64. Each is sent only to its own host.
     pub logins: BTreeMap<String, SecretString>,
 }
 
 impl Cache {
-    /// An OCI archive of one architecture of an image, whose name is in normal form. The same
-    /// image always gives the same bytes.
+    /// Pulls one architecture of an image into a reproducible OCI archive. `image` must be a
+    /// normalised reference.
     pub async fn pull(
         &self,
         registries: &Registries,
@@ -57,9 +57,9 @@ struct Repository<'a> {
 }
 
 impl<'a> Repository<'a> {
-    /// With the image's tag or digest.
+    /// Returns the image's repository, and its tag or digest.
     fn of(cache: &'a Cache, registries: &'a Registries, image: &str) -> Result<(Self, String)> {
-        let (registry, rest) = image.split_once('/').context("it names no registry")?;
+        let (registry, rest) = image.split_once('/').context("it has no registry host")?;
         let (path, reference) =
             rest.split_once('@').or_else(|| rest.split_once(':')).context("it has no tag")?;
         let (server, name, host): (String, String, String) = match registries.places.get(registry) {
@@ -75,7 +75,7 @@ impl<'a> Repository<'a> {
             None => (format!("https://{registry}"), path.into(), registry.into()),
         };
         let login = registries.logins.get(&host);
-        let access = Access::new(Url::parse(&server)?, name.clone(), login, cache.patience);
+        let access = Access::new(Url::parse(&server)?, name.clone(), login, cache.retry);
         Ok((Self { cache, server, name, access }, reference.into()))
     }
 
@@ -96,8 +96,8 @@ impl<'a> Repository<'a> {
             };
             let config = self.blob(image, &config).await?;
             let platform: Platform = serde_json::from_slice(&tokio::fs::read(&config.path).await?)
-                .context("its configuration is not that of an image")?;
-            ensure!(platform.suits(architecture), "it is for {platform}, not linux/{architecture}");
+                .context("its config blob is not an image config")?;
+            ensure!(platform.suits(architecture), "it is built for {platform}, not linux/{architecture}");
             let mut blobs =
                 try_join_all(layers.iter().map(|layer| self.blob(image, layer))).await?;
             blobs.push(config);
@@ -108,17 +108,17 @@ impl<'a> Repository<'a> {
         bail!("its indexes are nested more than {MAX_DEPTH} deep")
     }
 
-    /// With its media type.
+    /// Returns the media type and the bytes of a manifest.
     async fn manifest(&self, reference: &str) -> Result<(String, Vec<u8>)> {
         let server = self.server.clone();
         let url = Url::parse(&format!("{server}/v2/{}/manifests/{reference}", self.name))?;
-        let patience = self.cache.patience;
+        let retry = self.cache.retry;
         let ask = async |headers: HeaderMap| {
             let prepare = |request: RequestBuilder| {
                 request.header(ACCEPT, manifest::ACCEPTED).headers(headers.clone())
             };
-            patience.ask(&url, prepare).await.map_err(|cause| {
-                anyhow!("{server}: {cause}; `--registry` names a mirror, or a registry without TLS")
+            retry.ask(&url, prepare).await.map_err(|cause| {
+                anyhow!("{server}: {cause}; use `--registry` for a mirror or a plain HTTP registry")
             })
         };
         let headers = self.access.headers().await;
@@ -129,9 +129,9 @@ impl<'a> Repository<'a> {
         }
         match response.status().as_u16() {
             200 => {}
-            401 | 403 => bail!("{server} refuses access; {}", auth::REMEDY),
-            404 => bail!("{server} does not have it; check its name and tag"),
-            _ => bail!("{server} answered {}", response.status()),
+            401 | 403 => bail!("{server} denied access; {}", auth::REMEDY),
+            404 => bail!("not found on {server}; check the image name and tag"),
+            _ => bail!("{server} returned {}", response.status()),
         }
         let header = |name: &str| response.headers().get(name)?.to_str().ok();
         let asked_for = reference.strip_prefix("sha256:");

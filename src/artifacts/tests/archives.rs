@@ -141,9 +141,9 @@ async fn an_oci_index_outranks_a_docker_manifest() {
 async fn archives_without_named_images_are_refused() {
     let (_home, cache) = cache();
     for (bytes, cause) in [
-        (tar(&[("manifest.json", "[{}]")]), "names no image"),
+        (tar(&[("manifest.json", "[{}]")]), "has no tagged image"),
         (tar(&[("manifest.json", "[{")]), "cannot read"),
-        (tar(&[("tool", "x")]), "no list of images"),
+        (tar(&[("tool", "x")]), "no index.json or manifest.json"),
         (header("index.json", EntryType::Regular, 5 << 20).as_bytes().to_vec(), "exceeds 4 MiB"),
         (Vec::new(), "cannot read"),
     ] {

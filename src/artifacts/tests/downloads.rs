@@ -138,7 +138,7 @@ fn published_digests_come_alone_or_in_lists() {
 #[tokio::test]
 async fn silence_times_out() {
     let ((_home, mut cache), server) = (cache(), Server::start(&[Stalled]).await);
-    cache.patience.stall = Duration::from_millis(50);
+    cache.retry.stall = Duration::from_millis(50);
     let error = cache.fetch(&artifact(&server.url, BODY)).await.unwrap_err();
     assert!(error.to_string().contains("timed out"), "{error}");
 }

@@ -12,8 +12,8 @@ use super::*;
 /// A cache in `cache/` of a temporary directory, which retries without pausing.
 fn cache() -> (TempDir, Cache) {
     let home = TempDir::new().unwrap();
-    let patience = Patience { first_pause: Duration::ZERO, ..Patience::DEFAULT };
-    let cache = Cache { patience, ..Cache::at(home.path().join("cache")) };
+    let retry = RetryPolicy { first_backoff: Duration::ZERO, ..RetryPolicy::DEFAULT };
+    let cache = Cache { retry, ..Cache::at(home.path().join("cache")) };
     (home, cache)
 }
 

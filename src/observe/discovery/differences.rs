@@ -1,4 +1,4 @@
-//! Differences between a cluster and its inventory that no apply could remove without harm.
+//! Differences between a cluster and its inventory that `apply` cannot safely reconcile.
 
 use std::fmt::Display;
 
@@ -15,8 +15,8 @@ impl Foreign {
         let mut named = Vec::new();
         for (name, discovered) in &self.nodes {
             let node = &cluster.nodes[name];
-            refusals.extend(self.misplaced(node, discovered));
-            for (variable, found, wanted) in fixed(cluster, node, discovered) {
+            refusals.extend(self.mismatch(node, discovered));
+            for (variable, found, wanted) in immutable_settings(cluster, node, discovered) {
                 let Some(found) = found.filter(|it| *it != wanted && !named.contains(&variable))
                 else {
                     continue;
@@ -26,14 +26,14 @@ impl Foreign {
                     Diagnostic::error(format!(
                         "{name} runs with {found}, but {variable} is {wanted}"
                     ))
-                    .hint(format!("a cluster is adopted as it runs; write `{variable}: {found}`")),
+                    .hint(format!("the inventory must match the cluster; set `{variable}: {found}`")),
                 );
             }
         }
         if refusals.is_empty() { Ok(()) } else { Err(refusals) }
     }
 
-    fn misplaced(&self, node: &Node, it: &DiscoveredNode) -> Option<Diagnostic> {
+    fn mismatch(&self, node: &Node, it: &DiscoveredNode) -> Option<Diagnostic> {
         let groups = [
             ("kube_control_plane", node.roles.control_plane, it.manifests.contains_key(&ApiServer)),
             ("etcd", node.roles.etcd, it.runs_etcd()),
@@ -45,25 +45,25 @@ impl Foreign {
             groups.iter().find(|(_, listed, runs)| listed != runs)
         {
             (
-                format!("does not run as the group {group} says"),
-                "list it as it runs, and check kube_manifest_dir",
+                format!("runs components that do not match the group {group}"),
+                "make its groups match what it runs, and check kube_manifest_dir",
             )
         } else if let Some(url) = peer_url.filter(|url| *url != urls::etcd_peer(node)) {
             (
-                format!("is a member of etcd at {url}"),
-                "set its `ip` to that address; other ports, and names, are not supported",
+                format!("has the etcd peer URL {url}"),
+                "set its `ip` to that address; host names and other ports are not supported",
             )
         } else if kubelet.is_some() && self.object("Node", &node.name).is_none() {
-            ("has no Node object of that name".into(), "call the host as `kubectl get nodes` does")
+            ("has no Node object of that name".into(), "use the name from `kubectl get nodes`")
         } else if kubelet.is_some() && !(it.versions.contains_key("containerd") && it.has_storage) {
             (
-                "runs no containerd with the inventory's folders".into(),
+                "does not run containerd with the inventory's directories".into(),
                 "check containerd_storage_dir and containerd_state_dir; other runtimes are not supported",
             )
         } else if kubelet.is_some_and(|it| it.config["cgroupDriver"] != "systemd") {
             (
                 "does not use the systemd cgroup driver".into(),
-                "that change restarts its pods, so make it first, on a drained node",
+                "drain the node and switch the driver first: that restarts its pods",
             )
         } else {
             return None;
@@ -72,8 +72,9 @@ impl Foreign {
     }
 }
 
-/// Each variable, with the value that the node runs with, if it tells, and the inventory's.
-fn fixed(
+/// Settings that cannot change after install: the variable, the value found on the node if any, and
+/// the value in the inventory.
+fn immutable_settings(
     cluster: &Cluster,
     node: &Node,
     it: &DiscoveredNode,
@@ -82,7 +83,7 @@ fn fixed(
     let kubelet = it.kubelet.as_ref();
     let setting = |pointer| kubelet.and_then(|it| it.config.pointer(pointer)?.as_str());
     let topology = |is_stacked| if is_stacked { "kubeadm" } else { "host" };
-    // With NodeLocal DNSCache, pods ask a link-local address.
+    // With NodeLocal DNSCache, `clusterDNS` is a link-local address, not the Service IP.
     let name_server = setting("/clusterDNS/0").filter(|address| !address.starts_with("169.254."));
     let etcd_ca = it.flag(Etcd, "trusted-ca-file").filter(|_| it.etcd_service.is_some());
     let plugin = it.network_plugin().filter(|_| network.fabric.plugin != NetworkPlugin::None);

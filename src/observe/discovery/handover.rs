@@ -26,7 +26,7 @@ impl Foreign {
                 Script::for_node(cluster, &cluster.nodes[name], scripts::DISCOVERY_PROBES);
             let is_there = |path: &str| survey.observed.nodes[name].files.contains_key(path);
             for (from, to) in copies(cluster, &self.nodes[name]) {
-                // An unused file must not pass for the keys of the data.
+                // Always overwrite the encryption config: a stale one has the wrong keys.
                 if from != to && (!is_there(&to) || to == kubeadm::encryption_path(cluster)) {
                     script.call("sight_copy", [from, to]);
                 }
@@ -61,7 +61,7 @@ impl Foreign {
         let question = |name: &str| observe::Question { script: script(name), slowness: 8 };
         let answers = observe::ask_all(fleet, self.nodes.keys(), question, parse).await?;
         if let Some((name, cause)) = answers.unreachable.first_key_value() {
-            anyhow::bail!("looking at {name}: {cause}");
+            anyhow::bail!("inspecting {name}: {cause}");
         }
         let address = cluster.dns.service_address.to_string();
         let holder = self.objects.iter().find(|it| it["spec"]["clusterIP"] == *address);
@@ -70,18 +70,19 @@ impl Foreign {
     }
 }
 
-/// Files that may serve as bootstrap's. The first apply replaces the credentials among them.
+/// Existing files to copy to bootstrap's paths, as `(from, to)`. The first apply replaces the
+/// credentials among them.
 fn copies(cluster: &Cluster, it: &DiscoveredNode) -> Vec<(String, String)> {
     let paths = &cluster.paths;
     let etcd = |name| format!("{}/{name}", paths.etcd_cert_dir);
     let flag = |component, name| it.flag(component, name).map(String::from);
-    let authority = it.flag(Etcd, "trusted-ca-file");
-    let authority_key =
-        authority.and_then(|path| Some(format!("{}-key.pem", path.strip_suffix(".pem")?)));
+    let ca = it.flag(Etcd, "trusted-ca-file");
+    let ca_key =
+        ca.and_then(|path| Some(format!("{}-key.pem", path.strip_suffix(".pem")?)));
     let admin = it.manifests.get(&ApiServer).map(|_| format!("{}/admin.conf", paths.config_dir));
     let all = [
-        (authority.or(it.flag(ApiServer, "etcd-cafile")).map(String::from), etcd("ca.crt")),
-        (authority_key, etcd("ca.key")),
+        (ca.or(it.flag(ApiServer, "etcd-cafile")).map(String::from), etcd("ca.crt")),
+        (ca_key, etcd("ca.key")),
         (flag(Etcd, "peer-cert-file"), etcd("healthcheck-client.crt")),
         (flag(Etcd, "peer-key-file"), etcd("healthcheck-client.key")),
         (flag(ApiServer, encryption::FLAG), kubeadm::encryption_path(cluster)),

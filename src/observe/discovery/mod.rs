@@ -1,4 +1,4 @@
-//! Finds out how a cluster that kubeadm or kubespray built runs, and what taking it over needs.
+//! Discovers how a cluster built by kubeadm or kubespray is configured, for `adopt`.
 
 mod differences;
 mod handover;
@@ -17,10 +17,10 @@ use crate::observe::{self, Question};
 use crate::remote::fleet::Fleet;
 use crate::state::Survey;
 
-/// kubespray's, which knows neither bootstrap's files nor its order of restarts.
-const RENEWAL_TIMER: &str = "k8s-certs-renew.timer";
+/// kubespray's timer. It knows neither bootstrap's files nor its restart order, so it is removed.
+const CERT_RENEWAL_TIMER: &str = "k8s-certs-renew.timer";
 
-/// The nodes that run a part of a cluster and have no record.
+/// The nodes that run cluster components but have no bootstrap record.
 pub struct Foreign {
     nodes: BTreeMap<String, DiscoveredNode>,
     objects: Vec<Value>,
@@ -39,7 +39,7 @@ impl Foreign {
         if let Some((name, cause)) =
             survey.observed.unreachable.iter().chain(&answers.unreachable).next()
         {
-            bail!("{name} is set aside, and a cluster is adopted as a whole: {cause}");
+            bail!("cannot inspect {name}, and adopt needs every node: {cause}");
         }
         let mut nodes = answers.nodes;
         let objects =
@@ -47,7 +47,7 @@ impl Foreign {
         nodes.retain(|name, it| !it.is_bare() && survey.observed.nodes[name].record.is_none());
         ensure!(
             nodes.is_empty() || objects.is_some(),
-            "the API answers on no control-plane node, with admin.conf in {}; repair the cluster first",
+            "no control-plane node can reach the API with {}/admin.conf; repair the cluster first",
             cluster.paths.config_dir
         );
         Ok(Self { nodes, objects: objects.unwrap_or_default() })
@@ -64,7 +64,7 @@ impl Foreign {
         }
     }
 
-    /// What it lists as owned and the inventory does not ask for, the first apply removes.
+    /// The first apply removes whatever this lists as owned and the inventory does not ask for.
     fn record(&self, cluster: &Cluster, name: &str) -> Record {
         let (discovered, node) = (&self.nodes[name], &cluster.nodes[name]);
         let (mut versions, mut owned) = (discovered.versions.clone(), Owned::default());
@@ -77,11 +77,11 @@ impl Foreign {
             versions.extend(
                 image.and_then(crate::k8s::image::version).map(|it| ("coredns".into(), it)),
             );
-            owned.services.insert(RENEWAL_TIMER.into());
+            owned.services.insert(CERT_RENEWAL_TIMER.into());
         }
         owned.files.extend(bridge(cluster, discovered).map(|(path, _)| path.clone()));
 
-        let mut pod_ranges = discovered.pod_ranges();
+        let mut pod_ranges = discovered.pod_cidrs();
         if let Some(object) = self.object("Node", name).filter(|_| pod_ranges.is_empty()) {
             pod_ranges = Vec::deserialize(&object["spec"]["podCIDRs"]).unwrap_or_default();
         }
@@ -110,5 +110,5 @@ fn bridge<'a>(cluster: &Cluster, discovered: &'a DiscoveredNode) -> Option<&'a (
 }
 
 fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+    path.rsplit_once('/').map_or("", |(dir, _)| dir)
 }

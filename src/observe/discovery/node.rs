@@ -1,4 +1,4 @@
-//! Asks the nodes of a cluster that others have built how it runs. Changes nothing.
+//! Inspects one node of a cluster that another tool built. Read-only.
 
 use std::collections::BTreeMap;
 
@@ -99,13 +99,13 @@ impl DiscoveredNode {
         self.kubelet.is_none() && !self.runs_etcd()
     }
 
-    /// The settings of the plugin that wires pods.
+    /// The configuration of the main CNI plugin, which is the first in a chain.
     fn plugin(&self) -> Option<&Value> {
         let (_, network) = self.network.as_ref()?;
         Some(network["plugins"].get(0).unwrap_or(network))
     }
 
-    /// What `kube_network_plugin` must be. Any network but a plain bridge stays its owner's.
+    /// The required `kube_network_plugin`. Any CNI but a plain bridge is left unmanaged.
     pub fn network_plugin(&self) -> Option<&str> {
         let plugin = self.plugin()?;
         Some(match plugin["type"].as_str()? {
@@ -114,8 +114,8 @@ impl DiscoveredNode {
         })
     }
 
-    /// Those that the CNI configuration names, which need not be the Node object's.
-    pub fn pod_ranges(&self) -> Vec<IpNetwork> {
+    /// The pod CIDRs in the CNI configuration, which may differ from the Node's `podCIDRs`.
+    pub fn pod_cidrs(&self) -> Vec<IpNetwork> {
         let ipam = self.plugin().map_or(&Value::Null, |plugin| &plugin["ipam"]);
         let sets = ipam["ranges"].as_array().into_iter().flatten().map(|set| &set[0]);
         sets.chain([ipam]).filter_map(|range| range["subnet"].as_str()?.parse().ok()).collect()

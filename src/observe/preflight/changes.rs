@@ -1,5 +1,5 @@
-//! Changes that a node which is set up could not take. What it runs with already is never a
-//! finding, whether that works or not.
+//! Requested changes that would break an existing node. Its current configuration is never a
+//! finding, whether it works or not.
 
 use serde_json::Value;
 
@@ -25,7 +25,7 @@ pub(super) fn check(cluster: &Cluster, subject: Subject<'_>, observed: &Observed
     findings
 }
 
-/// Whether the node, as it is, has no kubelet that would stop on it.
+/// Whether the kubelet now on the node, if any, accepts cgroup v1.
 fn allows_cgroup_v1(cluster: &Cluster, state: &NodeState) -> bool {
     let Some(record) = &state.record else { return false };
     let config = state.text(&format!("{}/config.yaml", cluster.paths.kubelet_dir)).and_then(parse);
@@ -33,7 +33,7 @@ fn allows_cgroup_v1(cluster: &Cluster, state: &NodeState) -> bool {
     record.versions.get("kubelet").is_none_or(|it| !machine::refuses_cgroup_v1(it, setting))
 }
 
-/// What the node's kube-proxy runs with, if that can be seen.
+/// The live configuration of the node's kube-proxy, if known.
 fn proxy_config(api: &ApiState, node: &str) -> Option<Value> {
     let id = kube_proxy_config_map(&api.nodes.get(node)?.labels);
     parse(api.objects.get(&id)?["data"]["config.conf"].as_str()?)

@@ -1,5 +1,5 @@
-//! Clocks that disagree. Each reading is a range, which a slow link only widens, and only a gap
-//! between two ranges counts.
+//! Clock skew. Each reading is a range, which latency only widens, and only a gap between two
+//! ranges counts as skew.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -13,7 +13,7 @@ const TOLERANCE: i64 = 30;
 /// Certificates are valid from five minutes before the operator's time.
 const BEHIND_OPERATOR: i64 = 240;
 
-/// What `status` reports: etcd warns from a second on, and each reading is two seconds wide.
+/// The skew that `status` reports: etcd warns above 1 s, and each reading is 2 s wide.
 const NOTABLE: i64 = 2;
 
 pub(super) fn check(subjects: &[Subject<'_>]) -> Vec<Finding> {
@@ -21,7 +21,7 @@ pub(super) fn check(subjects: &[Subject<'_>]) -> Vec<Finding> {
     let unmanaged = skewed.filter(|(subject, _)| subject.machine.system.time_sync.is_none());
     let finding = |(subject, skew): (Subject<'_>, String)| {
         let problem = format!("has a clock that is {skew}");
-        subject.finding(Check::Clock, problem, "correct it, set `ntp_enabled: true`")
+        subject.finding(Check::Clock, problem, "set the clock, or set `ntp_enabled: true`")
     };
     unmanaged.map(finding).collect()
 }
@@ -47,7 +47,7 @@ fn skewed<'a>(subjects: &[Subject<'a>], tolerance: i64) -> Vec<(Subject<'a>, Str
         } else if behind > tolerance {
             (behind, "behind", reference)
         } else if -offset.end() > BEHIND_OPERATOR {
-            (-offset.end(), "behind", "this computer, which dates the certificates")
+            (-offset.end(), "behind", "this machine, which issues the certificates")
         } else {
             return None;
         };
@@ -57,7 +57,7 @@ fn skewed<'a>(subjects: &[Subject<'a>], tolerance: i64) -> Vec<(Subject<'a>, Str
     readings.iter().filter_map(judge).collect()
 }
 
-/// The node in the middle; of two, the one that agrees better with the operator.
+/// The node with the median offset; of two, the one closer to the operator's clock.
 fn median<'a>(
     readings: &[(Subject<'a>, RangeInclusive<i64>)],
 ) -> Option<(&'a str, RangeInclusive<i64>)> {

@@ -5,22 +5,22 @@ use std::net::{IpAddr, SocketAddr};
 
 use crate::remote;
 
-/// What is missing here could not be told, and is no finding.
+/// A value that could not be determined is absent, and causes no finding.
 #[derive(Clone, Debug, Default)]
 pub struct Examination {
     pub memory_mb: Option<u64>,
     pub cpus: Option<u32>,
-    /// By data folder.
+    /// By data directory.
     pub free_mb: BTreeMap<String, u64>,
     /// The version, and the controllers.
     pub cgroups: Option<(u8, BTreeSet<String>)>,
     /// Neither in the kernel nor loadable.
     pub missing_modules: BTreeSet<String>,
-    /// The program on each TCP port that the node needs.
+    /// The process listening on each TCP port that the node needs.
     pub listeners: BTreeMap<u16, String>,
-    /// The programs of other container runtimes.
+    /// The binaries of other container runtimes.
     pub runtimes: Vec<String>,
-    /// Those that pods would get.
+    /// The name servers that pods would inherit.
     pub name_servers: Vec<IpAddr>,
     /// Why each of these could not be reached from here.
     pub blocked: BTreeMap<SocketAddr, String>,
@@ -39,10 +39,10 @@ impl Examination {
         match *line {
             ["memory", kib] => self.memory_mb = Some(kib.parse::<u64>().ok()? / 1024),
             ["cpus", count] => self.cpus = count.parse().ok(),
-            ["free", folder, space] => {
+            ["free", dir, space] => {
                 let (blocks, size) = space.split_once(' ')?;
                 let bytes = blocks.parse::<u64>().ok()?.saturating_mul(size.parse().ok()?);
-                self.free_mb.insert(folder.into(), bytes >> 20);
+                self.free_mb.insert(dir.into(), bytes >> 20);
             }
             ["cgroups", version, controllers] => {
                 let controllers = controllers.split([' ', ',']).map(String::from).collect();
@@ -54,7 +54,7 @@ impl Examination {
             }
             ["runtime", program] => self.runtimes.push(program.into()),
             ["nameserver", address] => self.name_servers.push(address.parse().ok()?),
-            // Nothing listens yet, so a refusal is the answer of a machine that is within reach.
+            // Nothing listens yet, so a refused connection proves that the machine is reachable.
             ["dial", _, _, "" | "Connection refused"] => {}
             ["dial", address, port, cause] => {
                 let target = SocketAddr::new(address.parse().ok()?, port.parse().ok()?);

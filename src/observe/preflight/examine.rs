@@ -1,4 +1,4 @@
-//! Asks the machines without a record what preflight needs to know.
+//! Runs the preflight probes on machines without a record.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -15,7 +15,7 @@ use crate::remote::fleet::Fleet;
 use crate::remote::scripts;
 use crate::state::Answers;
 
-/// Asks nobody if every node has a record.
+/// Runs nothing if every node has a record.
 pub async fn examine(
     fleet: &Fleet,
     desired: &Desired,
@@ -23,7 +23,7 @@ pub async fn examine(
 ) -> Result<BTreeMap<String, Examination>> {
     let Answers { nodes, mut unreachable } = examine_each(fleet, desired, facts).await?;
     unreachable.retain(|name, _| fleet.connections.contains_key(name));
-    unreachable.pop_first().map_or(Ok(nodes), |(name, cause)| bail!("looking at {name}: {cause}"))
+    unreachable.pop_first().map_or(Ok(nodes), |(name, cause)| bail!("inspecting {name}: {cause}"))
 }
 
 pub(crate) async fn examine_each(
@@ -44,9 +44,9 @@ pub(crate) async fn examine_each(
         for target in &targets[&node.name] {
             script.call("try_port", [target.ip().to_string(), target.port().to_string()]);
         }
-        // A pipe takes short lines whole, so the dials go on meanwhile.
+        // Short writes to a pipe are atomic, so the port checks can run in the background.
         if let Some(machine) = node.machine.as_ref().filter(|_| is_new(name)) {
-            script.call("examine", data_folders(cluster, node));
+            script.call("examine", data_dirs(cluster, node));
             let ports = needed(cluster, node, machine);
             let ports = Vec::from_iter(ports.iter().map(|(port, _)| format!("sport = :{port}")));
             script.call("listeners", [ports.join(" or ")]);
@@ -59,13 +59,13 @@ pub(crate) async fn examine_each(
     observe::ask_all(fleet, targets.keys().copied(), script, parse).await
 }
 
-fn data_folders<'a>(cluster: &'a Cluster, node: &Node) -> Vec<&'a String> {
+fn data_dirs<'a>(cluster: &'a Cluster, node: &Node) -> Vec<&'a String> {
     let paths = &cluster.paths;
-    let folders = [
+    let dirs = [
         (node.roles.kubernetes(), &paths.containerd_storage_dir),
         (node.roles.etcd, &paths.etcd_data_dir),
     ];
-    folders.into_iter().filter_map(|(needed, folder)| needed.then_some(folder)).collect()
+    dirs.into_iter().filter_map(|(needed, dir)| needed.then_some(dir)).collect()
 }
 
 fn resolver_files(machine: &Machine) -> Vec<&str> {

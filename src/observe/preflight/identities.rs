@@ -1,4 +1,4 @@
-//! Clones of one image, and one machine under two names.
+//! Duplicate machine IDs, UUIDs and MAC addresses: cloned VMs, or one machine listed twice.
 
 use std::collections::BTreeMap;
 
@@ -18,11 +18,11 @@ pub(super) fn check(subjects: &[Subject<'_>]) -> Vec<Finding> {
     }
     let mut findings = Vec::new();
     for ((kind, value), mut holders) in holders {
-        // One that is set up already keeps it.
+        // Blame the new machines, not one that is already set up.
         holders.sort_by_key(|holder| holder.facts.record.is_none());
         let remedy = match kind {
             "machine ID" => "empty /etc/machine-id, remove /var/lib/dbus/machine-id and reboot",
-            _ => "give the machine its own",
+            _ => "assign it a unique one",
         };
         for clone in &holders[1..] {
             let problem = format!("has the same {kind} as {}: {value}", holders[0].node.name);

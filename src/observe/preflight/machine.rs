@@ -1,4 +1,4 @@
-//! What one machine must offer.
+//! Per-machine requirements: capacity, kernel, cgroups, container runtime and DNS.
 
 use semver::Version;
 use serde_json::Value;
@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Examination, Finding, Subject};
 use crate::model::{Check, Cluster, release_numbers};
 
-/// As kubeadm asks.
+/// kubeadm's minimum.
 const CONTROL_PLANE_CPUS: u32 = 2;
 /// Room for the cluster's own images, or for etcd's default quota.
 const FREE_MB: u64 = 2048;
@@ -28,16 +28,16 @@ fn capacity(subject: Subject<'_>, found: &Examination) -> Vec<Finding> {
     let needed = subject.machine.system.preflight.memory_mb;
     if let Some(memory) = found.memory_mb.filter(|memory| *memory < needed) {
         let problem = format!("has {memory} MiB of memory, and needs {needed}");
-        findings.push(subject.finding(Check::Memory, problem, "give it more"));
+        findings.push(subject.finding(Check::Memory, problem, "add memory"));
     }
     let needed = if subject.node.roles.control_plane { CONTROL_PLANE_CPUS } else { 1 };
     if let Some(cpus) = found.cpus.filter(|cpus| *cpus < needed) {
         let problem = format!("has {cpus} CPU, and a control-plane node needs {needed}");
-        findings.push(subject.finding(Check::Cpus, problem, "give it more"));
+        findings.push(subject.finding(Check::Cpus, problem, "add CPUs"));
     }
-    for (folder, free) in found.free_mb.iter().filter(|(_, free)| **free < FREE_MB) {
-        let problem = format!("has {free} MiB free for {folder}, and needs {FREE_MB}");
-        findings.push(subject.finding(Check::Disk, problem, "make room"));
+    for (dir, free) in found.free_mb.iter().filter(|(_, free)| **free < FREE_MB) {
+        let problem = format!("has {free} MiB free for {dir}, and needs {FREE_MB}");
+        findings.push(subject.finding(Check::Disk, problem, "free some disk space"));
     }
     findings
 }
@@ -58,7 +58,7 @@ fn kernel(subject: Subject<'_>, found: &Examination) -> Vec<Finding> {
     if found.missing_modules.contains("ip_vs") && subject.proxy_mode() == Some("ipvs") {
         let problem = "lacks the kernel module ip_vs, which kube-proxy's ipvs mode needs".into();
         let remedy =
-            "set `kube_proxy_mode` to `nftables` or `iptables`, install the kernel's modules";
+            "set `kube_proxy_mode` to `nftables` or `iptables`, or install the kernel modules";
         findings.push(subject.finding(Check::Kernel, problem, remedy));
     }
     findings
@@ -69,7 +69,7 @@ pub(super) fn old_kernel(subject: Subject<'_>) -> Option<Finding> {
         Some("nftables") => (
             "5.13",
             "kube-proxy's nftables mode",
-            "boot a newer kernel, choose another `kube_proxy_mode`",
+            "boot a newer kernel, or choose another `kube_proxy_mode`",
         ),
         _ => ("4.19", "Kubernetes", "boot a newer kernel"),
     };
@@ -89,9 +89,9 @@ pub(super) fn refuses_cgroup_v1(kubelet: &Version, setting: Option<&Value>) -> b
 pub(super) fn cgroup_v1(cluster: &Cluster, subject: Subject<'_>) -> Option<Finding> {
     let setting = subject.machine.kubelet.config.get("failCgroupV1");
     refuses_cgroup_v1(&cluster.kube_version, setting).then(|| {
-        let problem = format!("uses cgroup v1, on which kubelet {} stops", cluster.kube_version);
+        let problem = format!("uses cgroup v1, which kubelet {} refuses", cluster.kube_version);
         let remedy =
-            "boot with systemd.unified_cgroup_hierarchy=1, set `kubelet_fail_cgroup_v1: false`";
+            "boot with systemd.unified_cgroup_hierarchy=1, or set `kubelet_fail_cgroup_v1: false`";
         subject.finding(Check::Cgroups, problem, remedy)
     })
 }
@@ -119,7 +119,7 @@ fn resolvers(cluster: &Cluster, subject: Subject<'_>, found: &Examination) -> Op
     let listed = resolver.iter().flat_map(|resolver| &resolver.nameservers);
     let has_one = listed.chain(&found.name_servers).any(|server| !server.is_loopback());
     (!has_one && cluster.dns.upstreams.is_empty()).then(|| {
-        let problem = "has no name server beyond loopback, so CoreDNS would ask itself".into();
-        subject.finding(Check::Resolvers, problem, "give it one, set `upstream_dns_servers`")
+        let problem = "has no non-loopback name server, so CoreDNS would loop".into();
+        subject.finding(Check::Resolvers, problem, "add one, or set `upstream_dns_servers`")
     })
 }

@@ -1,7 +1,7 @@
-//! Finds out whether bare machines are fit to become nodes, before anything changes on them.
+//! Preflight checks of fresh machines, before anything changes on them.
 //!
-//! On a machine that is set up already, only a change that the inventory asks for is judged, so no
-//! finding can stand in a repair's way.
+//! On a node that is already set up, only requested changes are checked, so that no finding can
+//! block a repair.
 
 mod changes;
 mod clocks;
@@ -43,7 +43,7 @@ struct Subject<'a> {
 struct Finding {
     node: String,
     check: Check,
-    /// Goes on from the node's name.
+    /// A predicate that follows the node's name, such as "has 1 CPU".
     problem: String,
     remedy: String,
 }
@@ -64,11 +64,11 @@ impl Subject<'_> {
 
 impl Finding {
     fn hint(&self) -> String {
-        format!("{}, or waive this with `preflight_skip: [{}]`", self.remedy, self.check.name())
+        format!("{}, or skip this check with `preflight_skip: [{}]`", self.remedy, self.check.name())
     }
 }
 
-/// Each finding once, with its message and all the nodes that share it.
+/// Groups equal findings, each with its message and the nodes that share it.
 fn fold(findings: &[Finding]) -> Vec<(&Finding, String, Vec<&str>)> {
     let mut groups = IndexMap::new();
     for finding in findings {
@@ -99,7 +99,7 @@ fn subjects<'a>(desired: &'a Desired, facts: &'a BTreeMap<String, Facts>) -> Vec
     desired.cluster.nodes.values().filter_map(subject).collect()
 }
 
-/// [`judge_with_registries`], where no machine was asked about registries.
+/// [`judge_with_registries`] without registry probes.
 pub fn judge(
     desired: &Desired,
     facts: &BTreeMap<String, Facts>,
@@ -109,9 +109,13 @@ pub fn judge(
     judge_with_registries(desired, facts, examinations, &BTreeMap::new(), observed)
 }
 
-/// Before a first install, findings are left for the planner to refuse. Beside a running cluster,
-/// an unfit machine is set aside like one that does not answer. In between, they are returned as
-/// warnings. A change that a node which is set up could not take is always left to be refused.
+/// Runs the checks. What a finding on a fresh machine does depends on the cluster:
+///
+/// - No node is set up: it is stored in the node's state, and the planner refuses.
+/// - Some nodes are set up, but the cluster has never run: it is returned as a warning.
+/// - The cluster has run: the machine is skipped, like an unreachable one.
+///
+/// A change that an existing node cannot take is always stored for the planner to refuse.
 pub fn judge_with_registries(
     desired: &Desired,
     facts: &BTreeMap<String, Facts>,
@@ -159,7 +163,7 @@ fn set_aside(findings: &[Finding], observed: &mut Observed) {
     for finding @ Finding { node, problem, .. } in findings {
         observed.nodes.remove(node);
         let cause = observed.unreachable.entry(node.clone());
-        let cause = cause.or_insert_with(|| "it answers, but fails preflight".into());
+        let cause = cause.or_insert_with(|| "it is reachable, but fails preflight".into());
         *cause += &format!("\n  {node} {problem} ({})", finding.hint());
     }
 }
@@ -197,7 +201,7 @@ fn unwaived(desired: &Desired, mut findings: Vec<Finding>) -> Vec<Finding> {
     findings
 }
 
-/// A node may have lost its record, or have been joined by hand.
+/// A missing record is not enough: a node may have lost it, or have been joined by hand.
 fn is_bare(desired: &Desired, name: &str, state: &NodeState) -> bool {
     let has_ca = desired.setups[name].roots.iter().any(|copy| state.text(&copy.public).is_some());
     state.record.is_none() && state.receipts.is_empty() && !state.etcd_data && !has_ca

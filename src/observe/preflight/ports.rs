@@ -1,4 +1,4 @@
-//! Ports that something else has taken, and ports that other nodes cannot reach.
+//! Ports that are already in use, and ports that other nodes cannot reach.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -15,7 +15,7 @@ fn kubelet_port(machine: &Machine, field: &str, default: u16) -> u16 {
     port.and_then(|port| port.try_into().ok()).unwrap_or(default)
 }
 
-/// Each port that the node will listen on, and for whom.
+/// Each port that the node will listen on, with its component.
 pub(super) fn needed(
     cluster: &Cluster,
     node: &Node,
@@ -46,10 +46,10 @@ pub(super) fn needed(
 pub(super) fn taken(cluster: &Cluster, subject: Subject<'_>, found: &Examination) -> Vec<Finding> {
     let clash = |(port, user): (u16, &str)| {
         // The distribution's haproxy is the one that gets configured.
-        let is_ours = |program: &String| user == HAPROXY && program == HAPROXY;
-        let program = found.listeners.get(&port).filter(|program| !is_ours(program))?;
-        let program = if program.is_empty() { "something" } else { program };
-        let problem = format!("has {program} listening on port {port}, which {user} needs");
+        let is_ours = |process: &String| user == HAPROXY && process == HAPROXY;
+        let process = found.listeners.get(&port).filter(|process| !is_ours(process))?;
+        let process = if process.is_empty() { "a process" } else { process };
+        let problem = format!("has {process} listening on port {port}, which {user} needs");
         Some(subject.finding(Check::Ports, problem, "stop it"))
     };
     needed(cluster, subject.node, subject.machine).into_iter().filter_map(clash).collect()
@@ -71,8 +71,8 @@ impl Dial<'_> {
     }
 }
 
-/// The connections to try: those with a new machine at either end. A worker has the same few
-/// however many workers there are.
+/// The connections to test: those with a new machine at either end. The number per worker does not
+/// grow with the cluster.
 pub fn dials<'a>(desired: &'a Desired, facts: &'a BTreeMap<String, Facts>) -> Vec<Dial<'a>> {
     between(&desired.cluster, &subjects(desired, facts))
 }
@@ -81,7 +81,7 @@ fn between<'a>(cluster: &Cluster, subjects: &[Subject<'a>]) -> Vec<Dial<'a>> {
     let mut dials = Vec::new();
     let mut add = |from: Subject<'a>, to: Subject<'a>, port, purpose| {
         let to_is_new = to.facts.record.is_none();
-        // Its firewall is about to be opened.
+        // Pointless if apply is about to open the firewall of `to`.
         let is_moot = to.machine.system.firewall.is_some() || from.node.name == to.node.name;
         let is_waived = from.waives(Check::Reach) || to.waives(Check::Reach);
         if (to_is_new || from.facts.record.is_none()) && !is_moot && !is_waived {
@@ -119,7 +119,7 @@ pub(super) fn blocked(
     subjects: &[Subject<'_>],
     examinations: &BTreeMap<String, Examination>,
 ) -> Vec<Finding> {
-    // By the new machine, and what cannot be reached.
+    // The callers that failed, keyed by the new machine and the unreachable target.
     let mut failures: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     for dial in between(cluster, subjects) {
         let blocked = examinations.get(&dial.from.name).map(|found| &found.blocked);

@@ -1,4 +1,4 @@
-//! Where a node's containerd will connect to for the images that the node cannot do without.
+//! The registries, mirrors and proxies that a node's containerd needs for its essential images.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -36,7 +36,7 @@ impl fmt::Display for Route {
     }
 }
 
-/// By registry. One is left out if a probe of the bare machine could not tell.
+/// Routes by registry. A registry is omitted if probing a fresh machine would be inconclusive.
 pub(super) fn pulls(desired: &Desired, node: &Node) -> BTreeMap<String, IndexSet<Route>> {
     let cluster = &desired.cluster;
     let Some(machine) = node.machine.as_ref().filter(|it| must_pull(node, it)) else {
@@ -53,7 +53,7 @@ pub(super) fn pulls(desired: &Desired, node: &Node) -> BTreeMap<String, IndexSet
     registries(desired, node, machine).into_iter().filter_map(routes).collect()
 }
 
-/// Archives, a bundle's included, may hold any image, and raw configuration may name any mirror.
+/// False if unsure: archives and bundles may hold any image, and raw config may add any mirror.
 fn must_pull(node: &Node, machine: &Machine) -> bool {
     node.roles.kubernetes()
         && machine.image_archives.is_empty()
@@ -74,7 +74,7 @@ fn registries(desired: &Desired, node: &Node, machine: &Machine) -> BTreeSet<Str
     images.filter_map(|image| Some(normalise(image).split_once('/')?.0.to_owned())).collect()
 }
 
-/// The URLs of its mirrors, and its own or the one that replaces it.
+/// The URLs of a registry's mirrors, then its own or the `server` from hosts.toml.
 fn sources(machine: &Machine, registry: &str) -> Vec<String> {
     // containerd looks for `HOST:PORT` under `HOST_PORT_` too.
     let escaped = registry.rsplit_once(':').map(|(host, port)| format!("{host}_{port}_"));
@@ -106,7 +106,7 @@ fn route(source: &str, environment: &BTreeMap<String, String>) -> Option<Route> 
     }
 }
 
-/// What the cluster itself serves may come with the same apply.
+/// Whether the cluster itself hosts the server, which may then come up in the same apply.
 fn is_own(cluster: &Cluster, server: &Server) -> bool {
     let host = &server.host;
     let Ok(address) = host.parse::<IpAddr>() else {
@@ -134,7 +134,7 @@ impl Server {
         self.host == "localhost" || self.host.parse().is_ok_and(|it: IpAddr| it.is_loopback())
     }
 
-    /// An entry of `no_proxy`, as Go reads it: `.example.com` leaves out `example.com` itself.
+    /// Matches a `no_proxy` entry as Go does: `.example.com` excludes `example.com` itself.
     fn matches(&self, entry: &str) -> bool {
         let entry = entry.trim().to_lowercase();
         let name = entry.strip_suffix(&format!(":{}", self.port)).unwrap_or(&entry);

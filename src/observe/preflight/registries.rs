@@ -1,4 +1,4 @@
-//! Registries that a bare machine must pull from, and cannot reach.
+//! Checks that a fresh machine can reach the registries that it must pull from.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +13,7 @@ use crate::remote::fleet::Fleet;
 use crate::remote::scripts;
 use crate::remote::{self, Script};
 
-/// What one machine found. A server that is not in here was reached, or there is no telling.
+/// The servers that one machine failed to reach. Any other was reachable or not tested.
 #[derive(Clone, Debug, Default)]
 pub struct RegistryProbe(BTreeMap<Server, Miss>);
 
@@ -84,9 +84,9 @@ pub(super) fn check(
         // containerd tries each in turn, so one that may work is enough.
         let misses = routes.iter().map(|route| Some(format!("{route}: {}", cause(&route.server)?)));
         if let Some(misses) = misses.collect::<Option<Vec<_>>>() {
-            let problem = format!("has no way to the registry {registry} ({})", misses.join("; "));
-            let remedy = "let it through, set `https_proxy` or `containerd_registries_mirrors`, \
-                          bring the images with `--bundle`";
+            let problem = format!("cannot reach the registry {registry} ({})", misses.join("; "));
+            let remedy = "allow the traffic, set `https_proxy` or \
+                          `containerd_registries_mirrors`, or supply the images with `--bundle`";
             findings.push(subject.finding(Check::Reach, problem, remedy));
         }
     }
