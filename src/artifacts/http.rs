@@ -10,7 +10,7 @@ use reqwest::{Client, RequestBuilder, Response, StatusCode, Url};
 use super::blocking;
 
 /// Limits checksum files, manifests and tokens, which are read into memory.
-const MAX_DOCUMENT_MEBIBYTES: usize = 4;
+const MAX_DOCUMENT_MIB: usize = 4;
 /// A longer `Retry-After` fails the request at once.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
 
@@ -59,7 +59,7 @@ impl RetryPolicy {
         loop {
             let failure = match read(prepare(client.get(url.clone()))).await {
                 Ok(Some(answer)) => return Ok(answer),
-                Ok(None) => return Err(format!("the response exceeds {MAX_DOCUMENT_MEBIBYTES} MiB")),
+                Ok(None) => return Err(format!("the response exceeds {MAX_DOCUMENT_MIB} MiB")),
                 Err(failure) => failure,
             };
             match failure.pause(&mut backoffs) {
@@ -77,7 +77,7 @@ async fn read(request: RequestBuilder) -> Result<Option<(Response, Vec<u8>)>, Fa
     }
     while let Some(chunk) = response.chunk().await? {
         body.extend_from_slice(&chunk);
-        if body.len() > MAX_DOCUMENT_MEBIBYTES << 20 {
+        if body.len() > MAX_DOCUMENT_MIB << 20 {
             return Ok(None);
         }
     }
@@ -145,7 +145,8 @@ impl Failure {
         let own = backoffs.next().filter(|_| self.is_transient() && asked <= MAX_RETRY_AFTER)?;
         if asked > own {
             let host = self.error.url().and_then(Url::host_str).unwrap_or("a server");
-            tracing::warn!("waiting {}, as {host} asks (Retry-After)", humantime::format_duration(asked));
+            let wait = humantime::format_duration(asked);
+            tracing::warn!("waiting {wait} for {host} (Retry-After)");
         }
         Some(own.max(asked))
     }

@@ -87,13 +87,22 @@ impl Store {
     }
 
     /// Cached metadata about a file, unless it is missing or corrupt.
-    pub fn read_note<T: Serialize + DeserializeOwned>(&self, topic: &str, about: Digest) -> Option<T> {
+    pub fn read_note<T: Serialize + DeserializeOwned>(
+        &self,
+        topic: &str,
+        about: Digest,
+    ) -> Option<T> {
         let text = fs::read(self.note_path(topic, about)).ok()?;
         let (digest, note): (Digest, T) = serde_json::from_slice(&text).ok()?;
         (Digest::of_data(&note) == digest).then_some(note)
     }
 
-    pub fn write_note(&self, topic: &str, about: Digest, note: &impl Serialize) -> Result<(), Error> {
+    pub fn write_note(
+        &self,
+        topic: &str,
+        about: Digest,
+        note: &impl Serialize,
+    ) -> Result<(), Error> {
         let text = serde_json::json!([Digest::of_data(note), note]).to_string();
         let mut file = self.partial()?;
         file.write_all(text.as_bytes()).map_err(|cause| self.error(cause))?;

@@ -59,8 +59,8 @@ impl ApiQuery<'_> {
     async fn state(&self) -> Result<ApiState> {
         let desired = self.desired;
         let config_maps = [probes::PASSED, switch::NOTE].map(object::config_map_id);
-        let ids = desired.objects().map(ObjectId::of).chain(objects::join_objects()).chain(config_maps);
-        let ids = Vec::from_iter(ids.chain([sentinel()]));
+        let ids = desired.objects().map(ObjectId::of).chain(objects::join_objects());
+        let ids = Vec::from_iter(ids.chain(config_maps).chain([sentinel()]));
         let answer = self.run(self.first_script(&ids)).await?;
         let lists = Lists::parse(&answer)?;
 
@@ -93,7 +93,7 @@ impl ApiQuery<'_> {
     fn first_script(&self, ids: &[ObjectId]) -> Script {
         let mut script = new_script(&self.desired.cluster, self.node);
         script
-            .code(r#"listening "$api_port" || { echo "no API server is listening" >&2 && exit 1; }"#)
+            .code(r#"listening "$api_port" || { echo "no API server listens" >&2 && exit 1; }"#)
             .pipe(&object::list(self.desired.objects().cloned()).to_string())
             .code("keep wanted.json")
             .code("probe probe_api nodes get nodes")

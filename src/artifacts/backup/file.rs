@@ -27,7 +27,8 @@ impl Backup {
     fn try_write(&self, path: &Path, password: Option<&SecretString>) -> Result<()> {
         ensure!(fs::metadata(path).map_or(true, |it| it.is_file()), "it is not a regular file");
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let mut file = tempfile::NamedTempFile::new_in(path.parent().context("it is a directory")?)?;
+        let dir = path.parent().context("it is a directory")?;
+        let mut file = tempfile::NamedTempFile::new_in(dir)?;
         match password {
             None => self.pack(&mut file)?,
             Some(password) => {
@@ -95,7 +96,8 @@ impl Index {
                     .with_context(|| format!("{root} cannot be used"))?;
             } else {
                 let private = pki::public_key_digest(pair.key.expose_secret())?;
-                ensure!(pki::public_key_digest(&pair.certificate)? == private, "{root} is not a matching key pair");
+                let public = pki::public_key_digest(&pair.certificate)?;
+                ensure!(public == private, "{root} is not a matching key pair");
             }
         }
         let is_usable = |it: &crate::model::backup::Secret| {

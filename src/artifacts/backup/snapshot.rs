@@ -95,5 +95,6 @@ impl Snapshot {
 }
 
 fn temporary() -> Result<File> {
-    tempfile::tempfile().context("cannot create a temporary file; set TMPDIR to a directory with free space")
+    tempfile::tempfile()
+        .context("cannot create a temporary file; set TMPDIR to a directory with free space")
 }

@@ -92,7 +92,8 @@ async fn answer(
     };
     let (response, body) =
         retry.ask(&url, prepare).await.map_err(|cause| anyhow!("{service_url}: {cause}"))?;
-    ensure!(response.status().is_success(), "{service_url} returned {}; {REMEDY}", response.status());
+    let status = response.status();
+    ensure!(status.is_success(), "{service_url} returned {status}; {REMEDY}");
     let body: Value = serde_json::from_slice(&body).unwrap_or_default();
     let token = body["token"].as_str().or(body["access_token"].as_str());
     header("Bearer", token.with_context(|| format!("{service_url} returned no token"))?).map(Some)

@@ -97,7 +97,10 @@ impl<'a> Repository<'a> {
             let config = self.blob(image, &config).await?;
             let platform: Platform = serde_json::from_slice(&tokio::fs::read(&config.path).await?)
                 .context("its config blob is not an image config")?;
-            ensure!(platform.suits(architecture), "it is built for {platform}, not linux/{architecture}");
+            ensure!(
+                platform.suits(architecture),
+                "it is built for {platform}, not linux/{architecture}"
+            );
             let mut blobs =
                 try_join_all(layers.iter().map(|layer| self.blob(image, layer))).await?;
             blobs.push(config);

@@ -26,7 +26,7 @@ impl Foreign {
                     Diagnostic::error(format!(
                         "{name} runs with {found}, but {variable} is {wanted}"
                     ))
-                    .hint(format!("the inventory must match the cluster; set `{variable}: {found}`")),
+                    .hint(format!("adopt cannot change this; set `{variable}: {found}`")),
                 );
             }
         }

@@ -64,7 +64,8 @@ impl Subject<'_> {
 
 impl Finding {
     fn hint(&self) -> String {
-        format!("{}, or skip this check with `preflight_skip: [{}]`", self.remedy, self.check.name())
+        let check = self.check.name();
+        format!("{}, or skip this check with `preflight_skip: [{check}]`", self.remedy)
     }
 }
 
