@@ -150,7 +150,8 @@ pub fn prune_step(view: View<'_>, builder: &mut Builder, host: &str) -> Step {
     if !kept.is_empty() {
         let names: Vec<_> = kept.iter().map(ToString::to_string).collect();
         builder.notice(format!(
-            "These objects are kept, as deleting them may lose data; delete them when you are sure: {}.",
+            "These objects are kept, as deleting them may lose data; \
+             delete them when you are sure: {}.",
             names.join(", ")
         ));
     }

@@ -36,7 +36,7 @@ pub fn wake_kubelets<'a>(
         let start = role_steps.of(node).kubelet_start;
         let Some((start, server)) = start.zip(ready.get_mut(node.name)) else { continue };
         let restart = Operation::on_unit(BuiltInUnit::Kubelet, ServiceAction::Restart);
-        let mut step = Step::on(node.name, Topic::Kubelet.name(), "restart kubelet to end its backoff");
+        let mut step = Step::on(node.name, Topic::Kubelet.name(), "clear kubelet's backoff");
         step.change(Action::Restart, "service kubelet", Detail::None);
         let step = step.because("it started before its API server").doing(restart);
         *server = builder.add(step, [start, *server]);
@@ -98,7 +98,8 @@ pub fn register(
         view.observed.api.iter().flat_map(|api| api.nodes.keys()).filter(|name| !is_known(name))
     {
         builder.notice(format!(
-                "{name} is in the cluster but not in the inventory. It is left unchanged; `remove-node` removes it."
+                "{name} is in the cluster but not in the inventory. \
+             It is left unchanged; `remove-node` removes it."
             ));
     }
     Registered { control_plane_ready: control_plane }

@@ -1,5 +1,5 @@
-//! What was on a node before bootstrap is left as it was found. A file or unit is noted when it is
-//! first claimed, and goes back to that when the inventory no longer requires them any more.
+//! Preserves what was on a node before bootstrap. A file's or unit's original state is recorded
+//! when bootstrap first claims it, and restored when the inventory no longer requires it.
 
 use std::collections::BTreeSet;
 

@@ -122,8 +122,8 @@ impl Existing<'_> {
     }
 }
 
-/// The version of the signing key that most nodes have. A damaged copy is drift; one with another key
-/// belongs to another cluster.
+/// The version of the signing key that most nodes have. A damaged copy is drift; one with
+/// another key belongs to another cluster.
 fn agreed<'a>(
     root: SigningKey,
     copies: &[(NodeView<'a>, &RootCopy)],
@@ -142,7 +142,8 @@ fn agreed<'a>(
     match versions.find(|(other, _)| other.public_key != usual.public_key) {
         None => Ok(Some(usual)),
         Some((_, others)) => Err(Diagnostic::error(format!("{root} on {} differs from the one on {}", others[0], nodes[0]))
-            .hint("these nodes belong to two different clusters; remove one from the inventory, or wipe it")),
+            .hint("these nodes belong to two different clusters; \
+                   remove one from the inventory, or wipe it")),
     }
 }
 

@@ -36,7 +36,7 @@ pub fn refuse_during_switch(
     if node_upgrades.is_empty() && !view.running().is_behind(&view.wanted_release()) {
         return Ok(());
     }
-    Err(Diagnostic::error("the inventory also asks for an upgrade, which cannot be combined with a CNI switch")
+    Err(Diagnostic::error("the inventory also asks for an upgrade, which a CNI switch cannot do")
         .hint("revert to the running versions, switch, and upgrade afterwards"))
 }
 

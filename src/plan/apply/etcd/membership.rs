@@ -75,8 +75,12 @@ fn member_list<'a>(view: View<'a>, membership: &Membership) -> Option<MemberList
     };
     let absent = membership.members.iter().find(|member| node_of(member).is_none());
     let blocker = absent.map(|member| {
-            format!("the member at {} is not on a reachable node; if it is gone for good, remove it with `bootstrap remove-node`", member.peer_url)
-        });
+        format!(
+            "the member at {} is not on a reachable node; if it is gone for good, \
+             remove it with `bootstrap remove-node`",
+            member.peer_url
+        )
+    });
     let members = membership.members.iter().map(entry).collect();
     Some(MemberList { via, members, blocker, previous: None })
 }

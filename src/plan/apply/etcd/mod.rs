@@ -210,7 +210,8 @@ fn stray_member(view: View<'_>, node: NodeView<'_>) -> Diagnostic {
             "{name} has etcd data, but is not a member of the cluster"
         ))
         .hint(format!(
-            "a removed node must be reset before it can rejoin; `bootstrap remove-node {name}` wipes it"
+            "a removed node must be reset before it can rejoin; \
+             `bootstrap remove-node {name}` wipes it"
         )),
     }
 }

@@ -99,10 +99,12 @@ impl<'a> Chain<'_, 'a> {
     fn announce(&mut self) {
         let Switch { progress, workloads } = self.switch;
         if progress.phase <= Phase::RestartingPods {
-            self.builder.notice("Pods have no network from CleaningNodes until they have restarted. hostNetwork pods are not affected.".into());
+            self.builder.notice("Pods have no network from CleaningNodes until they have restarted. \
+                 hostNetwork pods are not affected.".into());
         }
         for controller in &workloads.gitops {
-            self.builder.notice(format!("{controller} runs in this cluster. If it manages the old CNI or a webhook, it will revert the changes: suspend it first."));
+            self.builder.notice(format!("{controller} runs in this cluster. If it manages the old CNI or a webhook, \
+                 it will revert the changes: suspend it first."));
         }
     }
 
@@ -308,7 +310,8 @@ impl<'a> Chain<'_, 'a> {
         }
         if !bare.is_empty() {
             self.builder.notice(format!(
-                "These pods have no controller, so they restart in place, and terminate if their restartPolicy is Never: {}.",
+                "These pods have no controller, so they restart in place, \
+                 and terminate if their restartPolicy is Never: {}.",
                 bare.join(", ")
             ));
         }
