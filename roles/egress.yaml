@@ -1,11 +1,11 @@
-# The way out: a proxy, and further CAs. Comes before packages are installed.
+# Outbound access: the HTTP proxy and extra CAs. Runs before packages are installed.
 resources:
   - when: machine.system.proxy
     file: /etc/bootstrap/proxy.env
     template: proxy.env.j2
     mode: "0600"
 
-  # Without the program, the package runs it when it is installed.
+  # If the update command is missing, installing ca-certificates runs it.
   - when: machine.system.extra_cas
     file: "{{ machine.system.os.ca_dir }}/bootstrap.crt"
     content: "{{ machine.system.extra_cas.pem }}"

@@ -1,4 +1,4 @@
-# A firewall that is on: opened for the cluster, or turned off on request.
+# Opens an active firewall for cluster traffic, or disables it on request.
 when: machine.system.firewall
 resources:
   - when: machine.system.firewall.disable and machine.system.firewall.program == 'firewalld'
@@ -16,6 +16,6 @@ resources:
     mode: "0755"
     activate: "{{ paths.bin_dir }}/bootstrap-firewall apply"
   - when: not machine.system.firewall.disable
-    command: let the cluster through {{ machine.system.firewall.program }}
+    command: allow cluster traffic in {{ machine.system.firewall.program }}
     unless: "{{ paths.bin_dir }}/bootstrap-firewall check"
     run: "{{ paths.bin_dir }}/bootstrap-firewall apply"

@@ -1,5 +1,4 @@
-# Images that are pulled ahead. crictl goes through containerd, and so has its credentials and
-# proxy; ctr knows only its mirrors.
+# Pre-pulled images. crictl uses containerd's credentials and proxy; ctr only its mirrors.
 when: kubernetes and machine.supply.extra_images
 after: [containerd, tools]
 resources:

@@ -1,5 +1,5 @@
-# cloud-init may write /etc/hosts and the host name anew at every boot, whatever a drop-in says.
-# The endpoint's name is known nowhere else, so without it kubelet would not find the API.
+# cloud-init may rewrite /etc/hosts and the hostname at every boot, whatever a drop-in says. The API
+# endpoint's name may resolve nowhere else, so kubelet needs it restored.
 after: [preinstall]
 resources:
   - file: /etc/bootstrap/hosts

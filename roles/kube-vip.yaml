@@ -1,4 +1,4 @@
-# kube-vip, which holds the API's address or those of Services from a static pod.
+# kube-vip as a static pod, for the control-plane VIP or for LoadBalancer Services.
 when: machine.kube_vip
 after: [containerd]
 rollout: load_balancer

@@ -1,4 +1,4 @@
-# The API's highly available endpoint: keepalived holds the address, haproxy serves it.
+# The highly available API endpoint: keepalived holds the VIP, and haproxy balances behind it.
 when: node.roles.load_balancer and cluster.endpoint.balancer.kind == 'virtual'
 rollout: load_balancer
 resources:

@@ -9,7 +9,7 @@ resources:
     content: "{{ node.name }}\n"
     keep: true
   - when: machine.set_hostname
-    command: set the host name
+    command: set the hostname
     unless: test "$(uname -n)" = {{ node.name | sh }}
     run: hostname {{ node.name | sh }}
 

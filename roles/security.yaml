@@ -1,4 +1,4 @@
-# What would keep the cluster's programs from running. Comes before packages are installed.
+# SELinux and fapolicyd, which can block the cluster's binaries. Runs before package installs.
 resources:
   - when: machine.system.selinux
     command: make SELinux {{ machine.system.selinux }} at boot

@@ -27,7 +27,7 @@ patches:
         Port: "{{ vars.flannel_vxlan_port }}"
         DirectRouting: "{{ vars.flannel_vxlan_direct_routing }}"
         MTU: "{{ vars.flannel_mtu or none }}"
-  # On the node's network, the pod's address is the node's `ip`.
+  # With hostNetwork, the pod IP is the node's `ip`.
   - target: DaemonSet/kube-flannel-ds
     container: kube-flannel
     flags:

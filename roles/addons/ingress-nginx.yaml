@@ -74,6 +74,6 @@ patches:
     pod: true
     merge: {volumes: null}
 
-  # As with kubespray, every worker answers on the ports.
+  # A DaemonSet, as in kubespray, so that every worker serves the ports.
   - target: Deployment/ingress-nginx-controller
     merge: {kind: DaemonSet, spec: {strategy: null}}

@@ -1,4 +1,4 @@
-//! The programs that kubelet runs as static pods.
+//! The control-plane components, which run as static pods.
 
 use serde::Serialize;
 
@@ -31,7 +31,7 @@ impl Component {
         Self::ALL.into_iter().find(|component| component.name() == name)
     }
 
-    /// Those that run as static pods on the node.
+    /// The components that run as static pods on the node.
     pub fn on(cluster: &Cluster, node: &Node) -> impl Iterator<Item = Self> + use<> {
         let (control_plane, stacked) = (node.roles.control_plane, cluster.etcd.stacked);
         Self::ALL

@@ -15,7 +15,7 @@ use crate::k8s::{kubeconfig, yaml};
 use crate::model::cni::PortNumber;
 use crate::model::{Balancer, Cluster, Cni, Machine, NetworkMode, NetworkPlugin, Node};
 
-/// What is the same on all nodes, converted once.
+/// The variables that are the same on all nodes, converted once.
 pub(super) struct Shared {
     variables: Value,
     /// The variables with a line for each node. A copy for each node would be quadratic work.
@@ -23,7 +23,7 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    /// What a template comes to, if it is no more than one of the tables.
+    /// The shared text, if the template is just a reference to one of the tables.
     pub fn text_of(&self, template: &str) -> Option<Text> {
         let variable = template.strip_prefix("{{")?.strip_suffix("}}")?.trim();
         self.tables.iter().find(|(name, _)| *name == variable).map(|(_, text)| text.clone())
@@ -57,7 +57,8 @@ pub(super) fn shared(cluster: &Cluster) -> Shared {
     Shared { variables, tables: [("hosts", hosts), ("route_table", route_table)] }
 }
 
-/// The links are those of every built-in CNI, so that a switch changes no file of NetworkManager's.
+/// Lists the interfaces of every built-in CNI, so that a CNI switch does not change
+/// NetworkManager's configuration.
 fn cni(cluster: &Cluster) -> serde_json::Value {
     let Cni { plugin, mode } = cluster.network.fabric;
     let ports = plugin.description().ports.iter().filter(|port| Some(port.mode) == mode);
@@ -99,8 +100,8 @@ pub(super) fn of_node(shared: &Shared, cluster: &Cluster, node: &Node, machine: 
     }
 }
 
-/// Every node's name, addresses and pod ranges. Nodes that left the inventory may still be in
-/// the cluster, so they stay reachable.
+/// Every node's name, addresses and pod CIDRs. Includes nodes that left the inventory, since they
+/// may still be in the cluster.
 fn members(cluster: &Cluster) -> BTreeMap<&str, (&[IpAddr], &[IpNetwork])> {
     let listed =
         cluster.nodes.iter().map(|(name, node)| (name, &node.access_addresses, &node.pod_ranges));
@@ -114,7 +115,7 @@ fn members(cluster: &Cluster) -> BTreeMap<&str, (&[IpAddr], &[IpNetwork])> {
         .collect()
 }
 
-/// The addresses of removed load balancers that may start again, unless another has them now.
+/// The addresses of removed but unwiped load balancers, unless a current one has reused them.
 fn stray_balancers(cluster: &Cluster) -> Vec<&[IpAddr]> {
     let is_stray = |addresses: &&[IpAddr]| {
         !addresses.is_empty()
@@ -142,7 +143,7 @@ fn hosts(cluster: &Cluster) -> String {
     lines.concat()
 }
 
-/// A line for each pod range, as `bootstrap-routes` reads it. It is the same on every node.
+/// One line per pod CIDR, as `bootstrap-routes` reads it. It is the same on every node.
 fn route_table(cluster: &Cluster) -> String {
     let mut table = String::new();
     for (node, (addresses, ranges)) in members(cluster) {
@@ -157,13 +158,13 @@ fn route_table(cluster: &Cluster) -> String {
     table
 }
 
-/// Follows from the name, so that every node knows all others' without asking.
+/// Derived from the node name, so that every node can compute its peers' MAC addresses.
 fn tunnel_mac(node: &str) -> String {
     let digest = Digest::of(node).to_string();
     (0..5).fold("02".into(), |mac, byte| format!("{mac}:{}", &digest[2 * byte..][..2]))
 }
 
-/// A control-plane node talks to its own API server, so that it needs no balancer to come up.
+/// A control-plane node uses its own API server, so that it can start without a load balancer.
 fn kubelet_kubeconfig(cluster: &Cluster, node: &Node) -> String {
     let server = if node.roles.control_plane {
         urls::api_server(cluster, node)
@@ -179,7 +180,7 @@ fn kubelet_kubeconfig(cluster: &Cluster, node: &Node) -> String {
     )
 }
 
-/// What the bridge network's tunnel leaves of the interface's.
+/// The interface's MTU, less the VXLAN overhead if there is a tunnel.
 fn pod_mtu(cluster: &Cluster, node: &Node, machine: &Machine) -> u32 {
     let tunnel = if node.address().is_ipv4() { 50 } else { 70 };
     let is_tunnelled = cluster.network.fabric.mode == Some(NetworkMode::Vxlan);
@@ -198,7 +199,8 @@ fn bridge_network(node: &Node, mtu: u32) -> String {
                 "mtu": mtu,
                 "isDefaultGateway": true,
                 "hairpinMode": true,
-                // The plugin would also rewrite traffic between nodes; the routes unit does better.
+                // The plugin would also masquerade pod traffic between nodes; `bootstrap-routes`
+                // does not.
                 "ipMasq": false,
                 "ipam": { "type": "host-local", "ranges": serde_json::Value::from_iter(ranges) },
             },

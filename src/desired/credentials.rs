@@ -1,4 +1,4 @@
-//! Which authorities, certificates and kubeconfigs each node has, under kubeadm's names.
+//! The CAs, certificates and kubeconfigs of each node, under kubeadm's file names.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use crate::k8s::pki::Profile;
 use crate::model::SigningKey;
 use crate::model::{Balancer, Cluster, Node};
 
-/// Where a node keeps a root. Only nodes that may have to sign get the key.
+/// Where a node keeps a CA or the service account key. Only nodes that sign get the private key.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct RootCopy {
     pub root: SigningKey,
@@ -35,7 +35,7 @@ pub enum Store {
         path: String,
         server: String,
     },
-    /// One file behind a link, which kubelet moves on when it renews the certificate itself.
+    /// A file behind a symlink, which kubelet repoints when it rotates the certificate.
     Rotated {
         link: String,
         file: String,
@@ -123,7 +123,7 @@ pub(super) fn credentials(cluster: &Cluster, node: &Node) -> Vec<Credential> {
         _ => false,
     };
     if runs_haproxy && !cluster.control_plane.anonymous_auth {
-        // It is in no group, and so may read little more than `/readyz`. haproxy finds the key by its name.
+        // With no group, it can read little more than `/readyz`. haproxy loads `<cert>.key` itself.
         credentials.push(Credential {
             issuer: SigningKey::Kubernetes,
             profile: client("bootstrap:health-check", None),
@@ -188,7 +188,7 @@ fn api_server(cluster: &Cluster, node: &Node) -> [Credential; 4] {
         client: false,
         ..client("kube-apiserver", None)
     };
-    // Older kubeadm releases bind no role to this name, so the group gives it its rights.
+    // Older kubeadm releases bind no role to this user, so it gets its permissions from the group.
     let to_kubelets = client("kube-apiserver-kubelet-client", Some("kubeadm:cluster-admins"));
     [
         pair(SigningKey::Kubernetes, directory, "apiserver", serving),
@@ -237,7 +237,7 @@ fn kubeconfigs(cluster: &Cluster, node: &Node) -> Vec<Credential> {
     standard.into_iter().chain(personal).collect()
 }
 
-/// The names that every API server's certificate has, beyond kubeadm's own.
+/// The SANs that every API server certificate has, beyond kubeadm's defaults.
 pub(super) fn shared_api_names(cluster: &Cluster) -> BTreeSet<String> {
     let endpoint = &cluster.endpoint;
     let names = cluster.control_plane.extra_names.iter().cloned().chain(loopback());

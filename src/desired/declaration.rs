@@ -11,7 +11,7 @@ use crate::base::diagnostic::{Diagnostic, Origin};
 #[derive(Deserialize)]
 pub struct Entry {
     pub when: Option<String>,
-    /// An expression; the entry stands once for each `item` of its value.
+    /// An expression; the entry is repeated for each `item` of its value.
     pub each: Option<String>,
     /// Parsed before any template is filled in, so that a value can never add a key.
     #[serde(flatten)]
@@ -28,7 +28,7 @@ pub(super) fn parse<T: serde::de::DeserializeOwned>(
     let at = |line| Origin::File { path: path.clone(), line };
     let file = serde_saphyr::from_str(text).map_err(|error| {
         let line = error.location().map_or(0, |location| location.line() as u32);
-        Diagnostic::error(format!("this is no {what}: {}", error.without_snippet()))
+        Diagnostic::error(format!("invalid {what}: {}", error.without_snippet()))
             .at(at(line))
             .hint(hint)
     })?;
@@ -43,7 +43,7 @@ pub(super) fn parse<T: serde::de::DeserializeOwned>(
     Ok((name, file))
 }
 
-/// Such a name is one plain word to a shell, and no program takes it for an option.
+/// Whether the name needs no shell quoting, and cannot be mistaken for an option.
 pub(super) fn is_name(text: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '_')
         && text

@@ -1,4 +1,4 @@
-//! What readiness rules ask of a node before the API knows it.
+//! The taints and checks that readiness rules need on a node, even before it registers.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,10 +8,10 @@ use crate::base::shell::quote;
 use crate::model::record::GateMark;
 use crate::model::{Cluster, Enforcement, Machine, Node, Probe, Rule, Taint};
 
-/// Upstream's controller honours this form too, so either can take over from the other.
+/// The upstream controller uses the same annotation, so either can take over from the other.
 pub const COMPLETED: &str = "readiness.k8s.io/bootstrap-completed-";
 
-/// The name of a check that no rule asks for: whether kubelet has been given its certificate.
+/// The built-in check for whether kubelet has received its serving certificate.
 pub const SERVING_CERTIFICATE: &str = "serving certificate";
 
 /// The labels that a node will have once it has registered, apart from those that others add.
@@ -44,7 +44,8 @@ pub fn probes(cluster: &Cluster) -> Vec<(&Rule, &String, &Probe)> {
     all.filter_map(|(rule, it)| Some((rule, &it.r#type, it.check.as_ref()?))).collect()
 }
 
-/// By [`check_name`]: the checks that run on the node. Others' labels may make any rule select it.
+/// The checks that run on the node, keyed by [`check_name`]. A rule is skipped only if the known
+/// labels exclude the node, since labels added by others could make it match.
 pub(super) fn commands(cluster: &Cluster, node: &Node) -> BTreeMap<String, String> {
     let labels = first_labels(cluster, node);
     let command = |(rule, condition, probe): (&Rule, &String, &Probe)| {
@@ -81,7 +82,7 @@ pub fn check_name(rule: &Rule, condition: &str) -> String {
     format!("gate {} {condition}", rule.name)
 }
 
-/// An annotation's name has room for 63 characters.
+/// Hashes long rule names, because an annotation name is limited to 63 characters.
 pub fn completion_key(rule: &Rule) -> String {
     let name =
         if rule.name.len() <= 43 { rule.name.clone() } else { Digest::of(&rule.name).short() };

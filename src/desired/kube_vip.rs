@@ -20,7 +20,8 @@ pub(super) fn manifest(cluster: &Cluster, machine: &Machine, settings: &KubeVip)
     } else {
         json!({ "capabilities": { "add": ["NET_ADMIN", "NET_RAW"], "drop": ["ALL"] } })
     };
-    // admin.conf gets its rights through the very address that this pod must bring up first.
+    // admin.conf has no permissions until its RBAC binding is created through the VIP, which this
+    // pod must bring up first.
     let kubeconfig = format!("{}/super-admin.conf", cluster.paths.config_dir);
     json!({
         "apiVersion": "v1",

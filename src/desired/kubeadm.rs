@@ -18,7 +18,7 @@ type Args = BTreeMap<String, Vec<String>>;
 /// All that the rendered manifests depend on.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct RenderInput {
-    /// `config.yaml` and the files in `patches/`, by their path in a working folder.
+    /// `config.yaml` and the files in `patches/`, by path relative to a working directory.
     pub files: BTreeMap<String, String>,
     pub with_etcd: bool,
     pub kubeadm: Digest,
@@ -34,8 +34,8 @@ pub fn encryption_path(cluster: &Cluster) -> String {
     format!("{}/secrets_encryption.yaml", cluster.paths.cert_dir)
 }
 
-/// A link to etcd's CA, through which a stacked member reads it. It is lost with the member's
-/// data, so kubelet cannot start an empty member in that one's place, whatever the manifest says.
+/// A symlink inside the data directory, through which a stacked member reads its peer CA. It is
+/// lost along with the data, so kubelet cannot start an empty member in the old one's place.
 pub fn start_permit(cluster: &Cluster) -> String {
     format!("{}/member/peer-ca.crt", cluster.paths.etcd_data_dir)
 }
@@ -110,7 +110,7 @@ fn cluster_configuration(
     };
 
     let mut api_args = args([
-        // The server reports itself unready first, so balancers let go of it before it stops.
+        // The server fails `/readyz` first, so load balancers stop using it before it exits.
         ("shutdown-delay-duration", "3s"),
         ("shutdown-watch-termination-grace-period", "2s"),
     ]);
@@ -119,7 +119,7 @@ fn cluster_configuration(
     }
     let mut api_server = component(&control_plane.api_server, api_args);
     api_server["certSANs"] = json!(credentials::shared_api_names(cluster));
-    // bootstrap gives nodes their pod ranges itself, so that a plan can show every route.
+    // bootstrap allocates pod CIDRs itself, so that a plan can show every route.
     let manager_args = args([("allocate-node-cidrs", "false")]);
 
     let mut config = json!({

@@ -1,5 +1,5 @@
-//! What the nodes and the API should hold: a [`Cluster`] spelled out as files, certificates and
-//! objects. `observe` asks for exactly these things, and `plan` compares. Does no I/O.
+//! The desired state: a [`Cluster`] expanded into files, certificates and API objects. `observe`
+//! probes exactly these, and `plan` compares the two. Does no I/O.
 
 pub mod addons;
 mod component;
@@ -40,10 +40,10 @@ pub struct Desired {
     pub cluster: Cluster,
     /// For each node that can be reached.
     pub setups: BTreeMap<String, Setup>,
-    /// The roles' names, each after those that it needs.
+    /// Role names, in dependency order.
     pub role_order: Vec<String>,
     pub bundles: Vec<objects::ManifestSet>,
-    /// Why the add-ons are missing from `bundles`. It stops plans, and nothing else.
+    /// Why the add-ons could not be loaded into `bundles`. This fails planning, but nothing else.
     pub unread: Option<Diagnostic>,
 }
 
@@ -58,7 +58,7 @@ pub struct Setup {
     pub render: Option<kubeadm::RenderInput>,
     pub kubeadm_files: Vec<File>,
     pub labels: BTreeMap<String, String>,
-    /// By name: shell commands whose success the planner wants to know of.
+    /// Shell commands, by name, whose result the planner needs.
     pub checks: BTreeMap<String, String>,
 }
 
@@ -78,7 +78,7 @@ impl Desired {
 
     pub fn with(
         cluster: Cluster,
-        library: &RoleCatalog,
+        catalog: &RoleCatalog,
         addons: Vec<objects::ManifestSet>,
     ) -> Result<Self, Diagnostic> {
         let shared = context::shared(&cluster);
@@ -86,7 +86,7 @@ impl Desired {
         for node in cluster.nodes.values() {
             if let Some(machine) = &node.machine {
                 let context = context::of_node(&shared, &cluster, node, machine);
-                let mut roles = library.expand(&shared, &context, machine)?;
+                let mut roles = catalog.expand(&shared, &context, machine)?;
                 let resources = roles.iter_mut().flat_map(|role| &mut role.resources);
                 resources.filter_map(Resource::content_mut).for_each(|text| pool.share(text));
                 let setup =
@@ -95,8 +95,8 @@ impl Desired {
             }
         }
         let bundles =
-            objects::bundles(&cluster, library.templates(), addons).map_err(Diagnostic::error)?;
-        Ok(Self { role_order: library.order(), cluster, setups, bundles, unread: None })
+            objects::bundles(&cluster, catalog.templates(), addons).map_err(Diagnostic::error)?;
+        Ok(Self { role_order: catalog.order(), cluster, setups, bundles, unread: None })
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &serde_json::Value> {
@@ -177,7 +177,7 @@ impl Setup {
         of_roles.chain(self.pods.values().flat_map(|pod| &pod.files)).chain(&self.kubeadm_files)
     }
 
-    /// Every path that bootstrap writes on the node, apart from programs and its own records.
+    /// Every path that bootstrap writes on the node, apart from binaries and its own records.
     pub fn paths(&self, cluster: &Cluster) -> BTreeSet<String> {
         let mut paths: BTreeSet<_> = self.files().map(|file| file.path.clone()).collect();
         paths.extend(self.resources().filter_map(|resource| match resource {

@@ -1,4 +1,4 @@
-//! What a node reaches without its proxy, and what its firewall lets in.
+//! A node's `no_proxy` list, and the sources that its firewall trusts.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -8,7 +8,7 @@ use ipnetwork::IpNetwork;
 
 use crate::model::{Cluster, Node, Proxy};
 
-/// Programs disagree on the case of these variables, so each stands in both.
+/// Programs disagree on the case of these variables, so each is set in both.
 pub fn proxy_environment(cluster: &Cluster, proxy: &Proxy) -> BTreeMap<String, String> {
     let mut exceptions = IndexSet::new();
     if proxy.compute_exceptions {
@@ -37,7 +37,7 @@ fn own_names(cluster: &Cluster, proxy: &Proxy) -> Vec<String> {
     names
 }
 
-/// The nodes' addresses, those of departed ones included, and the pods' ranges.
+/// All node addresses, including nodes that left the inventory, and the pod CIDRs.
 pub(super) fn trusted_sources(cluster: &Cluster) -> IndexSet<String> {
     let listed = cluster.nodes.values().map(|node| (&node.addresses, &node.access_addresses));
     let departed = cluster.departed.values().map(|peer| (&peer.addresses, &peer.access_addresses));

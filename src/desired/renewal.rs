@@ -1,4 +1,4 @@
-//! What a node's renewal timer has to know.
+//! The template variables of a node's certificate renewal timer.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -9,7 +9,7 @@ use super::{Component, Credential, Store, credentials};
 use crate::k8s::pki::Profile;
 use crate::model::{Cluster, Node};
 
-/// Between two nodes' turns, which is ample for an API server to restart.
+/// The delay between nodes, ample for an API server to restart.
 const STAGGER_SECONDS: usize = 10 * 60;
 
 #[derive(Serialize)]

@@ -23,10 +23,10 @@ pub struct Role {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Rollout {
-    /// One node, then a share of the nodes at a time.
+    /// One canary node, then the rest in batches.
     #[default]
     Batches,
-    /// One node at a time, the holder of the virtual address last.
+    /// One node at a time, the VIP holder last.
     LoadBalancer,
     /// The role runs an etcd member, so quorum decides.
     Etcd,
@@ -54,7 +54,7 @@ pub enum Resource {
     Command(Command),
     Service(Service),
     Pod(Pod),
-    /// Gives a file or folder that bootstrap writes to another user than root.
+    /// Sets a non-root owner on a file or directory that bootstrap writes.
     Owner {
         path: String,
         user: String,
@@ -98,7 +98,7 @@ impl File {
         Self { path: path.into(), mode, content: content.into(), keep: false }
     }
 
-    /// Runs a command until it has succeeded once on the file as it should be.
+    /// A command that runs once for each new content of the file, and again if it failed.
     pub(super) fn activation(&self, command: &str) -> Command {
         let path = crate::base::shell::quote(&self.path);
         let digest = self.content.digest();
@@ -112,7 +112,7 @@ impl File {
     }
 }
 
-/// Permission bits. What bootstrap writes belongs to root, unless a role gives it away.
+/// Permission bits. Files belong to root unless a role sets an owner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Mode(pub u32);
 
@@ -128,7 +128,7 @@ impl std::fmt::Display for Mode {
     }
 }
 
-/// Programs that come from one download.
+/// Binaries that come from one download.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Binaries {
     pub name: String,
@@ -137,7 +137,7 @@ pub struct Binaries {
 }
 
 impl Binaries {
-    /// What a node's receipt must say for the programs to count as installed.
+    /// The digest that a node's receipt must have for the binaries to count as installed.
     pub fn source(&self) -> Digest {
         Digest::of_data(&(self.artifact.digest, &self.placement))
     }
@@ -145,9 +145,9 @@ impl Binaries {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Placement {
-    /// The download is the program.
+    /// The download is the binary itself.
     File(String),
-    /// The download is an archive, whose files go into a folder: those named, or else all.
+    /// The download is an archive. The files in `only`, or all if it is empty, go into a directory.
     Unpack { folder: String, only: BTreeSet<String> },
 }
 
@@ -165,7 +165,7 @@ pub struct Service {
     pub name: String,
     /// Files that the service reads only when it starts.
     pub inputs: Vec<String>,
-    /// Whether a reload takes up changed inputs.
+    /// Whether a reload is enough to pick up changed inputs.
     pub reload: bool,
     /// Must succeed before the service is (re)started.
     pub validate: Option<String>,

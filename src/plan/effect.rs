@@ -1,5 +1,5 @@
-//! What each operation does to a cluster. The match has no default, so a new operation does not
-//! compile until it says; the linter and the planners go by this alone.
+//! Classifies each operation by its effect, which the linter and the planners rely on. The match is
+//! exhaustive, so a new operation does not compile until it is classified.
 
 use super::safety::Service;
 use super::{Lifecycle, Operation, Recovery, ServiceAction, Step, SwitchOperation};
@@ -12,29 +12,29 @@ pub(crate) enum Effect<'a> {
     Nothing,
     /// Fails unless the component on this node may stop now.
     Guards(Component),
-    /// Ends well only once the component on this node is healthy.
+    /// Succeeds only once the component on this node is healthy.
     Proves(Component),
-    /// Changes the node, and stops nothing of the cluster's.
+    /// Changes the node without stopping any cluster component.
     ChangesNode,
     /// Writes or removes a file. kubelet stops a static pod if that is its manifest.
     ChangesFile(&'a str),
     Installs(&'a Binaries),
-    /// For a restart, or for good.
+    /// Restarts or permanently stops a systemd unit.
     StopsUnit(&'a str),
     StopsPod(Component),
-    /// Everything on the node, until it has booted.
+    /// Reboots the node.
     StopsMachine,
-    /// The node's API server and load balancer, for good.
+    /// Permanently stops the node's API server and load balancer.
     Withdraws,
     /// A part of a restore: the control plane stops on all nodes together.
     Halts,
     Wipes,
     SavesSnapshot,
     MovesLeader,
-    /// The member answers nobody meanwhile.
+    /// The etcd member serves no requests meanwhile.
     PausesEtcd,
     ChangesMembership,
-    /// etcd's contents or alarms, behind the API's back.
+    /// Changes etcd's data or alarms directly, bypassing the API server.
     ChangesEtcd,
     ChangesObjects,
 }
@@ -134,7 +134,7 @@ impl Operation {
 }
 
 impl Effect<'_> {
-    /// Whether a node's component, if it has one that runs, is away for a moment.
+    /// Whether the effect interrupts the component, if the node runs it.
     pub fn interrupts(self, component: Component, cluster: &Cluster) -> bool {
         match self {
             Self::StopsMachine => true,
@@ -164,7 +164,7 @@ impl Step {
 }
 
 impl Operation {
-    /// Asks again, on the node and at the moment of acting, whether its component may stop.
+    /// Checks again, on the node and just before acting, that its component may stop.
     pub(super) fn guard(component: Component, cluster: &Cluster, node: &Node) -> Self {
         let others = cluster.control_plane_nodes().filter(|other| other.name != node.name);
         let port = cluster.control_plane.api_port;

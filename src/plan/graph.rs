@@ -17,7 +17,7 @@ pub type StepId = NodeIndex;
 pub enum Edge {
     /// The later step cannot work without the earlier one, and is left out with it.
     Needs,
-    /// The later step only takes its turn.
+    /// Ordering only: the later step stays in the plan if the earlier one is left out.
     After,
 }
 
@@ -26,7 +26,7 @@ pub struct Plan {
     pub graph: DiGraph<Step, Edge>,
     /// What the operator should know: outages, hosts that left, steps that were left out.
     pub notices: Vec<String>,
-    /// Whether the plan founds the cluster.
+    /// Whether the plan creates the cluster.
     pub first_install: bool,
     /// Whether a safety rule held a change back.
     pub held_back: bool,
@@ -50,7 +50,7 @@ impl Plan {
         !self.hazards().is_empty()
     }
 
-    /// Why it does, each to follow the words "this plan".
+    /// Why the plan needs confirmation. Each completes the sentence "this plan ...".
     pub fn hazards(&self) -> BTreeSet<&'static str> {
         let hazard = |step: &Step| {
             step.hazard

@@ -16,7 +16,7 @@ pub fn check(view: View<'_>) -> Result<(), Diagnostics> {
     if refusals.is_empty() { Ok(()) } else { Err(refusals) }
 }
 
-/// What stands in the way whatever has become of etcd's data.
+/// The preconditions that do not depend on etcd's data, which a restore shares.
 pub fn of_nodes(view: View<'_>) -> Diagnostics {
     let nodes = view.all_nodes();
     let mut refusals = Diagnostics::default();
@@ -45,7 +45,8 @@ fn half_restored(nodes: &[NodeView<'_>]) -> Option<Diagnostic> {
     Some(Diagnostic::error(message).hint("run the same `bootstrap restore` or `rollback` again"))
 }
 
-/// Without etcd's data in sight, the only thing left to plan would be a second, empty cluster.
+/// Refuses when no reachable node has the cluster's data, since the only possible plan would create
+/// a second, empty cluster.
 fn lost_cluster(view: View<'_>, nodes: &[NodeView<'_>]) -> Option<Diagnostic> {
     let View { cluster, observed, .. } = view;
     let hidden = view.unseen_data_holders();
@@ -59,19 +60,20 @@ fn lost_cluster(view: View<'_>, nodes: &[NodeView<'_>]) -> Option<Diagnostic> {
         );
         return Some(
             Diagnostic::error(message)
-                .hint("no second cluster is created; bring the control plane back first"),
+                .hint("bootstrap will not create a second cluster; bring the control plane back first"),
         );
     }
     if let Some(name) = hidden.iter().find(|name| cluster.unplaced.contains_key(**name)) {
         let message = format!("{name} cannot be reached, and the other nodes need its address");
         return Some(
             Diagnostic::error(message)
-                .hint(format!("set `ip` for {name}, bring it up, or take it out of the inventory")),
+                .hint(format!("set `ip` for {name}, bring it up, or remove it from the inventory")),
         );
     }
     (!has_data && observed.has_served()).then(|| {
-        Diagnostic::error("these nodes have served a cluster, but none of them has etcd's data")
-            .hint("an empty cluster is never started in its place; restore the data with `bootstrap restore`, or start again with `bootstrap reset`")
+        Diagnostic::error("these nodes belonged to a cluster, but none of them has etcd data")
+            .hint("bootstrap will not start an empty cluster in its place; restore the data \
+                with `bootstrap restore`, or start again with `bootstrap reset`")
     })
 }
 
@@ -85,12 +87,15 @@ pub fn two_clusters(nodes: &[NodeView<'_>]) -> Option<Diagnostic> {
     let message = format!("{first} and {other} are members of two different etcd clusters");
     Some(
         Diagnostic::error(message)
-            .hint("an inventory describes one cluster; take out the nodes of the other"),
+            .hint("an inventory describes one cluster; remove the other cluster's nodes from it"),
     )
 }
 
-/// A node without a record is ours only if it trusts an authority that a recorded node has. An
-/// adoption that was cut short vouches for nobody.
+/// Refuses a node that belongs to another cluster. The cases:
+/// - It has a record: accepted.
+/// - It has no etcd data, and no CA or only an unused, user-supplied one: accepted.
+/// - It shares a CA with a node that has been applied (not merely adopted): accepted.
+/// - Otherwise: refused.
 fn foreign(node: NodeView<'_>, nodes: &[NodeView<'_>]) -> Option<Diagnostic> {
     if node.state.record.is_some() {
         return None;
@@ -104,7 +109,7 @@ fn foreign(node: NodeView<'_>, nodes: &[NodeView<'_>]) -> Option<Diagnostic> {
         copies.filter_map(|copy| node.state.text(&copy.public).map(String::from)).collect()
     };
     let own = cas(&node);
-    // Authorities with nothing that they have issued are the user's, for a cluster yet to be built.
+    // A CA key without any issued certificate was supplied by the user for a new cluster.
     let has = |path: &str| node.state.files.contains_key(path);
     let is_unused = node.setup.roots.iter().any(|copy| copy.key.as_deref().is_some_and(has))
         && !node.setup.credentials.iter().any(|credential| has(credential.store.path()));
@@ -119,13 +124,15 @@ fn foreign(node: NodeView<'_>, nodes: &[NodeView<'_>]) -> Option<Diagnostic> {
             "{} is part of a cluster that bootstrap did not build",
             node.name
         ))
-        .hint("take the cluster over with `bootstrap adopt`, wipe the machine, or take it out of the inventory")
+        .hint("adopt the cluster with `bootstrap adopt`, wipe the machine, or remove it \
+            from the inventory")
     })
 }
 
 fn removed(NodeView { name, .. }: NodeView<'_>) -> Diagnostic {
     Diagnostic::error(format!("{name} was removed from the cluster, and has not been wiped")).hint(format!(
-        "it rejoins only when bare: wipe it with `bootstrap remove-node {name}`, or take it out of the inventory"
+        "a removed node must be reset before it can rejoin: wipe it with `bootstrap \
+         remove-node {name}`, or remove it from the inventory"
     ))
 }
 
@@ -147,19 +154,21 @@ fn dropped_role(node: NodeView<'_>) -> Option<Diagnostic> {
     );
     Some(
         Diagnostic::error(message)
-            .hint(format!("`apply` takes no role away from a node; put it back into {group}, and run `bootstrap remove-node {}` before you change its groups", node.name)),
+            .hint(format!("`apply` does not remove roles from a node; put it back into \
+                {group}, and run `bootstrap remove-node {}` before you change its \
+                groups", node.name)),
     )
 }
 
 fn refused_configuration(node: NodeView<'_>) -> Option<Diagnostic> {
     let Rendering::Refused(output) = &node.state.rendering else { return None };
-    // Its warnings carry a time, which would make one refusal look like several.
+    // kubeadm's log lines have timestamps, which would make one error look like several.
     let cause: Vec<_> = output
         .lines()
         .filter(|line| !line.starts_with(['W', 'I']) && !line.contains("--v=5"))
         .collect();
     let message =
-        format!("kubeadm refuses the control plane's configuration: {}", cause.join("\n"));
+        format!("kubeadm rejects the control-plane configuration: {}", cause.join("\n"));
     Some(
         Diagnostic::error(message).hint(
             "check kubeadm_patches, kubeadm_config_patches and the components' extra settings",

@@ -1,6 +1,6 @@
-//! The one place that decides whether an instance of etcd, the API server or the load balancer may
-//! stop. Planners and the linter ask with what was observed; a step asks again, with a fresh look,
-//! at the moment of acting.
+//! The one place that decides whether an etcd member, API server or load balancer may stop.
+//! Planners and the linter ask with the observed state; a step asks again, with fresh state, just
+//! before acting.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -26,7 +26,7 @@ pub enum Service {
 pub enum Standing {
     /// It has passed its health check.
     Up,
-    /// It runs, and has failed its health check. It may yet be carrying the service.
+    /// It runs, but failed its health check. It may still be serving.
     Failing,
     /// It has no process, or no data.
     Down,
@@ -38,9 +38,9 @@ pub enum Standing {
 pub enum Absence {
     /// A restart, a reboot or a pause.
     Brief,
-    /// It stops for as long as it takes to replace it, and still counts meanwhile.
+    /// It is stopped until it has been replaced, and still counts towards the cluster size.
     Long,
-    /// It leaves the service.
+    /// It is removed permanently.
     ForGood,
 }
 
@@ -48,14 +48,14 @@ pub enum Absence {
 #[non_exhaustive]
 pub enum Verdict {
     Safe,
-    /// All others are up, and too few to carry the service alone.
+    /// All others are up, but too few to keep the service available.
     Outage,
-    /// These others cannot be seen working. If there are none, no other would be left.
+    /// These other instances are not known to be up. If the list is empty, too few would be left.
     Unsafe(Vec<String>),
 }
 
-/// The instances of a service, by node. Of etcd, the voting members; one that is on no node of the
-/// inventory goes by its peer URL.
+/// The instances of a service, by node. For etcd these are the voting members; one that is not in
+/// the inventory is keyed by its peer URL.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Census {
@@ -68,13 +68,13 @@ impl Census {
         Self { service, instances: instances.into_iter().collect() }
     }
 
-    /// The cases:
-    /// - What is down, or is no instance, carries nothing.
-    /// - What is unknown may not stop.
-    /// - What is up stops for a moment only while all others are up, and for longer only if those
-    ///   that are up carry the service.
-    /// - A failing etcd member may be the vote that gives others their quorum, unless they have one
-    ///   without it, or have none.
+    /// Whether the instance on `name` may stop. A long or permanent absence is safe only if the
+    /// others that are up suffice: a quorum for etcd, else one instance. For a brief absence:
+    /// - Down, or not an instance: safe.
+    /// - Unknown: unsafe.
+    /// - Failing: safe if the others suffice, or if none is up. Otherwise it may be the vote that
+    ///   gives them quorum.
+    /// - Up: all others must be up. If they still do not suffice, it is an outage.
     pub fn may_stop(&self, name: &str, absence: Absence) -> Verdict {
         let others = || self.instances.iter().filter(|(other, _)| *other != name);
         let missing = others().filter(|(_, standing)| **standing != Standing::Up);
@@ -121,7 +121,7 @@ impl Census {
         Self::new(service, names.map(on))
     }
 
-    /// What an etcd member goes by in a census.
+    /// An etcd member's key in [`Self::instances`].
     pub fn name_of<'a>(cluster: &'a Cluster, member: &'a Member) -> &'a str {
         let is_its = |node: &&Node| urls::etcd_peer(node) == member.peer_url;
         cluster.etcd_nodes().find(is_its).map_or(&member.peer_url, |node| &node.name)
@@ -144,9 +144,11 @@ impl View<'_> {
         let node = self.cluster.nodes.get(&missing);
         let address = node.map(|node| format!(" ({})", node.access_address())).unwrap_or_default();
         Err(Diagnostic::error(format!(
-            "the {service} on {missing}{address} cannot be seen working, so no other may stop"
+            "the {service} on {missing}{address} is unhealthy or unreachable, so no other \
+             may be stopped"
         ))
-        .hint("repair it with `bootstrap apply`, or take a dead node out with `bootstrap remove-node`"))
+        .hint("repair it with `bootstrap apply`, or remove a dead node with `bootstrap \
+            remove-node`"))
     }
 }
 

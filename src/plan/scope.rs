@@ -12,7 +12,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::desired::Desired;
 use crate::model::NetworkPlugin;
 
-/// Topics beyond the roles and bundles.
+/// The tags that are neither roles nor manifest sets.
 const TOPICS: [Topic; 8] = [
     Topic::Cleanup,
     Topic::ControlPlane,
@@ -63,13 +63,16 @@ impl Scope {
                 .chain(desired.bundles.iter().map(|set| set.name.as_str())),
         );
         match self.tags.iter().flatten().find(|tag| !known.contains(tag.as_str())) {
-            Some(tag) => Err(Diagnostic::error(format!("there is no tag `{tag}`"))
+            Some(tag) => Err(Diagnostic::error(format!("unknown tag `{tag}`"))
                 .hint(format!("the tags are {}", Vec::from_iter(known).join(", ")))),
             None => Ok(()),
         }
     }
 
-    /// Steps that are left out become barriers, so the others keep their order.
+    /// Leaves out, by turning them into barriers so that the rest keep their order:
+    /// - the steps in `dropped`, and those that the scope does not select;
+    /// - the steps that need one of those, with a notice;
+    /// - support steps that nothing needs any more, except downloads under `--tags download`.
     pub(super) fn narrow(
         &self,
         mut plan: Plan,
@@ -126,7 +129,7 @@ impl Scope {
                 String::new()
             };
             plan.notices.push(format!(
-                "Left out `{first}`{others}: a step that comes first is not in this plan."
+                "Left out `{first}`{others}: a prerequisite step is not in this plan."
             ));
         }
         plan

@@ -23,7 +23,7 @@ pub struct Step {
     pub operations: Vec<Operation>,
     pub disruption: Option<Disruption>,
     pub undo: Option<Undo>,
-    /// Why the step needs the operator's consent, as in "drains nodes".
+    /// Why the step needs confirmation, as in "drains nodes".
     pub hazard: Option<&'static str>,
 }
 

@@ -1,4 +1,4 @@
-//! From an add-on's documents to the objects that are applied.
+//! Turns an add-on's manifests into the objects to apply.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,7 @@ use crate::desired::objects::{CONFIG_DIGEST, ManifestSet};
 use crate::k8s::object::{self, ObjectId};
 
 impl Addon {
-    /// `objects` are those of its sources, in their order.
+    /// `objects` are the contents of the add-on's sources, in order.
     pub fn assemble(&self, mut objects: Vec<Value>) -> Result<ManifestSet, Diagnostic> {
         objects.extend(self.objects.iter().cloned());
         for (origin, edit) in &self.edits {
@@ -27,10 +27,10 @@ impl Addon {
         }
         objects.iter().try_for_each(object::check)?;
         objects.iter_mut().for_each(tidy);
-        place(&mut objects, &self.namespace);
+        set_namespaces(&mut objects, &self.namespace);
         let mut seen = BTreeSet::new();
         for id in objects.iter().map(ObjectId::of) {
-            ensure!(seen.insert(id.unversioned()), "it holds {id} twice");
+            ensure!(seen.insert(id.unversioned()), "{id} is defined twice");
         }
         roll_with_configuration(&mut objects);
 
@@ -76,8 +76,8 @@ fn tidy(object: &mut Value) {
     }
 }
 
-/// Gives a namespace to the objects that need one, and takes it from the others.
-fn place(objects: &mut [Value], namespace: &str) {
+/// Defaults the namespace of namespaced objects, and strips it from cluster-scoped ones.
+fn set_namespaces(objects: &mut [Value], namespace: &str) {
     let scopes: BTreeMap<_, _> = objects
         .iter()
         .filter(|object| object["kind"] == "CustomResourceDefinition")
@@ -103,7 +103,8 @@ fn place(objects: &mut [Value], namespace: &str) {
     }
 }
 
-/// Most programs read a ConfigMap only when they start.
+/// Annotates pod templates with a digest of their ConfigMaps, so that a change rolls the pods. Most
+/// workloads read a ConfigMap only at startup.
 fn roll_with_configuration(objects: &mut [Value]) {
     let digests: BTreeMap<_, _> = objects
         .iter()

@@ -1,4 +1,4 @@
-//! Fills a declaration in for one cluster.
+//! Resolves an add-on's declaration against one cluster's settings.
 
 use anyhow::{Context, Result, bail, ensure};
 use minijinja::context;
@@ -60,7 +60,7 @@ impl Declaration {
         }))
     }
 
-    /// A release that the inventory does not name stays what the cluster runs.
+    /// The version that the inventory sets, else the one that the cluster runs, else the newest.
     fn release(&self, settings: &Addons) -> Result<Option<Version>, Diagnostic> {
         let releases = &self.file.releases;
         let Some((newest, _)) = releases.last_key_value() else { return Ok(None) };
@@ -71,24 +71,24 @@ impl Declaration {
             let text = value.as_str().unwrap_or_default();
             let parsed = Version::parse(text.trim_start_matches('v'));
             parsed
-                .with_context(|| format!("{value} is no release"))
+                .with_context(|| format!("{value} is not a valid version"))
                 .map_err(|it| self.problem(0, it))
         });
         let chosen =
             named.transpose()?.or_else(|| variable.and(settings.running.get(&self.name).cloned()));
         let release = chosen.unwrap_or(newest.clone());
-        // Without files to pin, a release is no more than the tag of an image.
+        // With no files to pin, a release is just an image tag, so any version is allowed.
         let is_tag = releases.values().all(Vec::is_empty);
         if is_tag || releases.contains_key(&release) || settings.sources.contains_key(&self.name) {
             return Ok(Some(release));
         }
         let (name, variable) = (&self.name, variable.unwrap_or_default());
         Err(Diagnostic::error(format!(
-            "{name} {release} is not among the releases that are pinned"
+            "{name} {release} is not a pinned release"
         ))
         .at(settings.origins.get(variable).cloned())
         .hint(format!(
-            "write `{variable}: {newest}`, or give its files under `{name}` in `addon_sources`"
+            "set `{variable}: {newest}`, or list its files under `{name}` in `addon_sources`"
         )))
     }
 
@@ -107,7 +107,7 @@ impl Declaration {
                     ["https://", "http://", "file:///"]
                         .iter()
                         .any(|scheme| url.starts_with(scheme)),
-                    "a URL starts with https://, http:// or file:///"
+                    "a URL must start with https://, http:// or file:///"
                 );
                 let mirrored = settings.mirror.as_ref().filter(|_| self.is_built_in);
                 let url = match mirrored.zip(url.strip_prefix("https://")) {
@@ -131,12 +131,12 @@ impl Declaration {
         Ok(sources)
     }
 
-    /// Nulls stay, because they take a chart's own defaults away.
+    /// Keeps nulls, because Helm uses them to unset a chart's defaults.
     fn values(&self, filler: &Filler) -> Result<Value, Diagnostic> {
         let mut values = json!({});
         for layer in &self.file.values {
             let filled = filler.value(&layer.value).and_then(|filled| {
-                ensure!(filled.is_object(), "each item of `values` is a map");
+                ensure!(filled.is_object(), "each item of `values` must be a map");
                 Ok(filled)
             });
             overlay(
@@ -162,7 +162,7 @@ impl Declaration {
         for (index, fields) in settings.patches.get(&self.name).into_iter().flatten().enumerate() {
             let edit = parse(fields.clone()).map_err(|error| {
                 Diagnostic::error(format!(
-                    "`addon_patches.{}[{index}]` is no patch: {error:#}",
+                    "`addon_patches.{}[{index}]` is not a valid patch: {error:#}",
                     self.name
                 ))
                 .at(origin.cloned())

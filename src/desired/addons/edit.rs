@@ -17,7 +17,7 @@ pub(super) fn is_target(target: &str, object: &Value) -> bool {
 
 impl Edit {
     pub(super) fn check(&self) -> Result<()> {
-        ensure!(self.target.contains('/'), "a target is written Kind/name");
+        ensure!(self.target.contains('/'), "a target must have the form Kind/name");
         let parts = [self.pod, self.container.is_some(), self.document.is_some()];
         ensure!(
             parts.into_iter().filter(|is_chosen| *is_chosen).count() <= 1,
@@ -46,7 +46,7 @@ impl Edit {
             Some(name) => object::containers(object)
                 .find(|container| container["name"] == **name)
                 .with_context(|| format!("it has no container {name}"))?,
-            None if self.pod => object::pod_spec(object).context("it has no pods")?,
+            None if self.pod => object::pod_spec(object).context("it has no pod template")?,
             None => object,
         };
         self.change_data(part)
@@ -54,7 +54,7 @@ impl Edit {
 
     fn change_text(&self, text: &mut String) -> Result<()> {
         if let Some((old, new)) = &self.replace {
-            ensure!(text.contains(old), "the document does not hold {old:?}");
+            ensure!(text.contains(old), "the document does not contain {old:?}");
             *text = text.replace(old, new);
         }
         if self.merge.is_some() || self.json.is_some() || !self.append.is_empty() {
@@ -70,7 +70,7 @@ impl Edit {
         let merge = self.merge.clone().map(Patch::Strategic);
         let patches: Vec<_> = merge.into_iter().chain(self.json.clone().map(Patch::Json)).collect();
         patch::apply(part, &patches).map_err(|cause| anyhow!(cause))?;
-        let fields = part.as_object_mut().context("it is no map")?;
+        let fields = part.as_object_mut().context("it is not a map")?;
         if !self.flags.is_empty() {
             set_flags(list(fields, "args")?, &self.flags);
         }
@@ -86,7 +86,7 @@ fn list<'a>(fields: &'a mut Map<String, Value>, key: &str) -> Result<&'a mut Vec
     if slot.is_null() {
         *slot = Value::Array(Vec::new());
     }
-    slot.as_array_mut().with_context(|| format!("`{key}` is no list"))
+    slot.as_array_mut().with_context(|| format!("`{key}` is not a list"))
 }
 
 fn set_flags(arguments: &mut Vec<Value>, flags: &Map<String, Value>) {
@@ -101,7 +101,7 @@ fn set_flags(arguments: &mut Vec<Value>, flags: &Map<String, Value>) {
     }
 }
 
-/// `new` keeps the image's tag and digest unless it has one of its own.
+/// Replaces the image repository `old`. The tag and digest are kept unless `new` has its own.
 pub(super) fn move_image(objects: &mut [Value], old: &str, new: &str) -> Result<()> {
     let mut is_found = false;
     for container in objects.iter_mut().flat_map(object::containers) {

@@ -1,4 +1,4 @@
-//! Templates inside data.
+//! Renders the templates embedded in YAML values.
 
 use anyhow::Result;
 use minijinja::{Environment, Value as Jinja, context};
@@ -28,7 +28,7 @@ impl Filler<'_> {
         })?)
     }
 
-    /// A string that is one expression takes its value's type.
+    /// A string that is a single `{{ expression }}` keeps the type of its value.
     pub fn value(&self, value: &Value) -> Result<Value> {
         Ok(match value {
             Value::String(text) => match lone_expression(text) {
@@ -46,7 +46,7 @@ impl Filler<'_> {
         fields.iter().map(|(key, value)| Ok((key.clone(), self.value(value)?))).collect()
     }
 
-    /// The entry's fields, once for each item for which its condition holds.
+    /// The entry's fields, rendered once for each item that passes `when`.
     pub fn entry(&self, entry: &Entry) -> Result<Vec<Value>> {
         let fillers = match &entry.each {
             Some(list) => {
@@ -77,7 +77,7 @@ fn lone_expression(text: &str) -> Option<&str> {
     text.strip_prefix("{{")?.strip_suffix("}}").filter(|inner| !inner.contains("{{"))
 }
 
-/// Finds the mistakes that need no values.
+/// Checks template syntax without rendering.
 pub(super) fn check_syntax(value: &Value) -> Result<()> {
     match value {
         Value::String(text) => Ok(template::check_syntax(text)?),
@@ -87,7 +87,7 @@ pub(super) fn check_syntax(value: &Value) -> Result<()> {
     }
 }
 
-/// A variable without a value leaves its field out.
+/// Lets an unset variable omit its field.
 pub(super) fn drop_nulls(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_nulls),

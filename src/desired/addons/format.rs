@@ -1,4 +1,4 @@
-//! An add-on as it is written. `docs/addons.md` describes it.
+//! The add-on file format; see `docs/addons.md`.
 
 use std::collections::BTreeMap;
 
@@ -17,13 +17,13 @@ pub const VERSION: u32 = 1;
 pub(super) struct AddonFile {
     pub version: Option<u32>,
     pub when: Option<String>,
-    /// What must be healthy first. CoreDNS, and so the network, if unset.
+    /// Add-ons that must be healthy first. Defaults to CoreDNS, which implies a working CNI.
     pub after: Option<Vec<String>>,
     pub notice: Option<String>,
     /// The inventory's variables that the add-on reads, with their defaults.
     #[serde(default)]
     pub vars: Map<String, Value>,
-    /// Of a chart, and of objects that name none.
+    /// The namespace for a chart, and for objects that do not set one.
     pub namespace: Option<String>,
     #[serde(default)]
     pub tolerates_gates: bool,
@@ -44,10 +44,10 @@ pub(super) struct AddonFile {
 
     #[serde(default)]
     pub patches: Vec<Spanned<Entry>>,
-    /// New repositories, or whole references, by the repository that the sources name.
+    /// Image overrides: maps a repository in the sources to a new repository or full reference.
     #[serde(default)]
     pub images: Map<String, Value>,
-    /// Those that its pods start by themselves, for bundles.
+    /// Images that the add-on launches at run time, which offline bundles must include.
     #[serde(default)]
     pub extra_images: Vec<Value>,
     #[serde(default)]
@@ -89,9 +89,9 @@ pub struct Edit {
     pub json: Option<json_patch::Patch>,
     #[serde(default)]
     pub append: BTreeMap<String, Vec<Value>>,
-    /// Of a container; null drops one.
+    /// Container flags to set; null removes one.
     #[serde(default)]
     pub flags: Map<String, Value>,
-    /// In a document's text: what to find, and what to put there.
+    /// A search and replace in the document's text.
     pub replace: Option<(String, String)>,
 }

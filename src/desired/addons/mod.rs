@@ -1,7 +1,7 @@
-//! Networks and add-ons: the declarations under `roles/addons`, built in and the user's.
+//! CNIs and add-ons, built in (`roles/addons`) or user-defined.
 //!
-//! A [`Catalog`] chooses the [`Addon`]s of a cluster. Once their sources have been read, each
-//! assembles its bundle of objects.
+//! A [`Catalog`] selects a cluster's [`Addon`]s. Once its sources are read, each assembles a
+//! [`ManifestSet`](super::objects::ManifestSet).
 
 mod assembly;
 mod choice;
@@ -25,9 +25,9 @@ use super::objects::CORE;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::model::{Artifact, Cluster};
 
-const FORMAT_HINT: &str = "docs/addons.md has the format";
+const FORMAT_HINT: &str = "see docs/addons.md for the format";
 
-/// Each declaration comes after those that it needs.
+/// All add-on declarations, in dependency order.
 pub struct Catalog(Vec<Declaration>);
 
 struct Declaration {
@@ -37,7 +37,7 @@ struct Declaration {
     file: AddonFile,
 }
 
-/// An add-on that is on, with all that variables decide.
+/// An enabled add-on, with its variables resolved.
 #[derive(Clone, Debug)]
 pub struct Addon {
     pub name: String,
@@ -57,7 +57,7 @@ pub struct Addon {
     tolerates_gates: bool,
 }
 
-/// A manifest, or a chart as an archive or a folder.
+/// A manifest, or a chart as an archive or a directory.
 #[derive(Clone, Debug)]
 pub enum Source {
     Download(Artifact),
@@ -133,7 +133,7 @@ impl Catalog {
             named.chain(settings.patches.keys().map(|name| ("addon_patches", name)))
         {
             problems.extend((!self.names().any(|known| known == name)).then(|| {
-                Diagnostic::error(format!("`{variable}` names {name}, which is no add-on"))
+                Diagnostic::error(format!("`{variable}` names {name}, which is not a known add-on"))
                     .at(settings.origins.get(variable).cloned())
                     .hint(format!("the add-ons are {}", Vec::from_iter(self.names()).join(", ")))
             }));
@@ -142,7 +142,7 @@ impl Catalog {
         problems.extend(chosen.iter().filter(is_empty).map(|addon| {
             addon
                 .problem(anyhow!("it has nothing to install"))
-                .hint("name its manifests or its chart")
+                .hint("specify its manifests or its chart")
         }));
         if problems.has_errors() { Err(problems) } else { Ok(chosen) }
     }
@@ -155,7 +155,7 @@ impl Declaration {
         let declaration = Self { name, path, is_built_in, file };
         let AddonFile { version, sources, objects, patches, values, .. } = &declaration.file;
         if let Some(version) = version.filter(|version| *version != format::VERSION) {
-            let problem = declaration.problem(0, anyhow!("it has version {version}"));
+            let problem = declaration.problem(0, anyhow!("unsupported format version {version}"));
             return Err(problem.hint("use a newer bootstrap"));
         }
         let entries = [sources, objects, patches].into_iter().flatten();
@@ -202,14 +202,14 @@ fn in_order(mut waiting: BTreeMap<String, Declaration>) -> Result<Vec<Declaratio
             .find(|name| !placed.contains(name) && !waiting.contains_key(name))?;
         let known =
             format!("the add-ons are {}", Vec::from_iter(placed.iter().cloned()).join(", "));
-        Some(it.problem(0, anyhow!("there is no add-on `{name}` to follow")).hint(known))
+        Some(it.problem(0, anyhow!("`after` names an unknown add-on `{name}`")).hint(known))
     });
     let circular = || {
         Some(
             waiting
                 .values()
                 .next()?
-                .problem(0, anyhow!("it waits for add-ons that wait in a circle")),
+                .problem(0, anyhow!("`after` leads to a dependency cycle")),
         )
     };
     unknown.or_else(circular).map_or(Ok(sorted), Err)

@@ -21,7 +21,7 @@ pub(super) fn objects(cluster: &Cluster, templates: &Environment) -> Result<Vec<
         { "apiGroups": [""], "resources": ["endpoints", "services", "pods", "namespaces"], "verbs": ["list", "watch"] },
         { "apiGroups": ["discovery.k8s.io"], "resources": ["endpointslices"], "verbs": ["list", "watch"] },
     ]});
-    let budget = cluster.dns.budget.as_ref().map(|share| {
+    let pdb = cluster.dns.budget.as_ref().map(|share| {
         let spec = json!({ "maxUnavailable": share, "selector": { "matchLabels": labels() } });
         object("policy/v1", "PodDisruptionBudget", "coredns", json!({ "spec": spec }))
     });
@@ -33,7 +33,7 @@ pub(super) fn objects(cluster: &Cluster, templates: &Environment) -> Result<Vec<
         service(&cluster.dns),
         deployment,
     ];
-    Ok(objects.into_iter().chain(budget).collect())
+    Ok(objects.into_iter().chain(pdb).collect())
 }
 
 fn files(dns: &Dns, templates: &Environment) -> Result<Value, minijinja::Error> {
@@ -50,7 +50,7 @@ pub(super) fn image(cluster: &Cluster) -> String {
     format!("{}/coredns:{}", image.repository, image.tag)
 }
 
-/// The program carries the capability as a file attribute, and does not start without it.
+/// The binary has `NET_BIND_SERVICE` as a file capability, and does not start without it.
 pub(super) fn security_context() -> Value {
     json!({
         "allowPrivilegeEscalation": false,
@@ -96,7 +96,7 @@ fn deployment(cluster: &Cluster, files: Digest) -> Value {
         json!({ "key": "CriticalAddonsOnly", "operator": "Exists" }),
         json!({ "key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule" }),
     ];
-    // The cloud's controller, which lifts this taint, may well need DNS to do so.
+    // The cloud controller manager removes this taint, and may need DNS to do so.
     if cluster.cloud_controller {
         tolerations.push(json!({ "key": "node.cloudprovider.kubernetes.io/uninitialized", "operator": "Exists" }));
     }

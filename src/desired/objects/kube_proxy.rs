@@ -10,21 +10,21 @@ use crate::k8s::object::ObjectId;
 use crate::k8s::{kubeconfig, yaml};
 use crate::model::{Cluster, Node};
 
-/// On nodes whose settings differ from the usual ones: which DaemonSet runs there.
+/// The node label that selects a DaemonSet, on nodes with non-default settings.
 const VARIANT: &str = "bootstrap.k8s/kube-proxy";
 const NO_PROXY: &str = "none";
-const FOLDER: &str = "/var/lib/kube-proxy";
+const CONFIG_DIR: &str = "/var/lib/kube-proxy";
 
 type Settings = Map<String, Value>;
 
-/// The control plane's settings are the usual ones: workers come and go.
-fn usual(cluster: &Cluster) -> Option<&Settings> {
+/// The control plane's settings are the default, because workers come and go.
+fn default_settings(cluster: &Cluster) -> Option<&Settings> {
     cluster.control_plane_nodes().next()?.kube_proxy.as_ref()
 }
 
 /// A variant is named after its first node, so that changing its settings rolls its pods.
 fn variant(cluster: &Cluster, node: &Node) -> Option<String> {
-    if node.kube_proxy.as_ref() == usual(cluster) {
+    if node.kube_proxy.as_ref() == default_settings(cluster) {
         return None;
     }
     if node.kube_proxy.is_none() {
@@ -66,7 +66,7 @@ fn name(variant: Option<&str>) -> String {
     variant.map_or("kube-proxy".into(), |variant| format!("kube-proxy-{variant}"))
 }
 
-/// The one that a node with these labels uses.
+/// The ConfigMap that a node with these labels uses.
 pub(crate) fn config_map(labels: &BTreeMap<String, String>) -> ObjectId {
     let name = name(labels.get(VARIANT).map(String::as_str));
     ObjectId::of(&object("v1", "ConfigMap", &name, json!({})))
@@ -83,11 +83,11 @@ fn workload(cluster: &Cluster, variant: Option<&str>, settings: &Settings) -> [V
     let mut container = json!({
         "name": "kube-proxy",
         "image": cluster.images.kube_proxy,
-        "command": ["/usr/local/bin/kube-proxy", format!("--config={FOLDER}/config.conf"), "--hostname-override=$(NODE_NAME)"],
+        "command": ["/usr/local/bin/kube-proxy", format!("--config={CONFIG_DIR}/config.conf"), "--hostname-override=$(NODE_NAME)"],
         "env": [{ "name": "NODE_NAME", "valueFrom": { "fieldRef": { "fieldPath": "spec.nodeName" } } }],
         "securityContext": { "privileged": true },
         "volumeMounts": [
-            { "name": "config", "mountPath": FOLDER },
+            { "name": "config", "mountPath": CONFIG_DIR },
             { "name": "xtables-lock", "mountPath": "/run/xtables.lock" },
             { "name": "lib-modules", "mountPath": "/lib/modules", "readOnly": true },
         ],
@@ -135,7 +135,7 @@ fn configuration(cluster: &Cluster, settings: &Settings) -> Value {
         "apiVersion": "kubeproxy.config.k8s.io/v1alpha1",
         "kind": "KubeProxyConfiguration",
         "clusterCIDR": pod_ranges.join(","),
-        "clientConnection": { "kubeconfig": format!("{FOLDER}/kubeconfig.conf") },
+        "clientConnection": { "kubeconfig": format!("{CONFIG_DIR}/kubeconfig.conf") },
     });
     json_patch::merge(&mut config, &Value::Object(settings.clone()));
     config

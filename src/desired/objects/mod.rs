@@ -26,7 +26,7 @@ pub use crate::compat::objects::*;
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 /// On a pod template: the digest of the pod's configuration, so that a change rolls the pods.
 pub(super) const CONFIG_DIGEST: &str = "bootstrap.k8s/config";
-/// The bundles that are no add-ons.
+/// The manifest sets that are not add-ons.
 pub(super) const CORE: [&str; 3] = ["kubeadm", "kube-proxy", "coredns"];
 
 /// Objects that are applied together.
@@ -34,18 +34,18 @@ pub(super) const CORE: [&str; 3] = ["kubeadm", "kube-proxy", "coredns"];
 pub struct ManifestSet {
     pub name: String,
     pub objects: Vec<Value>,
-    /// The bundles that must be healthy first, if the cluster has them.
+    /// The manifest sets that must be healthy first, if the cluster has them.
     pub after: Vec<String>,
-    /// What must be true for it to be healthy, beside its workloads being ready.
+    /// Status conditions to wait for, besides its workloads being ready.
     pub conditions: Vec<(ObjectId, String)>,
     pub images: BTreeSet<String>,
     pub notice: Option<String>,
     pub release: Option<Version>,
-    /// Whether its pods run on nodes that a readiness gate holds.
+    /// Whether its pods tolerate the taints of readiness gates.
     pub tolerates_gates: bool,
 }
 
-/// Each after those that it follows.
+/// The core manifest sets and the add-ons, in dependency order.
 pub(super) fn bundles(
     cluster: &Cluster,
     templates: &Environment,
@@ -71,7 +71,7 @@ pub(super) fn bundles(
         for id in bundle.objects.iter().map(ObjectId::of) {
             if let Some(other) = owners.insert(id.unversioned(), name.clone()) {
                 return Err(format!(
-                    "both {other} and {name} have {id}; take it out of one with a patch"
+                    "both {other} and {name} define {id}; remove it from one with a patch"
                 ));
             }
         }
@@ -98,7 +98,7 @@ fn service_account(name: &str) -> Value {
     object("v1", "ServiceAccount", name, json!({}))
 }
 
-/// Gives a service account the rights of a ClusterRole.
+/// Binds a ClusterRole to a service account.
 fn cluster_binding(name: &str, role: &str, account: &str) -> Value {
     let body = json!({
         "roleRef": { "apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role },

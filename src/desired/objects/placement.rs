@@ -1,4 +1,4 @@
-//! Where a bundle's pods may run, whatever its sources say.
+//! Adds the node affinity and tolerations that bootstrap needs to a manifest set's pods.
 
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use super::ManifestSet;
 use crate::k8s::object::{self, ObjectId};
 use crate::model::{Cluster, Probe, Taint};
 
-/// On a node: the network that must not start there yet.
+/// A node label that names the CNI whose agent must not start there yet.
 pub const HOLD: &str = "bootstrap.k8s/hold-network";
 
 pub(super) fn adjust(bundle: &mut ManifestSet, cluster: &Cluster) {
@@ -54,7 +54,7 @@ fn require(pod: &mut Value, expression: Value) {
     terms.iter_mut().for_each(|term| list(term, &["matchExpressions"]).push(expression.clone()));
 }
 
-/// Makes what is missing on the way.
+/// The list at `path`, created along with its parents if missing.
 fn list<'a>(mut value: &'a mut Value, path: &[&str]) -> &'a mut Vec<Value> {
     for key in path {
         if !value.is_object() {

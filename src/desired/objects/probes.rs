@@ -8,27 +8,27 @@ use super::{coredns, object};
 use crate::base::digest::Digest;
 use crate::model::Cluster;
 
-/// Of the Service and the ConfigMap, and the pods' label.
+/// The name prefix of the check's objects, and their label key.
 pub const NAME: &str = "bootstrap-network-check";
 pub const PORT: u16 = 9153;
-/// The note that says which network last passed.
+/// The ConfigMap that records which network configuration last passed the check.
 pub const PASSED: &str = "bootstrap-network";
 /// How many other nodes each node tries. In a small cluster, that is all of them.
 const NEIGHBOURS: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct NetworkCheck {
-    /// Those that take part, in name order.
+    /// The participating nodes, in name order.
     pub nodes: Vec<String>,
 }
 
 impl NetworkCheck {
-    /// Those that follow a node in the ring of all.
+    /// The nodes that this one probes: the next few, wrapping around.
     pub fn neighbours(&self, index: usize) -> impl Iterator<Item = &String> {
         self.nodes.iter().cycle().skip(index + 1).take(NEIGHBOURS.min(self.nodes.len() - 1))
     }
 
-    /// `run` keeps checks apart that meet, or that were cut off.
+    /// `run` keeps the objects of concurrent or interrupted checks apart.
     pub fn objects(&self, cluster: &Cluster, run: &str) -> Vec<Value> {
         let (name, labels) = (format!("{NAME}-{run}"), json!({ NAME: run }));
         let corefile = format!(".:1053 {{\n    ready\n    prometheus :{PORT}\n}}\n");

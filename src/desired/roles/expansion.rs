@@ -1,4 +1,4 @@
-//! Fills a role in for one node.
+//! Renders a role's templates for one node.
 
 use anyhow::{Context, Result, bail, ensure};
 use minijinja::{Environment, Value, context};
@@ -86,7 +86,7 @@ impl Expansion<'_> {
         };
         for context in contexts {
             let fields = entry.fields.iter().map(|(key, value)| {
-                // `declare` fills that one in, without a copy where it can.
+                // `declare` renders `content` itself, to avoid copying shared text.
                 let value =
                     if key == "content" { value.clone() } else { self.fill(value, &context)? };
                 Ok((key.clone(), value))
@@ -192,7 +192,7 @@ impl Expansion<'_> {
                 let key = name(sysctl.replace('/', ".")).map(|_| sysctl)?;
                 ensure!(
                     !value.contains(char::is_control) && !key.contains(".."),
-                    "sysctl {key} is not one line with a key"
+                    "sysctl {key} has an invalid key or a control character in its value"
                 );
                 self.sysctls += &format!("{key} = {value}\n");
                 // A later entry for a key replaces the earlier one, as it does in the file.
@@ -277,7 +277,7 @@ impl Expansion<'_> {
 }
 
 fn without_nul(file: &str, content: String) -> Result<Text> {
-    ensure!(!content.contains('\0'), "{file} would hold a NUL byte");
+    ensure!(!content.contains('\0'), "{file} would contain a NUL byte");
     Ok(content.into())
 }
 

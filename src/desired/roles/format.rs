@@ -1,4 +1,4 @@
-//! A role as it is written. `docs/roles.md` describes it.
+//! The role file format; see `docs/roles.md`.
 
 use std::collections::BTreeSet;
 
@@ -137,12 +137,12 @@ impl Declaration {
     }
 }
 
-/// A step's own deadline is a little longer than the longest.
+/// Parses a command's timeout. The 30m maximum is just under the deadline of the step itself.
 pub fn timeout_seconds(text: &str) -> Result<u64> {
     let seconds =
         text.parse().ok().or_else(|| Some(humantime::parse_duration(text).ok()?.as_secs()));
     let seconds = seconds.filter(|seconds| (1..=30 * 60).contains(seconds));
-    seconds.with_context(|| format!("the timeout {text:?} is not a time from 1s to 30m"))
+    seconds.with_context(|| format!("the timeout {text:?} is not a duration from 1s to 30m"))
 }
 
 /// Every string in a value, each of which is a template.

@@ -29,7 +29,7 @@ static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/roles");
 /// The point at which the nodes are Ready and DNS answers.
 const CLUSTER: &str = "cluster";
 
-/// The `roles/` and `templates/` folders beside an inventory, as text.
+/// The contents of the `roles/` and `templates/` directories beside an inventory.
 #[derive(Clone, Debug, Default)]
 pub struct RoleSources {
     pub roles: Vec<(Arc<Path>, String)>,
@@ -40,10 +40,10 @@ pub struct RoleSources {
 
 pub struct RoleCatalog {
     environment: Environment<'static>,
-    /// Each after those that it follows.
+    /// In dependency order.
     roles: Vec<Definition>,
     pub addons: Catalog,
-    /// Of the user's roles, add-ons and templates, if there are any.
+    /// The digest of the user's roles, add-ons and templates, if there are any.
     digest: Option<Digest>,
 }
 
@@ -74,8 +74,8 @@ impl RoleCatalog {
                 Err(problem) => problems.push(problem),
             }
         }
-        let folder = BUILT_IN.get_dir("addons").expect("it is built in");
-        let addons = Catalog::new(files(folder, &user.addons), |name| roles.contains_key(name));
+        let addons_dir = BUILT_IN.get_dir("addons").expect("it is built in");
+        let addons = Catalog::new(files(addons_dir, &user.addons), |name| roles.contains_key(name));
         let Some(addons) =
             addons.map_err(|found| problems.extend(found)).ok().filter(|_| !problems.has_errors())
         else {
@@ -92,7 +92,7 @@ impl RoleCatalog {
         Ok(Self { environment, roles: in_order(roles)?, addons, digest })
     }
 
-    /// The network and the add-ons that the cluster has, each after those that it follows.
+    /// The cluster's CNI and enabled add-ons, in dependency order.
     pub fn addons_of(&self, cluster: &Cluster) -> Result<Vec<Addon>, Diagnostics> {
         self.addons.choose(&self.environment, cluster)
     }
@@ -102,10 +102,10 @@ impl RoleCatalog {
     }
 
     pub fn built_in() -> &'static Self {
-        static LIBRARY: LazyLock<RoleCatalog> = LazyLock::new(|| {
+        static CATALOG: LazyLock<RoleCatalog> = LazyLock::new(|| {
             RoleCatalog::new(&RoleSources::default()).expect("the built-in roles are valid")
         });
-        &LIBRARY
+        &CATALOG
     }
 
     pub fn digest(&self) -> Option<Digest> {
@@ -135,7 +135,7 @@ impl RoleCatalog {
     }
 }
 
-/// The built-in files of a folder and then the user's, each with whether it is built in.
+/// The built-in files of a directory and then the user's, each with whether it is built in.
 fn files<'a>(
     built_in: &'static Dir<'static>,
     user: &'a [(Arc<Path>, String)],
@@ -153,16 +153,16 @@ fn files<'a>(
 impl Definition {
     fn read(path: Arc<Path>, text: &str) -> Result<Self, Diagnostic> {
         let (name, file): (_, RoleFile) =
-            parse(&path, text, "role", "docs/roles.md has the format")?;
+            parse(&path, text, "role", "see docs/roles.md for the format")?;
         if let Some(version) = file.version.filter(|version| *version != format::VERSION) {
-            return Err(Diagnostic::error(format!("the role has version {version}"))
+            return Err(Diagnostic::error(format!("unsupported role format version {version}"))
                 .at(Origin::File { path, line: 0 })
                 .hint("use a newer bootstrap"));
         }
         Ok(Self { name, path, file, late: false })
     }
 
-    /// Finds what is wrong on every node, without looking at any.
+    /// Finds the errors that do not depend on any node's variables.
     fn check(&self, environment: &Environment<'static>) -> Vec<Diagnostic> {
         let expression = |text: Option<&String>| {
             text.map(|text| environment.compile_expression_owned(text.clone()).map(drop))
@@ -215,10 +215,10 @@ fn in_order(mut roles: BTreeMap<String, Definition>) -> Result<Vec<Definition>, 
     for (name, role) in &roles {
         let point = |other: &String| {
             let known = || {
-                format!("the points are {}", index.keys().cloned().collect::<Vec<_>>().join(", "))
+                format!("valid names are {}", index.keys().cloned().collect::<Vec<_>>().join(", "))
             };
             index.get(other).copied().ok_or_else(|| {
-                role.problem(0, format!("there is no point `{other}`")).hint(known())
+                role.problem(0, format!("unknown role `{other}` in `before` or `after`")).hint(known())
             })
         };
         for earlier in &role.file.after {
@@ -242,7 +242,7 @@ fn in_order(mut roles: BTreeMap<String, Definition>) -> Result<Vec<Definition>, 
     }
     let order = petgraph::algo::toposort(&graph, None).map_err(|cycle| {
         let message =
-            format!("roles wait for each other in a circle, through `{}`", graph[cycle.node_id()]);
+            format!("roles have a dependency cycle through `{}`", graph[cycle.node_id()]);
         Diagnostic::error(message).hint("check `before` and `after` in your roles")
     })?;
 

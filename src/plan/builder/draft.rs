@@ -24,12 +24,12 @@ impl Draft {
         &self.plan
     }
 
-    /// Leaves a step out for safety's sake, and with it all that need it.
+    /// Holds back an unsafe step, and with it every step that needs it.
     pub fn hold_back(&mut self, step: StepId, why: &str) {
         self.hold([step], format!("Held back `{}`: {why}.", self.plan.graph[step].label()));
     }
 
-    /// The same for steps that one notice explains.
+    /// Holds back several steps under one notice.
     pub fn hold(&mut self, steps: impl IntoIterator<Item = StepId>, notice: String) {
         self.plan.held_back = true;
         self.plan.notice(notice);
@@ -44,8 +44,8 @@ impl Draft {
         std::iter::from_fn(|| search.next(&needs)).collect()
     }
 
-    /// Drops what is held back or out of scope. If that takes a rollout's first node, the next one
-    /// goes first alone instead.
+    /// Drops the steps that are held back or out of scope. If a rollout loses its canary, the next
+    /// node becomes the canary.
     pub fn narrow(self, scope: &Scope, desired: &Desired) -> Plan {
         let mut plan = scope.narrow(self.plan, self.held, desired);
         for rollout in self.rollouts {

@@ -16,7 +16,8 @@ use super::{Edge, Kind, Operation, Plan, Step, StepId};
 use crate::base::digest::Digest;
 use crate::model::Artifact;
 
-/// Shows that the claims are planned, as they must be before any change.
+/// Proof that the claims (steps that record what bootstrap is about to own) have been added. They
+/// must precede every change.
 pub struct Claimed(());
 
 pub struct Builder {
@@ -76,8 +77,8 @@ impl Builder {
         Claimed(())
     }
 
-    /// The one step that downloads the artifact: on a node for itself, or else on the operator's
-    /// machine for all.
+    /// The step that downloads the artifact, added on first use. It runs on `node`, or on the
+    /// operator's machine if that is `None`.
     pub fn download(&mut self, artifact: &Artifact, node: Option<&str>) -> StepId {
         let key = (artifact.digest, node.map(String::from));
         if let Some(step) = self.downloads.get(&key) {
@@ -100,7 +101,7 @@ impl Builder {
         }
     }
 
-    /// One barrier that stands for many steps, so that edges do not grow with the square of the nodes.
+    /// Adds a barrier after the steps, which keeps the edge count linear in the number of nodes.
     pub fn join(&mut self, steps: impl IntoIterator<Item = StepId>, edge: Edge) -> Option<StepId> {
         let mut steps = steps.into_iter().peekable();
         steps.peek()?;
@@ -113,7 +114,7 @@ impl Builder {
         &self.draft.plan.graph[id]
     }
 
-    /// Among those added so far.
+    /// The matching steps among those added so far.
     pub fn steps_where(&self, wanted: impl Fn(&Step) -> bool) -> Vec<StepId> {
         self.draft.plan.steps().filter(|(_, step)| wanted(step)).map(|(id, _)| id).collect()
     }
@@ -128,7 +129,7 @@ impl Builder {
         Dfs::new(graph, id).iter(graph).collect()
     }
 
-    /// Makes the step need the operator's confirmation, unless it does for another reason.
+    /// Makes the step need confirmation. An existing hazard is kept.
     pub fn mark_hazard(&mut self, id: StepId, hazard: &'static str) {
         self.draft.plan.graph[id].hazard.get_or_insert(hazard);
     }
@@ -142,7 +143,7 @@ impl Builder {
         self.draft.hold_back(step, why);
     }
 
-    /// Says that a change was not planned, for safety's sake.
+    /// Reports a change that was not planned because it is unsafe.
     pub fn skip(&mut self, notice: String) {
         self.draft.hold([], notice);
     }

@@ -1,4 +1,4 @@
-//! Spreads disruptive steps over time, as edges.
+//! Orders disruptive steps into rollouts, by adding edges.
 
 use super::Builder;
 use crate::plan::view::NodeView;
@@ -12,7 +12,7 @@ pub struct PendingStep<'a> {
 }
 
 impl PendingStep<'_> {
-    /// Whether it stops nothing that works.
+    /// Whether the step disrupts nothing that is healthy.
     pub fn is_repair(&self) -> bool {
         self.step.disruption.as_ref().is_none_or(|disruption| disruption.repair)
     }
@@ -25,8 +25,8 @@ impl PendingStep<'_> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pace {
     OneByOne,
-    /// One node, then the inventory's share of them at a time. A node on which the API depends
-    /// goes alone.
+    /// One canary node, then `batch_percent` of the nodes at a time. Control-plane, etcd and load
+    /// balancer nodes always go alone.
     Batches,
 }
 
@@ -40,8 +40,8 @@ impl Builder {
         id
     }
 
-    /// Adds the steps in their order, after every earlier rollout. Each step ends with its own
-    /// health check, so an edge is all that "the next waits for health" takes.
+    /// Adds the steps in order, after every earlier rollout. Each step ends with its own health
+    /// check, so a plain edge makes the next one wait for health.
     pub fn roll<'a>(
         &mut self,
         steps: Vec<PendingStep<'a>>,
@@ -68,8 +68,8 @@ impl Builder {
         added
     }
 
-    /// For a rollout in batches that the caller has ordered itself, so that one node still goes
-    /// first when the plan is narrowed.
+    /// Registers a batched rollout that the caller ordered, so that it keeps a canary when the plan
+    /// is narrowed.
     pub fn note_rollout(&mut self, steps: Vec<StepId>) {
         self.draft.rollouts.push(steps);
     }

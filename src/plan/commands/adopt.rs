@@ -1,5 +1,5 @@
-//! Takes over a cluster that others have built. Nothing is restarted: the nodes only get what
-//! lets the next plan see them as they are.
+//! `adopt`: takes over a cluster that another tool built. Nothing is restarted; the nodes get only
+//! the binaries, files and records that the next plan needs to observe them.
 
 use crate::base::diagnostic::Diagnostics;
 use crate::base::shell::quote;
@@ -18,7 +18,7 @@ use crate::plan::{Action, Detail, Edge, Operation, Plan, Recovery, Step, StepId,
 use crate::state::{Handover, Observed};
 
 const TOPIC: &str = Topic::Adopt.name();
-/// The roles whose programs the probes use.
+/// The roles whose binaries the probes use.
 const TOOLS: [BuiltInRole; 2] = [BuiltInRole::Kubeadm, BuiltInRole::Etcdctl];
 const LEASES: &str = "/var/lib/cni/networks";
 
@@ -48,7 +48,7 @@ pub fn adopt(
 
     // Once all have their records, `apply` stops refusing the cluster.
     for node in nodes {
-        let mut step = Step::on(node.name, TOPIC, "take the node over").because("it has no record");
+        let mut step = Step::on(node.name, TOPIC, "adopt the node").because("it has no record");
         step.change(Action::Create, RECORD_PATH, Detail::None);
         step.hazard = Some("adopts a cluster");
         let record = handover.nodes[node.name].record.to_text();
@@ -61,7 +61,7 @@ pub fn adopt(
 
 fn preparation_step(view: View<'_>, node: NodeView<'_>, handover: &Handover) -> Step {
     let adopted = &handover.nodes[node.name];
-    let mut step = Step::on(node.name, TOPIC, "put files where bootstrap looks for them")
+    let mut step = Step::on(node.name, TOPIC, "copy files to the paths that bootstrap uses")
         .because("the cluster's keys and data stay in use");
     let manifests = node.setup.pods.keys().map(|pod| pod.manifest_path(view.cluster));
     let originals =
@@ -72,7 +72,7 @@ fn preparation_step(view: View<'_>, node: NodeView<'_>, handover: &Handover) -> 
         step.operations.push(Recovery::CopyFile { path: path.clone(), to: to.clone() }.into());
     }
     if let Some(old) = &adopted.leases {
-        let note = format!("a link to {old}, so that no pod's address is given out twice");
+        let note = format!("a link to {old}, so that no pod IP is allocated twice");
         step.change(Action::Create, format!("{LEASES}/bridge"), Detail::Notes(vec![note]));
         let old = quote(&format!("{LEASES}/{old}")).to_string();
         step.operations
@@ -86,7 +86,7 @@ fn preparation_step(view: View<'_>, node: NodeView<'_>, handover: &Handover) -> 
     step
 }
 
-/// Two Services cannot have one address, so one follows the other at once.
+/// Two Services cannot share a ClusterIP, so one step deletes the old and creates the new.
 fn rename_dns_service(
     view: View<'_>,
     builder: &mut Builder,
@@ -96,12 +96,12 @@ fn rename_dns_service(
     let objects = view.desired.bundles.iter().flat_map(|set| &set.objects);
     let address = view.cluster.dns.service_address.to_string();
     let new: Vec<_> = objects.filter(|it| it["spec"]["clusterIP"] == *address).cloned().collect();
-    let mut step = Step::through(view.api_host(), TOPIC, "rename the Service of the cluster's DNS")
-        .because("kubeadm's name is used");
+    let mut step = Step::through(view.api_host(), TOPIC, "rename the cluster DNS Service")
+        .because("bootstrap uses kubeadm's name for it");
     step.change(Action::Remove, old.to_string(), Detail::None);
     new.iter()
         .for_each(|it| step.change(Action::Create, ObjectId::of(it).to_string(), Detail::None));
-    builder.notice("Names may not resolve for a moment while their Service is renamed.".into());
+    builder.notice("Cluster DNS may fail briefly while its Service is renamed.".into());
     let step = step.doing(Operation::DeleteObjects(vec![old.clone()]));
     builder.add(step.doing(Operation::ApplyObjects(new)), prepared)
 }

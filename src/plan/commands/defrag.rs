@@ -1,4 +1,4 @@
-//! `defrag`: etcd's members give free space back one at a time, the leader last.
+//! `defrag`: defragments etcd members one at a time, the leader last.
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::Desired;
@@ -21,7 +21,7 @@ pub fn defragmentation(desired: &Desired, observed: &Observed) -> Result<Plan, D
     members.retain(|node| census.standing(node.name) != Standing::Down);
     members.iter().try_for_each(|node| view.require_spare(Service::Etcd, node.name))?;
     let first = members.first().ok_or_else(|| {
-        Diagnostic::error("etcd has no quorum").hint("`bootstrap status` says why")
+        Diagnostic::error("etcd has no quorum").hint("run `bootstrap status` for details")
     })?;
     let first = first.name;
     let alarm = |title, action, target: &str, operation| {
@@ -31,7 +31,7 @@ pub fn defragmentation(desired: &Desired, observed: &Observed) -> Result<Plan, D
     };
     let snapshot = Step::on(first, TOPIC, "save a snapshot of etcd").kind(Kind::Support);
     let mut steps =
-        vec![snapshot.because("its files are rewritten").doing(Operation::SnapshotEtcd)];
+        vec![snapshot.because("defragmentation rewrites the database").doing(Operation::SnapshotEtcd)];
     // The API server's own compaction begins with a write, which the alarm refuses.
     steps.extend(alarm(
         "compact etcd",
@@ -42,7 +42,7 @@ pub fn defragmentation(desired: &Desired, observed: &Observed) -> Result<Plan, D
     steps.extend(
         members
             .iter()
-            .map(|node| defragment::defragment_step(view, *node, TOPIC).because("it is asked for")),
+            .map(|node| defragment::defragment_step(view, *node, TOPIC).because("it was requested")),
     );
     steps.extend(alarm(
         "clear the alarm",

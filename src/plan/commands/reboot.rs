@@ -1,5 +1,5 @@
-//! `reboot`: the nodes on which the API depends one at a time, then one worker, then the others in
-//! batches. Each is drained first, and the next waits until it is back in service.
+//! `reboot`: control-plane, etcd and load balancer nodes one at a time, then one worker, then the
+//! rest in batches. Each is drained first, and the next waits until it is back in service.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,7 @@ use crate::plan::{
 use crate::state::Observed;
 
 const TOPIC: &str = Topic::Reboot.name();
-const REASON: &str = "the machine is rebooted";
+const REASON: &str = "a reboot was requested";
 
 /// `nodes` is `None` for all.
 pub fn reboots(
@@ -32,7 +32,7 @@ pub fn reboots(
     chosen.retain(|node| node.state.record.is_some() && !view.is_removed(*node));
     let (mut vital, workers): (Vec<_>, Vec<_>) = chosen.into_iter().partition(NodeView::is_vital);
     check_spares(view, &vital)?;
-    // The VIP's holder and etcd's leader go last, so that each moves as seldom as can be.
+    // The VIP holder and the etcd leader go last, to minimize failovers.
     vital.sort_by_key(|node| (view.holds_vip(*node), view.is_etcd_leader(*node)));
 
     let (first, others) = workers.split_at(workers.len().min(1));
@@ -44,11 +44,11 @@ pub fn reboots(
     outages::announce_and_lint(builder.finish(), view)
 }
 
-/// No part of the API goes down while another of its kind is down.
+/// Refuses to reboot an etcd member, API server or load balancer while one of its peers is down.
 fn check_spares(view: View<'_>, vital: &[NodeView<'_>]) -> Result<(), Diagnostic> {
     if view.observed.api.is_none() {
-        return Err(Diagnostic::error("the API does not answer, so no node can be drained")
-            .hint("`bootstrap status` says why"));
+        return Err(Diagnostic::error("the API is unreachable, so no node can be drained")
+            .hint("run `bootstrap status` for details"));
     }
     let mut pairs =
         Service::ALL.into_iter().flat_map(|it| vital.iter().map(move |node| (it, node)));

@@ -1,5 +1,5 @@
-//! `remove-node`: one node after another leaves its pods, etcd, the API and the records, and is
-//! wiped last. Each step is planned only if it is still to do, so a killed run can be repeated.
+//! `remove-node`: each node in turn is drained, removed from etcd, the API and the records, and
+//! then wiped. Only outstanding steps are planned, so an interrupted run can be repeated.
 
 use super::removal_targets::{self, Remaining, RemovalTarget};
 use super::wipe;
@@ -21,7 +21,7 @@ use crate::plan::{
 use crate::state::Observed;
 
 const TOPIC: &str = Topic::RemoveNode.name();
-const REASON: &str = "the node is removed";
+const REASON: &str = "the node is being removed";
 const HAZARD: &str = "removes nodes";
 
 pub fn removal(
@@ -43,7 +43,7 @@ pub fn removal(
             .transpose()?
             .flatten();
         if target.is_in_cluster() {
-            take_out(view, &mut builder, target, &remaining, wipe_step.is_some());
+            add_removal_steps(view, &mut builder, target, &remaining, wipe_step.is_some());
             let earlier = removed.get(&target.name).map_or(0, |removal| removal.count);
             let balancer = target.peer.filter(|peer| peer.load_balancer && wipe_step.is_none());
             let stray_balancer = balancer.map(|peer| peer.addresses.clone()).unwrap_or_default();
@@ -53,15 +53,15 @@ pub fn removal(
             removal.stray_balancer.clear();
         }
         record_removal(&mut builder, &remaining, &removed);
-        tell_what_is_left(view, &mut builder, target, wipe_step.is_some());
-        in_order(&mut builder, wipe_step);
+        add_removal_notices(view, &mut builder, target, wipe_step.is_some());
+        append_step(&mut builder, wipe_step);
     }
     let plan = builder.finish();
     lint(&plan, desired, observed)?;
     Ok(plan)
 }
 
-fn take_out<'a>(
+fn add_removal_steps<'a>(
     view: View<'a>,
     builder: &mut Builder,
     target: &RemovalTarget<'a>,
@@ -69,20 +69,20 @@ fn take_out<'a>(
     is_wiped: bool,
 ) {
     let name = &target.name;
-    in_order(builder, drain::drain_step(view, name, remaining.api_host, REASON));
-    in_order(builder, target.node.filter(|_| is_wiped).and_then(withdrawal));
+    append_step(builder, drain::drain_step(view, name, remaining.api_host, REASON));
+    append_step(builder, target.node.filter(|_| is_wiped).and_then(stop_serving_step));
     if let Some(member) = target.member {
         let mut step = Step::through(remaining.via, TOPIC, "remove the etcd member");
         step.change(Action::Remove, format!("etcd member at {}", member.peer_url), Detail::None);
         step.disruption = Some(Disruption { class: Class::EtcdMembership, repair: false });
         step.operations = vec![Operation::SnapshotEtcd, Operation::RemoveMember { id: member.id }];
-        in_order(builder, Some(step.about(name).because(REASON)));
+        append_step(builder, Some(step.about(name).because(REASON)));
     }
     if target.is_registered {
-        in_order(builder, target.node.filter(|_| is_wiped).and_then(kubelet_stop));
+        append_step(builder, target.node.filter(|_| is_wiped).and_then(stop_kubelet_step));
         let mut step = Step::through(remaining.api_host, TOPIC, "delete the Node object");
         if !is_wiped {
-            let note = vec!["keeps the machine from registering again".into()];
+            let note = vec!["prevents the node from registering again".into()];
             step.change(
                 Action::Create,
                 ObjectId::of(&fence(name)[0]).to_string(),
@@ -92,7 +92,7 @@ fn take_out<'a>(
         }
         step.change(Action::Remove, format!("Node {name}"), Detail::None);
         let step = step.performing(Lifecycle::DeleteNode { node: name.clone() });
-        in_order(builder, Some(step.about(name).because(REASON)));
+        append_step(builder, Some(step.about(name).because(REASON)));
     }
 }
 
@@ -115,7 +115,7 @@ fn record_removal<'a>(builder: &mut Builder, remaining: &Remaining<'a>, removed:
     builder.then_all(writes);
 }
 
-fn tell_what_is_left(
+fn add_removal_notices(
     view: View<'_>,
     builder: &mut Builder,
     target: &RemovalTarget<'_>,
@@ -126,43 +126,43 @@ fn tell_what_is_left(
         builder.notice(format!("{name} is not in the cluster."));
     } else if target.node.is_none() {
         builder.notice(format!(
-            "{name} is set aside or not listed, so it is not wiped, and keeps its keys. \
-                 If it comes back, list it and run `remove-node {name}` again."
+            "{name} is skipped or not in the inventory, so it is not wiped, and keeps its \
+             keys. If it comes back, add it to the inventory and run `remove-node {name}` again."
         ));
     }
     if cluster.nodes.contains_key(name) || cluster.unplaced.contains_key(name) {
         builder.notice(format!(
-            "Take {name} out of the inventory, unless it is to join again as a bare machine."
+            "Remove {name} from the inventory, unless it should rejoin as a new node."
         ));
     }
-    builder.notice("The next apply updates the other nodes' routes, hosts and balancers.".into());
+    builder.notice("The next apply updates the other nodes' routes, /etc/hosts and load balancers.".into());
 }
 
-fn in_order(builder: &mut Builder, step: Option<Step>) {
+fn append_step(builder: &mut Builder, step: Option<Step>) {
     if let Some(step) = step {
         builder.then(step.with_hazard(HAZARD));
     }
 }
 
 /// Clients leave before the node's etcd member does, so that no request hangs on it.
-fn withdrawal(node: NodeView<'_>) -> Option<Step> {
+fn stop_serving_step(node: NodeView<'_>) -> Option<Step> {
     let roles = node.spec.roles;
     let mut step = Step::on(node.name, TOPIC, "stop serving").because(REASON);
     if roles.control_plane || roles.load_balancer {
-        step.change(Action::Stop, "its part in the API", Detail::None);
+        step.change(Action::Stop, "serving API traffic", Detail::None);
         let class = if roles.control_plane { Class::ApiServer } else { Class::LoadBalancer };
         step.disruption = Some(Disruption { class, repair: false });
         step.operations.push(Operation::Lifecycle(Lifecycle::Withdraw));
     }
     if node.is_healthy(Component::Etcd) {
-        step.change(Action::Update, "etcd's leader, if it is here", Detail::None);
+        step.change(Action::Update, "etcd leadership, if this member is the leader", Detail::None);
         step.operations.push(Operation::HandOverLeadership);
     }
     (!step.is_empty()).then_some(step)
 }
 
-/// If the run were cut before the wipe, a kubelet that restarts would register again.
-fn kubelet_stop(node: NodeView<'_>) -> Option<Step> {
+/// If the run were interrupted before the wipe, a restarted kubelet would register again.
+fn stop_kubelet_step(node: NodeView<'_>) -> Option<Step> {
     let mut step = Step::on(node.name, TOPIC, "stop kubelet").because(REASON);
     step.change(Action::Stop, "service kubelet", Detail::None);
     let retire = Operation::on_unit(BuiltInUnit::Kubelet, ServiceAction::Retire);

@@ -1,4 +1,4 @@
-//! Whom `remove-node` is asked to take out, and whether the cluster can do without them.
+//! Resolves the nodes named to `remove-node`, and checks that the cluster survives without them.
 
 use std::collections::BTreeSet;
 
@@ -30,7 +30,7 @@ impl RemovalTarget<'_> {
     }
 }
 
-/// The nodes that stay, and through which the others are taken out.
+/// The nodes that stay. `api_host` runs the removal's kubectl commands, and `via` its etcdctl ones.
 pub struct Remaining<'a> {
     pub all: Vec<NodeView<'a>>,
     pub api_host: &'a str,
@@ -61,7 +61,7 @@ fn find_one<'a>(view: View<'a>, name: &str) -> Result<RemovalTarget<'a>, Diagnos
         member: member_named(view, name, peer),
         is_registered: view.node_object(name).is_some(),
     };
-    // Whatever has its name in the cluster now is its successor.
+    // This machine was already removed; any node of that name is its replacement.
     if node.is_some_and(|node| view.is_removed(node)) {
         target = RemovalTarget { peer: None, member: None, is_registered: false, ..target };
     }
@@ -75,7 +75,8 @@ fn find_one<'a>(view: View<'a>, name: &str) -> Result<RemovalTarget<'a>, Diagnos
         .hint("`bootstrap status` lists the nodes and etcd's members"))
 }
 
-/// An address that another host has taken over says nothing about this node any more.
+/// Finds the node's etcd member by peer URL, or else by name. Ignores members at an address that
+/// another inventory host now has.
 fn member_named<'a>(view: View<'a>, name: &str, peer: Option<&Peer>) -> Option<&'a Member> {
     let (own, others): (Vec<_>, Vec<_>) =
         view.cluster.etcd_nodes().partition(|node| node.name == name);
@@ -99,10 +100,10 @@ pub fn remaining<'a>(
     all.retain(|node| node.state.record.is_some() && !view.is_removed(*node));
     if !cluster.control_plane_nodes().any(|node| stays(&node.name)) {
         return Err(Diagnostic::error("no control-plane node would be left")
-            .hint("add another one first; `bootstrap reset` takes the whole cluster down"));
+            .hint("add another one first, or destroy the whole cluster with `bootstrap reset`"));
     }
     let mut balancers = view.census(Service::LoadBalancer);
-    // One that is not listed any more may still be the only one that works.
+    // A load balancer that left the inventory may still be the only healthy one.
     let is_balancer = |it: &&RemovalTarget<'_>| {
         balancers.instances.contains_key(&it.name) || it.peer.is_some_and(|peer| peer.load_balancer)
     };
@@ -118,17 +119,17 @@ pub fn remaining<'a>(
             }
         };
         return Err(Diagnostic::error(
-            "no load balancer would be left that works, to hold the API's address",
+            "no healthy load balancer would be left to hold the VIP",
         )
         .hint(hint));
     }
     let working = |component| all.iter().find(|node| node.is_healthy(component)).map(|it| it.name);
     let via = working(Etcd).ok_or_else(|| {
-        Diagnostic::error("no etcd member that would stay has quorum")
+        Diagnostic::error("none of the remaining etcd members has quorum")
             .hint("bring the members back; if most are lost for good, see `bootstrap restore`")
     })?;
     let api_host = working(ApiServer).filter(|_| view.observed.api.is_some()).ok_or_else(|| {
-        Diagnostic::error("no API server that would stay answers")
+        Diagnostic::error("none of the remaining API servers is reachable")
             .hint("repair the control plane with `bootstrap apply` first")
     })?;
     keeps_quorum(view, targets)?;
@@ -142,9 +143,10 @@ fn keeps_quorum(view: View<'_>, targets: &[RemovalTarget<'_>]) -> Result<(), Dia
         if let Verdict::Unsafe(down) = census.may_stop(voter, Absence::ForGood) {
             let (name, down) = (&target.name, down.join(", "));
             return Err(Diagnostic::error(format!(
-                    "without {name}, etcd would have no quorum: {down} cannot be seen working"
+                    "without {name}, etcd would have no quorum: {down} is unhealthy or unreachable"
                 ))
-                .hint("remove or repair dead members first, and keep live ones in the inventory until they are removed"));
+                .hint("remove or repair dead members first, and keep live ones in the \
+                    inventory until they are removed"));
         }
         census.instances.remove(voter);
     }

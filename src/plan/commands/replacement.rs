@@ -1,5 +1,5 @@
-//! `replace-member`: a member gives up its data. An ordinary plan, made afterwards, removes it and
-//! adds it again as a learner.
+//! `replace-member`: stops an etcd member and moves its data aside. An ordinary plan, made
+//! afterwards, removes the member and adds it again as a learner.
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::Component::Etcd;
@@ -14,7 +14,7 @@ use crate::plan::{
 use crate::state::{CORRUPT_ALARM, Observed, Part};
 
 const TOPIC: &str = Topic::Etcd.name();
-const REASON: &str = "the member is replaced";
+const REASON: &str = "the member is being replaced";
 
 pub fn member_replacement(
     desired: &Desired,
@@ -47,8 +47,8 @@ fn member_to_replace<'a>(view: View<'a>, name: &str) -> Result<NodeView<'a>, Dia
             .hint("`bootstrap status` lists the members")
     })?;
     view.node(&node.name).ok_or_else(|| {
-        Diagnostic::error(format!("{name} is set aside, so its data cannot be"))
-            .hint("bring it back, or take it out with `bootstrap remove-node`")
+        Diagnostic::error(format!("{name} is skipped, so its etcd member cannot be replaced"))
+            .hint("bring it back, or remove it with `bootstrap remove-node`")
     })
 }
 
@@ -62,7 +62,7 @@ fn remaining_member<'a>(view: View<'a>, nodes: &[NodeView<'_>]) -> Result<&'a st
     let mut members = view.nodes(|node| node.roles.etcd).into_iter();
     let via = members.find(|node| census.standing(node.name) == Standing::Up);
     via.filter(|_| is_safe).map(|node| node.name).ok_or_else(|| {
-        Diagnostic::error("the other members of etcd would have no quorum")
+        Diagnostic::error("the other etcd members would have no quorum")
             .hint("bring them back first, or recover with `bootstrap restore --from NODE`")
     })
 }
@@ -72,7 +72,7 @@ fn set_data_aside(view: View<'_>, node: NodeView<'_>) -> Step {
     let mut step = Step::on(node.name, TOPIC, "stop etcd, and set its data aside").because(REASON);
     step.change(Action::Stop, "etcd", Detail::None);
     let target = format!("{}/member/", view.cluster.paths.etcd_data_dir);
-    step.change(Action::Remove, target, Detail::Notes(vec![format!("it stays as {name}")]));
+    step.change(Action::Remove, target, Detail::Notes(vec![format!("kept as {name}")]));
     step.disruption =
         Some(Disruption { class: Class::EtcdMembership, repair: !node.is_healthy(Etcd) });
     step.operations = vec![

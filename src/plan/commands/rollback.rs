@@ -11,14 +11,14 @@ use crate::state::Observed;
 pub fn rollback(desired: &Desired, observed: &Observed) -> Result<Plan, Diagnostics> {
     let view = View::new(desired, observed);
     let (node, upgrade) = view.last_upgrade()?.ok_or_else(|| {
-        Diagnostic::error("no node that answers has a snapshot from before an upgrade")
-            .hint("`bootstrap restore FILE` returns to a backup")
+        Diagnostic::error("no reachable node has a pre-upgrade snapshot")
+            .hint("use `bootstrap restore FILE` to restore a backup")
     })?;
     check(view, &upgrade)?;
     let origin = Origin::Snapshot { node: node.name, path: UPGRADE_SNAPSHOT_PATH };
     let mut plan = restore(desired, observed, origin)?;
     let taken = humantime::format_rfc3339_seconds(node.state.files[UPGRADE_PATH].metadata.modified);
-    let notice = format!("This returns to {}. Every write since {taken} is lost.", upgrade.from);
+    let notice = format!("This rolls back to {}. Every write since {taken} is lost.", upgrade.from);
     plan.notices.insert(0, notice);
     Ok(plan)
 }
@@ -33,16 +33,16 @@ fn check(view: View<'_>, Upgrade { from, keys, .. }: &Upgrade) -> Result<(), Dia
     } else if view.wanted_release() != *from {
         (
             format!(
-                "the last upgrade began from {from}, and the inventory asks for {}",
+                "the last upgrade started from {from}, but the inventory asks for {}",
                 view.wanted_release()
             ),
-            format!("write `kube_version: {}` and `etcd_version: {}`", from.kubernetes, from.etcd),
+            format!("set `kube_version: {}` and `etcd_version: {}`", from.kubernetes, from.etcd),
         )
     } else if !keys.is_subset(&view.encryption_keys_held()) {
         (
             "the data from before the upgrade is encrypted with a key that has since been dropped"
                 .into(),
-            "`bootstrap restore FILE` returns to a backup, which has its keys".into(),
+            "use `bootstrap restore FILE` to restore a backup, which includes its keys".into(),
         )
     } else {
         return Ok(());

@@ -1,4 +1,4 @@
-//! `reset`, and the last step of a removal: a machine loses all that bootstrap put there.
+//! `reset`, and the last step of `remove-node`: removes all that bootstrap put on a machine.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -23,7 +23,7 @@ pub fn reset(desired: &Desired, observed: &Observed) -> Result<Plan, Diagnostics
     let mut builder = Builder::new(view);
     check_wipes(view, view.all_nodes())?;
     for node in view.all_nodes() {
-        if let Some(step) = wipe_step(view, &mut builder, node, "the cluster is reset")? {
+        if let Some(step) = wipe_step(view, &mut builder, node, "the cluster is being reset")? {
             builder.add(step.with_hazard("destroys the cluster and its data"), []);
         }
     }
@@ -31,7 +31,7 @@ pub fn reset(desired: &Desired, observed: &Observed) -> Result<Plan, Diagnostics
         builder.notice(format!("{name} is no longer in the inventory, so it is not wiped."));
     }
     for name in observed.unreachable.keys() {
-        builder.notice(format!("{name} is not wiped. Reset again once it answers."));
+        builder.notice(format!("{name} is not wiped. Reset again once it is reachable."));
     }
     let plan = builder.finish();
     lint(&plan, desired, observed)?;
@@ -45,8 +45,8 @@ impl NodeView<'_> {
     }
 }
 
-/// A record under the right name does not prove that a machine is this cluster's, and that of an
-/// adoption does not list yet what is there.
+/// Refuses to wipe if the nodes may belong to different clusters, or if a node was adopted but
+/// never applied, since its record does not list its files yet.
 pub fn check_wipes<'s>(
     view: View<'_>,
     nodes: impl IntoIterator<Item = NodeView<'s>>,
@@ -61,7 +61,7 @@ pub fn check_wipes<'s>(
             "{name} is adopted but was never applied, so only a part of it would be wiped"
         ))
         .hint(format!(
-            "run `bootstrap apply` first, or take {name} out of the inventory and wipe it by hand"
+            "run `bootstrap apply` first, or remove {name} from the inventory and wipe it by hand"
         )))
     })
 }
@@ -76,7 +76,7 @@ pub fn wipe_step(
     let Some(record) = &node.state.record else {
         if node.has_cluster_files() {
             builder.notice(format!(
-                "{} has a cluster's files, but no record that they are bootstrap's. \
+                "{} has cluster files, but no record that bootstrap created them. \
                      It is not wiped.",
                 node.name
             ));
@@ -98,7 +98,7 @@ pub fn wipe_step(
     if node.state.etcd_data {
         remove(&format!("etcd's data in {}", paths.etcd_data_dir));
     }
-    remove("bootstrap's programs, configuration, certificates and keys");
+    remove("bootstrap's binaries, configuration, certificates and keys");
     remove(&format!("{STATE_DIR}, with its snapshots"));
     step.disruption = Some(Disruption { class: Class::Service, repair: false });
     step.operations.extend(first);
@@ -111,7 +111,7 @@ fn wipe_spec(view: View<'_>, node: NodeView<'_>, record: &Record) -> WipeSpec {
     let (cluster, setup, paths) = (view.cluster, node.setup, &view.cluster.paths);
     let is_kubernetes = record.owned.services.contains(BuiltInUnit::Kubelet.name());
     let mut files = record.owned.files.clone();
-    // The inventory may have taken a role from it, whose keys are still there.
+    // The inventory may have dropped one of the node's roles, whose keys are still on it.
     let had = record.peers.get(node.name).cloned().unwrap_or_default();
     let alike = view.nodes(|other| {
         let roles = other.roles;

@@ -41,8 +41,8 @@ impl Step {
     }
 }
 
-/// What stands before the block, the block if the file has one, and what stands after it. The
-/// markers are part of the frame.
+/// Splits a file into the text before the block, the block if any, and the text after it. The
+/// markers belong to the outer parts.
 fn frame(file: &str) -> (String, Option<&str>, String) {
     let (before, rest) = file.split_once(START).unwrap_or((file, ""));
     // Without its end marker, there is no telling our lines from the user's: all stay.

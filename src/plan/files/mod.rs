@@ -1,4 +1,4 @@
-//! Compares single files and folders, and adds what differs to a step.
+//! Compares files and directories with the desired state, and adds the differences to a step.
 
 mod blocks;
 mod owners;
@@ -8,7 +8,7 @@ use crate::desired::{File, Mode};
 use crate::state::{Metadata, NodeState};
 
 impl Step {
-    /// Makes the file what it should be. Says whether it gets new content.
+    /// Adds what the file needs to match. Returns whether its content changes.
     pub(in crate::plan) fn ensure_file(&mut self, state: &NodeState, file: &File) -> bool {
         let current = state.files.get(&file.path).and_then(|found| found.content.as_ref());
         if current.is_some_and(|current| current.digest == file.content.digest()) {
@@ -21,7 +21,7 @@ impl Step {
         true
     }
 
-    /// Writes the file, provided that it is still as it was seen.
+    /// Writes the file, provided that it has not changed since it was observed.
     pub(in crate::plan) fn write(
         &mut self,
         state: &NodeState,
@@ -44,7 +44,7 @@ impl Step {
         self.operations.push(Operation::WriteFile { path: path.into(), mode, content, expect });
     }
 
-    /// For files that something else writes between the look and this step.
+    /// For files that something else writes between observation and this step.
     pub(in crate::plan) fn expect_anything(&mut self) {
         for operation in &mut self.operations {
             if let Operation::WriteFile { expect, .. } = operation {
@@ -55,7 +55,7 @@ impl Step {
 
     pub(in crate::plan) fn ensure_mode(&mut self, state: &NodeState, path: &str, mode: Mode) {
         if let Some(file) = state.files.get(path) {
-            // A file that a role gives away has its owner checked by that role.
+            // If a role sets the file's owner, that role checks it.
             let owner =
                 if state.accounts.contains_key(path) { (0, 0) } else { file.metadata.owner };
             self.ensure_metadata(&Metadata { owner, ..file.metadata }, path, mode);
@@ -70,7 +70,7 @@ impl Step {
         ];
         let notes: Vec<_> = notes.into_iter().flatten().collect();
         if !notes.is_empty() {
-            self.reason("a file has another mode or owner");
+            self.reason("a file's mode or owner differs");
             self.change(Action::Update, path, Detail::Notes(notes));
             self.operations.push(Operation::SetMode { path: path.into(), mode });
         }

@@ -1,5 +1,4 @@
-//! Files that belong to another user than root. Every write makes a file root's, so each is
-//! followed at once by handing it over again.
+//! Files with a non-root owner. Every write resets the owner to root, so a chown follows it.
 
 use crate::desired::Resource;
 use crate::plan::view::NodeView;
@@ -15,7 +14,7 @@ impl Step {
         }
     }
 
-    /// Gives the file to the user, unless it is theirs and stays so.
+    /// Sets the owner, unless it is already right and this step does not rewrite the file.
     pub(in crate::plan) fn ensure_owner(&mut self, node: NodeView<'_>, path: &str, user: &str) {
         let owner = node.state.files.get(path).map(|file| file.metadata.owner);
         if self.give_after_write(path, user)
@@ -23,7 +22,7 @@ impl Step {
         {
             return;
         }
-        self.reason("a file has another mode or owner");
+        self.reason("a file's mode or owner differs");
         self.change(Action::Update, path, Detail::Notes(vec![format!("owner {user}")]));
         self.operations.push(Operation::SetOwner { path: path.into(), user: user.into() });
     }

@@ -1,19 +1,19 @@
-//! Rules 1, 3, 13 and 15: one instance of a service stops at a time, only if it may, and the step
-//! asks again first and waits until it is back.
+//! Safety rules 1, 3, 13 and 15: instances of a service stop one at a time and only when it is
+//! safe. The step rechecks that first, and waits until the instance is healthy again.
 
 use std::collections::BTreeMap;
 
-use super::{Act, Review, breach};
+use super::{Act, Review, violation};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::Component::{self, Etcd};
 use crate::plan::effect::Effect;
 use crate::plan::safety::{Absence, Census, Service, Standing, Verdict};
 use crate::plan::{Operation, StepId};
 
-/// A step that interrupts an instance which may be carrying its service.
+/// A step that interrupts an instance which may be serving.
 pub(in crate::plan) struct Stop {
     pub step: StepId,
-    /// As it is certain to be when the step starts.
+    /// The state of the instances that is guaranteed when the step starts.
     pub census: Census,
     pub verdict: Verdict,
 }
@@ -44,7 +44,7 @@ impl<'a> Review<'a> {
         self.withdrawals(findings);
     }
 
-    /// In an order in which they could run, and one for each step.
+    /// The steps that stop an instance of the service, in a possible execution order.
     pub(super) fn stops(&self, service: Service) -> Vec<(Act<'a>, Stop)> {
         let observed = Census::of(service, self.cluster, self.observed);
         let proofs = self.proofs(service);
@@ -83,7 +83,7 @@ impl<'a> Review<'a> {
                 findings.extend(others.first().map(|host| Self::left_down(act, name, host)))
             }
             Verdict::Outage if census.instances.len() > 1 && act.step.hazard.is_none() => {
-                findings.push(breach(act.step, "takes etcd below quorum without consent"))
+                findings.push(violation(act.step, "takes etcd below quorum without confirmation"))
             }
             Verdict::Outage | Verdict::Safe => {}
         }
@@ -91,18 +91,18 @@ impl<'a> Review<'a> {
         let follows = |effect| act.earlier_in_step().iter().any(|it| it.effect() == effect);
         findings.extend(Self::unawaited(act, component).filter(|_| is_up));
         if component == Etcd && !follows(Effect::MovesLeader) {
-            findings.push(breach(act.step, "stops an etcd member that may be the leader"));
+            findings.push(violation(act.step, "stops an etcd member that may be the leader"));
         }
         if !follows(Effect::Guards(component)) {
             let fault = format!("does not check that every other {component} is still up");
-            findings.push(breach(act.step, fault));
+            findings.push(violation(act.step, fault));
         }
     }
 
     fn unawaited(act: Act<'_>, component: Component) -> Option<Diagnostic> {
         let waits = act.later_in_step().iter().any(|it| it.effect() == Effect::Proves(component));
         (!waits)
-            .then(|| breach(act.step, format!("does not wait until {component} is healthy again")))
+            .then(|| violation(act.step, format!("does not wait until {component} is healthy again")))
     }
 
     fn one_at_a_time(&self, mut turns: Vec<Act<'a>>, findings: &mut Diagnostics) {
@@ -114,7 +114,7 @@ impl<'a> Review<'a> {
         turns.dedup_by_key(|act| act.id);
         for pair in turns.windows(2).filter(|pair| !self.precedes(pair[0], pair[1])) {
             let fault = format!("may run at the same time as `{}`", pair[0].step.label());
-            findings.push(breach(pair[1].step, fault));
+            findings.push(violation(pair[1].step, fault));
         }
     }
 
@@ -124,13 +124,13 @@ impl<'a> Review<'a> {
             for act in self.acts().filter(|act| act.operation.effect() == Effect::Withdraws) {
                 let verdict = census.may_stop(act.host, Absence::ForGood);
                 if census.instances.remove(act.host).is_some() && verdict != Verdict::Safe {
-                    findings.push(breach(act.step, format!("leaves no {service} that works")));
+                    findings.push(violation(act.step, format!("leaves no healthy {service}")));
                 }
             }
         }
     }
 
-    /// The user's doing, as a rule: the plan was narrowed until the repair fell out of it.
+    /// Usually not a bug: `--limit` or `--tags` left the repair out of the plan.
     pub(super) fn left_down(act: Act<'_>, what: &str, host: &str) -> Diagnostic {
         Diagnostic::error(format!(
             "{what} on {host} is down and this plan does not bring it back first, \

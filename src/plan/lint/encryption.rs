@@ -1,9 +1,9 @@
-//! Rule 9: no API server writes what another cannot read, and a key is dropped only once all
+//! Safety rule 9: no API server writes what another cannot read, and a key is dropped only once all
 //! objects are rewritten without it.
 
 use std::collections::BTreeSet;
 
-use super::{Act, Review, breach};
+use super::{Act, Review, violation};
 use crate::base::diagnostic::Diagnostics;
 use crate::desired::Component::ApiServer;
 use crate::desired::kubeadm;
@@ -23,9 +23,9 @@ struct Server<'a> {
     /// Whether it has a manifest or a container.
     exists: bool,
     file: EncryptionConfig,
-    /// What it works with, if that is known.
+    /// The configuration that the running server has loaded, if known.
     loaded: Option<EncryptionConfig>,
-    /// What the plan gives it, in order.
+    /// The configurations that the plan writes, in order.
     changes: Vec<(Act<'a>, EncryptionConfig)>,
 }
 
@@ -41,41 +41,41 @@ impl<'a> Review<'a> {
         let rewrites: Vec<_> = self.acts().filter(is_rewrite).collect();
         let retires = |rewrite: Act<'_>, usage: &Usage| {
             let is_done = |server: &Server<'_>| {
-                self.form_by(server, rewrite).is_some_and(|form| !written(form).contains(usage))
+                self.config_by(server, rewrite).is_some_and(|config| !written(config).contains(usage))
             };
             matches!(rewrite.operation, Operation::RewriteObjects(all) if all.contains(&usage.0))
                 && servers.iter().all(is_done)
         };
 
         for server in &servers {
-            for (act, form) in &server.changes {
-                for usage in written(form).difference(&written(&server.file)) {
+            for (act, config) in &server.changes {
+                for usage in written(config).difference(&written(&server.file)) {
                     let is_behind = |other: &&Server<'_>| {
                         other.exists
                             && other.name != server.name
-                            && !self.form_by(other, *act).is_some_and(|form| reads(form, usage))
+                            && !self.config_by(other, *act).is_some_and(|config| reads(config, usage))
                     };
                     if let Some(other) = servers.iter().find(is_behind) {
                         let (resource, key, other) = (&usage.0, &usage.1.name, other.name);
-                        let fault = format!("writes {resource} with {key} before {other} reads it");
-                        findings.push(breach(act.step, fault));
+                        let fault = format!("writes {resource} with {key} before {other} can read it");
+                        findings.push(violation(act.step, fault));
                     }
                 }
-                for usage in stored.iter().filter(|usage| !reads(form, usage)) {
+                for usage in stored.iter().filter(|usage| !reads(config, usage)) {
                     if !rewrites.iter().any(|it| self.precedes(*it, *act) && retires(*it, usage)) {
                         let (resource, key) = (&usage.0, &usage.1.name);
                         let fault = format!("drops {key} before all {resource} are rewritten");
-                        findings.push(breach(act.step, fault));
+                        findings.push(violation(act.step, fault));
                     }
                 }
             }
         }
     }
 
-    /// The last form that the server is certain to have loaded by then.
-    fn form_by<'s>(&self, server: &'s Server<'_>, then: Act<'_>) -> Option<&'s EncryptionConfig> {
+    /// The last configuration that the server is certain to have loaded by `then`.
+    fn config_by<'s>(&self, server: &'s Server<'_>, then: Act<'_>) -> Option<&'s EncryptionConfig> {
         let done = server.changes.iter().rev().find(|(act, _)| self.precedes(*act, then));
-        done.map(|(_, form)| form).or(server.loaded.as_ref())
+        done.map(|(_, config)| config).or(server.loaded.as_ref())
     }
 
     fn servers(&self) -> Vec<Server<'a>> {
@@ -83,7 +83,7 @@ impl<'a> Review<'a> {
         let manifest_path = ApiServer.manifest_path(self.cluster);
         let server = |name: &'a str, state: &'a NodeState| {
             let file = state.text(&path).and_then(|text| EncryptionConfig::parse(text).ok());
-            let file = file.map(|(form, _)| form);
+            let file = file.map(|(config, _)| config);
             let (manifest, started) = (state.text(&manifest_path), state.pods.get(&ApiServer));
             let loaded = match manifest.map(|text| FlagEdits::value(text, FLAG)) {
                 Some(None) => Some(EncryptionConfig::default()),
@@ -100,10 +100,10 @@ impl<'a> Review<'a> {
 
         for act in self.acts() {
             let Some(server) = servers.iter_mut().find(|it| it.name == act.host) else { continue };
-            let form = match act.operation {
-                Operation::WriteFile { content: Content::Encryption(form), .. } => form.clone(),
+            let config = match act.operation {
+                Operation::WriteFile { content: Content::Encryption(config), .. } => config.clone(),
                 Operation::WriteFile { path, content, .. } if *path == manifest_path => {
-                    let last = server.changes.last().map_or(&server.file, |(_, form)| form);
+                    let last = server.changes.last().map_or(&server.file, |(_, config)| config);
                     if names_file(content) { last.clone() } else { EncryptionConfig::default() }
                 }
                 Operation::Remove { path: removed } if *removed == path => {
@@ -111,7 +111,7 @@ impl<'a> Review<'a> {
                 }
                 _ => continue,
             };
-            server.changes.push((act, form));
+            server.changes.push((act, config));
         }
         servers
     }
@@ -131,7 +131,7 @@ fn stored(servers: &[Server<'_>]) -> BTreeSet<Usage> {
     let settled = servers.iter().filter(|server| server.exists).all(is_marked);
     let mut usages = BTreeSet::new();
     for server in servers {
-        let planned = server.changes.iter().map(|(_, form)| form);
+        let planned = server.changes.iter().map(|(_, config)| config);
         usages.extend(planned.chain(&server.loaded).flat_map(written));
         for resource in server.file.writers.keys().filter(|_| !settled) {
             usages.extend(server.file.readers.iter().map(|key| (resource.clone(), key.clone())));
@@ -140,11 +140,11 @@ fn stored(servers: &[Server<'_>]) -> BTreeSet<Usage> {
     usages
 }
 
-fn written(form: &EncryptionConfig) -> BTreeSet<Usage> {
+fn written(config: &EncryptionConfig) -> BTreeSet<Usage> {
     let usage = |(resource, key): (&String, &Option<Key>)| Some((resource.clone(), key.clone()?));
-    form.writers.iter().filter_map(usage).collect()
+    config.writers.iter().filter_map(usage).collect()
 }
 
-fn reads(form: &EncryptionConfig, (resource, key): &Usage) -> bool {
-    form.writers.contains_key(resource) && form.readers.contains(key)
+fn reads(config: &EncryptionConfig, (resource, key): &Usage) -> bool {
+    config.writers.contains_key(resource) && config.readers.contains(key)
 }

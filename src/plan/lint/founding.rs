@@ -1,8 +1,8 @@
-//! Rules 2 and 5: nothing is founded or created while it may exist already.
+//! Safety rules 2 and 5: no etcd cluster, CA or encryption key is created while one may exist.
 
 use std::collections::BTreeSet;
 
-use super::{Act, Review, breach};
+use super::{Act, Review, violation};
 use crate::base::diagnostic::Diagnostics;
 use crate::k8s::flags::FlagEdits;
 use crate::plan::view::unseen;
@@ -15,8 +15,8 @@ impl Review<'_> {
         let observed = self.observed;
         let hidden = unseen(self.cluster, observed, |roles| roles.control_plane || roles.etcd);
         let hidden_server = unseen(self.cluster, observed, |roles| roles.control_plane);
-        let unknown = |names: &[&str]| names.first().map(|name| format!("{name} does not answer"));
-        let served = observed.has_served().then(|| "the nodes have served a cluster".to_owned());
+        let unknown = |names: &[&str]| names.first().map(|name| format!("{name} is unreachable"));
+        let served = observed.has_served().then(|| "the nodes already belong to a cluster".to_owned());
         let running = observed.membership().map(|_| "etcd is running".to_owned());
 
         for act in self.acts() {
@@ -27,13 +27,13 @@ impl Review<'_> {
                 Operation::CreateKey(_) => {
                     ("creates an encryption key".into(), unknown(&hidden_server))
                 }
-                _ if self.founds_etcd(act) => (
+                _ if self.creates_etcd_cluster(act) => (
                     "starts etcd as a new cluster".into(),
                     unknown(&hidden).or(served.clone()).or(running.clone()),
                 ),
                 _ => continue,
             };
-            findings.extend(obstacle.map(|why| breach(act.step, format!("{what}, though {why}"))));
+            findings.extend(obstacle.map(|why| violation(act.step, format!("{what}, though {why}"))));
         }
 
         let views = observed.nodes.values().filter_map(|state| state.membership.as_ref());
@@ -41,12 +41,13 @@ impl Review<'_> {
         if let Some(act) =
             self.acts().find(|act| !super::wipes::is_wipe(act)).filter(|_| clusters.len() > 1)
         {
-            findings.push(breach(act.step, "is planned over two different etcd clusters"));
+            findings.push(violation(act.step, "is planned over two different etcd clusters"));
         }
     }
 
-    /// A member with data ignores the flag, and may keep the one that it was founded with.
-    fn founds_etcd(&self, act: Act<'_>) -> bool {
+    /// Whether the operation bootstraps a new etcd cluster. A member with data ignores the flag, so
+    /// it may keep an existing `new`.
+    fn creates_etcd_cluster(&self, act: Act<'_>) -> bool {
         let Operation::WriteFile { path, content, .. } = act.operation else { return false };
         let state = &self.observed.nodes[act.host];
         let says_new = |text: &str| {
@@ -55,7 +56,7 @@ impl Review<'_> {
         };
         let is_new = match content {
             Content::Text(text) => self.cluster.nodes[act.host].roles.etcd && says_new(text),
-            // Without the flag, etcd founds a cluster too.
+            // The flag defaults to `new`.
             Content::Manifest { flags, .. } => {
                 flags.0.get(STATE_FLAG).is_some_and(|value| value.as_deref() != Some("existing"))
             }

@@ -1,6 +1,7 @@
-//! Rules 10 and 11: a key is for root alone, and an authority's goes only to nodes that sign.
+//! Safety rules 10 and 11: only root may read a private key, and CA keys go only to nodes that sign
+//! certificates.
 
-use super::{Review, breach};
+use super::{Review, violation};
 use crate::base::diagnostic::Diagnostics;
 use crate::desired::{Store, kubeadm};
 use crate::model::SigningKey;
@@ -16,7 +17,7 @@ impl Review<'_> {
             };
             let is_secret = matches!(content, Some(Content::RootKey(_) | Content::Encryption(_)));
             if mode.0 & 0o077 != 0 && (is_secret || self.holds_key(act.host, path)) {
-                findings.push(breach(act.step, format!("gives {path}, a key, the mode {mode}")));
+                findings.push(violation(act.step, format!("sets key file {path} to mode {mode}")));
             }
             if let Some(Content::RootKey(root)) = content {
                 let roles = self.cluster.nodes[act.host].roles;
@@ -28,7 +29,7 @@ impl Review<'_> {
                     roles.control_plane
                 }) {
                     let fault = format!("puts the key of {root} on a node that never signs");
-                    findings.push(breach(act.step, fault));
+                    findings.push(violation(act.step, fault));
                 }
             }
         }

@@ -1,9 +1,9 @@
-//! Rules 1 and 8: etcd's membership changes one member at a time, through a learner, with quorum
-//! and after a snapshot.
+//! Safety rules 1 and 8: etcd's membership changes one member at a time, through a learner, with
+//! quorum and after a snapshot.
 
 use std::collections::BTreeMap;
 
-use super::{Act, Review, breach};
+use super::{Act, Review, violation};
 use crate::base::diagnostic::Diagnostics;
 use crate::desired::Component::Etcd;
 use crate::desired::urls;
@@ -28,7 +28,7 @@ impl<'a> Review<'a> {
         let mut previous: Option<Act<'a>> = None;
 
         for act in self.acts().filter(|act| act.operation.effect() == Effect::ChangesMembership) {
-            let mut refuse = |fault: &str| findings.push(breach(act.step, fault));
+            let mut refuse = |fault: &str| findings.push(violation(act.step, fault));
             if previous.replace(act).is_some_and(|previous| !self.precedes(previous, act)) {
                 refuse("may run during another change of etcd's membership");
             }

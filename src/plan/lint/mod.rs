@@ -1,5 +1,5 @@
-//! Checks a plan against the safety rules before it runs. It judges the operations' effects
-//! and the observed state, and takes no step's word for what the step disrupts.
+//! Checks a plan against the safety rules, numbered as in `docs/architecture.md`. It uses the
+//! operations' effects and the observed state, not the disruption that a step declares.
 
 mod availability;
 mod encryption;
@@ -26,7 +26,7 @@ use crate::model::Cluster;
 use crate::state::Observed;
 
 pub fn lint(plan: &Plan, desired: &Desired, observed: &Observed) -> Result<(), Diagnostics> {
-    let order = Order::of(plan).map_err(|step| breach(step, "waits for itself"))?;
+    let order = Order::of(plan).map_err(|step| violation(step, "waits for itself"))?;
     let left_out = &BTreeSet::new();
     let review = Review { plan, desired, cluster: &desired.cluster, observed, order, left_out };
     let mut findings = Diagnostics::default();
@@ -47,7 +47,7 @@ pub fn lint(plan: &Plan, desired: &Desired, observed: &Observed) -> Result<(), D
     if findings.is_empty() { Ok(()) } else { Err(findings) }
 }
 
-/// Every stop of a service in a plan, were these steps left out of it.
+/// Every stop of a service in the plan, ignoring the steps in `left_out`.
 pub(super) fn stops(
     plan: &Plan,
     desired: &Desired,
@@ -111,8 +111,8 @@ impl<'a> Review<'a> {
     }
 }
 
-/// A fault that no inventory, state or option excuses.
-fn breach(step: &Step, fault: impl std::fmt::Display) -> Diagnostic {
+/// A violation that can only be a planner bug.
+fn violation(step: &Step, fault: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::error(format!("the plan is not safe: `{}` {fault}", step.label()))
         .hint("nothing was changed; this is a bug in bootstrap, please report it")
 }

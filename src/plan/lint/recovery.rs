@@ -1,7 +1,7 @@
-//! Rules 2 and 8: data is replaced only with consent, on a cluster that has stopped everywhere,
-//! and the cluster stops only once the old data is saved and the new is unpacked.
+//! Safety rules 2 and 8: data is replaced only with confirmation, once the whole cluster has
+//! stopped, and it stops only once the old data is saved and the new is unpacked.
 
-use super::{Act, Review, breach};
+use super::{Act, Review, violation};
 use crate::base::diagnostic::Diagnostics;
 use crate::plan::{Operation, Recovery};
 
@@ -19,10 +19,10 @@ impl<'a> Review<'a> {
         for &halt in &halts {
             let is_unready = |name: &&String| roles(name).etcd && !has_run(&unpacks, name, halt);
             if let Some(name) = nodes.keys().find(is_unready) {
-                findings.push(breach(halt.step, format!("may run before {name} has the new data")));
+                findings.push(violation(halt.step, format!("may run before {name} has the new data")));
             }
             if can_save && !saves.iter().any(|save| self.precedes(*save, halt)) {
-                findings.push(breach(halt.step, "stops the cluster without a snapshot"));
+                findings.push(violation(halt.step, "stops the cluster without a snapshot"));
             }
         }
         for swap in self.recoveries(|it| matches!(it, Recovery::SwapData { .. })) {
@@ -30,10 +30,10 @@ impl<'a> Review<'a> {
                 (roles(name).etcd || roles(name).control_plane) && !has_run(&halts, name, swap)
             };
             if let Some(name) = nodes.keys().find(may_run) {
-                findings.push(breach(swap.step, format!("replaces data that {name} may be using")));
+                findings.push(violation(swap.step, format!("replaces data that {name} may be using")));
             }
             if swap.step.hazard.is_none() {
-                findings.push(breach(swap.step, "replaces data without consent"));
+                findings.push(violation(swap.step, "replaces data without confirmation"));
             }
         }
     }

@@ -1,8 +1,8 @@
-//! Every step has a node that answers, and every reference an earlier operation that outputs it.
+//! Every step runs on a reachable node, and every input is the output of an earlier operation.
 
 use std::collections::BTreeMap;
 
-use super::{Act, Review, breach};
+use super::{Act, Review, violation};
 use crate::base::diagnostic::Diagnostics;
 use crate::base::digest::Digest;
 use crate::k8s::encryption::{EncryptionConfig, Key};
@@ -43,13 +43,13 @@ impl<'a> Review<'a> {
                     | Operation::Recovery(Recovery::OpenBackup { .. })
             );
             if !is_local && act.step.host.is_none() {
-                findings.push(breach(act.step, "has no node to run on"));
+                findings.push(violation(act.step, "has no node to run on"));
             }
             // A dead node can be removed, with the operator's consent.
             let subject = act.step.subject.iter().filter(|_| act.step.hazard.is_none());
             for name in act.step.host.iter().chain(subject) {
                 if !self.observed.nodes.contains_key(name) {
-                    findings.push(breach(act.step, format!("needs {name}, which does not answer")));
+                    findings.push(violation(act.step, format!("needs {name}, which is unreachable")));
                 }
             }
         }
@@ -68,7 +68,7 @@ impl<'a> Review<'a> {
                 let mut known = sources.filter_map(|source| producers.get(source)).flatten();
                 if !known.any(|producer| self.precedes(*producer, act)) {
                     let fault = format!("uses {input}, which no earlier step provides");
-                    findings.push(breach(act.step, fault));
+                    findings.push(violation(act.step, fault));
                 }
             }
             for output in self.outputs(act) {
@@ -85,8 +85,8 @@ impl<'a> Review<'a> {
             Operation::CreateKey(key) => vec![Output::Key(key.clone())],
             Operation::LoadKeys { path } => {
                 let file = self.observed.nodes[host].text(path).map(EncryptionConfig::parse);
-                let forms = file.into_iter().flatten();
-                forms.flat_map(|(form, _)| form.readers).map(Output::Key).collect()
+                let configs = file.into_iter().flatten();
+                configs.flat_map(|(config, _)| config.readers).map(Output::Key).collect()
             }
             Operation::Download(artifact) => {
                 vec![Output::Download { digest: artifact.digest, host }]
@@ -119,7 +119,7 @@ fn inputs(Act { host, operation, .. }: Act<'_>) -> Vec<Output<'_>> {
         Operation::WriteFile { content, .. } => match content {
             Content::Text(_) | Content::Framed { .. } => Vec::new(),
             Content::RootPublic(root) | Content::RootKey(root) => vec![Output::SigningKey(*root)],
-            Content::Encryption(form) => form.readers.iter().cloned().map(Output::Key).collect(),
+            Content::Encryption(config) => config.readers.iter().cloned().map(Output::Key).collect(),
             Content::Manifest { .. } => vec![Output::Manifests { host }],
         },
         _ => Vec::new(),

@@ -1,10 +1,9 @@
-//! Rules 4 and 13: services restart on one node first and then in batches, load balancers and the
-//! control plane one at a time, the holder of the address last,
-//! and each restart is validated and waited for.
+//! Safety rules 4 and 13: services restart on a canary node and then in batches; load balancers and
+//! the control plane one at a time, the VIP holder last. Each restart is validated and awaited.
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Act, Review, breach};
+use super::{Act, Review, violation};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::BuiltInRole;
 use crate::desired::{Resource, Role, Rollout, Service};
@@ -15,7 +14,7 @@ use crate::plan::{Lifecycle, Operation, ServiceAction, StepId};
 #[derive(Default)]
 struct Restarts {
     steps: HashSet<StepId>,
-    /// Those of them whose service passes its check.
+    /// The subset whose service passes its health check.
     working: HashSet<StepId>,
     balancers: bool,
 }
@@ -38,7 +37,7 @@ impl<'a> Review<'a> {
                 let is_wait = |operation: &Operation| matches!(operation, Operation::AwaitRolePod { name: awaited, .. } if awaited == name);
                 if !act.later_in_step().iter().any(is_wait) {
                     findings
-                        .push(breach(act.step, format!("does not wait until {name} is up again")));
+                        .push(violation(act.step, format!("does not wait until {name} is up again")));
                 }
                 roles.entry(&role.name).or_default().add(role, act.id, true);
             }
@@ -47,7 +46,7 @@ impl<'a> Review<'a> {
             let validate = service.validate.clone().map(Operation::Run);
             if validate.is_some_and(|validate| !act.earlier_in_step().contains(&validate)) {
                 findings
-                    .push(breach(act.step, format!("does not validate {name}'s configuration")));
+                    .push(violation(act.step, format!("does not validate {name}'s configuration")));
             }
             let unit = self.observed.nodes[act.host].units.get(name).filter(|unit| unit.active);
             // Quorum paces etcd, and a service that does not run cannot be disrupted.
@@ -59,15 +58,20 @@ impl<'a> Review<'a> {
             };
             let is_wait = |operation: &Operation| matches!(operation, Operation::AwaitService { name: awaited, .. } if awaited == name);
             if !act.later_in_step().iter().any(is_wait) {
-                findings.push(breach(act.step, format!("does not wait until {name} is up again")));
+                findings.push(violation(act.step, format!("does not wait until {name} is up again")));
             }
             roles.entry(&role.name).or_default().add(role, act.id, !unit.failing);
         }
         findings.extend(roles.iter().filter_map(|(role, restarts)| self.pace(role, restarts)));
     }
 
+    /// Checks the batches of one role's restarts:
+    /// - Each batch waits for the whole batch before it.
+    /// - The first batch is one node, as is any with a load balancer, control-plane or etcd node.
+    /// - Other batches stay within `batch_percent`, or the drain batch size in a node upgrade.
+    /// - No healthy load balancer restarts after the VIP holder.
     fn pace(&self, role: &str, restarts: &Restarts) -> Option<Diagnostic> {
-        let refuse = |id: StepId, fault: &str| Some(breach(&self.plan.graph[id], fault));
+        let refuse = |id: StepId, fault: &str| Some(violation(&self.plan.graph[id], fault));
         let batches = match self.order.batches(&restarts.steps) {
             Ok(batches) => batches,
             Err(id) => return refuse(id, "does not wait for the whole batch before it"),
@@ -75,10 +79,10 @@ impl<'a> Review<'a> {
         let nodes = self.desired.setups.values().filter(|setup| setup.role(role).is_some()).count();
         let share = (nodes * usize::from(self.cluster.batch_percent) / 100).max(1);
         // Nodes that get a new kubelet or runtime have a batch size of their own.
-        let renews = |act: Act<'_>| {
+        let upgrades_node = |act: Act<'_>| {
             matches!(act.operation, Operation::Lifecycle(Lifecycle::AwaitKubelet { .. }))
         };
-        let share = if self.acts().any(renews) {
+        let share = if self.acts().any(upgrades_node) {
             share.max(self.cluster.draining.batch.among(nodes))
         } else {
             share
@@ -91,19 +95,19 @@ impl<'a> Review<'a> {
             let is_alone = position == 0 || restarts.balancers || batch.iter().any(is_vital);
             let limit = if is_alone { 1 } else { share };
             if batch.len() > limit {
-                let fault = format!("is one of {} at once, where {limit} may run", batch.len());
+                let fault = format!("is in a batch of {}, but the limit is {limit}", batch.len());
                 return refuse(batch[0], &fault);
             }
         }
 
         let address = self.cluster.endpoint.address().filter(|_| restarts.balancers)?;
-        let holds_address = |id: &StepId| {
+        let holds_vip = |id: &StepId| {
             let host = self.plan.graph[*id].host.as_ref();
             host.is_some_and(|host| self.observed.nodes[host].addresses.contains(&address))
         };
         let working = batches.into_iter().flatten().filter(|id| restarts.working.contains(id));
-        let overdue = working.skip_while(|id| !holds_address(id)).find(|id| !holds_address(id))?;
-        refuse(overdue, "comes after the holder of the virtual address")
+        let overdue = working.skip_while(|id| !holds_vip(id)).find(|id| !holds_vip(id))?;
+        refuse(overdue, "comes after the node that holds the VIP")
     }
 
     fn stopped_pod(&self, act: Act<'a>) -> Option<(&'a Role, &'a String)> {

@@ -1,7 +1,7 @@
-//! Rule 8 and Kubernetes' skew policy: a snapshot comes before an upgrade stops anything, and no
-//! kubelet gets ahead of an API server that it talks to.
+//! Safety rule 8 and the version skew policy: a snapshot comes before an upgrade stops anything,
+//! and no kubelet is newer than an API server that it talks to.
 
-use super::{Act, Review, breach};
+use super::{Act, Review, violation};
 use crate::base::diagnostic::Diagnostics;
 use crate::desired::BuiltInRole;
 use crate::desired::Component::{self, ApiServer, Etcd};
@@ -36,7 +36,7 @@ impl<'a> Review<'a> {
         if !is_restore && !view.has_snapshot_of_upgrade() {
             let changes = servers.iter().copied().chain(manifest_writes(Etcd)).chain(members);
             let unsaved = changes.filter(|act| !is_saved(act)).take(1);
-            findings.extend(unsaved.map(|act| breach(act.step, "upgrades without a snapshot")));
+            findings.extend(unsaved.map(|act| violation(act.step, "upgrades without a snapshot")));
         }
 
         for act in installs("kubelet") {
@@ -48,7 +48,7 @@ impl<'a> Review<'a> {
             {
                 let fault =
                     format!("installs a kubelet that is newer than the API server on {name}");
-                findings.push(breach(act.step, fault));
+                findings.push(violation(act.step, fault));
             }
         }
     }

@@ -1,6 +1,6 @@
-//! Rules 1 and 7: a node is wiped only once it has left etcd and the API, or with all the others.
+//! Safety rules 1 and 7: a node is wiped only once it has left etcd and the API, unless all are.
 
-use super::{Act, Review, breach};
+use super::{Act, Review, violation};
 use crate::base::diagnostic::Diagnostics;
 use crate::desired::urls;
 use crate::plan::effect::Effect;
@@ -27,14 +27,14 @@ impl Review<'_> {
             if members
                 .any(|it| it.peer_url == url && !follows(Operation::RemoveMember { id: it.id }))
             {
-                findings.push(breach(wipe.step, "wipes a member that etcd still counts"));
+                findings.push(violation(wipe.step, "wipes a node that is still an etcd member"));
             }
             let is_registered =
                 self.observed.api.iter().any(|api| api.nodes.contains_key(wipe.host));
             if is_registered
                 && !follows(Operation::Lifecycle(Lifecycle::DeleteNode { node: wipe.host.into() }))
             {
-                findings.push(breach(wipe.step, "wipes a node that is still registered"));
+                findings.push(violation(wipe.step, "wipes a node that is still registered"));
             }
         }
     }

@@ -18,22 +18,22 @@ pub enum Lifecycle {
         eviction: Eviction,
         may_be_dead: bool,
     },
-    /// Takes back a drain's cordon, and nobody else's.
+    /// Uncordons the node only if bootstrap's drain cordoned it.
     Uncordon {
         node: String,
     },
-    /// Stops this node's API server and load balancer in good order.
+    /// Gracefully stops this node's API server and load balancer.
     Withdraw,
     DeleteNode {
         node: String,
     },
     Wipe(WipeSpec),
 
-    /// Those of the images that the node lacks.
+    /// Pulls the images that the node lacks.
     PullImages(BTreeSet<String>),
     /// Saves and verifies the snapshot that `rollback` returns to.
     KeepSnapshot,
-    /// Until the same processes have been healthy for half a minute.
+    /// Waits until the pods have been healthy for 30 s without a restart.
     AwaitSteadyPods(Vec<crate::desired::Component>),
     AwaitKubelet {
         node: String,
@@ -42,7 +42,7 @@ pub enum Lifecycle {
 
     /// Ends once the machine answers again.
     Reboot(Reboot),
-    /// Until the node is Ready after another boot than this one.
+    /// Waits until the node is Ready with a new boot ID.
     AwaitNewBoot {
         node: String,
         earlier_boot: String,
@@ -51,29 +51,29 @@ pub enum Lifecycle {
     /// Drops etcd's history.
     Compact,
     Defragment,
-    /// Fails if etcd still takes no write.
+    /// Fails if etcd still rejects writes.
     ClearSpaceAlarm,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Reboot {
     pub command: String,
-    /// How long the machine may take.
+    /// The timeout for the machine to come back.
     pub patience: Duration,
 }
 
-/// What bootstrap owns on a node, beyond the programs that its receipts list.
+/// What bootstrap owns on a node, beyond the binaries that its receipts list.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct WipeSpec {
     pub services: BTreeSet<String>,
     pub files: BTreeSet<String>,
     /// Files that bootstrap replaced, and whose originals come back.
     pub borrowed: BTreeSet<String>,
-    /// Others' files, in which bootstrap has a block.
+    /// Shared files that contain a bootstrap block.
     pub blocks: BTreeSet<String>,
-    /// Folders that go if nothing else is left in them.
+    /// Directories that are removed if they end up empty.
     pub folders: BTreeSet<String>,
-    /// On a Kubernetes node: the plugin whose links, routes and rules go.
+    /// On a Kubernetes node: the CNI whose interfaces, routes and rules are removed.
     pub network: Option<String>,
     pub virtual_address: Option<IpAddr>,
 }

@@ -29,9 +29,10 @@ use crate::model::{Artifact, SigningKey, Status, Taint};
 pub enum Operation {
     /// Into the cache of the machine that runs the step. Fails unless the bytes have the digest.
     Download(Artifact),
-    /// Outputs the root. Like every secret, it lives only in the executor's memory.
+    /// Generates a CA or the service account key. Like all secrets, it lives only in the executor's
+    /// memory.
     CreateRoot(SigningKey),
-    /// Outputs the root that this node holds.
+    /// Outputs the CA or service account key that this node holds.
     LoadRoot {
         root: SigningKey,
         public: String,
@@ -44,12 +45,12 @@ pub enum Operation {
         path: String,
     },
 
-    /// Puts programs beside their destinations: those at `only`, or else all.
+    /// Stages binaries beside their destinations: those in `only`, or else all.
     Upload {
         binaries: Binaries,
         only: Option<BTreeSet<String>>,
     },
-    /// Moves uploaded programs into place and writes their receipt.
+    /// Moves staged binaries into place and writes their receipt.
     Install {
         binaries: Binaries,
         only: Option<BTreeSet<String>>,
@@ -67,7 +68,7 @@ pub enum Operation {
         content: Content,
         expect: Expect,
     },
-    /// Also gives the file to root.
+    /// Also sets the owner to root.
     SetMode {
         path: String,
         mode: Mode,
@@ -122,7 +123,7 @@ pub enum Operation {
         urls: Vec<String>,
     },
 
-    /// If this node's member leads, makes another one lead.
+    /// Transfers etcd leadership if this node's member is the leader.
     HandOverLeadership,
     /// Saves and verifies a snapshot on this node.
     SnapshotEtcd,
@@ -141,7 +142,7 @@ pub enum Operation {
 
     /// Waits until the API answers through the control-plane endpoint.
     AwaitEndpoint,
-    /// Lets kubeadm create the rights and `cluster-info` that admins and joining nodes need.
+    /// Has kubeadm create the RBAC and `cluster-info` that admins and joining nodes need.
     PrepareJoins,
     ApplyObjects(Vec<Value>),
     DeleteObjects(Vec<ObjectId>),
@@ -157,7 +158,7 @@ pub enum Operation {
     },
     /// Runs pods on all the nodes, and removes them again.
     CheckNetwork(NetworkCheck),
-    /// Waits for the node's request, and approves it if it asks for no other names.
+    /// Waits for kubelet's serving CSR, and approves it if all its SANs are in `names`.
     ApproveServing {
         node: String,
         names: Vec<String>,
@@ -199,7 +200,7 @@ pub enum Content {
     },
 }
 
-/// What a file must be for a write to go ahead.
+/// The state that a file must be in for a write to go ahead.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub enum Expect {
     Absent,

@@ -1,4 +1,4 @@
-//! The operations on etcd's data folder, and on what a backup holds.
+//! The operations on etcd's data directory, and on a backup's contents.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use crate::k8s::encryption::Key;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Recovery {
-    /// Outputs the backup's snapshot, all roots, and these keys.
+    /// Outputs the backup's snapshot, CAs and service account key, and these encryption keys.
     OpenBackup {
         keys: BTreeSet<Key>,
     },
@@ -25,7 +25,7 @@ pub enum Recovery {
     SaveSnapshot {
         path: String,
     },
-    /// Saves what a member has, which needs no quorum and no process.
+    /// Copies a member's database, which needs neither quorum nor a running etcd.
     SalvageData {
         path: String,
     },
@@ -57,7 +57,7 @@ pub struct Unpack {
     pub name: String,
     /// As `--initial-cluster` has them.
     pub members: String,
-    /// Gives the cluster and its members IDs of their own, which shuts the old members out.
+    /// Gives the cluster and its members new IDs, which locks the old members out.
     pub token: String,
     pub revision: u64,
     pub owner: String,

@@ -10,10 +10,10 @@ use crate::model::{Cni, NetworkPlugin};
 pub enum SwitchOperation {
     /// Fails unless the node can run pods.
     Answer,
-    /// Keeps a network's agent off all nodes; `None` lets it start.
+    /// Keeps a CNI's agent off all nodes; `None` lets it start.
     Hold(Option<Cni>),
     AwaitNoPods(ObjectId),
-    /// Takes both off the node, and notes the sandboxes that have lost their network.
+    /// Removes the state of both CNIs from the node, and records which sandboxes lost networking.
     Clean {
         from: NetworkPlugin,
         to: NetworkPlugin,

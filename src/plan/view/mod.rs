@@ -31,14 +31,14 @@ impl<'a> View<'a> {
         Self { desired, cluster: &desired.cluster, observed, first_install: false }
     }
 
-    /// `None` if the node is set aside, or not in the inventory.
+    /// `None` if the node is skipped, or not in the inventory.
     pub fn node(&self, name: &str) -> Option<NodeView<'a>> {
         let (name, state) = self.observed.nodes.get_key_value(name)?;
         let (spec, setup) = (&self.cluster.nodes[name], &self.desired.setups[name]);
         Some(NodeView { name, spec, setup, state })
     }
 
-    /// The nodes that answered and that `wanted` picks, in name order.
+    /// The observed nodes that match `wanted`, in name order.
     pub fn nodes(&self, wanted: impl Fn(&Node) -> bool) -> Vec<NodeView<'a>> {
         let answered = self.observed.nodes.keys().filter_map(|name| self.node(name));
         answered.filter(|node| wanted(node.spec)).collect()
@@ -97,7 +97,7 @@ impl<'a> View<'a> {
     }
 }
 
-/// The hosts with a role that `wanted` picks, and of which nothing is known.
+/// The hosts whose roles match `wanted` and that could not be observed.
 pub fn unseen<'a>(
     cluster: &'a Cluster,
     observed: &Observed,

@@ -1,4 +1,4 @@
-//! One node that answered.
+//! The desired and observed state of one reachable node.
 
 use crate::desired::{Component, Resource, Setup, urls};
 use crate::model::Node;

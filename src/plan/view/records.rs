@@ -12,7 +12,7 @@ use crate::model::Taint;
 use crate::model::record::{Owned, Peer, RESTORED_PATH, RESTORING_PATH, UPGRADE_PATH, Upgrade};
 
 impl<'a> View<'a> {
-    /// What the records list and no bundle has any more.
+    /// Objects that the records list as owned, but that are no longer desired.
     pub fn stale_objects(&self) -> BTreeSet<ObjectId> {
         let wanted: BTreeSet<_> =
             self.desired.objects().map(|it| ObjectId::of(it).unversioned()).collect();
@@ -57,7 +57,7 @@ impl<'a> View<'a> {
         self.observed.nodes.values().any(|state| state.files.contains_key(RESTORING_PATH))
     }
 
-    /// The note of a restore during which this node was away, until an apply has caught it up.
+    /// The marker of a restore that this node missed, until an apply has caught it up.
     pub fn missed_restore(&self, node: NodeView<'_>) -> Option<&'a str> {
         let notes = self.control_plane().into_iter().filter_map(|it| it.state.text(RESTORED_PATH));
         notes.max().filter(|note| {

@@ -52,7 +52,7 @@ impl<'a> View<'a> {
         Release { etcd: without_suffix(self.cluster.etcd.final_version()), ..self.wanted_release() }
     }
 
-    /// Records are written when a run ends, so they are asked only where nothing else tells.
+    /// The running versions. Records are only a fallback, because they are written when a run ends.
     pub fn running(&self) -> Running<'a> {
         let recorded =
             |node: NodeView<'_>, name| node.state.record.as_ref()?.versions.get(name).cloned();
@@ -83,9 +83,11 @@ impl<'a> View<'a> {
         }
     }
 
-    /// The API servers that must be upgraded before this node gets the inventory's kubelet. That of a
-    /// control-plane node talks only to its own; if its old binary is damaged, nothing else can start
-    /// that server, and it goes first after all.
+    /// The API servers that must be upgraded before this node's kubelet:
+    /// - none, if its kubelet is already current;
+    /// - for a worker, every outdated server;
+    /// - for a control-plane node, only its own, since its kubelet talks to no other;
+    /// - but none if that kubelet's binary is damaged, since only kubelet can start the server.
     pub fn servers_to_await(&self, node: NodeView<'_>, running: &Running<'a>) -> Vec<&'a str> {
         let wanted = without_suffix(&self.cluster.kube_version);
         let older = running.api_servers.iter().filter(|(version, _)| *version < wanted);
@@ -107,7 +109,7 @@ impl<'a> View<'a> {
     }
 }
 
-/// A vendor's suffix makes no other release.
+/// Drops a vendor suffix, which does not make a different release.
 pub fn without_suffix(version: &Version) -> Version {
     Version::new(version.major, version.minor, version.patch)
 }

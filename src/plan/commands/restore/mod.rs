@@ -17,7 +17,7 @@ use crate::state::Observed;
 pub use snapshot::check_snapshot;
 pub(crate) use steps::after_failure;
 
-/// Where the data comes from. All but a backup leave the nodes their keys.
+/// Where the data comes from. Only a backup also replaces the nodes' keys.
 #[derive(Clone, Copy)]
 pub enum Origin<'a> {
     Backup(&'a Index),
@@ -26,7 +26,7 @@ pub enum Origin<'a> {
         node: &'a str,
         path: &'a str,
     },
-    /// What a member has that has lost quorum.
+    /// The data of a member that has lost quorum.
     Survivor(&'a str),
 }
 

@@ -1,5 +1,5 @@
-//! What a restore refuses. It refuses here all that the plan after it would, because by then the
-//! cluster is stopped.
+//! The preconditions of a restore. They include those of the follow-up plan, because by the time
+//! that is made, the cluster is stopped.
 
 use secrecy::ExposeSecret;
 use semver::Version;
@@ -52,20 +52,21 @@ pub fn check(view: View<'_>, origin: Origin<'_>) -> Result<(), Diagnostics> {
 }
 
 pub fn announce(view: View<'_>, builder: &mut Builder) {
-    builder.notice("The API goes down, and all that was written after this data is lost.".into());
+    builder.notice("The API goes down, and every write newer than the restored data is lost.".into());
     builder.notice("A second plan follows, which starts the cluster again.".into());
     for name in view.unseen_data_holders() {
-        builder.notice(format!("{name} takes no part. Before it can join, its data must go."));
+        builder.notice(format!("{name} is not part of this restore. Its data must be removed before it can rejoin."));
     }
     for (name, _) in view.cluster.departed.iter().filter(|(_, peer)| peer.etcd) {
         builder.notice(format!(
-            "{name} was a member of etcd. Wipe it before it runs again: \
-                 with others like it, it could bring the old cluster back."
+            "{name} was an etcd member. Wipe it before it runs again: with other former \
+             members, it could bring the old cluster back."
         ));
     }
 }
 
-/// It would come back with its version and its keys, and write with them to the restored data.
+/// An unreachable API server could return with another version or other encryption keys, and write
+/// to the restored data.
 fn absent_server(view: View<'_>, origin: Origin<'_>) -> Option<Diagnostic> {
     let hidden = view.unseen(|roles| roles.control_plane);
     let hidden = hidden.first()?;
@@ -86,7 +87,7 @@ fn absent_server(view: View<'_>, origin: Origin<'_>) -> Option<Diagnostic> {
     Some(
         Diagnostic::error(format!("{hidden} cannot be reached, and may come back with {what}"))
             .hint(
-                "bring it back, or take it out of the inventory and wipe it before it runs again",
+                "bring it back, or remove it from the inventory and wipe it before it runs again",
             ),
     )
 }
@@ -103,8 +104,8 @@ fn too_few_nodes(view: View<'_>) -> Option<Diagnostic> {
         format!("{} cannot be reached, and the other nodes need its address", unplaced?)
     };
     Some(Diagnostic::error(problem).hint(
-        "bring the machines back, replace them with bare ones, \
-             or take them out of the inventory if they are gone for good",
+        "bring the machines back, replace them with fresh ones, or remove them from the \
+         inventory if they are gone for good",
     ))
 }
 
@@ -146,8 +147,8 @@ fn other_cluster(view: View<'_>, index: &Index) -> Option<Diagnostic> {
 fn other_network(view: View<'_>, index: &Index) -> Option<Diagnostic> {
     let (set, had) = (view.cluster.network.fabric, index.record.cluster.network);
     (set != had).then(|| {
-        Diagnostic::error(format!("the inventory has the network {set}, and the backup {had}"))
-            .hint("restore with the backup's, and switch afterwards")
+        Diagnostic::error(format!("the inventory's CNI is {set}, but the backup's is {had}"))
+            .hint("restore with the backup's CNI, and switch afterwards")
     })
 }
 
@@ -158,31 +159,31 @@ fn other_encryption(view: View<'_>, index: &Index) -> Option<Diagnostic> {
         None => index.encryption.is_none(),
     };
     let message = format!(
-        "the backup is not encrypted at rest as the inventory says, \
-             and that cannot change while {} cannot be reached",
+        "the backup's encryption at rest differs from the inventory's, and that cannot \
+         change while {} cannot be reached",
         hidden.first().filter(|_| !is_settled)?
     );
-    Some(Diagnostic::error(message).hint("set kube_encrypt_secret_data as it was then"))
+    Some(Diagnostic::error(message).hint("set kube_encrypt_secret_data as it was when the backup was taken"))
 }
 
 fn unfit_source(view: View<'_>, origin: Origin<'_>, node: &str) -> Option<Diagnostic> {
     let with_data = view.nodes(|node| node.roles.etcd).into_iter();
     let with_data: Vec<_> = with_data.filter(|it| it.state.etcd_data).map(|it| it.name).collect();
     let others = match &with_data[..] {
-        [] => "no node that answers has etcd's data, so restore a backup".into(),
+        [] => "no reachable node has etcd data; restore a backup".into(),
         names => format!("etcd's data is on {}", names.join(", ")),
     };
     let (problem, hint) = match origin {
         _ if !view.observed.nodes.contains_key(node) => {
-            (format!("{node} is not among the nodes that answer"), others)
+            (format!("{node} is not a reachable node"), others)
         }
         Origin::Survivor(_) if !with_data.contains(&node) => {
-            (format!("{node} has none of etcd's data"), others)
+            (format!("{node} has no etcd data"), others)
         }
         Origin::Survivor(_) if view.observed.membership().is_some() && !view.is_half_restored() => {
             (
                 "etcd has quorum, so there is nothing to recover".into(),
-                "`bootstrap apply` repairs single members".into(),
+                "`bootstrap apply` repairs individual members".into(),
             )
         }
         _ => return None,

@@ -1,4 +1,4 @@
-//! A bare snapshot has no index like a backup's, so what it needs is read from its data.
+//! Unlike a backup, a plain snapshot has no index, so these checks use a summary of its contents.
 
 use super::preconditions::other_versions;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
@@ -9,7 +9,7 @@ use crate::plan::apply::signing_keys;
 use crate::plan::view::View;
 use crate::state::{Observed, SnapshotSummary};
 
-/// The checks of a backup's restore, for a snapshot's or a rollback.
+/// Applies the checks for restoring a backup to a snapshot or a rollback.
 pub fn check_snapshot(
     desired: &Desired,
     observed: &Observed,
@@ -33,12 +33,12 @@ fn other_cluster(
     let key = |public| signing_keys::read(SigningKey::Kubernetes, public).map(|it| it.public_key);
     let (held, _) = signing_keys::held_root(desired, observed, SigningKey::Kubernetes).ok()?;
     (key(summary.ca.as_ref()?)? != key(held)?).then(|| {
-        Diagnostic::error("the snapshot is of another cluster: its CA is not the one on the nodes")
-            .hint("check the path; only a backup brings a cluster's keys with it")
+        Diagnostic::error("the snapshot is from another cluster: its CA is not the one on the nodes")
+            .hint("check the path; only a backup includes a cluster's keys")
     })
 }
 
-/// The restored DaemonSet would run beside the network that the nodes have.
+/// The restored DaemonSet would run alongside the nodes' current CNI.
 fn other_network(set: NetworkPlugin, had: &[NetworkPlugin]) -> Option<Diagnostic> {
     let other = match had.iter().find(|it| **it != set) {
         _ if !set.is_built_in() => return None,
@@ -47,12 +47,12 @@ fn other_network(set: NetworkPlugin, had: &[NetworkPlugin]) -> Option<Diagnostic
         None => return None,
     };
     let message = format!(
-        "the cluster runs the network {}, and the snapshot is from when it ran {other}",
+        "the cluster's CNI is {}, but the snapshot was taken with {other}",
         set.name()
     );
     Some(
         Diagnostic::error(message)
-            .hint("go back to that one with `bootstrap cni switch` first, or restore a backup"),
+            .hint("switch back to that CNI with `bootstrap cni switch` first, or restore a backup"),
     )
 }
 
@@ -70,10 +70,12 @@ fn missing_key(view: View<'_>, summary: &SnapshotSummary) -> Option<Diagnostic> 
         !configs.iter().any(|config| config.readers.contains(key) && covers(config, resource))
     })?;
     let message = format!(
-        "the snapshot's {resource} are encrypted with a {} key {}, which no node has for them any more",
+        "the snapshot's {resource} are encrypted with a {} key {}, which no node has for \
+         them any more",
         key.provider, key.name
     );
     Some(Diagnostic::error(message).hint(format!(
-            "put the {path} of that time back on the control plane, or restore a backup, which has its keys"
+            "put {path} from that time back on the control-plane nodes, or restore a \
+             backup, which includes its keys"
         )))
 }

@@ -27,8 +27,8 @@ use crate::plan::{
 use crate::state::Observed;
 
 const TOPIC: &str = Topic::Restore.name();
-/// The new revision is the time in this unit, so it is above every one that a watcher may know,
-/// even if the same backup is restored twice.
+/// The restored revision is the Unix time multiplied by this, so it exceeds any that a watcher has
+/// seen, even if the same backup is restored twice.
 const REVISIONS_A_SECOND: u64 = 10_000;
 
 type Installs<'a> = BTreeMap<&'a str, Step>;
@@ -91,8 +91,8 @@ pub fn read_origin(view: View<'_>, builder: &mut Builder, origin: Origin<'_>) ->
     }
 }
 
-/// Also returns, by node, what installs etcd's binaries. Until the cluster has stopped they are
-/// only uploaded, so that a member which restarts meanwhile is still what it was.
+/// Also returns, by node, the operations that install etcd's binaries. Until the cluster has
+/// stopped they are only uploaded, so a member that restarts meanwhile keeps its version.
 pub fn unpack_everywhere<'a>(
     view: View<'a>,
     builder: &mut Builder,
@@ -136,7 +136,7 @@ pub fn unpack_everywhere<'a>(
             Detail::Notes(vec![format!("from {origin}")]),
         );
         let step = step
-            .because("data that cannot be used must stop the restore before anything else")
+            .because("unusable data must fail the restore before anything is stopped")
             .doing(Recovery::SendSnapshot { path: snapshot.clone() }.into())
             .doing(Recovery::Unpack(unpack).into());
         builder.add(step, needs)
@@ -144,18 +144,18 @@ pub fn unpack_everywhere<'a>(
     (nodes.into_iter().map(unpack).collect(), installs)
 }
 
-/// Without quorum, the folders that are set aside are all there is to keep.
+/// Without quorum no snapshot can be taken, and only the renamed data directories are kept.
 pub fn save_present_data(view: View<'_>, builder: &mut Builder) -> Option<StepId> {
     let mut members = view.nodes(|node| node.roles.etcd).into_iter();
     let node = members.find(|node| node.state.membership.is_some() && node.state.etcd_data)?;
     let path = aside(view, "etcd.db");
-    let mut step = Step::on(node.name, TOPIC, "take a snapshot of the present data");
+    let mut step = Step::on(node.name, TOPIC, "take a snapshot of the current data");
     step.change(Action::Create, &path, Detail::None);
     let step = step.because("it is about to be replaced");
     Some(builder.add(step.doing(Recovery::SaveSnapshot { path }.into()), []))
 }
 
-/// Every kubelet stops too, so that it forgets what it knew and registers again.
+/// Every kubelet stops too, so that it drops its cached state and registers again.
 pub fn halt<'a>(view: View<'a>, builder: &mut Builder, prepared: Option<StepId>) -> Option<StepId> {
     let nodes = view.all_nodes();
     let halt = |node: NodeView<'a>| {
@@ -169,7 +169,7 @@ pub fn halt<'a>(view: View<'a>, builder: &mut Builder, prepared: Option<StepId>)
             step.change(Action::Stop, target, Detail::None);
         }
         let kind = if step.changes.is_empty() { Kind::Support } else { Kind::Change };
-        let step = step.kind(kind).because("nothing may remember the later state");
+        let step = step.kind(kind).because("no component may keep state newer than the restored data");
         builder.add(step.doing(Recovery::Halt.into()), prepared)
     };
     let halts: Vec<_> = nodes.into_iter().map(halt).collect();
@@ -194,12 +194,12 @@ pub fn replace_data<'a>(
             step.operations.extend(install.operations);
         }
         if node.spec.roles.etcd {
-            let (folder, stamp) = (&view.cluster.paths.etcd_data_dir, view.timestamp());
+            let (data_dir, stamp) = (&view.cluster.paths.etcd_data_dir, view.timestamp());
             let (action, notes) = match node.state.etcd_data {
-                true => (Action::Update, vec![format!("the old data stays as replaced-{stamp}")]),
+                true => (Action::Update, vec![format!("the old data is kept as replaced-{stamp}")]),
                 false => (Action::Create, Vec::new()),
             };
-            step.change(action, format!("{folder}/member/"), Detail::Notes(notes));
+            step.change(action, format!("{data_dir}/member/"), Detail::Notes(notes));
             step.operations.push(Recovery::SwapData { stamp }.into());
             step.operations.extend(forbid_new_cluster(node));
         }
@@ -211,7 +211,7 @@ pub fn replace_data<'a>(
             }
             _ => {}
         }
-        step.reasons = vec![format!("the cluster goes back to {origin}")];
+        step.reasons = vec![format!("the cluster is restored from {origin}")];
         steps.push(builder.add(step, halted));
     }
     builder.join(steps, Edge::Needs)
