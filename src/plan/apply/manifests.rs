@@ -159,7 +159,8 @@ pub fn prune_step(view: View<'_>, builder: &mut Builder, host: &str) -> Step {
         Step::through(host, Topic::Cleanup.name(), "delete obsolete objects")
             .because("the inventory no longer requires them");
     stale.iter().for_each(|id| step.change(Action::Remove, id.to_string(), Detail::None));
-    // A custom object's finalizer needs its controller, and a webhook without its pods blocks others.
+    // Webhooks go first, as one without its pods blocks requests. Custom resources go next, while
+    // their controller can still run their finalizers.
     let rank = |id: &ObjectId| (!id.kind.ends_with("WebhookConfiguration"), id.is_built_in());
     let mut waves = BTreeMap::<_, Vec<_>>::new();
     stale.into_iter().for_each(|id| waves.entry(rank(&id)).or_default().push(id));
