@@ -83,7 +83,7 @@ impl std::error::Error for Diagnostic {}
 pub struct Diagnostics(indexmap::IndexSet<Diagnostic>);
 
 impl Diagnostics {
-    /// A problem that many hosts share through one line is kept once.
+    /// Drops duplicates, such as one bad line that applies to many hosts.
     pub fn push(&mut self, diagnostic: Diagnostic) {
         self.0.insert(diagnostic);
     }

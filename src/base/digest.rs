@@ -22,13 +22,13 @@ impl Digest {
         Self::of(serde_json::to_vec(value).expect("our own types serialise"))
     }
 
-    /// Enough to tell two digests apart by eye.
+    /// The first 12 hex digits, for display.
     pub fn short(&self) -> String {
         hex::encode(&self.0[..6])
     }
 }
 
-/// Digests a stream piece by piece.
+/// An incremental SHA-256 hasher.
 pub struct Hasher(Context);
 
 impl Default for Hasher {

@@ -1,4 +1,4 @@
-//! What any layer may need, with no knowledge of Kubernetes.
+//! Utilities for every layer. Nothing here is specific to Kubernetes.
 
 pub(crate) mod archive;
 pub mod diagnostic;

@@ -1,6 +1,6 @@
-//! Keeps text as text in shell commands.
+//! Shell quoting.
 
-/// Makes one POSIX shell word of any text. Plain words stay plain.
+/// Quotes text as one POSIX shell word, unless it needs no quotes.
 pub fn quote(text: &str) -> String {
     // No `=`: in a command's first word it would make an assignment.
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-./:,+@".contains(&byte);

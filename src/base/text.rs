@@ -1,5 +1,5 @@
-//! The content of a file. Some files list every node and are on every node, so a plan would grow
-//! with the square of the nodes unless all share one copy and one digest.
+//! Shared file content. Some files list every node and are on every node, so a plan would grow
+//! quadratically unless all nodes shared one copy and one digest.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -25,7 +25,7 @@ impl Text {
     }
 }
 
-/// Remembers the last text of each length, which finds the repeated ones without hashing them.
+/// Deduplicates texts without hashing them, by remembering the last one of each length.
 #[derive(Default)]
 pub struct Pool(HashMap<usize, Text>);
 

@@ -1,4 +1,4 @@
-//! Reading files as people really save them, and walking folders within limits.
+//! Reads inventory files in any supported encoding, and walks directories within limits.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -8,6 +8,7 @@ use super::limits;
 use crate::base::diagnostic::{Diagnostic, Origin};
 use crate::base::encoding::{self, NotText};
 
+/// The origin of a diagnostic about the file as a whole.
 pub fn whole(path: &Path) -> Origin {
     Origin::File { path: path.into(), line: 0 }
 }
@@ -42,32 +43,33 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
     }
 }
 
-/// The entries of a folder, in byte order.
-pub fn list(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-    let mut paths = fs::read_dir(folder)
+/// The entries of a directory, in byte order.
+pub fn list(dir: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+    let mut paths = fs::read_dir(dir)
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>())
-        .map_err(|error| unreadable(folder, &error))?;
+        .map_err(|error| unreadable(dir, &error))?;
     paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     Ok(paths)
 }
 
-/// The files below a folder, depth first. `wanted` sees each name that is not hidden, and whether it is a folder.
+/// The files under a directory, depth first. `wanted` gets each name that is not hidden, and
+/// whether it is a directory.
 pub fn walk(
-    folder: &Path,
+    dir: &Path,
     wanted: impl Fn(&str, bool) -> bool,
 ) -> Result<Vec<PathBuf>, Diagnostic> {
     let mut files = Vec::new();
-    let mut pending = vec![(folder.to_owned(), 0)];
+    let mut pending = vec![(dir.to_owned(), 0)];
     let mut seen = 0;
     while let Some((path, depth)) = pending.pop() {
         seen += 1;
         if seen > limits::FOLDER_ENTRIES || depth > limits::NESTING {
             let (entries, levels) = (limits::FOLDER_ENTRIES, limits::NESTING);
             let message =
-                format!("the folder is past the limit of {entries} entries or {levels} levels");
+                format!("the directory exceeds the limit of {entries} entries or {levels} levels");
             return Err(Diagnostic::error(message)
-                .at(whole(folder))
-                .hint("look for a link that leads back into it"));
+                .at(whole(dir))
+                .hint("check for a symlink loop"));
         }
         if path.is_dir() {
             let entries = list(&path)?.into_iter().rev().filter(|entry| {
@@ -82,7 +84,7 @@ pub fn walk(
     Ok(files)
 }
 
-/// A file that the inventory names, read as its own are.
+/// Reads a file that the inventory refers to, with the same decoding and size limit.
 pub fn read_text(path: &Path) -> anyhow::Result<String> {
     Ok(decode(&read_bytes(path).map_err(|problem| anyhow::anyhow!(problem.message))?)?)
 }

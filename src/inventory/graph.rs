@@ -1,4 +1,4 @@
-//! Hosts and groups, and who belongs to whom. Both are known by their position.
+//! The graph of hosts and groups. Both are identified by index.
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -29,7 +29,7 @@ pub struct Graph {
 pub struct Host {
     pub origin: Origin,
     pub source: Option<Arc<Path>>,
-    /// The groups that list it themselves.
+    /// The groups that list it directly.
     pub groups: Vec<GroupId>,
     pub vars: Layer,
 }
@@ -56,8 +56,8 @@ impl Default for Graph {
     }
 }
 
-fn past_limit(limit: usize, of: &str, origin: impl Into<Option<Origin>>) -> Diagnostic {
-    Diagnostic::error(format!("the inventory is past the limit of {limit} {of}")).at(origin)
+fn limit_exceeded(limit: usize, of: &str, origin: impl Into<Option<Origin>>) -> Diagnostic {
+    Diagnostic::error(format!("the inventory exceeds the limit of {limit} {of}")).at(origin)
 }
 
 impl Graph {
@@ -71,7 +71,7 @@ impl Graph {
 
     pub fn add_group(&mut self, name: &str, origin: Option<Origin>) -> Result<GroupId, Diagnostic> {
         if self.groups.len() >= limits::GROUPS && !self.groups.contains_key(name) {
-            return Err(past_limit(limits::GROUPS, "groups", origin));
+            return Err(limit_exceeded(limits::GROUPS, "groups", origin));
         }
         let entry = self.groups.entry(name.into());
         let id = entry.index();
@@ -104,7 +104,7 @@ impl Graph {
             host_range::expand(pattern).map_err(|error| error.at(origin.clone()))?;
         self.entries += names.len() * (1 + vars.len());
         if self.entries > limits::ENTRIES {
-            return Err(past_limit(
+            return Err(limit_exceeded(
                 limits::ENTRIES,
                 "host entries and host variables",
                 origin.clone(),
@@ -135,7 +135,7 @@ impl Graph {
             return Ok(host);
         }
         if self.hosts.len() >= limits::HOSTS {
-            return Err(past_limit(limits::HOSTS, "hosts", origin.clone()));
+            return Err(limit_exceeded(limits::HOSTS, "hosts", origin.clone()));
         }
         let mut vars = Layer::default();
         if let Some(port) = port.filter(|&port| port != 0) {
@@ -168,8 +168,9 @@ impl Graph {
         Ok(())
     }
 
-    /// Puts every group below `all` and every host without a group in `ungrouped`. Follows any change.
-    pub fn settle(&mut self) -> Result<(), Diagnostic> {
+    /// Puts every group under `all`, and every host without a group in `ungrouped`. Call after any
+    /// change.
+    pub fn reindex(&mut self) -> Result<(), Diagnostic> {
         for group in 0..self.groups.len() {
             self.groups[group].members.take();
             if group != ALL && self.groups[group].parents.is_empty() {
@@ -198,7 +199,7 @@ impl Graph {
         while let Some(parent) = ready.pop() {
             let depth = self.groups[parent].depth;
             if depth > limits::NESTING {
-                return Err(past_limit(
+                return Err(limit_exceeded(
                     limits::NESTING,
                     "levels of groups",
                     self.groups[parent].origin.clone(),
@@ -244,7 +245,7 @@ impl Graph {
         })
     }
 
-    /// These groups and their ancestors, without `all`, weakest first.
+    /// These groups and their ancestors, without `all`, lowest precedence first.
     pub fn lineage(&self, groups: &[GroupId]) -> Vec<GroupId> {
         let ancestors = self.reach(groups.iter().copied(), |group| group.parents.iter().copied());
         let mut lineage: Vec<_> = ancestors.into_iter().filter(|&group| group != ALL).collect();

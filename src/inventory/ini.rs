@@ -10,7 +10,7 @@ use super::syntax::{literal, words};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 
 /// A file that is not an inventory at all would otherwise give an error for each line.
-const MOST_ERRORS: usize = 10;
+const MAX_ERRORS: usize = 10;
 
 pub fn read(
     text: &str,
@@ -31,9 +31,9 @@ pub fn read(
         reader.line(line, &origin).err().map(|error| error.at(origin))
     });
     let mut errors = Diagnostics::default();
-    errors.extend(failures.take(MOST_ERRORS));
+    errors.extend(failures.take(MAX_ERRORS));
     if errors.is_empty() {
-        errors.extend(reader.undeclared.into_iter().take(MOST_ERRORS).map(|(name, mention)| {
+        errors.extend(reader.undeclared.into_iter().take(MAX_ERRORS).map(|(name, mention)| {
             Diagnostic::error(format!("the group `{name}` is not declared"))
                 .at(mention.origin)
                 .hint(format!("add a [{name}] section, which may be empty"))
@@ -42,7 +42,7 @@ pub fn read(
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }
 
-/// Whether the text is meant as INI, and so is not YAML with a mistake in it.
+/// Whether the text looks like INI rather than like YAML with a syntax error.
 pub fn resembles(text: &str) -> bool {
     let mut before_sections = text
         .lines()
@@ -127,7 +127,7 @@ impl<'a> Reader<'a> {
             "children" => Section::Children,
             "vars" => Section::Vars,
             _ => {
-                return Err(Diagnostic::error(format!("unknown kind of section `:{kind}`"))
+                return Err(Diagnostic::error(format!("unknown section type `:{kind}`"))
                     .hint("use :vars or :children"));
             }
         };

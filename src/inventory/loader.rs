@@ -1,4 +1,4 @@
-//! Turns `-i` and `-e` into a graph and layers, opening vaults on the way.
+//! Loads `-i` and `-e` into the host graph and variable layers, decrypting vaults as needed.
 
 use std::ffi::OsStr;
 use std::path::{self, Path, PathBuf};
@@ -12,7 +12,7 @@ use super::syntax::{words, yaml};
 use super::{Raw, VaultPasswords, files, ini, tree, vault};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 
-/// In a folder of sources: what Ansible skips, and the other things that kubespray keeps there.
+/// Skipped in an inventory directory: what Ansible skips, and what kubespray also keeps there.
 const SKIPPED_NAMES: [&str; 6] =
     ["group_vars", "host_vars", "vars_plugins", "credentials", "artifacts", "patches"];
 const SKIPPED_ENDINGS: [&str; 13] = [
@@ -39,14 +39,14 @@ pub fn lines_of(path: &Path) -> impl Fn(u32) -> Origin + use<> {
 }
 
 impl Loader {
-    /// Reads one `-i`, and returns the folder in which its `group_vars` and `host_vars` would be.
+    /// Reads one `-i`, and returns the directory to search for its `group_vars` and `host_vars`.
     pub fn source(
         &mut self,
         path: &Path,
         graph: &mut Graph,
     ) -> Result<Option<PathBuf>, Diagnostics> {
         if path.is_dir() {
-            self.inventory_folder(path, graph)?;
+            self.inventory_directory(path, graph)?;
             Ok(Some(path.to_owned()))
         } else if let Some(list) = path.to_str().filter(|list| list.contains(',') && !path.exists())
         {
@@ -61,14 +61,14 @@ impl Loader {
         }
     }
 
-    /// Kubespray skips `*.ini` in a folder, where a stale sample often lies beside the real inventory.
-    /// Such files are therefore read only if the others name no host.
-    fn inventory_folder(&mut self, folder: &Path, graph: &mut Graph) -> Result<(), Diagnostics> {
+    /// Kubespray skips `*.ini` in a directory, where a stale sample often sits beside the real
+    /// inventory. So these files are read only if no other file defines a host.
+    fn inventory_directory(&mut self, dir: &Path, graph: &mut Graph) -> Result<(), Diagnostics> {
         let wanted = |name: &str, _| {
             !SKIPPED_NAMES.contains(&name)
                 && !SKIPPED_ENDINGS.iter().any(|ending| name.ends_with(ending))
         };
-        let (ini_files, others): (Vec<_>, Vec<_>) = files::walk(folder, wanted)?
+        let (ini_files, others): (Vec<_>, Vec<_>) = files::walk(dir, wanted)?
             .into_iter()
             .partition(|file| file.extension() == Some("ini".as_ref()));
         let entries_before = graph.entries;
@@ -78,10 +78,10 @@ impl Loader {
         }
         self.warnings.extend(ini_files.iter().map(|file| {
             Diagnostic::warning(
-                "the file is not read, because other files in the folder name hosts",
+                "the file is ignored, because other files in the directory define hosts",
             )
             .at(files::whole(file))
-            .hint("to read it too, give it its own -i")
+            .hint("to read it too, pass it with its own -i")
         }));
         Ok(())
     }
@@ -89,7 +89,7 @@ impl Loader {
     fn inventory_file(&mut self, path: &Path, graph: &mut Graph) -> Result<(), Diagnostics> {
         let (text, was_encrypted) = self.read(path)?;
         if text.starts_with("#!") && is_executable(path) {
-            return Err(Diagnostic::error("inventory scripts are not run")
+            return Err(Diagnostic::error("dynamic inventory scripts are not supported")
                 .at(files::whole(path))
                 .hint("save the output of `ansible-inventory --list --yaml` and use that")
                 .into());
@@ -219,14 +219,14 @@ fn fill(layer: &mut Layer, root: &Raw, origin: &dyn Fn(u32) -> Origin) -> Result
     Ok(())
 }
 
-/// A path with `~/` in front is below the user's home folder.
+/// Expands a leading `~/` to the user's home directory.
 pub fn expand_home(path: &str) -> PathBuf {
     path.strip_prefix("~/")
         .and_then(|rest| Some(std::env::home_dir()?.join(rest)))
         .unwrap_or_else(|| path.into())
 }
 
-/// Like Python's `abspath`: `..` is resolved, links are not.
+/// Like Python's `abspath`: `..` is resolved, symlinks are not.
 fn absolute(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::new();
     for component in path::absolute(path).as_deref().unwrap_or(path).components() {

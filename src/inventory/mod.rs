@@ -35,15 +35,15 @@ pub use self::loader::expand_home;
 use self::precedence::Profile;
 pub use self::raw::Raw;
 pub use self::resolved::{EvalError, Resolved};
-use self::var_folder::VarFolder;
+use self::var_folder::VarsDir;
 pub use self::variables::Variables;
 pub use self::vault::VaultPasswords;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 
-/// What the command line says about the inventory.
+/// The inventory options of the command line.
 #[derive(Clone, Default)]
 pub struct Sources {
-    /// Each `-i`: a file, a folder, or host names with commas.
+    /// Each `-i`: a file, a directory, or a comma-separated host list.
     pub paths: Vec<PathBuf>,
     /// Each `-e`: `KEY=VALUE`, JSON, YAML or `@FILE`.
     pub extra_vars: Vec<String>,
@@ -54,8 +54,8 @@ pub struct Sources {
 pub struct Inventory {
     graph: Graph,
     /// One for each source, in order.
-    group_vars: Vec<VarFolder>,
-    host_vars: Vec<VarFolder>,
+    group_vars: Vec<VarsDir>,
+    host_vars: Vec<VarsDir>,
     extra_vars: Layer,
     profiles: Vec<Profile>,
     profile_of: Vec<usize>,
@@ -70,9 +70,9 @@ impl Inventory {
         let mut inventory = Self::default();
         inventory.loader.vault = sources.vault.clone();
         for path in &sources.paths {
-            if let Some(folder) = inventory.loader.source(path, &mut inventory.graph)? {
-                inventory.group_vars.push(VarFolder::open(&folder.join("group_vars"))?);
-                inventory.host_vars.push(VarFolder::open(&folder.join("host_vars"))?);
+            if let Some(dir) = inventory.loader.source(path, &mut inventory.graph)? {
+                inventory.group_vars.push(VarsDir::open(&dir.join("group_vars"))?);
+                inventory.host_vars.push(VarsDir::open(&dir.join("host_vars"))?);
             }
         }
         for argument in &sources.extra_vars {
@@ -90,7 +90,7 @@ impl Inventory {
 
     fn finish(mut self) -> Result<Self, Diagnostics> {
         crate::base::secret::learn(self.secrets());
-        self.settle()?;
+        self.reindex()?;
         self.warn_of_groups_listed_as_hosts();
         if self.graph.hosts.is_empty() {
             self.loader.warnings.push(Diagnostic::warning("the inventory has no hosts"));
@@ -125,7 +125,7 @@ impl Inventory {
         let hosts = hosts.iter().map(|host| self.host_id(host)).collect::<Result<Vec<_>, _>>()?;
         let group = self.graph.add_group(group, None)?;
         hosts.into_iter().for_each(|host| self.graph.join(group, host));
-        self.settle()
+        self.reindex()
     }
 
     /// The hosts that a `--limit` pattern stands for. A term that matches nothing is an error.
@@ -133,7 +133,7 @@ impl Inventory {
         Ok(self.names(&pattern::select(&self.graph, pattern)?))
     }
 
-    /// `inventory_dir`: the absolute folder of the file that first names the host.
+    /// `inventory_dir`: the absolute directory of the file that first lists the host.
     pub fn directory(&self, host: &str) -> Option<&Path> {
         self.graph.hosts.get(host)?.source.as_ref()?.parent()
     }

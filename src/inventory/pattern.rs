@@ -38,7 +38,7 @@ pub fn select(graph: &Graph, pattern: &str) -> Result<Vec<HostId>, Diagnostic> {
         hosts.retain(|host| matched.contains(host) == term.starts_with('&'));
     }
     if hosts.is_empty() {
-        return Err(invalid(format!("the pattern `{pattern}` leaves no hosts")));
+        return Err(invalid(format!("the pattern `{pattern}` matches no hosts")));
     }
     Ok(hosts.into_iter().collect())
 }
@@ -101,7 +101,8 @@ fn named(graph: &Graph, term: &str) -> Result<Vec<HostId>, Diagnostic> {
     if groups.is_empty() || term.starts_with('~') || term.contains(['.', '?', '*', '[']) {
         hosts.extend((0..graph.hosts.len()).filter(|&host| matches(graph.host_name(host))));
     }
-    // Ansible only warns, but a misspelt `!name` would then change the very host that it should spare.
+    // Ansible only warns, but a misspelt `!name` would then change the host it was meant to
+    // exclude.
     if groups.is_empty() && hosts.is_empty() {
         return Err(invalid(format!("no host or group matches `{term}`")));
     }

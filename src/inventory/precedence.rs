@@ -7,24 +7,24 @@ use super::graph::{ALL, GroupId, HostId};
 use super::layer::{Definition, Layer};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 
-/// What all hosts in the same groups share, so that no host has its own copy.
+/// The variable layers shared by all hosts with the same groups.
 #[derive(Clone, Debug)]
 pub struct Profile {
     pub groups: Vec<GroupId>,
-    /// Those that are not empty, weakest first.
+    /// The non-empty layers, lowest precedence first.
     layers: Vec<GroupLayer>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum GroupLayer {
     Inline(GroupId),
-    Folder(usize, GroupId),
+    Dir(usize, GroupId),
 }
 
 impl Inventory {
-    /// Sorts hosts into profiles and reads the variable files that they need. Follows any change of groups.
-    pub(super) fn settle(&mut self) -> Result<(), Diagnostics> {
-        self.graph.settle()?;
+    /// Assigns hosts to profiles and loads their variable files. Call after any change to groups.
+    pub(super) fn reindex(&mut self) -> Result<(), Diagnostics> {
+        self.graph.reindex()?;
         let mut errors = Diagnostics::default();
         let mut known = HashMap::new();
         self.profiles.clear();
@@ -38,8 +38,8 @@ impl Inventory {
                 self.profiles.len() - 1
             });
             self.profile_of.push(profile);
-            for folder in &mut self.host_vars {
-                folder.load(host, self.graph.host_name(host), &mut self.loader, &mut errors);
+            for dir in &mut self.host_vars {
+                dir.load(host, self.graph.host_name(host), &mut self.loader, &mut errors);
             }
         }
         if errors.is_empty() { Ok(()) } else { Err(errors) }
@@ -47,23 +47,23 @@ impl Inventory {
 
     fn new_profile(&mut self, own_groups: &[GroupId], errors: &mut Diagnostics) -> Profile {
         let groups = self.graph.lineage(own_groups);
-        for folder in &mut self.group_vars {
+        for dir in &mut self.group_vars {
             for &group in [ALL].iter().chain(&groups) {
-                folder.load(group, self.graph.group_name(group), &mut self.loader, errors);
+                dir.load(group, self.graph.group_name(group), &mut self.loader, errors);
             }
         }
-        let folders = 0..self.group_vars.len();
+        let dirs = 0..self.group_vars.len();
         let layers = ([ALL].iter().chain(&groups).map(|&group| GroupLayer::Inline(group)))
-            .chain(folders.clone().map(|folder| GroupLayer::Folder(folder, ALL)))
-            .chain(folders.flat_map(|folder| {
-                groups.iter().map(move |&group| GroupLayer::Folder(folder, group))
+            .chain(dirs.clone().map(|dir| GroupLayer::Dir(dir, ALL)))
+            .chain(dirs.flat_map(|dir| {
+                groups.iter().map(move |&group| GroupLayer::Dir(dir, group))
             }))
             .filter(|&layer| self.group_layer(layer).is_some_and(|layer| !layer.is_empty()))
             .collect();
         Profile { groups, layers }
     }
 
-    /// A group's name under a plain `[section]` is a common slip for `[section:children]`.
+    /// A group's name under a plain `[section]` is a common mistake for `[section:children]`.
     pub(super) fn warn_of_groups_listed_as_hosts(&mut self) {
         for (name, host) in &self.graph.hosts {
             if self.graph.groups.get_index_of(name).is_some_and(|group| {
@@ -71,7 +71,7 @@ impl Inventory {
                     && !self.graph.members(group).is_empty()
             }) {
                 let warning =
-                    Diagnostic::warning(format!("`{name}` is a group, but here it names a host"));
+                    Diagnostic::warning(format!("`{name}` is a group, but is listed as a host"));
                 self.loader.warnings.push(
                     warning
                         .at(host.origin.clone())
@@ -84,7 +84,7 @@ impl Inventory {
     fn group_layer(&self, layer: GroupLayer) -> Option<&Layer> {
         match layer {
             GroupLayer::Inline(group) => Some(&self.graph.groups[group].vars),
-            GroupLayer::Folder(folder, group) => self.group_vars[folder].layer(group),
+            GroupLayer::Dir(dir, group) => self.group_vars[dir].layer(group),
         }
     }
 
@@ -95,10 +95,10 @@ impl Inventory {
     pub(super) fn own_layers(&self, host: HostId) -> impl DoubleEndedIterator<Item = &Layer> {
         [&self.graph.hosts[host].vars]
             .into_iter()
-            .chain(self.host_vars.iter().filter_map(move |folder| folder.layer(host)))
+            .chain(self.host_vars.iter().filter_map(move |dir| dir.layer(host)))
     }
 
-    /// Weakest first.
+    /// Lowest precedence first.
     pub(super) fn layers(&self, host: HostId) -> impl DoubleEndedIterator<Item = &Layer> {
         self.shared_layers(self.profile_of[host])
             .chain(self.own_layers(host))

@@ -11,7 +11,7 @@ use serde_json::{Number, Value};
 pub enum Raw {
     Null,
     Bool(bool),
-    /// `written` keeps what reading loses: `1.30` is the number 1.3.
+    /// `written` is the source text, which parsing loses: `1.30` is the number 1.3.
     Number {
         value: Number,
         written: Arc<str>,
@@ -34,7 +34,7 @@ pub struct Entry {
     pub value: Raw,
 }
 
-/// A `!vault` value. One that cannot be opened is an error only when it is used.
+/// A `!vault` value. One that cannot be decrypted is an error only when it is used.
 pub struct Sealed {
     pub envelope: String,
     pub plain: Result<SecretString, super::vault::VaultError>,
@@ -78,7 +78,7 @@ impl Raw {
         }
     }
 
-    /// Python's idea of false, which Ansible takes for "nothing here".
+    /// Whether the value is falsy in Python, which Ansible treats as empty.
     pub(super) fn is_blank(&self) -> bool {
         match self {
             Self::Null => true,
@@ -116,7 +116,7 @@ impl Raw {
             Self::Null => "empty",
             Self::Bool(_) => "a boolean",
             Self::Number { .. } => "a number",
-            Self::Text(_) | Self::Unsafe(_) | Self::Vault(_) => "text",
+            Self::Text(_) | Self::Unsafe(_) | Self::Vault(_) => "a string",
             Self::List(_) => "a list",
             Self::Map(_) => "a map",
         }

@@ -49,7 +49,7 @@ impl Reader<'_> {
             Ok(&entry.key)
         } else {
             Err(self
-                .error(entry.line, format!("the {of} name `{}` is not text", entry.key))
+                .error(entry.line, format!("the {of} name `{}` is not a string", entry.key))
                 .hint("put it in quotes"))
         }
     }

@@ -1,4 +1,4 @@
-//! One `group_vars` or `host_vars` folder. A file is opened only when some host needs it.
+//! One `group_vars` or `host_vars` directory. A file is opened only when some host needs it.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -10,13 +10,13 @@ use super::loader::{Loader, has_yaml_name};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 
 #[derive(Clone, Debug, Default)]
-pub struct VarFolder {
+pub struct VarsDir {
     entries: HashMap<OsString, PathBuf>,
-    /// By the position of the host or group.
+    /// By host or group ID.
     layers: HashMap<usize, Layer>,
 }
 
-impl VarFolder {
+impl VarsDir {
     pub fn open(path: &Path) -> Result<Self, Diagnostic> {
         let entries = if path.is_dir() { files::list(path)? } else { Vec::new() };
         let entries = entries
@@ -43,14 +43,14 @@ impl VarFolder {
         let Some(path) = found.next() else { return };
         loader.warnings.extend(found.map(|hidden| {
             Diagnostic::warning(format!(
-                "the file is not read, because {} comes first",
+                "the file is ignored, because {} takes precedence",
                 path.display()
             ))
             .at(files::whole(hidden))
         }));
 
-        let wanted = |name: &str, is_folder| {
-            if is_folder { !name.contains('.') } else { has_yaml_name(Path::new(name)) }
+        let wanted = |name: &str, is_directory| {
+            if is_directory { !name.contains('.') } else { has_yaml_name(Path::new(name)) }
         };
         let layer = self.layers.entry(id).or_default();
         match files::walk(path, wanted) {

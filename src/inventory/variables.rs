@@ -10,12 +10,13 @@ use super::jinja::Engine;
 use super::resolved::{EvalError, Resolved};
 use crate::base::diagnostic::Origin;
 
-/// Lazy, memoising evaluation: a variable that nobody asks for cannot fail. Nothing is ever written.
+/// Lazy, memoised evaluation: a variable that is never read cannot fail. Never writes to disk.
 #[derive(Clone)]
 pub struct Variables(Arc<Engine>);
 
 impl Variables {
-    /// `defaults` lie below everything and may hold Jinja. `facts` are each host's `ansible_*` facts.
+    /// `defaults` have the lowest precedence and may contain Jinja. `facts` are each host's
+    /// `ansible_*` facts.
     pub fn new(
         inventory: &Arc<Inventory>,
         defaults: Map<String, Value>,

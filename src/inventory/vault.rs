@@ -18,9 +18,9 @@ pub struct VaultPasswords(Vec<SecretSlice<u8>>);
 pub enum VaultError {
     #[error("no vault password was given")]
     NoPassword,
-    #[error("no vault password fits")]
+    #[error("the vault password is incorrect")]
     WrongPassword,
-    #[error("the vault text is damaged")]
+    #[error("the vault data is damaged")]
     Damaged,
     #[error("the vault's content is not UTF-8 text")]
     NotText,
@@ -30,7 +30,7 @@ impl VaultError {
     pub(super) fn hint(self) -> &'static str {
         match self {
             Self::NoPassword | Self::WrongPassword => {
-                "give the password with --ask-vault-pass, --vault-password-file or --vault-id"
+                "pass the password with --ask-vault-pass, --vault-password-file or --vault-id"
             }
             Self::Damaged | Self::NotText => "check it with `ansible-vault view`",
         }

@@ -15,14 +15,15 @@ pub const FLAG: &str = "encryption-provider-config";
 pub struct Key {
     pub provider: String,
     pub name: String,
-    /// Of the secret; `None` for a key that the plan has yet to create.
+    /// The digest of the key material; `None` for a key that the plan has yet to create.
     pub digest: Option<Digest>,
 }
 
-/// How each resource is written, and which keys can be read. Plain text can always be read.
+/// The key that encrypts each resource, and the keys that can decrypt. The `identity` provider is
+/// always present, so unencrypted data stays readable.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct EncryptionConfig {
-    /// `None` writes plain text.
+    /// By resource. `None` is the `identity` provider.
     pub writers: BTreeMap<String, Option<Key>>,
     pub readers: BTreeSet<Key>,
 }
@@ -31,15 +32,15 @@ pub struct EncryptionConfig {
 pub enum Unreadable {
     /// No API server would start with it.
     Damaged,
-    /// Data may be stored under a provider that bootstrap cannot carry over.
+    /// It uses an unsupported provider, such as `kms`, which may have encrypted existing data.
     Provider(String),
 }
 
 impl EncryptionConfig {
-    /// Reads a configuration file, and gives its secrets apart.
+    /// Parses a configuration file, and returns the key material separately.
     pub fn parse(text: &str) -> Result<(Self, BTreeMap<Key, SecretString>), Unreadable> {
         let document: Value = serde_saphyr::from_str(text).map_err(|_| Unreadable::Damaged)?;
-        let (mut form, mut secrets) = (Self::default(), BTreeMap::new());
+        let (mut config, mut secrets) = (Self::default(), BTreeMap::new());
         for entry in items(&document["resources"])? {
             let mut keys = Vec::new();
             for provider in items(&entry["providers"])? {
@@ -61,11 +62,11 @@ impl EncryptionConfig {
             }
             for resource in items(&entry["resources"])? {
                 let resource = resource.as_str().ok_or(Unreadable::Damaged)?;
-                form.writers.entry(resource.to_owned()).or_insert_with(|| keys[0].clone());
+                config.writers.entry(resource.to_owned()).or_insert_with(|| keys[0].clone());
             }
-            form.readers.extend(keys.into_iter().flatten());
+            config.readers.extend(keys.into_iter().flatten());
         }
-        Ok((form, secrets))
+        Ok((config, secrets))
     }
 
     /// The configuration file, with each key's secret looked up by `secret`.
@@ -95,7 +96,7 @@ impl EncryptionConfig {
         })))
     }
 
-    /// One line a resource, for plans.
+    /// One line per resource, for display in plans.
     pub fn describe(&self) -> Vec<String> {
         let name = |key: &Key| format!("{} key {}", key.provider, key.name);
         let readers: Vec<_> = self.readers.iter().map(name).chain(["plain text".into()]).collect();
@@ -132,19 +133,19 @@ mod tests {
             name: "key1".into(),
             digest: Some(Digest::of(SECRET)),
         };
-        let form = EncryptionConfig {
+        let config = EncryptionConfig {
             writers: [("secrets".into(), writes_key.then(|| key.clone()))].into(),
             readers: [key].into(),
         };
-        let text = form.render(|_| Ok::<_, ()>(SECRET.into())).unwrap();
-        (form, text)
+        let text = config.render(|_| Ok::<_, ()>(SECRET.into())).unwrap();
+        (config, text)
     }
 
     #[test]
     fn a_rendered_form_reads_back_with_its_writer_first() {
         for writes_key in [true, false] {
-            let (form, text) = file(writes_key);
-            assert_eq!(EncryptionConfig::parse(&text).unwrap().0, form);
+            let (config, text) = file(writes_key);
+            assert_eq!(EncryptionConfig::parse(&text).unwrap().0, config);
             assert_eq!(text.find("secretbox") < text.find("identity"), writes_key);
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-/// Values for flags of a rendered manifest; `None` drops the flag.
+/// New values for flags in a rendered manifest; `None` removes the flag.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct FlagEdits(pub BTreeMap<String, Option<String>>);
 
@@ -20,7 +20,7 @@ impl FlagEdits {
         manifest.lines().filter_map(edit).collect()
     }
 
-    /// The value that a manifest gives a flag.
+    /// The value of a flag in a manifest.
     pub fn value<'a>(manifest: &'a str, flag: &str) -> Option<&'a str> {
         manifest
             .lines()

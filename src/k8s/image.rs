@@ -2,7 +2,7 @@
 
 use semver::Version;
 
-/// Spells out Docker's short forms: `busybox` is `docker.io/library/busybox:latest`.
+/// Expands Docker's short forms: `busybox` is `docker.io/library/busybox:latest`.
 pub fn normalise(reference: &str) -> String {
     let is_registry = |first: &str| {
         first == "localhost" || first.contains(['.', ':']) || first.contains(char::is_uppercase)
@@ -23,13 +23,13 @@ pub fn normalise(reference: &str) -> String {
     }
 }
 
-/// `registry.k8s.io/etcd:3.5.30-0` has 3.5.30.
+/// The version in an image's tag: 3.5.30 for `registry.k8s.io/etcd:3.5.30-0`.
 pub fn version(reference: &str) -> Option<Version> {
     let (_, tag) = reference.split('@').next()?.rsplit_once(':')?;
     tag.trim_start_matches('v').split(['-', '_']).next()?.parse().ok()
 }
 
-/// That of a static pod's image.
+/// The version of the first image in a static pod manifest.
 pub fn version_in(manifest: &str) -> Option<Version> {
     version(manifest.lines().find_map(|line| line.trim().strip_prefix("image: "))?)
 }

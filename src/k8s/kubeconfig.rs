@@ -1,4 +1,4 @@
-//! Kubeconfig files that carry their certificates inside.
+//! Kubeconfigs with embedded certificates.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use secrecy::ExposeSecret;
@@ -8,12 +8,13 @@ use super::pki::Pair;
 
 pub struct Kubeconfig {
     pub server: String,
+    /// The CA certificate, in PEM.
     pub authority: String,
     pub client: Pair,
 }
 
 impl Kubeconfig {
-    /// Reads the current context. Whatever else people have added is their own.
+    /// Reads the current context and ignores any others.
     pub fn parse(text: &str) -> Option<Self> {
         let document: Value = serde_saphyr::from_str(text).ok()?;
         let entry = |kind: &str, name: &Value| {

@@ -24,7 +24,7 @@ impl ObjectId {
         }
     }
 
-    /// The least that `kubectl get -f` and `kubectl delete -f` need.
+    /// The minimal object for `kubectl get -f` and `kubectl delete -f`.
     pub fn stub(&self) -> Value {
         let mut stub = json!({ "apiVersion": self.api_version, "kind": self.kind, "metadata": { "name": self.name } });
         if let Some(namespace) = &self.namespace {
@@ -38,7 +38,7 @@ impl ObjectId {
         self.api_version.split_once('/').map_or("", |(group, _)| group)
     }
 
-    /// Equal for the same object in another version of its API.
+    /// The ID with only the API group, for comparing objects across API versions.
     #[must_use]
     pub fn unversioned(&self) -> Self {
         Self { api_version: self.group().into(), ..self.clone() }
@@ -50,12 +50,12 @@ impl ObjectId {
             && matches!(self.kind.as_str(), "Deployment" | "DaemonSet" | "StatefulSet")
     }
 
-    /// Whether other objects cannot be stored without it.
+    /// Whether it must exist before other objects can be created: a CRD or a Namespace.
     pub fn is_foundation(&self) -> bool {
         matches!(self.kind.as_str(), "CustomResourceDefinition" | "Namespace")
     }
 
-    /// Whether users' data may go with it.
+    /// Whether deleting it may delete user data.
     pub fn may_hold_data(&self) -> bool {
         self.is_foundation() || (self.kind.contains("Volume") && !self.kind.ends_with("Class"))
     }
@@ -67,7 +67,8 @@ impl ObjectId {
             || (group.ends_with(".k8s.io") && !group.ends_with(".networking.k8s.io"))
     }
 
-    /// Whether its kind is known to have no namespace. For others, only the API server can tell.
+    /// Whether its kind is known to be cluster-scoped. For other kinds, only the API server can
+    /// tell.
     pub fn is_of_global_kind(&self) -> bool {
         const KINDS: [&str; 10] = [
             "APIService",
@@ -100,7 +101,7 @@ pub fn list(objects: impl IntoIterator<Item = Value>) -> Value {
     json!({ "apiVersion": "v1", "kind": "List", "items": Value::from_iter(objects) })
 }
 
-/// The object without what the API server and controllers keep in it for themselves.
+/// Strips the status, and the metadata that the API server and controllers maintain.
 pub fn without_bookkeeping(mut object: Value) -> Value {
     const FIELDS: [&str; 5] =
         ["creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"];
@@ -123,7 +124,7 @@ pub fn without_bookkeeping(mut object: Value) -> Value {
     object
 }
 
-/// Whether a document is an object that can be applied, and be found again.
+/// Checks that a document has the fields that identify an object.
 pub fn check(object: &Value) -> anyhow::Result<()> {
     for (field, value) in [
         ("apiVersion", &object["apiVersion"]),
@@ -138,7 +139,7 @@ pub fn check(object: &Value) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The specification of the pods that an object runs, if it runs any.
+/// The pod spec of a Pod, or of a workload's template.
 pub fn pod_spec(object: &mut Value) -> Option<&mut Value> {
     let path = match object["kind"].as_str()? {
         "Pod" => "/spec",
@@ -162,7 +163,7 @@ pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
 
 pub const NAMESPACE: &str = "kube-system";
 
-/// An object that bootstrap manages, in `kube-system` unless its kind is cluster-wide.
+/// An object that bootstrap manages, in `kube-system` unless its kind is cluster-scoped.
 pub(crate) fn managed(api_version: &str, kind: &str, name: &str, body: Value) -> Value {
     let mut object = json!({
         "apiVersion": api_version,

@@ -1,13 +1,13 @@
-//! The three kinds of patches that kubeadm knows, applied to any document.
+//! kubeadm's three patch types (strategic merge, JSON merge and JSON patch), for any document.
 
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-/// The fields that identify an item of a list, the most specific first: two mounts may share a name.
+/// The merge keys of list items, most specific first: two volume mounts may share a name.
 const MERGE_KEYS: [&str; 3] = ["mountPath", "containerPort", "name"];
 const DIRECTIVE: &str = "$patch";
 
-/// A change to a document that no variable expresses.
+/// A user's patch, for settings that have no variable.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case", tag = "type", content = "patch")]
 pub enum Patch {
@@ -53,7 +53,7 @@ fn merge_map(base: Value, patch: &Map<String, Value>) -> Result<Value, String> {
     for (key, value) in patch.iter().filter(|(key, _)| *key != DIRECTIVE) {
         if key.starts_with('$') {
             return Err(format!("the directive `{key}` is not supported; use a `json` patch"));
-        } else if value.is_null() || directs(value, "delete") {
+        } else if value.is_null() || has_directive(value, "delete") {
             map.shift_remove(key);
         } else {
             let slot = map.entry(key).or_insert(Value::Null);
@@ -63,10 +63,14 @@ fn merge_map(base: Value, patch: &Map<String, Value>) -> Result<Value, String> {
     Ok(map.into())
 }
 
-/// Lists whose items have no identity are replaced.
+/// Strategic merge of a list, without a schema:
+///
+/// - If all patch items have the same one of `MERGE_KEYS`, each is merged into the item that it
+///   matches, or appended. One with `$patch: delete` removes its match.
+/// - Otherwise the patch replaces the list, without any bare `$patch: replace` item.
 fn merge_list(base: Value, patch: &[Value]) -> Result<Value, String> {
     let replaces = |item: &Value| {
-        directs(item, "replace") && item.as_object().is_some_and(|map| map.len() == 1)
+        has_directive(item, "replace") && item.as_object().is_some_and(|map| map.len() == 1)
     };
     let keyed = |key: &&str| !patch.is_empty() && patch.iter().all(|item| item.get(key).is_some());
     let Some(key) = MERGE_KEYS.into_iter().find(keyed) else {
@@ -80,7 +84,7 @@ fn merge_list(base: Value, patch: &[Value]) -> Result<Value, String> {
     let mut items = if let Value::Array(items) = base { items } else { Vec::new() };
     for change in patch {
         let same = |item: &Value| item.get(key) == change.get(key);
-        if directs(change, "delete") {
+        if has_directive(change, "delete") {
             items.retain(|item| !same(item));
         } else if let Some(item) = items.iter_mut().find(|item| same(item)) {
             *item = merge(item.take(), change)?;
@@ -91,7 +95,7 @@ fn merge_list(base: Value, patch: &[Value]) -> Result<Value, String> {
     Ok(items.into())
 }
 
-fn directs(value: &Value, directive: &str) -> bool {
+fn has_directive(value: &Value, directive: &str) -> bool {
     value.get(DIRECTIVE).is_some_and(|found| found == directive)
 }
 

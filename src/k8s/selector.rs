@@ -1,10 +1,10 @@
-//! Label selectors, as objects such as a PodDisruptionBudget have them.
+//! Label selectors, as in a PodDisruptionBudget.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-/// All of its terms must hold, so an empty one matches everything.
+/// Requirements are ANDed, so an empty selector matches everything.
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(crate) struct LabelSelector {

@@ -1,16 +1,16 @@
-//! Kubernetes' YAML: manifests as data, and data as the text that nodes and diffs get.
+//! Parses manifests, and writes the YAML for files on nodes and for diffs.
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 use serde_json::Value;
 
-/// The Kubernetes objects in a manifest, read as kubectl reads them: by YAML 1.1, lists unpacked.
+/// Parses a manifest as kubectl does: as YAML 1.1, with `List` objects flattened.
 pub fn objects(text: &str) -> Result<Vec<Value>> {
     let options = serde_saphyr::options! {
         legacy_octal_numbers: true,
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
         budget: serde_saphyr::budget! { max_nodes: 5_000_000, max_events: 20_000_000, max_documents: 100_000, max_depth: 100 },
-        // The lines around a fault may hold a secret.
+        // The lines around a syntax error may contain a secret.
         with_snippet: false,
     };
     let text = text.trim_start_matches('\u{feff}');

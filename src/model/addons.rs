@@ -1,4 +1,4 @@
-//! What the inventory says about add-ons. Their declarations give it meaning.
+//! The inventory's add-on settings, which the add-on definitions interpret.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ use crate::base::diagnostic::Origin;
 
 #[derive(Clone, Debug, Default)]
 pub struct Addons {
-    /// Every switch, and the settings of what is switched on; null where one has no value.
+    /// Every add-on's enable flag, and the settings of the enabled ones; null where unset.
     pub variables: Map<String, Value>,
     pub origins: BTreeMap<&'static str, Origin>,
     /// By add-on: the release that the cluster runs.
@@ -19,13 +19,13 @@ pub struct Addons {
     /// By add-on: what replaces its built-in release.
     pub sources: BTreeMap<String, Vec<Artifact>>,
     pub patches: BTreeMap<String, Vec<Value>>,
-    /// Has a folder for each site, with its host's name.
+    /// The base URL of a mirror that has one directory per upstream host name.
     pub mirror: Option<String>,
-    /// For the operator's machine, if a release runs there.
+    /// The Helm binary for the operator's machine, if a release is installed from there.
     pub helm: Option<Artifact>,
-    /// The inventory's, where relative paths start.
+    /// The inventory's directory, against which relative paths are resolved.
     pub folder: PathBuf,
 }
 
-/// Starts the name under which a record keeps an add-on's release.
+/// The prefix of an add-on's key among a record's versions.
 pub const ADDON_PREFIX: &str = "addon/";

@@ -5,12 +5,11 @@ use serde::Serialize;
 
 use crate::base::digest::Digest;
 
-/// Something to download.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Artifact {
-    /// For people: `kubelet 1.34.3`. Holds no credentials.
+    /// The display name, such as `kubelet 1.34.3`. Contains no credentials.
     pub label: String,
-    /// `https://`, `http://` or `file://`. May hold credentials, so it is in no plan.
+    /// `https://`, `http://` or `file://`. May contain credentials, so plans omit it.
     #[serde(skip)]
     pub url: String,
     pub digest: Digest,

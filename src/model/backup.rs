@@ -1,4 +1,4 @@
-//! What a backup holds beside its snapshot.
+//! A backup's index: everything except the etcd snapshot.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use super::{Facts, SigningKey};
 use crate::base::digest::Digest;
 use crate::k8s::pki::Pair;
 
-/// The components that have to suit the data.
+/// The components whose versions must match the snapshot's data.
 const TIED_TO_DATA: [&str; 5] = ["etcd", "kubeadm", "kubectl", "kubelet", "coredns"];
 
 /// Holds keys, so it has no `Debug`.
@@ -24,17 +24,17 @@ pub struct Index {
     pub kube_version: Version,
     pub etcd_version: Version,
     pub snapshot: Extent,
-    /// A control-plane node's, with the versions of etcd's nodes too.
+    /// A control-plane node's record, with the versions from the etcd nodes added.
     #[serde(deserialize_with = "record_of_any_version")]
     pub record: Record,
     pub roots: BTreeMap<SigningKey, KeyPair>,
     /// The API server's encryption configuration.
     pub encryption: Option<Secret>,
-    /// What all API servers' nodes said of how the stored objects are encrypted.
+    /// The marker at `REWRITTEN_PATH`, if all control-plane nodes agreed on it.
     pub rewritten: Option<String>,
 }
 
-/// A record has a version of its own.
+/// The record's format is versioned separately from the index's.
 fn record_of_any_version<'de, D: Deserializer<'de>>(source: D) -> Result<Record, D::Error> {
     let text = serde_json::Value::deserialize(source)?.to_string();
     Record::parse(&text).map_err(|cause| D::Error::custom(cause.root_cause()))
@@ -75,8 +75,9 @@ impl KeyPair {
 }
 
 impl Index {
-    /// Makes the nodes' records tell of the cluster as it was, so that it gets the versions and
-    /// pod ranges that its data knows, on bare machines too.
+    /// Resets the versions in the nodes' records to the backup's, and gives fresh machines the
+    /// backup's record, so that the restored cluster has the versions and pod CIDRs that its data
+    /// expects.
     pub fn recall(&self, facts: &mut BTreeMap<String, Facts>) {
         let versions = self.record.versions.iter();
         let tied = versions.filter(|(name, _)| TIED_TO_DATA.contains(&name.as_str()));

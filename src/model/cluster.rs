@@ -30,7 +30,7 @@ pub struct Cluster {
     pub readiness: Readiness,
     /// Whether a cloud controller manager initialises the nodes.
     pub cloud_controller: bool,
-    /// The share of nodes that a rollout restarts at once, after the first.
+    /// The percentage of nodes that a rollout restarts at once, after the first node.
     pub batch_percent: u8,
     pub draining: super::Draining,
     /// How long a service, pod or node may take to become healthy.
@@ -38,15 +38,15 @@ pub struct Cluster {
     /// Where to put an admin kubeconfig on the operator's machine after an apply.
     #[serde(skip)]
     pub local_kubeconfig: Option<std::path::PathBuf>,
-    /// By node name. An unreachable host whose addresses nothing tells is in `unplaced` instead.
+    /// By node name. An unreachable host whose addresses are unknown is in `unplaced` instead.
     pub nodes: BTreeMap<String, Node>,
-    /// Unreachable hosts that cannot be placed, by node name, with their roles.
+    /// The roles of unreachable hosts whose addresses are unknown, by node name.
     pub unplaced: BTreeMap<String, super::Roles>,
-    /// Nodes that the records know and the inventory no longer lists. They keep their pod ranges.
+    /// Nodes that are in the records but no longer in the inventory. They keep their pod CIDRs.
     pub departed: BTreeMap<String, Peer>,
     pub removed: Removals,
-    /// Of the settings and hosts. The same on every computer, in any host order, with any login,
-    /// and whichever nodes answer.
+    /// The digest of the settings and hosts. It does not depend on the operator's machine, the host
+    /// order, the SSH login or which nodes are reachable.
     pub digest: Digest,
 }
 
@@ -104,7 +104,7 @@ impl Endpoint {
         format!("https://{}", self.authority())
     }
 
-    /// The balancer's address, if the inventory gives one.
+    /// The load balancer's address, if the inventory gives one.
     pub fn address(&self) -> Option<IpAddr> {
         match self.balancer {
             Balancer::Virtual { address, .. } => Some(address),
@@ -117,9 +117,9 @@ impl Endpoint {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case", tag = "kind")]
 pub enum Balancer {
-    /// haproxy and keepalived on the `kube_load_balancer` group hold the address.
+    /// A VIP, served by haproxy and keepalived on the `kube_load_balancer` group.
     Virtual { address: IpAddr, router_id: u8 },
-    /// Somebody else's. Without an address, DNS resolves the endpoint's host.
+    /// An external load balancer. Without an address, DNS resolves the endpoint's host.
     Foreign { address: Option<IpAddr> },
     /// Every node resolves the host to itself, where an API server or a haproxy listens.
     Local,
@@ -130,10 +130,10 @@ pub struct Etcd {
     /// Static pods on the control-plane nodes, as opposed to a systemd service.
     pub stacked: bool,
     pub version: Version,
-    /// The inventory's version, if `version` is only a patch release on the way there.
+    /// The version that the inventory asks for, if `version` is only an intermediate patch release.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub goal: Option<Version>,
-    /// Further names and addresses for the server certificates.
+    /// Extra SANs for the server certificates.
     pub extra_names: Vec<String>,
     /// Tuning, by flag name without dashes. Never identity, URLs or certificates.
     pub flags: BTreeMap<String, String>,
@@ -143,11 +143,12 @@ pub struct Etcd {
 }
 
 impl Etcd {
-    /// The patch release that must come between the two, if any.
+    /// The patch release that etcd must run before it can be upgraded from `from` to `to`, if any.
     pub fn stepping_stone(from: &Version, to: &Version) -> Option<Version> {
         let row = super::compatibility::EtcdLine::of(from);
-        let stone = row.line.minor.patch(row.upgrades_from?);
-        (stone.minor == from.minor && stone > *from && from.minor + 1 == to.minor).then_some(stone)
+        let required = row.line.minor.patch(row.upgrades_from?);
+        (required.minor == from.minor && required > *from && from.minor + 1 == to.minor)
+            .then_some(required)
     }
 
     pub fn final_version(&self) -> &Version {
@@ -155,10 +156,10 @@ impl Etcd {
     }
 }
 
-/// Those that each member takes on a schedule.
+/// Scheduled etcd snapshots, which each member takes itself.
 #[derive(Clone, Debug, Serialize)]
 pub struct Snapshots {
-    /// In systemd's notation.
+    /// A systemd `OnCalendar` expression.
     pub calendar: String,
     pub folder: String,
     /// `None` keeps them all.
@@ -170,9 +171,9 @@ pub struct Certificates {
     pub algorithm: KeyAlgorithm,
     pub validity: Duration,
     pub ca_validity: Duration,
-    /// When the nodes renew their own, in systemd's notation.
+    /// When nodes renew their own certificates, as a systemd `OnCalendar` expression.
     pub renewal_calendar: Option<String>,
-    /// Whether good ones are issued again too. No variable sets it, only `certs renew`.
+    /// Whether to reissue valid certificates too. Only `certs renew` sets it; there is no variable.
     #[serde(skip)]
     pub renew_now: bool,
 }

@@ -9,9 +9,9 @@ use crate::k8s::patch::Patch;
 #[derive(Clone, Debug, Serialize)]
 pub struct ControlPlane {
     pub api_port: u16,
-    /// Further names and addresses for the API server's certificate.
+    /// Extra SANs for the API server's certificate.
     pub extra_names: Vec<String>,
-    /// Whether load balancers may ask for health without credentials.
+    /// Whether anonymous requests are allowed, as load balancer health checks need.
     pub anonymous_auth: bool,
     pub api_server: ComponentSettings,
     pub controller_manager: ComponentSettings,
@@ -24,14 +24,14 @@ pub struct ControlPlane {
     pub config_patches: Vec<Patch>,
 }
 
-/// All that variables add to what kubeadm gives a component.
+/// What the inventory adds to kubeadm's defaults for a component.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct ComponentSettings {
     /// By flag name without dashes; a flag may repeat.
     pub args: BTreeMap<String, Vec<String>>,
     pub volumes: Vec<Volume>,
     pub env: BTreeMap<String, String>,
-    /// Files that `args` refer to, by path, in folders that `volumes` mount. The component is
+    /// Files that `args` refer to, by path, in directories that `volumes` mount. The component is
     /// restarted when one changes.
     pub files: BTreeMap<String, String>,
 }

@@ -1,4 +1,4 @@
-//! How nodes are emptied before an upgrade, a reboot or a removal.
+//! How nodes are drained before an upgrade, a reboot or a removal.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Draining {
-    /// `None` if pods are left where they are.
+    /// `None` if draining is off.
     pub eviction: Option<Eviction>,
     pub batch: BatchSize,
 }
@@ -14,7 +14,7 @@ pub struct Draining {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Eviction {
     pub timeout: Duration,
-    /// In seconds; `None` for each pod's own.
+    /// In seconds; `None` uses each pod's own grace period.
     pub grace_period: Option<u32>,
     /// Empty for all pods.
     pub selector: String,

@@ -17,9 +17,9 @@ const LAST_TABLE_KEYS: &str =
 pub(crate) struct Parts {
     /// The top-level keys, which TOML wants before the first table.
     top: String,
-    /// All else, as it is written.
+    /// Everything else, verbatim.
     end: String,
-    /// Keys outside a table that containerd would know in neither place.
+    /// Keys outside a table that are valid neither at the top level nor in the last table.
     pub unknown: Vec<String>,
 }
 
@@ -31,7 +31,7 @@ pub(crate) fn split(text: &str) -> Parts {
         if entry.trim_start().starts_with('[') {
             break;
         }
-        // A value may go on in the next line.
+        // A value may continue on the next line.
         let Ok(table) = DeTable::parse(&entry).map(|it| it.into_inner()) else { continue };
         let key = table.into_iter().next().map(|(key, _)| key.into_inner().into_owned());
         let is_among = |keys: &str| keys.split(' ').any(|it| Some(it) == key.as_deref());
@@ -49,7 +49,7 @@ pub(crate) fn split(text: &str) -> Parts {
     parts
 }
 
-/// [`split`] as a filter of templates.
+/// [`split`] as a template filter.
 pub(crate) fn filter(text: &str) -> Value {
     let Parts { top, end, .. } = split(text);
     context! { top => top.trim_end(), end }

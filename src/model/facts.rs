@@ -1,4 +1,4 @@
-//! What a node says about itself, before the inventory's settings are known.
+//! Facts gathered from a node before the inventory's variables are resolved.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
@@ -34,15 +34,16 @@ pub struct SystemFacts {
     pub os_like: String,
     pub kernel: String,
     /// Which of `ostree`, `selinux`, `fapolicyd`, `NetworkManager`, `firewalld`, `ufw`,
-    /// `cgroup-v1`, `extra-cas` and `no-ipvs` it has. `accept-ra:LINK` is a link on which the kernel
-    /// takes router advertisements, and `ra-route:LINK` one with a default route from them.
+    /// `cgroup-v1`, `extra-cas` and `no-ipvs` it has. `accept-ra:LINK` is a link on which the
+    /// kernel accepts router advertisements, and `ra-route:LINK` one with a default route from
+    /// them.
     pub features: BTreeSet<String>,
-    /// What no other machine should have too, by its name for people.
+    /// Identifiers that must be unique across machines, by display name.
     pub identities: BTreeMap<String, String>,
     /// By Ethernet interface.
     pub macs: BTreeMap<String, String>,
-    /// `None` if the limit is not the machine's to set.
+    /// `None` if this machine cannot change the limit.
     pub inotify_instances: Option<u64>,
-    /// How many seconds its clock is ahead of the operator's, at least and at most.
+    /// Bounds on how many seconds its clock is ahead of the operator's.
     pub clock_offset: Option<RangeInclusive<i64>>,
 }

@@ -12,7 +12,7 @@ pub struct Identity {
     pub pod_ranges: Vec<IpNetwork>,
     pub dns_domain: String,
     pub stacked_etcd: bool,
-    /// Only a switch changes it.
+    /// Only a CNI switch changes it.
     pub network: Cni,
     pub config_dir: String,
     pub cert_dir: String,

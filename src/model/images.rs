@@ -7,11 +7,11 @@ use super::Roles;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Images {
-    /// Holds the control plane's images under kubeadm's names.
+    /// The repository of the control-plane images, under kubeadm's names.
     pub repository: String,
     pub pause: String,
     pub kube_proxy: String,
-    /// These two are split as kubeadm wants them: the image is `repository/NAME:tag`.
+    /// `etcd` and `coredns` are split as kubeadm expects: the image is `repository/NAME:tag`.
     pub etcd: ImageSource,
     pub coredns: ImageSource,
 }
@@ -23,7 +23,7 @@ pub struct ImageSource {
 }
 
 impl Images {
-    /// Those that may run on a node with these roles.
+    /// The images that may run on a node with these roles.
     pub fn on(&self, roles: Roles, kube: &Version, stacked_etcd: bool, proxy: bool) -> Vec<String> {
         let mut images = Vec::new();
         if roles.kubernetes() {

@@ -1,4 +1,4 @@
-//! The typed [`Cluster`], what nodes say of themselves, and the records that bootstrap stores.
+//! The typed [`Cluster`], the nodes' facts, and the records that bootstrap stores.
 
 mod addons;
 mod artifact;

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use super::cni::Cni;
 use crate::base::diagnostic::Origin;
 
-/// Lists of ranges and addresses hold one item for each IP family, the primary family first.
+/// Lists of CIDRs and addresses have one item per IP family, the primary family first.
 #[derive(Clone, Debug, Serialize)]
 pub struct Network {
     #[serde(flatten)]
@@ -20,12 +20,12 @@ pub struct Network {
     /// The UDP port of the bridge network's tunnel.
     pub vxlan_port: u16,
     pub pod_ranges: Vec<IpNetwork>,
-    /// The prefix length of a node's block in each of `pod_ranges`.
+    /// The prefix length of a node's pod CIDR within each of `pod_ranges`.
     pub node_prefixes: Vec<u8>,
     pub service_ranges: Vec<IpNetwork>,
-    /// The address of the `kubernetes` Service.
+    /// The ClusterIP of the `kubernetes` Service.
     pub api_service_address: IpAddr,
-    /// Where the inventory chooses the plugin, and where its mode.
+    /// Where the inventory sets the CNI plugin, and where it sets the mode.
     #[serde(skip)]
     pub origins: [Option<Origin>; 2],
 }
@@ -34,22 +34,22 @@ pub struct Network {
 pub struct Dns {
     pub domain: String,
     pub service_address: IpAddr,
-    /// Of the cache on each node, which pods then ask instead.
+    /// The address of NodeLocal DNSCache, which pods then query instead.
     pub cache_address: Option<IpAddr>,
     pub version: Version,
-    /// With the autoscaler, the fewest.
+    /// The minimum, if the autoscaler is on.
     pub replicas: u32,
     pub autoscaled: bool,
     /// Empty for the node's own resolvers.
     pub upstreams: Vec<String>,
     pub tolerations: Vec<Value>,
-    /// The disruption budget's `maxUnavailable`.
+    /// The PodDisruptionBudget's `maxUnavailable`.
     pub budget: Option<Value>,
     /// The variables that the Corefile's template reads.
     pub settings: Map<String, Value>,
 }
 
-/// What a network wants to find on a Node object.
+/// The labels and annotations that a CNI needs on a Node object.
 #[derive(Default)]
 pub struct NodeMarks {
     pub labels: BTreeMap<String, String>,

@@ -22,7 +22,7 @@ pub struct Node {
     pub addresses: Vec<IpAddr>,
     /// `access_ip` and `access_ip6`: what other nodes dial. In the order of `addresses`.
     pub access_addresses: Vec<IpAddr>,
-    /// This node's share of the pod ranges; empty outside Kubernetes.
+    /// The node's pod CIDRs; empty if it runs no kubelet.
     pub pod_ranges: Vec<IpNetwork>,
     pub etcd_name: String,
     pub labels: BTreeMap<String, String>,
@@ -31,7 +31,8 @@ pub struct Node {
     pub taints: Vec<Taint>,
     /// Settings that differ from the defaults of a KubeProxyConfiguration; `None` if it is removed.
     pub kube_proxy: Option<Map<String, Value>>,
-    /// What only the machine itself can tell or use; `None` if it cannot be reached.
+    /// The settings that depend on the node's facts or apply only on it; `None` if it is
+    /// unreachable.
     pub machine: Option<Machine>,
 }
 
@@ -86,9 +87,9 @@ pub struct Machine {
     /// The inventory's variables that users' roles read.
     #[serde(skip)]
     pub variables: Map<String, Value>,
-    /// Those that the node's roles need, by name: `kubeadm`, `kubelet`, `containerd`, `runc` and
-    /// `cni` on Kubernetes nodes, `kubectl` on the control plane, `etcd` on members, and the
-    /// tools that are switched on.
+    /// The artifacts that the node's roles need, by name: `kubeadm`, `kubelet`, `containerd`,
+    /// `runc` and `cni` on Kubernetes nodes, `kubectl` on the control plane, `etcd` on members, and
+    /// any optional tools that are enabled.
     pub artifacts: BTreeMap<String, Versioned>,
     pub image_archives: Vec<Artifact>,
     pub supply: super::Supply,
@@ -100,7 +101,7 @@ pub struct Containerd {
     pub snapshotter: String,
     pub log_level: String,
     pub oom_score: i32,
-    /// Further keys of the CRI runtime table.
+    /// Extra keys of the CRI runtime table.
     pub extra_runtime_args: Map<String, Value>,
     /// TOML to add to the configuration.
     pub extra_config: String,
@@ -114,6 +115,6 @@ pub struct Containerd {
 pub struct Kubelet {
     /// The whole KubeletConfiguration, with patches applied.
     pub config: Map<String, Value>,
-    /// Further command-line arguments, one word each.
+    /// Extra command-line arguments, one word each.
     pub flags: Vec<String>,
 }

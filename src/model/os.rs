@@ -7,10 +7,10 @@ pub struct OsFamily {
     /// As `ansible_os_family` spells it.
     pub name: &'static str,
     pub package_manager: PackageManager,
-    /// Roles use Debian's names; these are the packages that have another one here.
+    /// Roles use Debian's package names; this maps those that differ in this family.
     #[serde(skip)]
     pub renamed: &'static [(&'static str, &'static str)],
-    /// Where further CAs go, and the command that makes the system trust them.
+    /// Where extra CAs go, and the command that makes the system trust them.
     pub ca_dir: &'static str,
     pub ca_update: &'static str,
     /// chrony's unit and files.

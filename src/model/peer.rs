@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub struct Peer {
     pub addresses: Vec<IpAddr>,
     pub access_addresses: Vec<IpAddr>,
-    /// This node's share of the pod ranges.
+    /// The node's pod CIDRs.
     pub pod_ranges: Vec<IpNetwork>,
     pub control_plane: bool,
     pub etcd: bool,
@@ -32,14 +32,14 @@ pub type Removals = BTreeMap<String, Removal>;
 pub struct Removal {
     /// How often a node of this name has been removed.
     pub count: u32,
-    /// The addresses of a load balancer that was not wiped. If it starts again and hears from no
-    /// other, it takes the virtual address.
+    /// The addresses of a load balancer that was removed without a reset. If it boots again and
+    /// hears no other keepalived, it claims the VIP.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stray_balancer: Vec<IpAddr>,
 }
 
 impl Peer {
-    /// Whether this is a node that was removed, as opposed to a later one of its name.
+    /// Whether this node was removed, as opposed to a later node with the same name.
     pub fn is_void(&self, removal: Option<&Removal>) -> bool {
         removal.is_some_and(|removal| self.generation < removal.count)
     }

@@ -10,7 +10,7 @@ use super::Taint;
 pub struct Readiness {
     /// In the order of their names.
     pub rules: Vec<Rule>,
-    /// Whether upstream's controller sets and lifts the taints.
+    /// Whether upstream's controller adds and removes the taints.
     pub by_controller: bool,
 }
 
@@ -72,7 +72,7 @@ impl TryFrom<serde_json::Value> for Status {
             (_, Some("True")) => Ok(Self::True),
             (_, Some("False")) => Ok(Self::False),
             (_, Some("Unknown")) => Ok(Self::Unknown),
-            _ => Err(format!("a status is True, False or Unknown, not {value}")),
+            _ => Err(format!("the status must be True, False or Unknown, not {value}")),
         }
     }
 }

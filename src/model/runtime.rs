@@ -1,4 +1,4 @@
-//! A machine's runtimes, accounts and kube-vip.
+//! A node's container runtimes, user accounts and kube-vip settings.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 #[derive(Clone, Debug, Serialize)]
 pub struct Runtimes {
     pub default: String,
-    /// Beside runc, by name.
+    /// Runtimes other than runc, by name.
     pub extra: BTreeMap<String, Runtime>,
     /// By registry: the keys of its `auth` table.
     pub credentials: BTreeMap<String, BTreeMap<String, String>>,
@@ -23,13 +23,13 @@ pub struct Runtime {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Accounts {
-    /// Runs an etcd under systemd.
+    /// The user that runs etcd under systemd.
     pub etcd: String,
     pub admin: Option<Admin>,
     pub kubectl_alias: Option<String>,
 }
 
-/// A user beside root who has a kubeconfig on the control plane.
+/// A non-root user who gets a kubeconfig on control-plane nodes.
 #[derive(Clone, Debug, Serialize)]
 pub struct Admin {
     pub user: String,

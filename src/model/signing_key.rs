@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A key pair that all its holders share.
+/// A signing key pair, identical on every node that has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum SigningKey {
     Kubernetes,
@@ -16,7 +16,7 @@ impl SigningKey {
     pub const ALL: [Self; 4] =
         [Self::Kubernetes, Self::FrontProxy, Self::Etcd, Self::ServiceAccount];
 
-    /// The authority's common name.
+    /// The CA's common name; `None` for the service account key.
     pub fn authority(self) -> Option<&'static str> {
         match self {
             Self::Kubernetes => Some("kubernetes"),

@@ -1,4 +1,4 @@
-//! What a node gets from outside, and how.
+//! The binaries and images that a node needs, and where they come from.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Artifact, Versioned};
 use crate::base::digest::Digest;
 
-/// Digests that upstream publishes and the built-in table lacks, by [`Unpinned::release`].
+/// Upstream's checksums for releases missing from the built-in table, by [`Unpinned::release`].
 pub type Published = BTreeMap<String, Digest>;
 
 /// Spelled as in image indexes and the names of releases.
@@ -38,7 +38,7 @@ impl FromStr for Architecture {
         match text {
             "amd64" | "x86_64" => Ok(Self::Amd64),
             "arm64" | "aarch64" => Ok(Self::Arm64),
-            _ => Err("the architectures are amd64 and arm64"),
+            _ => Err("the supported architectures are amd64 and arm64"),
         }
     }
 }
@@ -46,9 +46,9 @@ impl FromStr for Architecture {
 #[derive(Clone, Debug, Serialize)]
 pub struct Supply {
     pub architecture: Architecture,
-    /// Whether the node downloads its programs itself.
+    /// Whether the node downloads its binaries itself.
     pub on_node: bool,
-    /// To pull ahead, named as containerd lists them.
+    /// Images to pre-pull, named as containerd lists them.
     pub extra_images: Vec<String>,
     /// By artifact name: releases that wait for [`Supply::pin`].
     #[serde(skip)]
@@ -59,7 +59,8 @@ pub struct Supply {
 }
 
 impl Supply {
-    /// Takes out the releases whose digests are now known, as artifacts.
+    /// Removes the releases whose digests are in `known` from `unpinned`, and returns their
+    /// artifacts.
     pub fn pin(&mut self, known: &Published) -> BTreeMap<String, Versioned> {
         let pinned = self.unpinned.extract_if(.., |_, it| known.contains_key(&it.release));
         let pin = |(name, Unpinned { release, version, label, url, .. }): (String, Unpinned)| {
@@ -71,7 +72,7 @@ impl Supply {
     }
 }
 
-/// A release whose digest only upstream knows.
+/// A release whose checksum must be fetched from upstream.
 #[derive(Clone, Debug)]
 pub struct Unpinned {
     /// Such as `kubelet 1.36.9 arm64`.
@@ -79,19 +80,19 @@ pub struct Unpinned {
     pub version: Version,
     pub label: String,
     pub url: String,
-    /// Of a lone digest, or of a list in which `file` has one.
+    /// The URL of a single checksum, or of a checksum list that includes `file`.
     pub digest_url: String,
     pub file: String,
-    /// The variable that would make the look-up needless.
+    /// The variable that pins the checksum, and so avoids the lookup.
     pub checksum_variable: &'static str,
 }
 
-/// All that one host would download, worked out without asking it.
+/// Everything that one host would download, computed without connecting to it.
 pub struct Needs {
     pub artifacts: BTreeMap<String, Versioned>,
     pub image_archives: Vec<Artifact>,
     pub supply: Supply,
-    /// Those of the cluster's own pods.
+    /// The images of the cluster's own pods.
     pub images: Vec<String>,
     pub logins: Vec<RegistryLogin>,
 }

@@ -1,4 +1,4 @@
-//! How far a switch between pod networks has come. It lives in the cluster; see `docs/formats.md`.
+//! The progress of a CNI switch, stored in a ConfigMap. See `docs/formats.md`.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::Cni;
 use crate::k8s::object::{self, NAMESPACE, ObjectId};
 
+/// The name of the ConfigMap.
 pub const NOTE: &str = "bootstrap-network-switch";
 const VERSION: u32 = 1;
 
@@ -52,15 +53,15 @@ pub struct Progress {
     pub version: u32,
     pub from: Cni,
     pub to: Cni,
-    /// All before it are finished.
+    /// The current phase. All earlier ones are finished.
     pub phase: Phase,
-    /// Those that may have been set aside, as they were before.
+    /// The original settings of the webhooks that the switch may have suspended.
     pub webhooks: Vec<Webhook>,
-    /// Why the last run stopped, by node; `cluster` stands for none in particular.
+    /// Why the last run failed, by node; the key `cluster` is for failures of no single node.
     pub failures: BTreeMap<String, String>,
 }
 
-/// An admission webhook that refuses pods while its own cannot be reached.
+/// An admission webhook that rejects new pods while its backend is unreachable.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Webhook {
     pub configuration: ObjectId,
@@ -95,7 +96,7 @@ impl Progress {
                 .with_context(damaged)?;
         ensure!(
             document["version"].as_u64().is_none_or(|version| version <= VERSION.into()),
-            "a newer bootstrap has switched this cluster's network; use that one"
+            "a newer bootstrap switched this cluster's CNI; upgrade bootstrap"
         );
         serde_json::from_value(document).with_context(damaged)
     }

@@ -1,4 +1,4 @@
-//! What a node's operating system should be like, apart from Kubernetes' own programs.
+//! A node's OS settings, apart from the Kubernetes binaries.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
@@ -15,14 +15,14 @@ pub const POD_RESOLV_CONF: &str = "/run/bootstrap-resolver/resolv.conf";
 pub struct System {
     pub os: &'static OsFamily,
     pub modules_package: Option<String>,
-    /// How long to wait for another program's hold on the package manager, in seconds.
+    /// How long to wait for the package manager's lock, in seconds.
     pub package_lock_timeout: u64,
-    /// Those that depend on a setting or on the machine.
+    /// The sysctls that depend on a setting or on the machine.
     pub sysctls: BTreeMap<&'static str, String>,
     /// The wanted state; `None` if the kernel runs without SELinux.
     pub selinux: Option<String>,
     pub stop_fapolicyd: bool,
-    /// `None` if none is on, or if it is left alone.
+    /// `None` if no firewall is active, or if it is left alone.
     pub firewall: Option<Firewall>,
     pub network_manager: bool,
     /// `None` if resolv.conf is left alone.
@@ -41,7 +41,7 @@ pub struct System {
 pub struct Firewall {
     /// `firewalld` or `ufw`.
     pub program: &'static str,
-    /// Otherwise it is opened for the cluster.
+    /// If false, the firewall stays on and is opened for the cluster's traffic.
     pub disable: bool,
 }
 
@@ -67,7 +67,7 @@ pub struct TimeSync {
 pub struct Proxy {
     /// Environment variables, whose values may hold credentials.
     pub variables: BTreeMap<String, String>,
-    /// Whether `no_proxy` is still to be worked out from the nodes.
+    /// Whether `no_proxy` is still to be computed from the nodes.
     pub compute_exceptions: bool,
     pub except_workers: bool,
     pub further_exceptions: Vec<String>,
@@ -92,7 +92,7 @@ pub struct Preflight {
     pub waived: BTreeSet<Check>,
 }
 
-/// What preflight looks at. Spelled as in `preflight_skip`.
+/// A preflight check, named as in `preflight_skip`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Check {

@@ -12,7 +12,7 @@ pub struct Taint {
 }
 
 impl Taint {
-    /// A node has one taint for each of these.
+    /// `key:effect`, which is unique among a node's taints.
     pub fn id(&self) -> String {
         format!("{}:{}", self.key, self.effect)
     }

@@ -1,10 +1,10 @@
-//! Why a part of a node is unhealthy, in its own words.
+//! Health problems on a node: which part is unhealthy, and the cause that it reports.
 
 use super::NodeState;
 use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::desired::Component;
 
-pub(crate) const CORRUPT_ALARM: &str = "etcd has raised its alarm CORRUPT for this member";
+pub(crate) const CORRUPT_ALARM: &str = "etcd has raised the CORRUPT alarm for this member";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -33,7 +33,7 @@ pub enum Part {
     Clock,
 }
 
-/// They are kept as the warnings among [`NodeState::unfit`], with the part as the hint.
+/// Ailments are stored as warnings in [`NodeState::unfit`], with the part encoded in the hint.
 impl NodeState {
     pub fn note(&mut self, part: Part, cause: impl Into<String>) {
         self.unfit.push(Diagnostic::warning(cause).hint(part.label()));

@@ -1,11 +1,11 @@
-//! What the API server answered to the dry run of one object.
+//! The result of a server-side dry run of one object.
 
 use serde_json::{Value, json};
 
 use super::ApiState;
 use crate::k8s::object::ObjectId;
 
-/// The API has no code for an immutable field. These are the words of its validators.
+/// The API has no error code for an immutable field, so its validation messages are matched.
 const IMMUTABLE: [&str; 5] = [
     "is immutable",
     "cannot change roleRef",
@@ -18,7 +18,7 @@ const IMMUTABLE: [&str; 5] = [
 pub enum DryRun<'a> {
     /// The object as it would be.
     Passed(&'a Value),
-    /// The API finds the change invalid, because a field cannot change.
+    /// The change was rejected because it modifies an immutable field.
     Immutable,
     /// Anything else, such as a webhook that is down. Whether the object differs is unknown.
     Failed(&'a str),
@@ -36,7 +36,7 @@ impl ApiState {
         }
     }
 
-    /// Keeps the refusal as a `Status`, as the API gives it.
+    /// Stores the failure as a `Status` object, as the API returns it.
     pub fn fail_dry_run(&mut self, id: ObjectId, message: &str) {
         self.applied
             .insert(id, json!({ "kind": "Status", "status": "Failure", "message": message }));

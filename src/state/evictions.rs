@@ -1,4 +1,4 @@
-//! What draining nodes would do now: the pods that go, and what keeps them from going.
+//! A preview of a drain: the pods that would be evicted, and what blocks their eviction.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,7 +21,7 @@ pub(crate) struct EvictedPod {
     pub has_controller: bool,
 }
 
-/// A PodDisruptionBudget because of which the API refuses evictions.
+/// A PodDisruptionBudget that blocks evictions.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Blocker {
     /// As `namespace/name`.
@@ -116,9 +116,9 @@ impl Evictions {
 
 /// The eviction API's cases, in its order:
 ///
-/// 1. A pending or terminating pod may always go.
-/// 2. A pod that several PodDisruptionBudgets select may never go.
-/// 3. An unready pod may go under `AlwaysAllow`, or while enough others are healthy.
+/// 1. A pending or terminating pod can always be evicted.
+/// 2. A pod that several PodDisruptionBudgets select can never be evicted.
+/// 3. An unready pod can be evicted under `AlwaysAllow`, or while enough others are healthy.
 /// 4. Any other pod needs an allowed disruption. One is enough for many pods, because the drain
 ///    retries while their replacements start.
 fn refusal(pod: &ScheduledPod, selecting: &[&PodDisruptionBudget]) -> Option<Refusal> {
@@ -136,7 +136,7 @@ fn refusal(pod: &ScheduledPod, selecting: &[&PodDisruptionBudget]) -> Option<Ref
 }
 
 impl ScheduledPod {
-    /// A drain leaves mirror and DaemonSet pods alone. It deletes finished pods, which stops nothing.
+    /// A drain skips mirror and DaemonSet pods. It deletes finished pods, which disrupts nothing.
     fn is_evicted(&self) -> bool {
         !self.is_mirror
             && self.controller.as_deref() != Some("DaemonSet")

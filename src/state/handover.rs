@@ -9,21 +9,21 @@ use crate::model::record::{Record, SERVED_PATH};
 
 pub struct Handover {
     pub nodes: BTreeMap<String, NodeHandover>,
-    /// A Service of another name than bootstrap's that holds the address of the cluster's DNS.
+    /// An existing Service that has the cluster DNS IP under a name other than bootstrap's.
     pub dns_service: Option<ObjectId>,
 }
 
 pub struct NodeHandover {
     pub record: Record,
-    /// By the path at which bootstrap looks for a file: where it is, and what it holds.
+    /// The files to copy, by destination: the source path and the content.
     pub copies: BTreeMap<String, (String, Contents)>,
-    /// The name under which the bridge's leases of addresses are kept.
+    /// The network name under which the bridge's IPAM leases are stored.
     pub leases: Option<String>,
     pub(crate) rendering: Rendering,
 }
 
 impl Handover {
-    /// What will be observed once the nodes have been handed over.
+    /// Predicts the observed state after the handover.
     pub fn foresee(&self, observed: &Observed) -> Observed {
         let mut observed = observed.clone();
         for (name, node) in &self.nodes {

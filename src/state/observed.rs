@@ -1,4 +1,4 @@
-//! What is there, on the nodes and in the API.
+//! The observed state of the nodes and the API.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
@@ -14,18 +14,18 @@ use crate::k8s::object::ObjectId;
 use crate::model::Taint;
 use crate::model::record::{Record, SERVED_PATH};
 
-/// The annotation of a Node whose cordon is that of a drain of bootstrap's.
+/// Marks a Node that bootstrap cordoned for a drain, as opposed to one that a user cordoned.
 pub const DRAINED: &str = "bootstrap/drained";
 
 #[derive(Clone, Debug)]
 pub struct Observed {
     /// By the operator's clock.
     pub now: SystemTime,
-    /// The nodes whose probes all ended well.
+    /// The nodes whose probes all succeeded.
     pub nodes: BTreeMap<String, NodeState>,
-    /// Why each of the other nodes is set aside. Nothing is known of them.
+    /// Why each of the other nodes is skipped. Their state is unknown.
     pub unreachable: BTreeMap<String, String>,
-    /// `None` if no API server gives a whole answer. Its objects are then unknown, not absent.
+    /// `None` if no API server answers in full. Its objects are then unknown, not absent.
     pub api: Option<ApiState>,
 }
 
@@ -35,7 +35,7 @@ impl Observed {
         self.nodes.values().find_map(|node| node.membership.as_ref())
     }
 
-    /// The last switch between networks, unless it has been cleaned up.
+    /// The last CNI switch, unless it has been cleaned up.
     pub fn switch(&self) -> Option<&crate::model::switch::Progress> {
         self.api.as_ref()?.switch.as_ref()
     }
@@ -56,13 +56,13 @@ pub struct NodeState {
     pub now: SystemTime,
     pub record: Option<Record>,
     pub addresses: Vec<IpAddr>,
-    /// Those of the paths asked for that exist.
+    /// The probed paths that exist.
     pub files: BTreeMap<String, FileState>,
     /// By artifact name.
     pub receipts: BTreeMap<String, Receipt>,
     /// The digests of the archives whose images are all there.
     pub images: BTreeSet<Digest>,
-    /// By path that a role gives away: the user and group that it goes to, if they exist.
+    /// By path for which a role sets an owner: the UID and GID, if the accounts exist.
     pub accounts: BTreeMap<String, Option<(u32, u32)>>,
     pub packages: BTreeSet<String>,
     pub sysctls: BTreeMap<String, String>,
@@ -78,8 +78,8 @@ pub struct NodeState {
     /// As this node's member sees it, if it has quorum.
     pub membership: Option<Membership>,
     pub etcd_status: Option<EtcdStatus>,
-    /// As errors: why preflight refuses a first install, or a change to this node. As warnings: its
-    /// [ailments](Self::ailments).
+    /// Errors are preflight failures that block a first install or a change to this node. Warnings
+    /// are its [ailments](Self::ailments).
     pub unfit: Vec<Diagnostic>,
 }
 
@@ -116,7 +116,7 @@ impl NodeState {
         self.units.get(unit).is_some_and(|unit| unit.active)
     }
 
-    /// Whether a file or program was written after `start`. A time in the future says only that
+    /// Whether a file or binary was written after `start`. A time in the future says only that
     /// the clock was set back.
     pub fn is_newer(&self, path: &str, start: SystemTime) -> bool {
         let program = || {
@@ -130,7 +130,7 @@ impl NodeState {
 #[derive(Clone, Debug)]
 pub struct FileState {
     pub metadata: Metadata,
-    /// `None` for a folder.
+    /// `None` for a directory.
     pub content: Option<Contents>,
 }
 
@@ -191,15 +191,15 @@ pub struct Unit {
 
 pub type Manifests = BTreeMap<Component, String>;
 
-/// What kubeadm makes of the desired configuration on this node.
+/// The static pod manifests that kubeadm renders from the desired configuration on this node.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Rendering {
     /// kubeadm, or something that it reads, is not in place yet.
     Unknown,
-    /// Kept on the node from an earlier run with the same input.
+    /// Cached on the node by an earlier run with the same input.
     Kept(Manifests),
     Fresh(Manifests),
-    /// kubeadm refuses the configuration, with this message.
+    /// kubeadm rejects the configuration, with this message.
     Refused(String),
 }
 
@@ -210,11 +210,11 @@ pub struct Membership {
     pub members: Vec<Member>,
 }
 
-/// What a member says of itself.
+/// The status that an etcd member reports.
 #[derive(Clone, Debug)]
 pub struct EtcdStatus {
     pub version: semver::Version,
-    /// Of its database, in bytes.
+    /// The database size, in bytes.
     pub size: u64,
     pub in_use: u64,
     pub out_of_space: bool,
@@ -234,10 +234,10 @@ pub struct Member {
 #[derive(Clone, Debug, Default)]
 pub struct ApiState {
     pub nodes: BTreeMap<String, NodeObject>,
-    /// Those of the objects asked for that exist, without the server's bookkeeping.
+    /// The requested objects that exist, without status and server-managed metadata.
     pub objects: BTreeMap<ObjectId, Value>,
-    /// What each desired object would be after it is applied, by the server's dry run, or the `Status` with
-    /// which that failed. Read it through [`dry_run`](Self::dry_run).
+    /// The server-side dry run of each desired object: the resulting object, or the `Status` of the
+    /// failure. Read it through [`dry_run`](Self::dry_run).
     pub applied: BTreeMap<ObjectId, Value>,
     /// Workloads whose pods are not all current and ready.
     pub unsettled: BTreeSet<ObjectId>,
@@ -258,7 +258,7 @@ pub struct NodeObject {
     pub boot_id: String,
     pub labels: BTreeMap<String, String>,
     pub annotations: BTreeMap<String, String>,
-    /// Each one's status, by type.
+    /// The status of each condition, by type.
     pub conditions: BTreeMap<String, String>,
     pub taints: Vec<Taint>,
     pub pod_ranges: Vec<IpNetwork>,

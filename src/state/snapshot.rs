@@ -1,4 +1,4 @@
-//! What the data of an etcd snapshot says of the cluster that wrote it.
+//! What an etcd snapshot reveals about the cluster that wrote it.
 
 use std::collections::BTreeSet;
 
@@ -7,13 +7,13 @@ use semver::Version;
 use crate::k8s::encryption::Key;
 use crate::model::NetworkPlugin;
 
-/// What is `None` or empty could not be told from the data.
+/// A field is `None` or empty if the snapshot does not reveal it.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct SnapshotSummary {
-    /// The newest API server's.
+    /// The version of the newest API server.
     pub kubernetes: Option<Version>,
-    /// The cluster's, which has no patch number.
+    /// etcd's cluster version, which has no patch number.
     pub etcd: Option<Version>,
     /// Resources, and the keys under which their objects are stored. A key has its digest if it is
     /// one that the nodes hold.

@@ -1,17 +1,17 @@
-//! The results of asking all nodes.
+//! The results of probing all nodes.
 
 use std::collections::BTreeMap;
 
 use super::Observed;
 use crate::desired::Desired;
 
-/// What each node answered, and why each of the others is set aside.
+/// Each node's result, and the reason for each node that is skipped.
 pub struct Answers<T> {
     pub nodes: BTreeMap<String, T>,
     pub unreachable: BTreeMap<String, String>,
 }
 
-/// What should be, beside what is: the input of every planner.
+/// The desired and the observed state: the input of every planner.
 pub struct Survey {
     pub desired: Desired,
     pub observed: Observed,

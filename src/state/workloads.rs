@@ -1,4 +1,4 @@
-//! What runs in the cluster, as far as a switch of its network must know.
+//! The workloads that a CNI switch affects.
 
 use std::collections::BTreeMap;
 
@@ -7,9 +7,9 @@ use crate::model::switch::Webhook;
 
 #[derive(Clone, Debug, Default)]
 pub struct Workloads {
-    /// Those on the pod network.
+    /// The pods on the pod network.
     pub pods: Vec<Pod>,
-    /// Those that would refuse pods while the network is down.
+    /// The admission webhooks that would reject new pods while the network is down.
     pub webhooks: Vec<Webhook>,
     pub policies: Vec<ObjectId>,
     pub gitops: Vec<&'static str>,

@@ -1,6 +1,6 @@
-//! Secrecy follows a value through a template, whatever filters, methods and slices do to it. The
-//! template is rendered a second time with a decoy in place of each secret, and whatever comes out
-//! differently depends on a secret, and so is one.
+//! Taint tracking for secrets in templates. Filters, methods and slices can transform a secret
+//! beyond recognition, so the template is rendered a second time with a decoy in place of each
+//! secret. Any output that differs depends on a secret, and is redacted too.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -10,7 +10,7 @@ use minijinja::{Error, Value};
 
 use super::redact;
 
-/// Renders a template, and learns what it makes of the secrets in its context.
+/// Renders a template, and registers any output derived from a secret for redaction.
 pub fn render(
     context: &Value,
     render: impl Fn(Value) -> Result<String, Error>,
@@ -26,7 +26,8 @@ pub fn render(
     Ok(text)
 }
 
-/// `decoy` is undefined if the template failed with decoys, and then all of `real` is secret.
+/// Registers the parts of `real` that differ from `decoy` for redaction. If the template failed
+/// with decoys, `decoy` is undefined and all of `real` counts as secret.
 pub fn learn_differences(real: &Value, decoy: &Value) {
     match real.kind() {
         ValueKind::String => {
@@ -49,7 +50,8 @@ pub fn learn_differences(real: &Value, decoy: &Value) {
     }
 }
 
-/// Of each line that differs, from the first difference to the last.
+/// For each line that differs, the span from its first difference to its last. If the line counts
+/// differ, every whole line that `decoy` lacks.
 fn differences<'t>(real: &'t str, decoy: &str) -> Vec<&'t str> {
     let decoys = Vec::from_iter(decoy.lines());
     let is_aligned = real.lines().count() == decoys.len();
@@ -57,23 +59,23 @@ fn differences<'t>(real: &'t str, decoy: &str) -> Vec<&'t str> {
         if !is_aligned {
             return (!decoys.contains(&line)).then_some(line);
         }
-        let start = common(line.chars(), decoys[index].chars());
+        let start = common_prefix_len(line.chars(), decoys[index].chars());
         let (line, other) = (&line[start..], &decoys[index][start..]);
-        Some(&line[..line.len() - common(line.chars().rev(), other.chars().rev())])
+        Some(&line[..line.len() - common_prefix_len(line.chars().rev(), other.chars().rev())])
     };
     real.lines().enumerate().filter_map(part).filter(|part| !part.is_empty()).collect()
 }
 
-/// How many bytes the two begin with alike.
-fn common(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
+/// The length of the common prefix, in bytes.
+fn common_prefix_len(one: impl Iterator<Item = char>, other: impl Iterator<Item = char>) -> usize {
     one.zip(other).take_while(|(one, other)| one == other).map(|(it, _)| it.len_utf8()).sum()
 }
 
-/// Puts decoys into values as a template reads them, and notes whether there was any need.
+/// Substitutes decoys for secrets as a template reads values, and records whether it had to.
 #[derive(Clone, Debug, Default)]
 pub struct Decoys(Arc<AtomicBool>);
 
-/// A list or a map, which may hold a whole cluster and so is not copied.
+/// A lazy wrapper around a list or map, which may be as large as the whole cluster.
 #[derive(Debug)]
 struct Disguised {
     value: Value,
@@ -96,19 +98,20 @@ impl Decoys {
     }
 
     /// Whether a secret is anywhere in the value.
-    pub fn are_due_in(value: &Value) -> bool {
+    pub fn has_secret(value: &Value) -> bool {
         let items = || value.try_iter().into_iter().flatten();
         match value.kind() {
             ValueKind::String => !redact::spans_in(value.as_str().unwrap_or_default()).is_empty(),
-            ValueKind::Seq => items().any(|item| Self::are_due_in(&item)),
+            ValueKind::Seq => items().any(|item| Self::has_secret(&item)),
             ValueKind::Map => {
-                items().any(|key| Self::are_due_in(&value.get_item(&key).unwrap_or_default()))
+                items().any(|key| Self::has_secret(&value.get_item(&key).unwrap_or_default()))
             }
             _ => false,
         }
     }
 
-    /// A decoy has its secret's length and lines, and differs from it everywhere else. Digits stay digits.
+    /// A decoy keeps the secret's length and line breaks, and changes every other character. Digits
+    /// stay digits.
     fn text(&self, text: &str) -> Option<Value> {
         let spans = Some(redact::spans_in(text)).filter(|spans| !spans.is_empty())?;
         self.0.store(true, Relaxed);

@@ -1,5 +1,5 @@
-//! Keeps secrets out of all that is printed, logged or saved: `names` finds them, `flow` follows them
-//! through templates, and `redact` hides them.
+//! Keeps secrets out of output, logs and saved files: `names` detects them, `flow` tracks them
+//! through templates, and `redact` masks them.
 
 mod flow;
 mod names;

@@ -1,4 +1,4 @@
-//! What is a secret because of its name or its place.
+//! Detects secrets by their name or their position in a value.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -12,7 +12,7 @@ static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new("(?i)secret|passw(or)?d|(_|peer)pass$|token|api[_-]?key|^auth(orization)?$")
         .expect("a valid pattern")
 });
-/// Names such as `token-auth-file`, whose values only tell of a secret.
+/// Names such as `token-auth-file`, whose values refer to a secret but are not one.
 static ABOUT_A_SECRET: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new("(?i)(file|path|dir|ttl|expiration|name|ref|syncs)$").expect("a valid pattern")
 });
@@ -28,7 +28,7 @@ pub fn is_secret_name(name: &str) -> bool {
 /// Adds the secrets in the value of a variable, a key or a flag.
 pub fn collect_named(name: &str, value: &Value, found: &mut BTreeSet<String>) {
     match value {
-        // Its password may hold anything, and the scheme may be left out.
+        // A proxy's password may contain any character, and the scheme is optional.
         Value::String(url) if name.to_lowercase().ends_with("_proxy") => {
             let login = url
                 .rsplit_once('@')
@@ -45,7 +45,7 @@ pub fn collect_named(name: &str, value: &Value, found: &mut BTreeSet<String>) {
                 .map(|it| it.rsplit(']').next().unwrap_or(it));
             found.extend(rests.filter_map(|it| it.split(':').nth(2)).map(String::from));
         }
-        // Any header of a mirror may be its key.
+        // Any header of a registry mirror may be a credential.
         Value::Object(headers) if name == "header" => {
             headers.values().for_each(|it| collect(it, true, found));
         }

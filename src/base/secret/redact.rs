@@ -1,4 +1,4 @@
-//! Keeps secrets out of everything that is printed, logged or saved.
+//! Masks known secrets, and text that looks like one, before it is printed, logged or saved.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -11,20 +11,20 @@ use secrecy::{ExposeSecret, SecretString};
 
 pub const MASK: &str = "(redacted)";
 
-/// Hiding anything shorter would garble the text, and the gaps would give it away.
-const SHORTEST: usize = 4;
-/// Anything shorter is hidden only as a whole word, so that `kube` spares `kubelet`.
-const DISTINCTIVE: usize = 8;
+/// Masking a shorter secret would garble the text, and the gaps would reveal it.
+const MIN_LEN: usize = 4;
+/// Shorter secrets are masked only as whole words, so that `kube` does not match in `kubelet`.
+const MIN_SUBSTRING_LEN: usize = 8;
 
-/// What is secret by its shape. The first group is hidden.
-static SHAPES: LazyLock<[Regex; 11]> = LazyLock::new(|| {
+/// Patterns of secrets that need not be known in advance. The first capture group is masked.
+static PATTERNS: LazyLock<[Regex; 11]> = LazyLock::new(|| {
     const NAME: &str = "(?i-u:client-key-data|secret|passw(?:or)?d|token|identitytoken\
                         |certificate-?key|authorization|auth)";
     const QUOTED: &str = r#"\[[^\]\n]+\]|"(?:[^"\\\n]|\\.)+"|'[^'\n]+'"#;
     const FLAG: &str = "(?i-u:secret|passw(?:or)?d|token|certificate-key)";
     let key = format!(r"{NAME}|[A-Za-z0-9_-]+[_-]{FLAG}|tls\.key");
     [
-        // To the end of the text if the block is cut short.
+        // Matches to the end of the text if the block is truncated.
         r"(?s)(-----BEGIN [A-Z0-9 ]*PRIVATE KEY-----.*?(?:-----END [A-Z0-9 ]*PRIVATE KEY-----|\z))",
         // The secret half of a bootstrap token.
         r"(?-u)\b[a-z0-9]{6}\.([a-z0-9]{16})\b",
@@ -47,7 +47,7 @@ static SHAPES: LazyLock<[Regex; 11]> = LazyLock::new(|| {
     .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
 });
 
-/// One for the process, because a secret can turn up in any message.
+/// Process-wide, because a secret can turn up in any message.
 static REDACTOR: RwLock<Redactor> = RwLock::new(Redactor { known: BTreeSet::new() });
 
 pub fn learn(secrets: impl IntoIterator<Item = SecretString>) {
@@ -67,8 +67,9 @@ pub(super) fn spans_in(text: &str) -> Vec<Range<usize>> {
     REDACTOR.read().unwrap_or_else(PoisonError::into_inner).find(text).collect()
 }
 
-/// Redacts the two sides of a diff. Nothing knows a secret that is being replaced, so an old line
-/// that goes away is also hidden from where a secret starts in a new one.
+/// Redacts both sides of a diff. A secret that is being replaced is no longer in the inventory, so
+/// the redactor does not know it. A removed line is therefore also masked after any prefix that
+/// precedes a secret in a new line.
 pub fn redact_versions(before: &str, after: &str) -> (String, String) {
     let (before, after) = (redact(before), redact(after));
     let leads: BTreeSet<_> = after
@@ -90,15 +91,16 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    /// Also learns the forms that a secret takes in files: quoted, encoded, indented line by line.
+    /// Registers a secret and the forms it takes in files: quoted, escaped, base64, or line by
+    /// line.
     pub fn learn(&mut self, secret: &str) {
         let secret = secret.trim();
-        if secret.len() < SHORTEST {
+        if secret.len() < MIN_LEN {
             return;
         }
         let quoted = serde_json::Value::from(secret).to_string();
-        let lines = secret.lines().map(str::trim).filter(|line| line.len() >= DISTINCTIVE);
-        // The armour of a PEM block is the same in all of them.
+        let lines = secret.lines().map(str::trim).filter(|line| line.len() >= MIN_SUBSTRING_LEN);
+        // A PEM block's BEGIN and END lines are not secret.
         self.known.extend(lines.filter(|line| !line.starts_with("-----")).map(String::from));
         self.known.extend([
             secret.to_owned(),
@@ -110,16 +112,16 @@ impl Redactor {
         ]);
     }
 
-    /// Where known secrets stand in the text.
+    /// The byte ranges of known secrets in the text.
     fn find<'t>(&'t self, text: &'t str) -> impl Iterator<Item = Range<usize>> + 't {
         let all = self.known.iter().filter(|secret| secret.len() <= text.len());
         let found =
             all.flat_map(|it| text.match_indices(it).map(|(start, _)| start..start + it.len()));
-        found.filter(|span| span.len() >= DISTINCTIVE || is_word(text, span))
+        found.filter(|span| span.len() >= MIN_SUBSTRING_LEN || is_word(text, span))
     }
 
     pub fn redact(&self, text: &str) -> String {
-        let shaped = SHAPES.iter().flat_map(|shape| shape.captures_iter(text));
+        let shaped = PATTERNS.iter().flat_map(|shape| shape.captures_iter(text));
         let mut spans: Vec<_> = shaped.filter_map(|found| Some(found.get(1)?.range())).collect();
         spans.extend(self.find(text));
         spans.sort_by_key(|span| span.start);

@@ -1,4 +1,4 @@
-//! Finds a variable's definition, renders it once for each host, and names what went wrong.
+//! Resolves variables: finds the definition, renders it once per host, and classifies failures.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -39,9 +39,9 @@ pub(super) struct Failure {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Cause {
-    /// `default` and `is defined` can still make up for this.
+    /// `default` and `is defined` can still handle this.
     Undefined,
-    /// Likewise: the host's facts are known, and this is not among them.
+    /// Like `Undefined`: the host's facts were gathered, but do not include this one.
     MissingFact,
     FactsNotGathered,
     Invalid,
@@ -101,14 +101,14 @@ impl Engine {
             .map(|(_, written)| written.to_string());
         let value = python::to_json(&value).map_err(|error| {
             EvalError::Invalid(
-                Diagnostic::error(format!("cannot work out `{name}`: {error}")).at(origin.clone()),
+                Diagnostic::error(format!("cannot evaluate `{name}`: {error}")).at(origin.clone()),
             )
         })?;
         let written = written.or_else(|| value.as_number().map(ToString::to_string));
         Ok((value != OMIT).then_some(Resolved { value, origin, written }))
     }
 
-    /// Facts beat the inventory, and only `-e` beats facts.
+    /// Facts override the inventory, and only `-e` overrides facts.
     pub(super) fn definition(&self, host: HostId, name: &str) -> Option<(&Raw, Option<&Origin>)> {
         if self.facts[host].as_ref().is_some_and(|facts| facts.contains_key(name)) {
             return self
@@ -148,14 +148,15 @@ impl Engine {
         }
         if trail.len() >= limits::REFERENCE_DEPTH {
             return refuse(format!(
-                "`{}` goes through more than the limit of {} variables",
+                "`{}` exceeds the limit of {} variables in a reference chain",
                 trail[0].1,
                 limits::REFERENCE_DEPTH
             ));
         }
         let trail = [trail, &[(host, name.to_owned())]].concat();
         let outcome = Scope::evaluate(self, &trail, raw, origin);
-        // Whether a limit or a cycle is hit depends on the way here.
+        // Hitting a limit or a cycle depends on the chain of references, so such a failure is
+        // cached only for the outermost variable.
         if trail.len() == 1
             || !outcome.as_ref().is_err_and(|failure| failure.cause == Cause::Invalid)
         {
@@ -164,7 +165,7 @@ impl Engine {
         outcome
     }
 
-    /// Facts, and the variables that Ansible sets by itself.
+    /// Facts, and Ansible's magic variables.
     pub(super) fn provided(&self, host: HostId, name: &str) -> Option<Value> {
         let graph = &self.inventory.graph;
         let host_name = graph.host_name(host);
@@ -177,7 +178,7 @@ impl Engine {
             "inventory_hostname_short" => host_name.split('.').next()?.into(),
             "inventory_file" => path(graph.hosts[host].source.as_ref()?),
             "inventory_dir" => path(self.inventory.directory(host_name)?),
-            // People run kubespray from the folder of its playbooks.
+            // kubespray is normally run from its playbook directory.
             "playbook_dir" => path(&std::env::current_dir().ok()?),
             "group_names" => {
                 let groups = &self.inventory.profiles[self.inventory.profile_of[host]].groups;
@@ -208,7 +209,7 @@ impl Engine {
     }
 }
 
-/// Most values need no rendering at all.
+/// The fast path: the value as JSON, unless it contains a template or a vault.
 fn plain(raw: &Raw) -> Option<Json> {
     Some(match raw {
         Raw::Text(text) if is_template(text) => return None,

@@ -45,17 +45,17 @@ fn lookup(
                 .lookup(scope.host(), &term, true)
                 .or(default.clone())
                 .ok_or(ErrorKind::UndefinedError.into()),
-            "file" => file(scope, &term, named).map(|it| scope.admit("", it)),
-            "password" => password(scope, &term).map(|it| scope.admit("", it)),
+            "file" => file(scope, &term, named).map(|it| scope.track_secrets("", it)),
+            "password" => password(scope, &term).map(|it| scope.track_secrets("", it)),
             _ => Err(invalid(format!(
-                "the lookup `{plugin}` is not supported; work the value out beforehand and pass it with -e"
+                "the lookup `{plugin}` is not supported; pass the value with -e instead"
             ))),
         }
     };
     let wants_list = wants_list || named.get::<Option<bool>>("wantlist")?.unwrap_or(false);
-    let forgives = matches!(named.get::<Option<&str>>("errors")?, Some("ignore" | "warn"));
+    let ignores_errors = matches!(named.get::<Option<&str>>("errors")?, Some("ignore" | "warn"));
     let found = match terms.iter().map(one).collect::<Result<Vec<_>, _>>() {
-        Err(_) if forgives && plugin == "file" => {
+        Err(_) if ignores_errors && plugin == "file" => {
             return Ok(if wants_list { Value::from_iter([(); 0]) } else { ().into() });
         }
         found => found?,
@@ -69,12 +69,13 @@ fn lookup(
     })
 }
 
-/// Ansible looks beside the playbook, which here is the current folder. The inventory's folder comes next.
+/// Ansible searches the playbook's directory, for which the current directory stands in. The
+/// inventory's directory is tried last.
 fn locate(scope: &Scope, name: &str) -> Option<PathBuf> {
     let inventory = &scope.engine.inventory;
     let beside_inventory = inventory.directory(inventory.graph.host_name(scope.host()));
-    let folders = ["files".as_ref(), "".as_ref()].into_iter().chain(beside_inventory);
-    folders.map(|folder| folder.join(expand_home(name))).find(|path| path.is_file())
+    let dirs = ["files".as_ref(), "".as_ref()].into_iter().chain(beside_inventory);
+    dirs.map(|dir| dir.join(expand_home(name))).find(|path| path.is_file())
 }
 
 fn remember_secret(scope: &Scope, secret: &str) {
@@ -87,7 +88,7 @@ fn remember_secret(scope: &Scope, secret: &str) {
 }
 
 fn file(scope: &Scope, name: &str, named: &Kwargs) -> Result<Value, Error> {
-    let path = locate(scope, name).ok_or_else(|| invalid(format!("there is no file {name}")))?;
+    let path = locate(scope, name).ok_or_else(|| invalid(format!("file not found: {name}")))?;
     let (content, was_encrypted) = scope
         .engine
         .inventory
@@ -110,7 +111,7 @@ fn file(scope: &Scope, name: &str, named: &Kwargs) -> Result<Value, Error> {
     .into())
 }
 
-/// Ansible would make up a password and save it. Evaluation writes nothing, so the file must exist.
+/// Ansible would generate and save a password. Evaluation never writes, so the file must exist.
 fn password(scope: &Scope, term: &str) -> Result<Value, Error> {
     let mut parts = regex!(" +(?:length|chars|seed|ident|encrypt)=").split(term);
     let name = parts.next().unwrap_or_default();

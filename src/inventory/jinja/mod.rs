@@ -1,4 +1,4 @@
-//! Jinja in values, with the meaning that Ansible gives it.
+//! Jinja templating of variables, with Ansible's semantics.
 
 mod engine;
 mod filters;
@@ -47,7 +47,7 @@ fn environment() -> Environment<'static> {
     environment.remove_global("debug");
     environment.set_loader(|text| rewrite::for_minijinja(text).map(Some));
     environment.set_formatter(|output, state, value| {
-        // Of undefined values, only that of an `if` without `else` gets this far.
+        // The only undefined value that gets here is that of an `if` without `else`.
         let text = if value.is_none() || value.is_undefined() {
             String::new()
         } else {

@@ -12,8 +12,8 @@ pub fn to_json(value: &Value) -> Result<Json, Error> {
     convert(value, 0, &mut { limits::RENDERED_BYTES })
 }
 
-/// The same, for further use in templates.
-pub fn settled(value: &Value) -> Result<Value, Error> {
+/// Like [`to_json`], but returns a template value.
+pub fn materialize(value: &Value) -> Result<Value, Error> {
     Ok(from_json(&to_json(value)?))
 }
 
@@ -44,12 +44,12 @@ fn convert(value: &Value, depth: usize, room: &mut usize) -> Result<Json, Error>
 
 /// minijinja's lists are lazy, so `[1] * 99999999` costs nothing until here.
 pub fn items(value: &Value) -> Result<Vec<Value>, Error> {
-    const MOST: usize = limits::RENDERED_BYTES / size_of::<Value>();
+    const MAX_ITEMS: usize = limits::RENDERED_BYTES / size_of::<Value>();
     if value.is_undefined() {
         return Err(ErrorKind::UndefinedError.into());
     }
-    let items = value.try_iter()?.checked().take(MOST + 1).collect::<Result<Vec<_>, _>>()?;
-    if items.len() > MOST { Err(too_large()) } else { Ok(items) }
+    let items = value.try_iter()?.checked().take(MAX_ITEMS + 1).collect::<Result<Vec<_>, _>>()?;
+    if items.len() > MAX_ITEMS { Err(too_large()) } else { Ok(items) }
 }
 
 pub fn too_deep() -> Error {
@@ -57,7 +57,7 @@ pub fn too_deep() -> Error {
 }
 
 pub fn too_large() -> Error {
-    invalid(format!("the value is past the limit of {} MiB", limits::RENDERED_BYTES >> 20))
+    invalid(format!("the value exceeds the limit of {} MiB", limits::RENDERED_BYTES >> 20))
 }
 
 pub fn from_json(json: &Json) -> Value {

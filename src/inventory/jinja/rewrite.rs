@@ -67,7 +67,7 @@ pub fn for_minijinja(template: &str) -> Result<String, Error> {
 /// minijinja recurses once for each operator in a chain, and each `elif`.
 fn too_long() -> Error {
     invalid(format!(
-        "the template is past the limit of {} operators in a row",
+        "the template exceeds the limit of {} operators in a row",
         limits::TAG_OPERATORS
     ))
 }

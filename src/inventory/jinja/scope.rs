@@ -9,7 +9,7 @@ use minijinja::{Error, ErrorKind, State, Value};
 use secrecy::ExposeSecret;
 
 use super::engine::{Cause, Engine, Failure, Outcome, Rendered, Trail};
-use super::views::{HostVars, Names, PretendedFact};
+use super::views::{FactPlaceholder, HostVars, Names};
 use super::{invalid, is_template, python, rewrite};
 use crate::base::diagnostic::{Diagnostic, Origin};
 use crate::base::secret::{self, Decoys};
@@ -22,21 +22,21 @@ const SELF: &str = "__scope";
 
 pub struct Scope {
     pub engine: Arc<Engine>,
-    /// Ends with this variable.
+    /// The chain of references that led here, ending with this variable.
     trail: Vec<(HostId, String)>,
     origin: Option<Origin>,
-    /// Whether facts that are not gathered yet are present, with a value that equals no other.
-    pretends_facts: bool,
-    /// Set in the rendering that finds out what a value makes of the secrets that it reads.
+    /// Whether facts that are not gathered yet resolve to a placeholder instead of undefined.
+    stubs_facts: bool,
+    /// Set in the extra render that finds which parts of the value derive from secrets.
     decoys: Option<Decoys>,
     notes: Mutex<Notes>,
 }
 
-/// What minijinja's values and errors cannot carry.
+/// State of one render that minijinja's values and errors cannot carry.
 #[derive(Default)]
 struct Notes {
     spellings: Vec<(Value, Arc<str>)>,
-    /// The undefined names that nothing has made up for yet, newest last.
+    /// The undefined names that no `default` or `is defined` has handled yet, newest last.
     undefined: Vec<Failure>,
     awaited_fact: Option<Failure>,
     fatal: Option<Failure>,
@@ -45,27 +45,33 @@ struct Notes {
 }
 
 impl Scope {
+    /// Renders `raw`, up to three times:
+    ///
+    /// 1. Normally. An invalid variable that it references fails it, even under `default`.
+    /// 2. With decoys, if it read a secret, to find which parts of the result to redact.
+    /// 3. With placeholders, if it succeeded but read a fact that is not gathered yet. If the
+    ///    result changes, it depends on that fact, and fails with `FactsNotGathered`.
     pub(super) fn evaluate(
         engine: &Arc<Engine>,
         trail: &Trail,
         raw: &Raw,
         origin: Option<&Origin>,
     ) -> Outcome {
-        let attempt = |pretends_facts, decoys| {
+        let attempt = |stubs_facts, decoys| {
             let scope = Arc::new(Self {
                 engine: engine.clone(),
                 trail: trail.to_vec(),
                 origin: origin.cloned(),
-                pretends_facts,
+                stubs_facts,
                 decoys,
                 notes: Mutex::default(),
             });
             let value = scope.value(raw).map_err(|error| scope.explain(&error));
-            let is_quoting = |it: &Failure| {
+            let may_leak_secret = |it: &Failure| {
                 it.cause != Cause::FactsNotGathered && holds_templated_secret(scope.name(), raw)
             };
             let value =
-                value.map_err(|it| if is_quoting(&it) { scope.discreet(it.cause) } else { it });
+                value.map_err(|it| if may_leak_secret(&it) { scope.redacted_failure(it.cause) } else { it });
             (value, std::mem::take(&mut *scope.notes()))
         };
         let (value, notes) = attempt(false, None);
@@ -77,7 +83,8 @@ impl Scope {
         }
         match (notes.fatal, notes.awaited_fact) {
             (Some(failure), _) => Err(failure),
-            // `ip | default(fact)` need not wait for the fact if `ip` is set, but `fact | default(ip)` must.
+            // `ip | default(fact)` need not wait for the fact if `ip` is set, but `fact |
+            // default(ip)` must.
             (_, Some(failure))
                 if value.is_err() || attempt(true, None).0.ok().as_ref() != value.as_ref().ok() =>
             {
@@ -102,23 +109,23 @@ impl Scope {
         &self.trail[self.trail.len() - 1].1
     }
 
-    /// What a template gets to see of a variable's or a lookup's value.
-    pub fn admit(&self, name: &str, value: Value) -> Value {
+    /// Registers any secret in a variable's or lookup's value, and swaps in decoys if they are on.
+    pub fn track_secrets(&self, name: &str, value: Value) -> Value {
         if let Some(text) = value.as_str() {
             let mut found = BTreeSet::new();
             secret::collect_named(name, &text.into(), &mut found);
             secret::learn(found.into_iter().map(Into::into));
         }
-        if !Decoys::are_due_in(&value) {
+        if !Decoys::has_secret(&value) {
             return value;
         }
         self.notes().has_read_secret = true;
         self.decoys.as_ref().map_or(value.clone(), |decoys| decoys.disguise(value))
     }
 
-    /// Jinja's own words would quote a part of the secret.
-    fn discreet(&self, cause: Cause) -> Failure {
-        let reason = "a secret in it has `{{`, `{%` or `{#`, and is no template that works";
+    /// Replaces Jinja's error message, which would quote part of the secret.
+    fn redacted_failure(&self, cause: Cause) -> Failure {
+        let reason = "a secret in it contains `{{`, `{%` or `{#` but is not a valid template";
         let Failure { cause, diagnostic } = self.failure(cause, reason);
         Failure {
             cause,
@@ -131,7 +138,7 @@ impl Scope {
     }
 
     fn failure(&self, cause: Cause, reason: impl fmt::Display) -> Failure {
-        let message = format!("cannot work out `{}`: {reason}", self.name());
+        let message = format!("cannot evaluate `{}`: {reason}", self.name());
         Failure { cause, diagnostic: Diagnostic::error(message).at(self.origin.clone()) }
     }
 
@@ -147,7 +154,7 @@ impl Scope {
             }
             (ErrorKind::OutOfFuel, _) => self.failure(
                 Cause::Invalid,
-                format_args!("the template is past the limit of {} steps", limits::TEMPLATE_FUEL),
+                format_args!("the template exceeds the limit of {} steps", limits::TEMPLATE_FUEL),
             ),
             (ErrorKind::SyntaxError, _) => {
                 let Failure { cause, diagnostic } = self.failure(
@@ -210,7 +217,7 @@ impl Scope {
         let rendered = self.engine.environment.get_template(text)?.render_captured(names)?;
         let value =
             match rendered.state().lookup(rewrite::RESULT).filter(|value| !value.is_undefined()) {
-                Some(value) => python::settled(&value)?,
+                Some(value) => python::materialize(&value)?,
                 None => rendered.output().into(),
             };
         let Some(output) = value.as_str() else { return Ok(value) };
@@ -239,7 +246,7 @@ impl Scope {
         spelling.map_or_else(|| python::text(value), Ok)
     }
 
-    /// `~` and most filters do not print through [`Self::print`].
+    /// Rejects output in which `1.30` became `1.3`: `~` and most filters bypass [`Self::print`].
     fn refuse_lost_zeros(&self, output: &str) -> Result<(), Error> {
         for (number, written) in
             self.notes().spellings.iter().filter(|(number, written)| loses_zeros(number, written))
@@ -271,7 +278,13 @@ impl Scope {
         }
     }
 
-    /// What a template sees under a name, for its own host or through `hostvars`.
+    /// Resolves a name for the template's own host, or for another through `hostvars`. Tries
+    /// `hostvars` and `vars`, the variable's definition, facts and magic variables, then Jinja's
+    /// globals. On failure it records the cause, and returns:
+    ///
+    /// - `None` for an undefined variable or a missing fact, so that `default` can handle it;
+    /// - for a fact that is not gathered yet, `None`, or a placeholder if those are on;
+    /// - for an invalid variable, an error value that aborts the template.
     pub fn lookup(
         self: &Arc<Self>,
         host: HostId,
@@ -298,7 +311,7 @@ impl Scope {
             {
                 Some(Ok(Rendered { value, spellings })) => {
                     self.note_spellings(&spellings);
-                    return Some(self.admit(name, value));
+                    return Some(self.track_secrets(name, value));
                 }
                 Some(Err(failure)) => failure,
                 None => match self.engine.provided(host, name) {
@@ -313,8 +326,8 @@ impl Scope {
         let mut notes = self.notes();
         match failure.cause {
             Cause::Undefined | Cause::MissingFact => notes.undefined.push(failure),
-            Cause::FactsNotGathered if self.pretends_facts => {
-                return Some(Value::from_object(PretendedFact));
+            Cause::FactsNotGathered if self.stubs_facts => {
+                return Some(Value::from_object(FactPlaceholder));
             }
             Cause::FactsNotGathered => notes.awaited_fact = Some(failure),
             Cause::Invalid => {
@@ -342,11 +355,11 @@ impl Scope {
     }
 }
 
-/// Whether a secret in it looks like a template, and is no plain reference to another variable.
+/// Whether a secret in `raw` contains Jinja delimiters without being a whole `{{ ... }}`.
 fn holds_templated_secret(name: &str, raw: &Raw) -> bool {
     match raw {
         Raw::Text(text) => {
-            let is_secret = secret::is_secret_name(name) || Decoys::are_due_in(&text.into());
+            let is_secret = secret::is_secret_name(name) || Decoys::has_secret(&text.into());
             is_secret && is_template(text) && !(text.starts_with("{{") && text.ends_with("}}"))
         }
         Raw::List(items) => items.iter().any(|item| holds_templated_secret(name, item)),
@@ -357,7 +370,7 @@ fn holds_templated_secret(name: &str, raw: &Raw) -> bool {
 
 /// A value that stops the template. The reason is in the notes.
 fn abort() -> Value {
-    invalid("a variable cannot be worked out").into()
+    invalid("a variable cannot be evaluated").into()
 }
 
 fn loses_zeros(number: &Value, written: &str) -> bool {

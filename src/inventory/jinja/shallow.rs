@@ -7,7 +7,8 @@ use super::python::{items, too_deep};
 use super::views;
 use crate::inventory::limits;
 
-/// Checks what `{% set %}` assigns: a loop could nest a value until dropping it overflows the stack.
+/// Limits the depth of what `{% set %}` assigns. A loop could otherwise nest a value until dropping
+/// it overflows the stack.
 pub fn shallow(state: &State, value: Value) -> Result<Value, Error> {
     fn check(state: &State, value: Value, depth: usize) -> Result<Value, Error> {
         if !matches!(value.kind(), ValueKind::Seq | ValueKind::Iterable | ValueKind::Map)

@@ -11,7 +11,7 @@ use crate::inventory::graph::HostId;
 pub fn is_lazy(value: &Value) -> bool {
     value.downcast_object_ref::<Names>().is_some()
         || value.downcast_object_ref::<HostVars>().is_some()
-        || value.downcast_object_ref::<PretendedFact>().is_some()
+        || value.downcast_object_ref::<FactPlaceholder>().is_some()
 }
 
 /// One host's variables. They are rendered as they are asked for, and cannot be listed.
@@ -19,7 +19,7 @@ pub fn is_lazy(value: &Value) -> bool {
 pub struct Names {
     pub scope: Arc<Scope>,
     pub host: HostId,
-    /// Not through `hostvars`, as with the defaults of an Ansible role.
+    /// False through `hostvars`, which in Ansible does not expose role defaults either.
     pub sees_defaults: bool,
 }
 
@@ -47,11 +47,11 @@ impl Object for HostVars {
     }
 }
 
-/// Has every key, and cannot be printed.
+/// Stands in for a fact that is not gathered yet. It has every key, and cannot be printed.
 #[derive(Debug)]
-pub struct PretendedFact;
+pub struct FactPlaceholder;
 
-impl Object for PretendedFact {
+impl Object for FactPlaceholder {
     fn get_value(self: &Arc<Self>, _: &Value) -> Option<Value> {
         Some(Value::from_dyn_object(self.clone()))
     }

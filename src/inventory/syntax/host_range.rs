@@ -28,7 +28,7 @@ pub fn expand(pattern: &str) -> Result<(Vec<String>, Option<u64>), Diagnostic> {
             values(range).map_err(invalid)?.take(limits::HOSTS / names.len().max(1) + 1).collect();
         if values.len() * names.len() > limits::HOSTS {
             return Err(Diagnostic::error(format!(
-                "`{pattern}` is past the limit of {} hosts",
+                "`{pattern}` exceeds the limit of {} hosts",
                 limits::HOSTS
             )));
         }
@@ -45,7 +45,7 @@ pub fn expand(pattern: &str) -> Result<(Vec<String>, Option<u64>), Diagnostic> {
     Ok((names, port))
 }
 
-/// Ansible sees a port only behind something that it takes for a name or an address.
+/// Ansible recognises a port only after a valid host name or address.
 fn split_port(pattern: &str) -> Option<(&str, u64)> {
     let (name, port) = pattern
         .rsplit_once(':')
@@ -78,12 +78,12 @@ fn values(range: &str) -> Result<Box<dyn Iterator<Item = String>>, &'static str>
     let letter = |end: &str| LETTERS.find(end).filter(|_| end.len() == 1);
     if let (Some(first), Some(last)) = (letter(first), letter(last)) {
         let letters =
-            LETTERS.get(first..=last).filter(|_| first <= last).ok_or("runs backwards")?;
+            LETTERS.get(first..=last).filter(|_| first <= last).ok_or("starts after its end")?;
         return Ok(Box::new(letters.chars().step_by(step).map(String::from)));
     }
     let width = if first.len() > 1 && first.starts_with('0') { first.len() } else { 0 };
     if width > 0 && last.len() != width {
-        return Err("has padded ends of different widths");
+        return Err("has zero-padded bounds of different widths");
     }
     let (Ok(first), Ok(last)) = (first.parse::<u64>(), last.parse::<u64>()) else {
         return Err("needs two numbers or two letters");

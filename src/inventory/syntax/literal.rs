@@ -7,7 +7,7 @@ use super::integer;
 use crate::inventory::limits;
 use crate::inventory::raw::{Entry, Raw};
 
-/// What Python's `ast.literal_eval` makes of the text, if that is something JSON can hold.
+/// Like Python's `ast.literal_eval`, for values that JSON can represent.
 pub fn parse(text: &str) -> Option<Raw> {
     let mut parser = Parser { rest: text };
     let value = parser.tuple(0)?;
@@ -123,7 +123,7 @@ impl Parser<'_> {
             })
     }
 
-    /// Strings that stand side by side are one.
+    /// Adjacent string literals are concatenated.
     fn strings(&mut self) -> Option<Raw> {
         let mut text = self.string()?;
         while let Some(more) = self.string() {

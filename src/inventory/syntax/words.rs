@@ -1,8 +1,8 @@
-//! Two ways in which Ansible cuts a line into words.
+//! Ansible's two ways of splitting a line into words.
 
 use super::literal;
 
-/// A host line, as Python's `shlex` splits it. Unlike in a shell, `#` cuts even inside a word,
+/// A host line, as Python's `shlex` splits it. Unlike in a shell, `#` starts a comment mid-word,
 /// and `\$` keeps its backslash inside double quotes. `None` if a quote is left open.
 pub fn host_line(line: &str) -> Option<Vec<String>> {
     let mut words = Vec::new();

@@ -13,11 +13,11 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::inventory::raw::{Entry, Raw, Sealed};
 use crate::inventory::{VaultPasswords, limits};
 
-/// Each one means reading the text again.
-const MOST_REPAIRS: usize = 50;
+/// The limit on `"value"#comment` repairs, each of which parses the text again.
+const MAX_REPAIRS: usize = 50;
 const QUOTE_JINJA: &str = "a value that starts with {{ must be in quotes";
 
-/// `origin` turns a line into a place.
+/// `origin` maps a line number to its location for diagnostics.
 pub fn parse(
     text: &str,
     origin: &dyn Fn(u32) -> Origin,
@@ -42,7 +42,7 @@ pub fn parse(
             tight_comment: None,
         };
         let result = reader.document();
-        let Some(offset) = reader.tight_comment.filter(|_| repairs < MOST_REPAIRS) else {
+        let Some(offset) = reader.tight_comment.filter(|_| repairs < MAX_REPAIRS) else {
             return result;
         };
         drop(reader);
@@ -65,9 +65,10 @@ struct Reader<'a> {
     /// Each anchored node, with its share of `size`.
     anchors: HashMap<usize, (Node, usize)>,
     line: u32,
-    /// Roughly the bytes read so far, had every alias been written out.
+    /// Roughly the bytes read so far, with aliases expanded.
     size: usize,
-    /// Where reading stopped at `"value"#comment`, which Ansible accepts and the YAML standard does not.
+    /// The offset of a `"value"#comment` that stopped the parser. Ansible accepts it, although the
+    /// YAML standard does not.
     tight_comment: Option<usize>,
 }
 
@@ -117,7 +118,7 @@ impl<'a> Reader<'a> {
                 }
                 Err(self.invalid(&error))
             }
-            None => Err(self.error("the YAML ends too early")),
+            None => Err(self.error("invalid YAML: unexpected end of input")),
         }
     }
 
@@ -183,7 +184,7 @@ impl<'a> Reader<'a> {
         } else if self.size > limits::EXPANDED_BYTES {
             let limit = limits::EXPANDED_BYTES >> 20;
             Err(self.error(format!(
-                "with its aliases written out, the YAML is past the limit of {limit} MiB"
+                "with its aliases expanded, the YAML exceeds the limit of {limit} MiB"
             )))
         } else {
             Ok(())
@@ -211,7 +212,7 @@ impl<'a> Reader<'a> {
             Some("vault" | "vault-encrypted") => self.sealed(text),
             Some("str" | "unsafe") => Raw::text(text),
             Some("float") => float(text),
-            Some("seq" | "map") => return Err(self.error("the tag does not fit a single value")),
+            Some("seq" | "map") => return Err(self.error("a scalar cannot be !!seq or !!map")),
             Some(_) => scalar::resolve(text),
             None if !matches!(style, ScalarStyle::Plain { .. }) => Raw::text(text),
             None if self.is_json && text.contains(['e', 'E']) && !text.ends_with('e') => {
@@ -266,7 +267,7 @@ impl<'a> Reader<'a> {
             if let Some(earlier) = own.insert(key.clone(), Entry { key, key_is_text, line, value })
             {
                 let message =
-                    format!("`{}` is set again, which replaces line {}", earlier.key, earlier.line);
+                    format!("`{}` is set again, overriding line {}", earlier.key, earlier.line);
                 self.warnings.push(Diagnostic::warning(message).at((self.origin)(line)));
             }
         }

@@ -1,4 +1,4 @@
-//! Certificate authorities, and what they issue.
+//! Creating and loading CAs, and issuing certificates.
 
 use std::time::Duration;
 
@@ -21,7 +21,7 @@ pub struct CertificateAuthority {
 }
 
 impl CertificateAuthority {
-    /// A new self-signed authority that expires `validity` after `now`.
+    /// A new self-signed CA that expires `validity` after `now`.
     pub fn create(
         common_name: &str,
         algorithm: KeyAlgorithm,
@@ -36,7 +36,7 @@ impl CertificateAuthority {
         Ok(Self { pair, issuer: Issuer::new(params, key) })
     }
 
-    /// An existing authority, whose text [`pair`](Self::pair) returns unchanged.
+    /// Loads an existing CA. [`pair`](Self::pair) returns its PEM unchanged.
     pub fn load(pair: Pair) -> Result<Self, Error> {
         let certificate = Certificate::parse(&pair.certificate)?;
         let name = certificate.profile.common_name.clone();
@@ -85,11 +85,11 @@ impl CertificateAuthority {
     }
 }
 
-/// rcgen keeps one value for each attribute of a subject. Under `DC=example, DC=org` it would
-/// issue certificates that chain to nothing, so a trial signature has to tell.
-fn signs_as(issuer: &Issuer<'_, KeyPair>, authority: &Certificate) -> Result<bool, Error> {
+/// Whether a test certificate from `issuer` chains to `ca`. rcgen keeps only one value per subject
+/// attribute, so for a CA such as `DC=example, DC=org` it would write the wrong issuer name.
+fn signs_as(issuer: &Issuer<'_, KeyPair>, ca: &Certificate) -> Result<bool, Error> {
     let trial = CertificateParams::default().signed_by(issuer.key(), issuer)?;
-    Ok(Certificate::parse(&trial.pem())?.is_signed_by(authority))
+    Ok(Certificate::parse(&trial.pem())?.is_signed_by(ca))
 }
 
 fn common_params(

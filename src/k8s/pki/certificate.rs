@@ -11,15 +11,15 @@ use crate::base::digest::Digest;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Certificate {
-    /// Of several common names or organizations, this holds the first.
+    /// If the subject has several common names or organizations, this has the first of each.
     pub profile: Profile,
     pub not_before: i64,
     pub not_after: i64,
     /// Whether its constraints and key usages let it sign certificates.
     pub is_ca: bool,
-    /// Of the subject public key info: kubeadm's CA certificate hash.
+    /// The digest of the SubjectPublicKeyInfo, as in kubeadm's CA certificate hash.
     pub public_key: Digest,
-    /// Of the whole certificate in DER.
+    /// The digest of the whole certificate in DER.
     pub fingerprint: Digest,
     pub(super) der: Vec<u8>,
 }
@@ -31,9 +31,9 @@ impl Certificate {
         Self::from_der(block.contents()).map_err(|_| Error::DamagedCertificate)
     }
 
-    /// Whether this names `authority` as its issuer and bears its signature. Dates play no part.
-    pub fn is_signed_by(&self, authority: &Certificate) -> bool {
-        let (subject, issuer) = (self.x509(), authority.x509());
+    /// Whether `ca` is this certificate's issuer and signed it. Ignores validity periods.
+    pub fn is_signed_by(&self, ca: &Certificate) -> bool {
+        let (subject, issuer) = (self.x509(), ca.x509());
         // Go compares the names byte by byte too.
         subject.issuer().as_raw() == issuer.subject().as_raw()
             && subject.verify_signature(Some(issuer.public_key())).is_ok()

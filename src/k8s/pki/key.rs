@@ -1,4 +1,4 @@
-//! Making and reading keys.
+//! Key generation and parsing.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pem::Pem;
@@ -71,8 +71,8 @@ fn decode(block: &Pem) -> Result<KeyPair, Error> {
     KeyPair::try_from(block.contents()).map_err(|_| Error::UnusableKey)
 }
 
-/// Picks the modulus and exponent out of an RSA private key. Decoding the key would also check
-/// its arithmetic, which takes milliseconds.
+/// Extracts the modulus and exponent of an RSA private key. Fully decoding the key would also
+/// validate it, which takes milliseconds.
 fn rsa_public_half(block: &Pem) -> Option<Vec<u8>> {
     let fields = |der| Vec::<Any<'_>>::from_der(der).ok().map(|(_, fields)| fields);
     let mut key = fields(block.contents())?;

@@ -32,12 +32,12 @@ pub enum KeyAlgorithm {
     EcdsaP256,
 }
 
-/// Whom a certificate speaks for, and in which roles.
+/// A certificate's subject, SANs and extended key usages.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Profile {
     pub common_name: String,
     pub organization: Option<String>,
-    /// DNS names, and IP addresses in canonical form.
+    /// The SANs: DNS names, and IP addresses in canonical form.
     pub names: BTreeSet<String>,
     pub server: bool,
     pub client: bool,
@@ -50,12 +50,12 @@ pub struct Pair {
     pub key: SecretString,
 }
 
-/// No message quotes the text that was read, which may hold a key.
+/// Messages never quote the input, which may contain a private key.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the PEM text is damaged")]
+    #[error("the PEM data is malformed")]
     DamagedPem,
-    #[error("the text holds no {0} in PEM form")]
+    #[error("no PEM-encoded {0} found")]
     Missing(&'static str),
     #[error("the certificate is not valid X.509")]
     DamagedCertificate,
@@ -63,20 +63,20 @@ pub enum Error {
     UnusableKey,
     #[error("the key is protected by a passphrase; decrypt it with `openssl pkey`")]
     EncryptedKey,
-    #[error("the certificate of {0:?} may not sign others; supply the CA's own certificate")]
+    #[error("{0:?} is not a CA certificate that can sign; supply the CA's own certificate")]
     NotAnAuthority(String),
-    #[error("the key does not belong to the certificate of {0:?}; restore the matching pair")]
+    #[error("the private key does not match the certificate of {0:?}; restore the matching pair")]
     KeyMismatch(String),
     #[error(
         "the subject of the CA {0:?} repeats or groups attributes, which is not supported; \
          use a CA with a plain subject"
     )]
     UnsupportedSubject(String),
-    #[error("{0:?} is neither an IP address nor a DNS name in ASCII")]
+    #[error("invalid SAN {0:?}: expected an IP address or an ASCII DNS name")]
     InvalidName(String),
     #[error("a certificate's validity must lie between the years 0 and 9999; shorten it")]
     InvalidValidity,
-    #[error("cannot make a key or certificate: {0}")]
+    #[error("cannot generate a key or certificate: {0}")]
     Generate(#[from] rcgen::Error),
 }
 

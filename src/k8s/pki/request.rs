@@ -1,4 +1,4 @@
-//! Kubelets' requests for serving certificates.
+//! CSRs for kubelet serving certificates.
 
 use std::net::IpAddr;
 
@@ -11,14 +11,14 @@ pub const SERVING_SIGNER: &str = "kubernetes.io/kubelet-serving";
 #[derive(Clone, Debug)]
 pub struct ServingRequest {
     pub name: String,
-    /// By the credentials with which it was made, which the API server has checked.
+    /// The requesting node, from the username that the API server authenticated.
     pub node: String,
     pub is_pending: bool,
     der: Vec<u8>,
 }
 
 impl ServingRequest {
-    /// `None` unless the CertificateSigningRequest is of this kind, and from a node.
+    /// `None` unless the CSR is for the kubelet-serving signer and comes from a node.
     pub fn of(object: &Value) -> Option<Self> {
         let spec = Some(&object["spec"]).filter(|spec| spec["signerName"] == SERVING_SIGNER)?;
         Some(Self {
@@ -31,14 +31,14 @@ impl ServingRequest {
         })
     }
 
-    /// Whether it asks for nothing but the node's own identity, and `names`.
+    /// Checks that the common name is the node's own, and that every SAN is in `names`.
     pub fn check(&self, names: &[String]) -> Result<(), String> {
         let (_, request) =
-            X509CertificationRequest::from_der(&self.der).map_err(|_| "it cannot be read")?;
+            X509CertificationRequest::from_der(&self.der).map_err(|_| "it cannot be parsed")?;
         let subject = &request.certification_request_info.subject;
         let common_names = subject.iter_common_name().map(|name| name.as_str().ok());
         if !common_names.eq([Some(format!("system:node:{}", self.node).as_str())]) {
-            return Err(format!("it is for {subject}"));
+            return Err(format!("its subject {subject} does not match the node"));
         }
         let lists = request.requested_extensions().into_iter().flatten().filter_map(|extension| {
             match extension {
@@ -46,11 +46,11 @@ impl ServingRequest {
                 _ => None,
             }
         });
-        let stranger =
+        let unexpected =
             lists.flatten().find(|name| !text(name).is_some_and(|name| names.contains(&name)));
-        stranger.map_or(Ok(()), |name| {
+        unexpected.map_or(Ok(()), |name| {
             let name = text(name).unwrap_or_else(|| name.to_string());
-            Err(format!("it names {name:?}, which the inventory does not give that node"))
+            Err(format!("its SAN {name:?} is not a name or IP of that node in the inventory"))
         })
     }
 }

@@ -1,4 +1,4 @@
-//! The standard bridge plugin, with routes or a VXLAN tunnel between nodes; see `roles/network.yaml`.
+//! The standard bridge plugin, with routes or VXLAN between nodes; see `roles/network.yaml`.
 
 use super::description::Leftover::*;
 use super::description::{Description, Port, PortNumber};

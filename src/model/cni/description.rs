@@ -6,7 +6,7 @@ pub(crate) struct Description {
     /// The value of `kube_network_plugin`. It also names the plugin's topic of variables and its
     /// file in `roles/addons`.
     pub name: &'static str,
-    /// Each mode with the inventory lines that choose it. The first line tells it from the others.
+    /// Each mode with the inventory lines that select it. The first line is unique to the mode.
     pub modes: &'static [(NetworkMode, &'static [&'static str])],
     pub ports: &'static [Port],
     /// Globs for the links that NetworkManager must leave alone.
@@ -23,12 +23,12 @@ pub(crate) struct Description {
     pub node_taints: &'static [&'static str],
     /// Its directory under `/var/lib/cni/networks`, if it uses the host-local IPAM plugin.
     pub host_local_network: Option<&'static str>,
-    /// What a switch or a wipe removes from a node, in this order.
+    /// What a CNI switch or a reset removes from a node, in this order.
     pub leftovers: &'static [Leftover],
 }
 
 impl Description {
-    /// A plugin that the operator brings, of which only the name is known.
+    /// A user-supplied plugin, of which only the name is known.
     pub(super) const fn external(name: &'static str) -> Self {
         Self {
             name,
@@ -57,7 +57,7 @@ pub(crate) enum PortNumber {
     Fixed(u16),
     /// The value of this variable of the plugin's add-on.
     Variable(&'static str),
-    /// `bridge_vxlan_port`. The bridge is no add-on, so the cluster's network settings hold it.
+    /// `bridge_vxlan_port`. The bridge is not an add-on, so it is in the cluster's `Network`.
     BridgeVxlan,
 }
 

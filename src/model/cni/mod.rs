@@ -96,7 +96,7 @@ impl NetworkPlugin {
         self.description().name
     }
 
-    /// Each with the lines of an inventory that choose it.
+    /// The plugin's modes, each with the inventory lines that select it.
     pub fn modes(self) -> &'static [(NetworkMode, &'static [&'static str])] {
         self.description().modes
     }

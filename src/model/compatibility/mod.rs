@@ -32,9 +32,9 @@ impl fmt::Display for Minor {
 /// The releases of one minor version.
 pub struct Line {
     pub minor: Minor,
-    /// On the lab.
+    /// Whether it has been tested in the lab.
     pub has_run: bool,
-    /// Where upstream has announced it.
+    /// The date, if upstream has announced one.
     pub end_of_life: Option<&'static str>,
 }
 
@@ -48,7 +48,7 @@ pub struct KubernetesLine {
     pub containerd: &'static [Minor],
 }
 
-/// The names under which kubeadm gives a stacked etcd its corruption check and watch interval.
+/// Which flag names kubeadm uses for a stacked etcd's corruption check and watch interval.
 #[derive(Clone, Copy)]
 pub enum EtcdFlags {
     Experimental,
@@ -63,7 +63,7 @@ pub struct EtcdLine {
     pub experimental_flags: bool,
     /// Whether it accepts `--feature-gates`, and the flags that lost that prefix.
     pub graduated_flags: bool,
-    /// The oldest patch release from which the next minor version is safe.
+    /// The oldest patch release that can be upgraded safely to the next minor version.
     pub upgrades_from: Option<u64>,
 }
 

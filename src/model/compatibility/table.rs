@@ -1,4 +1,4 @@
-//! The table of versions. A test holds `docs/versions.md` and the scheduled workflow to it.
+//! The version table. A test checks `docs/versions.md` and the scheduled workflow against it.
 
 use semver::Version;
 

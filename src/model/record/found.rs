@@ -1,5 +1,5 @@
-//! How each file and unit was before bootstrap took it over, so that it can go back to that. Nodes
-//! that were set up without this record have no entries for what they owned then.
+//! The state of each file and unit before bootstrap took it over, so that it can be restored. A
+//! node that was set up before this record existed has no entries for what bootstrap owned then.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +16,7 @@ const VERSION: u32 = 1;
 #[non_exhaustive]
 pub struct Found {
     version: u32,
-    /// `None` for a file that was not there. The content of the others is [kept aside](original_of).
+    /// `None` for a file that did not exist. The others' content is saved at [`original_of`].
     pub files: BTreeMap<String, Option<FoundFile>>,
     pub units: BTreeMap<String, FoundUnit>,
 }
@@ -34,7 +34,7 @@ pub struct FoundFile {
 pub struct FoundUnit {
     pub enabled: bool,
     pub active: bool,
-    /// These two are the role's, which is gone by the time that they are needed.
+    /// `inputs` and `reload` are copied from the role, which is gone by the time they are needed.
     pub inputs: Vec<String>,
     pub reload: bool,
 }
@@ -64,12 +64,12 @@ pub fn original_of(path: &str) -> String {
     format!("{STATE_DIR}/originals{path}")
 }
 
-/// The units that are the cluster, and that nothing else has a use for.
+/// Whether the unit exists only to run the cluster.
 pub(crate) fn is_clusters_own(unit: &str) -> bool {
     ["containerd", "etcd", "kubelet"].contains(&unit) || unit.starts_with("bootstrap-")
 }
 
-/// The file that makes a unit bootstrap's, if bootstrap wrote it and there was none before.
+/// The file that decides who owns a unit: bootstrap does, if it created this file.
 pub(crate) fn deciding_file(cluster: &Cluster, unit: &str) -> String {
     match unit {
         "haproxy" => "/etc/haproxy/haproxy.cfg".into(),
@@ -78,7 +78,7 @@ pub(crate) fn deciding_file(cluster: &Cluster, unit: &str) -> String {
     }
 }
 
-/// The files of which any shows that a unit without an entry was there before bootstrap.
+/// For a unit without an entry: files, any one of which shows that it predates bootstrap.
 pub(crate) fn evidence_of(cluster: &Cluster, unit: &str) -> Vec<String> {
     if is_clusters_own(unit) {
         return Vec::new();

@@ -18,22 +18,23 @@ pub use super::peer::{Peer, Removal, Removals};
 use crate::base::digest::Digest;
 use crate::k8s::object::ObjectId;
 
-/// The folder of records and working files. It is fixed, because it is read before any setting.
+/// The directory of records and working files. It is fixed, because it is read before any setting.
 pub const STATE_DIR: &str = "/var/lib/bootstrap";
 pub const RECORD_PATH: &str = "/var/lib/bootstrap/record.json";
 /// Exists once the node has been part of a working control plane or etcd.
 pub const SERVED_PATH: &str = "/var/lib/bootstrap/served";
-/// Says under which key all stored objects are known to be encrypted.
+/// Records the key with which all stored objects are known to be encrypted.
 pub const REWRITTEN_PATH: &str = "/var/lib/bootstrap/rewritten";
 /// Exists while the members' data may be partly old and partly restored.
 pub const RESTORING_PATH: &str = "/var/lib/bootstrap/restoring";
-/// Says when the data was last restored, and which nodes were away.
+/// Records when etcd was last restored, and which nodes missed the restore.
 pub const RESTORED_PATH: &str = "/var/lib/bootstrap/restored";
 pub const RECORD_VERSION: u32 = 1;
 
-/// Unlike damage, this is no fault of one node, and stops the command.
+/// A record written by a newer release. A damaged record only skips its node; this stops the
+/// command.
 #[derive(Debug, thiserror::Error)]
-#[error("{path} has version {version}, which a newer bootstrap wrote; use that one")]
+#[error("{path} has version {version}, from a newer bootstrap; upgrade bootstrap")]
 pub(crate) struct NewerFormat {
     pub path: &'static str,
     pub version: u64,
@@ -45,15 +46,15 @@ pub struct Record {
     /// The name under which this machine was set up.
     pub node: String,
     pub cluster: Identity,
-    /// What each component was installed as, so that an unset version stays what it is.
+    /// The installed version of each component, which is kept if the inventory sets none.
     pub versions: BTreeMap<String, Version>,
     /// The digests of the installed releases that were looked up upstream.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub published: crate::model::Published,
-    /// This node, and on control-plane and etcd nodes all others too: what is needed to plan
-    /// around a node that cannot be asked.
+    /// This node, and on control-plane and etcd nodes all others too, so that a plan can account
+    /// for unreachable nodes.
     pub peers: BTreeMap<String, Peer>,
-    /// Kept where all peers are.
+    /// Tombstones of removed nodes. Kept on the nodes that list all peers.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub removed: Removals,
     pub owned: Owned,
@@ -74,7 +75,7 @@ impl Record {
         serde_json::from_value(document).with_context(damaged)
     }
 
-    /// Whether an apply has begun on the node, which one that is only adopted has yet to see.
+    /// Whether an apply has started on the node. False for one that has only been adopted.
     pub fn is_applied(&self) -> bool {
         ["kubelet", "etcd"].iter().any(|name| self.owned.services.contains(*name))
     }
@@ -93,7 +94,7 @@ pub struct Owned {
     pub labels: BTreeSet<String>,
     pub taints: BTreeSet<String>,
     pub annotations: BTreeSet<String>,
-    /// These two are listed on control-plane nodes only.
+    /// `objects` and `gates` are recorded on control-plane nodes only.
     pub objects: BTreeSet<ObjectId>,
     pub gates: BTreeSet<GateMark>,
 }

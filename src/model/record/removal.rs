@@ -1,8 +1,8 @@
-//! What the records remember of removed nodes. It only ever grows, so records that disagree merge.
+//! Tombstones of removed nodes. They are never deleted, so records that disagree can be merged.
 
 use super::{Record, Removals};
 
-/// The latest word on each name.
+/// Merges the tombstones of all records, keeping the latest for each node name.
 pub fn removals<'a>(records: impl Iterator<Item = &'a Record>) -> Removals {
     let mut all: Vec<_> = records.flat_map(|record| record.removed.clone()).collect();
     all.sort_by_key(|(_, removal)| (removal.count, removal.stray_balancer.is_empty()));

@@ -15,7 +15,7 @@ pub const UPGRADE_VERSION: u32 = 1;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Upgrade {
     pub version: u32,
-    /// Counts up, so that a node that missed an upgrade is known to have an older snapshot.
+    /// Increases with each upgrade, which reveals the stale snapshot of a node that missed one.
     pub number: u32,
     pub from: Release,
     pub to: Release,
@@ -44,7 +44,7 @@ impl Upgrade {
             document["version"].as_u64().filter(|it| *it > UPGRADE_VERSION.into())
         {
             bail!(
-                "{UPGRADE_PATH} has version {version}, which a newer bootstrap wrote; use that one"
+                "{UPGRADE_PATH} has version {version}, from a newer bootstrap; upgrade bootstrap"
             );
         }
         serde_json::from_value(document).with_context(damaged)

@@ -40,7 +40,7 @@ pub struct Hop {
     pub port: Option<u16>,
 }
 
-/// What to do with the key of a host that has none on record.
+/// The policy for a host that is not in `known_hosts`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum NewHostKeys {
     Refuse,
@@ -62,7 +62,7 @@ pub fn split_words(text: &str) -> Result<Vec<String>, String> {
 }
 
 impl Directive {
-    /// Gives `None` for a keyword that has no effect here.
+    /// Returns `None` for a keyword that has no effect here.
     pub fn parse(keyword: &str, value: &str) -> Result<Option<Directive>, String> {
         Self::parse_lowercase(&keyword.to_ascii_lowercase(), value)
             .map_err(|cause| format!("{keyword}: {cause}"))
@@ -99,7 +99,7 @@ impl Directive {
             "connecttimeout" => Self::ConnectTimeout(duration(&word()?)?),
             "serveraliveinterval" => Self::ServerAliveInterval(duration(&word()?)?),
             "serveralivecountmax" => Self::ServerAliveCountMax(
-                word()?.parse().map_err(|_| format!("`{value}` is not a count"))?,
+                word()?.parse().map_err(|_| format!("`{value}` is not a whole number"))?,
             ),
             _ => return Ok(None),
         }))
@@ -168,5 +168,5 @@ fn duration(text: &str) -> Result<Duration, String> {
     humantime::parse_duration(&format!("{}{unit}", text.to_ascii_lowercase()))
         .ok()
         .filter(|duration| duration.as_secs() <= i32::MAX as u64)
-        .ok_or_else(|| format!("`{text}` is not a time such as 30 or 2m"))
+        .ok_or_else(|| format!("`{text}` is not a duration such as 30 or 2m"))
 }

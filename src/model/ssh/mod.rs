@@ -10,7 +10,7 @@ use secrecy::SecretString;
 
 pub use self::arguments::Arguments;
 
-/// How to reach one machine. What is left open comes from the arguments, then from ssh's config.
+/// Connection settings for one host. Unset fields fall back to `arguments`, then to `ssh_config`.
 #[derive(Clone, Debug, Default)]
 pub struct Target {
     /// The node's name, for messages.

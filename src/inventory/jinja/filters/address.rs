@@ -1,4 +1,4 @@
-//! `ipaddr` and its relatives from `ansible.utils`. As there, what is not an address gives false.
+//! `ipaddr` and its relatives from `ansible.utils`. As in Ansible, invalid input gives false.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -27,7 +27,7 @@ pub fn register(environment: &mut Environment<'static>) {
         let moved = parse(defined(value)?).and_then(|network| offset(network.ip(), amount));
         moved
             .map(|address| address.to_string())
-            .ok_or_else(|| invalid("ipmath needs an address, and must give one"))
+            .ok_or_else(|| invalid("ipmath needs an IP address, and a result within range"))
     });
 }
 

@@ -9,16 +9,16 @@ use crate::inventory::jinja::{invalid, python};
 use crate::inventory::limits;
 
 pub fn register(environment: &mut Environment<'static>) {
-    environment.add_filter("union", |a: &Value, b: &Value| sift(a, b, |_, _| true));
+    environment.add_filter("union", |a: &Value, b: &Value| set_op(a, b, |_, _| true));
     environment
-        .add_filter("intersect", |a: &Value, b: &Value| sift(a, b, |in_a, in_b| in_a && in_b));
-    environment.add_filter("difference", |a: &Value, b: &Value| sift(a, b, |_, in_b| !in_b));
+        .add_filter("intersect", |a: &Value, b: &Value| set_op(a, b, |in_a, in_b| in_a && in_b));
+    environment.add_filter("difference", |a: &Value, b: &Value| set_op(a, b, |_, in_b| !in_b));
     environment.add_filter("symmetric_difference", |a: &Value, b: &Value| {
-        sift(a, b, |in_a, in_b| in_a != in_b)
+        set_op(a, b, |in_a, in_b| in_a != in_b)
     });
     environment.add_filter("flatten", |list: &Value, levels: Option<usize>, named: Kwargs| {
         flatten(
-            &python::settled(list)?,
+            &python::materialize(list)?,
             either(levels, &named, "levels")?.unwrap_or(limits::NESTING),
         )
     });
@@ -29,7 +29,7 @@ pub fn register(environment: &mut Environment<'static>) {
     environment.add_filter("items2dict", items2dict);
 }
 
-fn sift(a: &Value, b: &Value, keep: fn(bool, bool) -> bool) -> Result<Value, Error> {
+fn set_op(a: &Value, b: &Value, keep: fn(bool, bool) -> bool) -> Result<Value, Error> {
     let (a, b) = (IndexSet::<_>::from_iter(items(a)?), IndexSet::<_>::from_iter(items(b)?));
     Ok(a.union(&b).filter(|item| keep(a.contains(*item), b.contains(*item))).collect())
 }
@@ -84,7 +84,7 @@ fn combine(arguments: Rest<ValueOrKwargs>) -> Result<Value, Error> {
     let recursive = named.get::<Option<bool>>("recursive")?.unwrap_or(false);
     let list_merge = named.get::<Option<&str>>("list_merge")?.unwrap_or("replace");
     named.assert_all_used()?;
-    let maps = flatten(&python::settled(&maps.iter().collect())?, 1)?;
+    let maps = flatten(&python::materialize(&maps.iter().collect())?, 1)?;
     maps.iter()
         .try_fold(minijinja::context! {}, |base, top| merge(&base, top, recursive, list_merge))
 }
@@ -115,7 +115,7 @@ fn merge_lists(mut old: Vec<Value>, new: Vec<Value>, how: &str) -> Result<Vec<Va
         "keep" => Ok(old),
         "append" | "append_rp" => Ok([old, new].concat()),
         "prepend" | "prepend_rp" => Ok([new, old].concat()),
-        _ => Err(invalid(format!("combine has no list_merge `{how}`"))),
+        _ => Err(invalid(format!("combine does not support list_merge `{how}`"))),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Filters and tests that decide something.
+//! Conditional filters and tests, such as `default`, `ternary` and `defined`.
 
 use minijinja::value::{Kwargs, Rest, ValueOrKwargs, from_args};
 use minijinja::{Environment, Error, State, Value};

@@ -1,4 +1,4 @@
-//! Regular expressions in Python's notation. Look-around and back-references in a pattern are refused.
+//! Regex filters and tests in Python's syntax, without look-around or back-references in patterns.
 
 use minijinja::value::{Kwargs, Rest, ValueOrKwargs, from_args};
 use minijinja::{Environment, Error, Value};
@@ -31,7 +31,7 @@ fn compile(pattern: &str, named: &Kwargs) -> Result<Regex, Error> {
     builder.build().map_err(|error| {
         let explanation = error.to_string();
         let cause = explanation.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        invalid(format!("unusable regular expression: {cause}"))
+        invalid(format!("invalid or unsupported regular expression: {cause}"))
     })
 }
 

@@ -1,4 +1,4 @@
-//! Filters that make or read text.
+//! String, encoding and serialisation filters.
 
 use aws_lc_rs::digest;
 use base64::Engine as _;
@@ -104,7 +104,7 @@ fn sorted(mut json: Json) -> Json {
     json
 }
 
-/// Laid out as Python's `json.dumps` does it. `nice_indent` is that of `to_nice_json`.
+/// Formats like Python's `json.dumps`. `nice_indent` is the default indent of `to_nice_json`.
 fn to_json(value: &Value, named: &Kwargs, nice_indent: Option<u8>) -> Result<String, Error> {
     let json = python::to_json(value)?;
     let json = if named.get::<Option<bool>>("sort_keys")?.unwrap_or(nice_indent.is_some()) {

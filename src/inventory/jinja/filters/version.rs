@@ -34,7 +34,7 @@ pub fn test(
         "<=" | "le" => order.is_le(),
         ">" | "gt" => order.is_gt(),
         ">=" | "ge" => order.is_ge(),
-        other => return Err(invalid(format!("`{other}` is not an operator for versions"))),
+        other => return Err(invalid(format!("`{other}` is not a version comparison operator"))),
     })
 }
 
@@ -48,7 +48,7 @@ fn strict(a: &str, b: &str) -> Result<Ordering, Error> {
     Ok(whole(a)?.cmp(&whole(b)?))
 }
 
-/// Python's `LooseVersion`, except that a leading `v` does not count: inventories have it both ways.
+/// Python's `LooseVersion`, but ignoring a leading `v`, because inventories use both forms.
 fn loose(a: &str, b: &str) -> Result<Ordering, Error> {
     fn parts(version: &str) -> Vec<Result<u64, &str>> {
         let parts = regex!("[0-9]+|[a-z]+|[^0-9a-z.]+")
