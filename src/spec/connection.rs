@@ -1,4 +1,4 @@
-//! How each host is reached.
+//! SSH connection settings for each host.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -17,7 +17,7 @@ use crate::inventory::Inventory;
 use crate::model::Roles;
 use crate::model::ssh::{Arguments, Target};
 
-/// What the command line says. As in Ansible, the inventory's variables outrank it.
+/// Credentials from the command line. As in Ansible, inventory variables take precedence.
 #[derive(Clone, Default)]
 pub struct Login {
     pub user: Option<String>,
@@ -26,7 +26,7 @@ pub struct Login {
     pub sudo_password: Option<SecretString>,
 }
 
-// A setting's names, the strongest first.
+// Aliases of each setting, highest precedence first.
 pub static ADDRESS: [&Variable; 2] = [&var::ansible_ssh_host, &var::ansible_host];
 pub static PASSWORD: [&Variable; 3] =
     [&var::ansible_ssh_password, &var::ansible_ssh_pass, &var::ansible_password];
@@ -76,11 +76,11 @@ pub fn read<'a>(reader: &Reader<'a>, bastion: Option<&'a Host>, login: &Login) -
             let (other, name, address) = (&other.name, &host.name, &target.host);
             reader.report(
                 Diagnostic::error(format!(
-                    "{other}{other_place} and {name} are both reached at {address}"
+                    "{other}{other_place} and {name} have the same SSH address, {address}"
                 ))
                 .at(place(host))
                 .hint(
-                    "give each its own `ansible_host`, or list the machine once, in all its groups",
+                    "give each its own `ansible_host`, or use one host name in all its groups",
                 ),
             );
         }
@@ -95,7 +95,7 @@ fn target(settings: Settings, host: &Host, login: &Login) -> Target {
             settings.refuse(
                 variable,
                 "cannot depend on facts",
-                "they are known only after connecting",
+                "facts are gathered only after connecting",
             );
         }
     }
@@ -134,7 +134,7 @@ fn arguments(settings: Settings) -> Arguments {
         settings.refuse(
             culprit,
             format!("cannot be used: {problem}"),
-            "docs/ssh.md lists the options",
+            "docs/ssh.md lists the supported options",
         );
         Arguments::default()
     })

@@ -14,7 +14,7 @@ pub const BALANCERS: &str = "kube_load_balancer";
 pub const KUBERNETES: &str = "k8s_cluster";
 pub const REFLECTORS: &str = "calico_rr";
 
-/// Fills the groups that kubespray fills when it runs: the new names of old ones, and `k8s_cluster`.
+/// Adds the groups that kubespray creates at run time: new names of legacy groups, `k8s_cluster`.
 pub fn prepare(mut inventory: Inventory) -> Result<Arc<Inventory>, Diagnostics> {
     let additions = [
         ("kube-master", CONTROL_PLANE),
@@ -37,13 +37,13 @@ pub fn prepare(mut inventory: Inventory) -> Result<Arc<Inventory>, Diagnostics> 
 
 #[derive(Clone, Debug)]
 pub struct Host {
-    /// As the inventory spells it.
+    /// The inventory host name.
     pub name: String,
     pub node: String,
     pub roles: Roles,
 }
 
-/// The hosts with a role, in the order of their names, each named after itself.
+/// The hosts that have a role, sorted by name. `kube_override_hostname` is not applied yet.
 pub fn members(inventory: &Inventory) -> Vec<Host> {
     let mut roles = BTreeMap::<&str, Roles>::new();
     let mut grant = |group, role: fn(&mut Roles)| {
@@ -55,7 +55,7 @@ pub fn members(inventory: &Inventory) -> Vec<Host> {
     grant(WORKERS, |roles| roles.worker = true);
     grant(REFLECTORS, |roles| roles.route_reflector = true);
     grant(BALANCERS, |roles| roles.load_balancer = true);
-    // Without the group, the control plane stands in. Only a stacked etcd may rely on that.
+    // Without an `etcd` group, use the control plane. `groups::check` allows that only if stacked.
     let members = if inventory.group(ETCD).is_some() { ETCD } else { CONTROL_PLANE };
     grant(members, |roles| roles.etcd = true);
 

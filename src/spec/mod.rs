@@ -1,4 +1,4 @@
-//! Variables and facts to one typed, validated [`model::Cluster`]. Does no I/O.
+//! Resolves inventory variables and node facts into a validated [`model::Cluster`]. Does no I/O.
 
 mod connection;
 mod hosts;
@@ -32,17 +32,17 @@ use crate::model::Facts;
 #[doc(hidden)]
 pub use crate::compat::spec::*;
 
-/// Checks all that can be checked without asking a node.
+/// Runs every check that needs no connection to a node.
 pub fn validate(inventory: &Arc<Inventory>) -> Report {
     resolve::without_facts(inventory).0
 }
 
-/// The cluster as far as a valid inventory tells, without machines or running versions.
+/// The cluster from a valid inventory alone, without node facts or running versions.
 pub fn sketch(inventory: &Arc<Inventory>) -> Option<model::Cluster> {
     resolve::sketch(inventory)
 }
 
-/// `facts` holds the nodes that answered, by node name. Warnings are left to [`validate`].
+/// `facts` has the reachable nodes, by node name. Warnings are left to [`validate`].
 pub fn cluster(
     inventory: &Arc<Inventory>,
     facts: &BTreeMap<String, Facts>,
@@ -52,7 +52,7 @@ pub fn cluster(
     resolve::with_facts(inventory, facts, digest)
 }
 
-/// What lies below every inventory, for the values that refer to it.
+/// The default of every variable, so that Jinja expressions in the inventory can refer to them.
 fn defaults() -> serde_json::Map<String, serde_json::Value> {
     let honoured = variables::all().filter_map(|variable| Some((variable.name, variable.default?)));
     let unsupported =

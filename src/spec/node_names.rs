@@ -7,7 +7,7 @@ use super::reader::Reader;
 use super::variables::{self as var, DNS_NAME};
 use crate::base::diagnostic::Diagnostic;
 
-/// The reader's hosts under their node names, in that order.
+/// The reader's hosts with their node names resolved, sorted by node name.
 pub fn named(reader: &Reader) -> Vec<Host> {
     let mut hosts: Vec<Host> = reader
         .hosts
@@ -23,10 +23,10 @@ pub fn named(reader: &Reader) -> Vec<Host> {
             let (place, Host { name, node, .. }) = (place.unwrap_or_default(), host);
             reader.report(
                 Diagnostic::error(format!(
-                    "{other}{place} and {name} would both be the node {node}"
+                    "{other}{place} and {name} have the same node name, {node}"
                 ))
                 .at(reader.inventory.host_origin(name))
-                .hint("node names are in lower case and must differ: rename one of the hosts"),
+                .hint("node names are lowercased and must be unique: rename one of the hosts"),
             );
         }
     }
@@ -38,11 +38,11 @@ fn node_name<'a>(reader: &Reader<'a>, host: &'a Host) -> String {
     let name =
         settings.get::<String>(variable).map_or(host.node.clone(), |name| name.to_lowercase());
     let problem = if settings.waits(variable) {
-        "a node's name cannot depend on its facts".into()
+        "a node name cannot depend on facts".into()
     } else if is_node_name(&name) {
         return name;
     } else {
-        format!("{name:?} cannot be a node's name")
+        format!("{name:?} is not a valid node name")
     };
     reader.report(
         Diagnostic::error(problem)

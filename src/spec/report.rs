@@ -1,4 +1,4 @@
-//! What a reading of the inventory found.
+//! The result of validating an inventory.
 
 use std::collections::BTreeSet;
 
@@ -8,13 +8,13 @@ use crate::model::Roles;
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub diagnostics: Diagnostics,
-    /// Valid settings that are not built yet, as errors: `plan` refuses them.
+    /// Valid settings that are not implemented yet, as errors: `plan` rejects them.
     pub unbuilt: Diagnostics,
-    /// The variables whose values only the nodes' facts can settle.
+    /// The variables whose values depend on node facts.
     pub waiting: BTreeSet<&'static str>,
     /// The variables that the inventory sets and that take effect.
     pub honoured: BTreeSet<&'static str>,
-    /// The variables that ask for something that is not done.
+    /// The variables that enable an unsupported or ignored feature.
     pub not_honoured: BTreeSet<&'static str>,
     /// kubespray's variables that the inventory sets and that change nothing by themselves.
     pub without_effect: BTreeSet<String>,
@@ -34,8 +34,7 @@ impl Report {
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
-    /// A few lines on what the inventory describes and what becomes of it. `names` adds the
-    /// variables of each class.
+    /// The summary that `validate` prints. With `names`, it lists the variables in each class.
     pub fn account(&self, names: bool) -> String {
         let count = |has: fn(&Roles) -> bool| self.roles.iter().filter(|roles| has(roles)).count();
         let mut lines = vec![format!(
@@ -65,11 +64,11 @@ impl Report {
 
         if !self.waiting.is_empty() {
             let names = Vec::from_iter(self.waiting.iter().copied()).join(", ");
-            lines.push(format!("Waits for the nodes' facts: {names}"));
+            lines.push(format!("Resolved later from node facts: {names}"));
         }
         lines.extend(self.unbuilt.iter().map(|Diagnostic { origin, message, hint, .. }| {
             let origin = origin.as_ref().map(|origin| format!(" ({origin})")).unwrap_or_default();
-            format!("Stops `plan`: {message}{origin}; {}", hint.as_deref().unwrap_or_default())
+            format!("Blocks `plan`: {message}{origin}; {}", hint.as_deref().unwrap_or_default())
         }));
         lines.join("\n") + "\n"
     }

@@ -6,7 +6,7 @@ use super::variables::{self as var, Kind, Variable};
 
 const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
 
-/// Of an inventory in YAML or JSON.
+/// The schema of an inventory in YAML or JSON.
 pub fn inventory_schema() -> Value {
     let map_of = |name: &str| json!({"type": ["object", "null"], "additionalProperties": {"$ref": format!("#/$defs/{name}")}});
     let mut hosts = map_of("variables");
@@ -25,7 +25,7 @@ pub fn inventory_schema() -> Value {
     })
 }
 
-/// Of a file in `group_vars` or `host_vars`.
+/// The schema of a file in `group_vars` or `host_vars`.
 pub fn variables_schema() -> Value {
     let mut schema = json!({"$schema": DIALECT, "title": "Variables for bootstrap"});
     json_patch::merge(&mut schema, &variables());
@@ -40,7 +40,7 @@ fn variables() -> Value {
     json!({"type": ["object", "null"], "properties": properties})
 }
 
-/// A value that stands in for one of any kind: none, Jinja, or one from Ansible Vault.
+/// Values that are accepted for any type: empty, Jinja, or encrypted with Ansible Vault.
 fn deferred() -> Value {
     json!({"type": ["string", "null"], "pattern": r"^$|\{\{|\{%|^\$ANSIBLE_VAULT"})
 }

@@ -40,7 +40,7 @@ pub fn secrets(inventory: &Arc<Inventory>) -> Vec<SecretString> {
     found.into_iter().filter(|secret| !secret.is_empty()).map(SecretString::from).collect()
 }
 
-/// The same among the variables that users' roles and add-ons read.
+/// The secrets among the variables that users' roles and add-ons read.
 pub fn secrets_of_roles(cluster: &Cluster) -> Vec<SecretString> {
     let machines = cluster.nodes.values().filter_map(|node| node.machine.as_ref());
     let all = machines.flat_map(|machine| &machine.variables).chain(&cluster.addons.variables);

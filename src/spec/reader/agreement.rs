@@ -6,11 +6,11 @@ use crate::spec::hosts::Host;
 use crate::spec::variables::{Scope, Variable};
 
 impl<'a> Reader<'a> {
-    /// The one value of the hosts that the variable matters to.
+    /// The value shared by the hosts in the variable's scope. Reports an error if they disagree.
     pub(super) fn agree(&self, variable: &'static Variable) -> Reading {
         let mut agreed: Option<(&Host, Reading)> = None;
         let mut waiting = None;
-        for host in self.audience(variable) {
+        for host in self.hosts_in_scope(variable) {
             let reading = self.evaluate(host, variable);
             match &agreed {
                 _ if reading.waits.is_some() => waiting = Some(reading),
@@ -28,7 +28,7 @@ impl<'a> Reader<'a> {
         agreed.map(|(_, reading)| reading).or(waiting).unwrap_or_else(|| self.default(variable))
     }
 
-    fn audience(&self, variable: &Variable) -> Vec<&'a Host> {
+    fn hosts_in_scope(&self, variable: &Variable) -> Vec<&'a Host> {
         let sets = |host: &Host| self.variables.origin(&host.name, variable.name).is_some();
         let those =
             |test: &dyn Fn(&Host) -> bool| self.hosts.iter().filter(|host| test(host)).collect();
@@ -43,14 +43,14 @@ impl<'a> Reader<'a> {
                     self.hosts.iter().any(|host| test(host) && sets(host))
                 };
                 let member = |host: &Host| host.roles.etcd;
-                let stand_in = !set_on(&member) && set_on(&control_plane);
-                if stand_in { those(&control_plane) } else { those(&member) }
+                let fall_back = !set_on(&member) && set_on(&control_plane);
+                if fall_back { those(&control_plane) } else { those(&member) }
             }
         }
     }
 }
 
-/// An invalid value has been reported already, and disagrees with nothing.
+/// An invalid value has been reported already, so it does not also count as a conflict.
 fn differ(a: &Reading, b: &Reading) -> bool {
     let invalid = |reading: &Reading| reading.value.is_none() && reading.origin.is_some();
     !invalid(a) && !invalid(b) && a.value != b.value
@@ -72,5 +72,5 @@ fn disagreement(variable: &Variable, sides: [(&Host, &Reading); 2]) -> Diagnosti
         variable.name
     ))
     .at(sides[1].1.origin.clone().or_else(|| sides[0].1.origin.clone()))
-    .hint("set it once, for a group that holds them all")
+    .hint("set it once, for a group that contains them all")
 }

@@ -1,4 +1,4 @@
-//! Reads variables as typed values, and collects what is wrong with them.
+//! Reads variables as typed values, and collects diagnostics.
 
 mod agreement;
 mod settings;
@@ -19,12 +19,12 @@ use crate::base::diagnostic::{Diagnostic, Origin};
 use crate::base::digest::{Digest, Hasher};
 use crate::inventory::{Inventory, Variables};
 
-/// What Jinja sees beside the inventory.
+/// What Jinja expressions can refer to besides the inventory.
 #[derive(Default)]
 pub struct Context {
-    /// Defaults that are worked out, such as the running versions.
+    /// Computed defaults, such as the running versions.
     pub defaults: Map<String, Value>,
-    /// By inventory host; `None` if no node has been asked.
+    /// By inventory host; `None` if facts were not gathered.
     pub facts: Option<BTreeMap<String, Map<String, Value>>>,
 }
 
@@ -32,23 +32,23 @@ pub struct Reader<'a> {
     pub inventory: &'a Inventory,
     pub hosts: &'a [Host],
     pub variables: Variables,
-    /// The hosts that have facts; `None` if no node has been asked.
+    /// The hosts that have facts; `None` if facts were not gathered.
     answered: Option<HashSet<String>>,
-    /// The names that the inventory sets anywhere. No other needs a look at every host.
+    /// Variables that are set anywhere in the inventory. Only these need per-host evaluation.
     defined: HashSet<&'a str>,
-    /// The readings that hold for all hosts.
+    /// Cache of the readings that are the same for all hosts.
     common: RefCell<HashMap<&'static str, Rc<Reading>>>,
     /// Each value that the inventory sets and that was read, by variable and host.
     used: RefCell<BTreeMap<(&'static str, &'a str), Digest>>,
-    /// Values as they are written, which stand for those that wait for facts.
+    /// Unevaluated values, hashed in place of values that need facts.
     sources: RefCell<HashMap<&'static str, HashMap<Origin, Value>>>,
-    blamed: RefCell<HashSet<&'static str>>,
+    reported: RefCell<HashSet<&'static str>>,
     report: RefCell<Report>,
 }
 
 #[derive(Default)]
 struct Reading {
-    /// In normal form; `None` if there is none, or it is invalid or waits.
+    /// Normalised. `None` if unset, invalid, or dependent on facts that are missing.
     value: Option<Value>,
     /// `None` for a default.
     origin: Option<Origin>,
@@ -69,12 +69,12 @@ impl<'a> Reader<'a> {
             common: RefCell::default(),
             used: RefCell::default(),
             sources: RefCell::default(),
-            blamed: RefCell::default(),
+            reported: RefCell::default(),
             report: RefCell::default(),
         }
     }
 
-    /// The settings of the cluster as a whole. A host's variable is read from the control plane.
+    /// Cluster-wide settings. Per-host variables are read from the control-plane nodes.
     pub fn cluster(&self) -> Settings<'_, 'a> {
         Settings { reader: self, host: None }
     }
@@ -95,16 +95,16 @@ impl<'a> Reader<'a> {
         self.amend(|report| report.unbuilt.push(diagnostic));
     }
 
-    /// True once for each variable, so that one host can stand for all that have a problem with it.
+    /// True once per variable, so that a problem is reported once rather than for every host.
     pub fn first_time(&self, variable: &Variable) -> bool {
-        self.blamed.borrow_mut().insert(variable.name)
+        self.reported.borrow_mut().insert(variable.name)
     }
 
     pub fn amend(&self, change: impl FnOnce(&mut Report)) {
         change(&mut self.report.borrow_mut());
     }
 
-    /// Takes over what an earlier reader of the same inventory found.
+    /// Merges in the report of an earlier reader of the same inventory.
     pub fn absorb(&self, earlier: Reader<'_>) {
         let earlier = earlier.finish();
         self.amend(|report| {
@@ -113,7 +113,7 @@ impl<'a> Reader<'a> {
         });
     }
 
-    /// Of the hosts, and of the settings read so far that say what the cluster is.
+    /// Digest of the hosts and of the settings read so far, excluding operator-local ones.
     pub fn digest(&self) -> Digest {
         let mut hasher = Hasher::default();
         for host in self.hosts {
@@ -134,25 +134,26 @@ impl<'a> Reader<'a> {
     fn read(&self, host: Option<&'a Host>, variable: &'static Variable) -> Rc<Reading> {
         let varies = self.defines(variable.name);
         if let Some(host) = host.filter(|_| varies && variable.scope == Scope::Host) {
-            return Rc::new(self.note(variable, &host.node, self.evaluate(host, variable)));
+            return Rc::new(self.track(variable, &host.node, self.evaluate(host, variable)));
         }
         if let Some(reading) = self.common.borrow().get(variable.name) {
             return reading.clone();
         }
         let reading = if varies { self.agree(variable) } else { self.default(variable) };
-        let reading = Rc::new(self.note(variable, "", reading));
+        let reading = Rc::new(self.track(variable, "", reading));
         self.common.borrow_mut().insert(variable.name, reading.clone());
         reading
     }
 
-    fn note(&self, variable: &'static Variable, node: &'a str, reading: Reading) -> Reading {
+    /// Adds a reading to the digest, and reports it if it needs facts that are missing.
+    fn track(&self, variable: &'static Variable, node: &'a str, reading: Reading) -> Reading {
         if let Some(need) = &reading.waits {
             self.amend(|report| _ = report.waiting.insert(variable.name));
-            // The records stand in for the addresses of a node that does not answer.
+            // An unreachable node's addresses come from the node records instead.
             let recorded = matches!(variable.kind, Kind::Address4 | Kind::Address6);
             if self.answered.is_some() && !recorded {
                 self.report(
-                    need.clone().hint("the host does not answer, so its facts are unknown"),
+                    need.clone().hint("the host is unreachable, so its facts are unknown"),
                 );
             }
         }
@@ -173,7 +174,7 @@ impl<'a> Reader<'a> {
         reading
     }
 
-    /// A value as it is written.
+    /// The value as written, before Jinja evaluation.
     fn source(&self, variable: &Variable, origin: &Origin) -> Value {
         let mut sources = self.sources.borrow_mut();
         let by_origin = sources.entry(variable.name).or_insert_with(|| {
@@ -184,7 +185,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Whether a variable tells of the operator's computer, as opposed to the cluster.
+/// Whether a variable describes the operator's environment (SSH, mirrors) and not the cluster.
 fn is_local(name: &str) -> bool {
     let listed = |topic: &var::Topic| topic.variables.iter().any(|variable| variable.name == name);
     let source = listed(&var::DOWNLOADS) && name.ends_with("_url")

@@ -19,7 +19,7 @@ pub struct Settings<'r, 'a> {
 }
 
 impl Settings<'_, '_> {
-    /// `None` if it has no value, or an invalid one (which is reported), or waits for facts.
+    /// `None` if unset, invalid (which is reported), or dependent on facts that are missing.
     pub fn get<T: DeserializeOwned>(self, variable: &'static Variable) -> Option<T> {
         let reading = self.reader.read(self.host, variable);
         let typed = T::deserialize(reading.value.as_ref()?);
@@ -46,7 +46,7 @@ impl Settings<'_, '_> {
     pub fn duration(self, variable: &'static Variable) -> Duration {
         let duration = humantime::parse_duration(&self.text(variable)).ok();
         if duration.is_some_and(|duration| duration.is_zero()) {
-            self.refuse(variable, "must be longer than zero", "lengthen it or remove it");
+            self.refuse(variable, "must be greater than zero", "increase it or remove it");
         }
         duration.unwrap_or_default()
     }
@@ -63,7 +63,7 @@ impl Settings<'_, '_> {
         self.reader.read(self.host, variable).waits.is_some()
     }
 
-    /// The variable's name and where it is set, for messages about several.
+    /// The variable's name and where it is set, for messages that involve several variables.
     pub fn place(self, variable: &'static Variable) -> String {
         match self.origin(variable) {
             Some(origin) => format!("`{}` at {origin}", variable.name),
@@ -71,7 +71,7 @@ impl Settings<'_, '_> {
         }
     }
 
-    /// `problem` goes on from the variable's name.
+    /// Reports an error. The message is the variable's name followed by `problem`.
     pub fn refuse(
         self,
         variable: &'static Variable,
@@ -93,7 +93,7 @@ impl Settings<'_, '_> {
         self.reader.report(warning.at(self.origin(variable)).hint(hint));
     }
 
-    /// The keys and values that the table hands on to `sink`.
+    /// The keys and values that the variable table passes through to `sink`.
     pub fn routed(self, sink: Sink) -> impl Iterator<Item = (&'static str, Value)> {
         var::all().filter_map(move |variable| {
             let route = variable.route.filter(|route| route.sink == sink)?;
@@ -106,7 +106,7 @@ impl Settings<'_, '_> {
         })
     }
 
-    /// The same, as flags.
+    /// [`Self::routed`], with the values formatted as flag arguments.
     pub fn flags(self, sink: Sink) -> impl Iterator<Item = (String, String)> {
         self.routed(sink).map(|(flag, value)| (flag.into(), flag_text(&value)))
     }

@@ -23,7 +23,7 @@ impl Reader<'_> {
                 return Reading { value: None, origin: origin(), waits: Some(need) };
             }
             Err(EvalError::NeedsFacts(need)) => need
-                .hint(format!("{} has no such fact; docs/kubespray.md lists the facts", host.name)),
+                .hint(format!("{} has no such fact; docs/kubespray.md lists them", host.name)),
             Err(EvalError::Invalid(problem)) => problem,
         };
         self.report(problem);
@@ -34,9 +34,9 @@ impl Reader<'_> {
         let Resolved { value, origin, written } = resolved;
         let Variable { name, kind, default, .. } = variable;
         let hint = || match (kind, default) {
-            (Kind::Version, _) => format!("write the whole release, in the form `{name}: X.Y.Z`"),
-            _ if is_folder_of_patches(variable, &value) => {
-                "list the patches themselves, each with `target`, `type` and `patch`".into()
+            (Kind::Version, _) => format!("give the full version, in the form `{name}: X.Y.Z`"),
+            _ if is_legacy_patch_dir(variable, &value) => {
+                "list the patches inline, each with `target`, `type` and `patch`".into()
             }
             (_, Some(default)) => format!("correct it, or remove it for the default, {default}"),
             (_, None) => "correct it or remove it".into(),
@@ -53,7 +53,7 @@ impl Reader<'_> {
             }
             Some((source, suffix)) => {
                 let reading = self.read(None, source);
-                let hint = || format!("it follows `{}`, unless you set it", source.name);
+                let hint = || format!("its default is derived from `{}`", source.name);
                 reading.value.as_ref().and_then(|value| {
                     let joined = value.as_str().map(|text| format!("{text}{suffix}").into());
                     self.check(variable, joined.as_ref().unwrap_or(value), &reading.origin, hint)
@@ -81,10 +81,10 @@ impl Reader<'_> {
 fn is_blank(variable: &Variable, value: &Value) -> bool {
     value.is_null()
         || value == ""
-        || is_folder_of_patches(variable, value) && value["enabled"] == false
+        || is_legacy_patch_dir(variable, value) && value["enabled"] == false
 }
 
 /// The form that `kubeadm_patches` had in older releases of kubespray.
-fn is_folder_of_patches(variable: &Variable, value: &Value) -> bool {
+fn is_legacy_patch_dir(variable: &Variable, value: &Value) -> bool {
     variable.name == var::kubeadm_patches.name && value.get("enabled").is_some()
 }

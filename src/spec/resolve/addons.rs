@@ -1,4 +1,4 @@
-//! Gathers the settings of the network and of the add-ons that are on.
+//! Collects the settings of the CNI and of the enabled add-ons.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,7 +14,7 @@ use crate::model::{Addons, Artifact, Cluster};
 use crate::spec::reader::{Reader, Settings};
 use crate::spec::variables::{self as var, Topic, Variable};
 
-/// The first variable of each is its switch.
+/// The first variable of each topic enables the add-on.
 static SWITCHED: [&Topic; 10] = [
     &var::DNS_AUTOSCALER,
     &var::NODELOCALDNS,
@@ -59,11 +59,11 @@ pub fn read(settings: Settings, live: &Live, versions: &Versions) -> Addons {
         patches: settings.value(&var::addon_patches),
         mirror: settings.get(&var::files_repo),
         helm: artifacts::helm_for_operator(settings, live, versions),
-        folder: folder(settings),
+        folder: inventory_dir(settings),
     }
 }
 
-/// Refuses what cannot work in this cluster.
+/// Rejects add-on settings that conflict with the rest of the cluster.
 pub fn check(settings: Settings, cluster: &Cluster) {
     if settings.is_on(&var::metallb_enabled) {
         metallb::check(settings, cluster);
@@ -73,11 +73,11 @@ pub fn check(settings: Settings, cluster: &Cluster) {
         && settings.get(&var::metrics_server_container_port) == Some(10250)
     {
         let hint = "write `metrics_server_container_port: 4443`";
-        settings.refuse(&var::metrics_server_host_network, "would take kubelet's port", hint);
+        settings.refuse(&var::metrics_server_host_network, "conflicts with kubelet's port", hint);
     }
 }
 
-pub fn folder(settings: Settings) -> PathBuf {
+pub fn inventory_dir(settings: Settings) -> PathBuf {
     let Reader { inventory, hosts, .. } = settings.reader;
     let host = hosts.iter().find(|host| host.roles.control_plane);
     host.and_then(|host| inventory.directory(&host.name)).map(PathBuf::from).unwrap_or_default()

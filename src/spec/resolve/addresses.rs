@@ -1,4 +1,4 @@
-//! Each node's addresses, and whether they fit together.
+//! Each node's addresses, and checks for conflicts between them.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -15,7 +15,7 @@ use crate::spec::hosts::Host;
 use crate::spec::reader::{Reader, Settings};
 use crate::spec::variables::{self as var, Variable};
 
-/// A host's two addresses in one family.
+/// A host's `ip` and `access_ip` in one IP family.
 #[derive(Clone, Copy)]
 pub struct Pair {
     family: &'static Family,
@@ -25,7 +25,7 @@ pub struct Pair {
 
 pub struct Placed<'a> {
     pub host: &'a Host,
-    /// The primary family first. Empty if the host cannot be placed.
+    /// The primary family first. Empty if the host's addresses are unknown or invalid.
     pub pairs: Vec<Pair>,
 }
 
@@ -39,7 +39,7 @@ pub fn read<'a>(
     let mut placed = Vec::new();
     for host in reader.hosts {
         let settings = reader.host(host);
-        // Outside Kubernetes, the primary family is enough.
+        // Dedicated etcd and load balancer hosts need only the primary family.
         let needed = if host.roles.kubernetes() { ranges.0.len() } else { 1 };
         let stacks = ranges.0.iter().take(needed);
         let pairs: Vec<_> = stacks.map(|stack| pair(settings, live, host, stack.family)).collect();
@@ -53,7 +53,7 @@ pub fn read<'a>(
                 connection::ADDRESS.into_iter().find(|variable| settings.is_set(variable));
             let place = || variable.map_or("its name".into(), |variable| settings.place(variable));
             ranges.keep_out(settings, address, || {
-                format!("where {} is reached ({})", host.name, place())
+                format!("the SSH address of {} ({})", host.name, place())
             });
         }
         placed.push(Placed {
@@ -66,14 +66,22 @@ pub fn read<'a>(
         if let Some((host, variable)) = owners.by_address.get(&address) {
             let problem =
                 format!("has the address {address}, which is {}", owners.describe(host, variable));
-            reader.cluster().refuse(&var::loadbalancer_apiserver, problem, "choose a free address");
+            reader.cluster().refuse(&var::loadbalancer_apiserver, problem, "choose an unused VIP");
         }
-        check_holders(reader, live, &placed, address);
+        check_vip_subnet(reader, live, &placed, address);
     }
     check_routes(reader, live, &placed, ranges);
     placed
 }
 
+/// Resolves a host's addresses in one IP family. The node IP is the first of:
+///
+/// 1. `ip` (or `ip6`) from the inventory;
+/// 2. the address in the node records;
+/// 3. the source address of the host's default route.
+///
+/// Returns `None` if there is none yet, or (with an error) if the address is not routable, is not
+/// on any of the host's interfaces, or differs from the one that the node was provisioned with.
 fn pair(settings: Settings, live: &Live, host: &Host, family: &'static Family) -> Option<Pair> {
     let of_family =
         |addresses: &[IpAddr]| addresses.iter().copied().find(|address| family.holds(*address));
@@ -85,7 +93,7 @@ fn pair(settings: Settings, live: &Live, host: &Host, family: &'static Family) -
             access: of_family(&peer.access_addresses)?,
         })
     });
-    // A bare machine may take the place of one that had another address.
+    // An unprovisioned machine may replace a node that had a different address.
     let bare = facts.filter(|facts| facts.record.is_none());
     let recorded =
         recorded.filter(|recorded| bare.is_none_or(|facts| holder(facts, recorded.own).is_some()));
@@ -119,16 +127,16 @@ fn pair(settings: Settings, live: &Live, host: &Host, family: &'static Family) -
         if address.is_loopback() || address.is_unspecified() || address.is_multicast() {
             let hint =
                 format!("set `{}` to an address that the other nodes can reach", variable.name);
-            refuse(variable, format!("{address} cannot be the address of {name}"), hint);
+            refuse(variable, format!("{address} is not a valid node IP for {name}"), hint);
             return None;
         } else if let Some(before) = before.filter(|before| *before != address && bare.is_none()) {
             refuse(
                 variable,
                 format!(
-                    "{name} was set up with the address {before}, which cannot change to {address}"
+                    "{name} was provisioned with the IP {before}, which cannot change to {address}"
                 ),
                 format!(
-                    "it is in certificates, routes and etcd's membership: write `{}: {before}`",
+                    "it is used in certificates, routes and etcd membership: write `{}: {before}`",
                     variable.name
                 ),
             );
@@ -141,9 +149,9 @@ fn pair(settings: Settings, live: &Live, host: &Host, family: &'static Family) -
             addresses.filter(|address| family.holds(*address) && !address.is_loopback()).collect();
         let hint = match recorded {
             Some(_) => {
-                "it was set up with it, and a node's address cannot change: give it back".into()
+                "a node's IP cannot change after provisioning: restore it on the host".into()
             }
-            None => format!("set `{}` to one of its own: {}", family.ip.name, list(&usable)),
+            None => format!("set `{}` to one of its addresses: {}", family.ip.name, list(&usable)),
         };
         refuse(family.ip, format!("{name} does not have the address {own}"), hint);
         return None;
@@ -155,7 +163,7 @@ fn origin(settings: Settings, host: &Host, variable: &'static Variable) -> Optio
     settings.origin(variable).or_else(|| settings.reader.inventory.host_origin(&host.name))
 }
 
-/// Whose each address is.
+/// Tracks which host uses each address, to detect duplicates.
 struct Owners<'r, 'a> {
     reader: &'r Reader<'a>,
     ranges: &'r Ranges,
@@ -172,7 +180,7 @@ impl<'a> Owners<'_, 'a> {
             return;
         }
         let hint = match settings.is_set(variable) {
-            true => "give each host its own".into(),
+            true => "give each host a unique address".into(),
             false => format!(
                 "their default routes may lead to a NAT, as in Vagrant: \
                  set `{}` to each host's address on the network that they share",
@@ -196,7 +204,7 @@ impl<'a> Owners<'_, 'a> {
 fn subnet(live: &Live, host: &Host, address: IpAddr) -> Option<IpNetwork> {
     let facts = live.facts(host)?;
     let (interface, _) = holder(facts, address)?;
-    // An address may be a /32 beside the interface's real subnet.
+    // The address may be a /32 on an interface that also has the real subnet: take the widest.
     let around = facts
         .addresses
         .iter()
@@ -205,29 +213,29 @@ fn subnet(live: &Live, host: &Host, address: IpAddr) -> Option<IpNetwork> {
     IpNetwork::new(widest.network(), widest.prefix()).ok()
 }
 
-fn check_holders(reader: &Reader, live: &Live, placed: &[Placed], address: IpAddr) {
-    let holders = placed.iter().filter(|placed| placed.host.roles.load_balancer);
-    let mut subnets = holders
+fn check_vip_subnet(reader: &Reader, live: &Live, placed: &[Placed], address: IpAddr) {
+    let balancers = placed.iter().filter(|placed| placed.host.roles.load_balancer);
+    let mut subnets = balancers
         .filter_map(|Placed { host, pairs }| Some((host, subnet(live, host, pairs.first()?.own)?)));
     if let Some((host, subnet)) = subnets.find(|(_, subnet)| !subnet.contains(address)) {
         reader.cluster().refuse(
             &var::loadbalancer_apiserver,
             format!(
-                "has the address {address}, which {} cannot hold in its subnet {subnet}",
+                "has the VIP {address}, which is outside the subnet of {} ({subnet})",
                 host.name
             ),
-            "choose a free address of the subnet that the load balancers share",
+            "choose an unused address in the load balancers' subnet",
         );
     }
 }
 
-/// A direct route needs its gateway on the link.
+/// Direct routing needs all nodes in one subnet, because a route's gateway must be on-link.
 fn check_routes(reader: &Reader, live: &Live, placed: &[Placed], ranges: &Ranges) {
     let Some((variable, tunnel)) = super::cni::direct_routing(reader.cluster()) else { return };
     for index in 0..ranges.0.len() {
         let nodes = placed.iter().filter(|placed| placed.host.roles.kubernetes());
         let nodes = nodes.filter_map(|placed| Some((placed.pairs.get(index)?.own, placed.host)));
-        // A subnet that holds the lowest and the highest address holds them all.
+        // A subnet that contains the lowest and the highest address contains them all.
         let ends =
             [nodes.clone().min_by_key(|node| node.0), nodes.clone().max_by_key(|node| node.0)];
         let mut apart = nodes.filter_map(|(address, host)| {
@@ -245,7 +253,7 @@ fn check_routes(reader: &Reader, live: &Live, placed: &[Placed], ranges: &Ranges
                     "routes pods directly between nodes, but {} ({address}) is outside the subnet of {} ({subnet})",
                     other.name, host.name
                 ),
-                format!("write `{tunnel}`, which crosses routers, or set `{}` to each node's address on a network that they share", ranges.0[index].family.ip.name),
+                format!("write `{tunnel}`, which works across subnets, or set `{}` to each node's address on a network that they share", ranges.0[index].family.ip.name),
             );
         }
     }

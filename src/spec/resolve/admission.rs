@@ -14,7 +14,7 @@ pub fn add(api_server: &mut ComponentSettings, settings: Settings, paths: &Paths
     let disabled: Vec<String> = settings.value(&var::kube_apiserver_disable_admission_plugins);
     if let Some(plugin) = disabled.iter().find(|plugin| enabled.contains(plugin)) {
         let place = settings.place(&var::kube_apiserver_enable_admission_plugins);
-        let problem = format!("holds {plugin}, which is also enabled ({place})");
+        let problem = format!("contains {plugin}, which is also enabled ({place})");
         settings.refuse(
             &var::kube_apiserver_disable_admission_plugins,
             problem,
@@ -27,7 +27,7 @@ pub fn add(api_server: &mut ComponentSettings, settings: Settings, paths: &Paths
     if enables("EventRateLimit") && !(configured && event_rate_limit(settings).is_some()) {
         settings.warn(
             &var::kube_apiserver_enable_admission_plugins,
-            "holds EventRateLimit, without whose limits the API server does not start",
+            "enables EventRateLimit without limits, so the API server will not start",
             "set `kube_apiserver_admission_control_config_file` and `kube_apiserver_admission_event_rate_limits`",
         );
     }

@@ -15,7 +15,7 @@ use crate::spec::hosts::Host;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
 
-/// The cluster does not run on them, so any release will do.
+/// CLI tools that the cluster does not depend on, so any version is accepted.
 const TOOLS: [&str; 3] = ["crictl", "nerdctl", "helm"];
 
 pub struct Downloads {
@@ -50,7 +50,7 @@ pub fn read(
     downloads
 }
 
-/// The helm that renders charts. The built-in releases are for Linux.
+/// The helm binary that renders charts on the operator's machine. Only Linux builds are pinned.
 pub fn helm_for_operator(settings: Settings, live: &Live, versions: &Versions) -> Option<Artifact> {
     let architecture = std::env::consts::ARCH.parse().ok().filter(|_| cfg!(target_os = "linux"))?;
     let host = settings.reader.hosts.iter().find(|host| host.roles.control_plane)?;
@@ -95,19 +95,28 @@ impl Downloads {
         };
         Self { artifacts: BTreeMap::new(), image_archives: Vec::new(), supply }
     }
+
+    /// Adds a download. Its checksum is the first of:
+    ///
+    /// 1. the inventory's checksum variable;
+    /// 2. the built-in table;
+    /// 3. upstream's checksum file, fetched later. Allowed for CLI tools, and for stable releases
+    ///    of a known or newer minor version.
+    ///
+    /// Any other version is an error.
     fn add(&mut self, settings: Settings, name: &'static str, version: Version) {
         let is_static = name == "containerd" && settings.is_on(&var::containerd_static_binary);
         let build = if is_static { "containerd-static" } else { name };
         let architecture = self.supply.architecture;
         let release = Release::of(build, &version, architecture);
-        let folder = site(settings, release.site) + &release.folder;
-        let url = settings.get(release.url).unwrap_or_else(|| format!("{folder}/{}", release.file));
+        let base = site(settings, release.site) + &release.dir;
+        let url = settings.get(release.url).unwrap_or_else(|| format!("{base}/{}", release.file));
         let label = format!("{name} {version}");
         if !TOOLS.contains(&name) && is_newer_minor(name, &version) {
             settings.warn(
                 release.version,
-                format!("is {version}, an untested minor version whose digests are not built in"),
-                "unless their checksums are set, its downloads are checked against the digests that upstream publishes",
+                format!("is {version}, an untested minor version with no built-in checksums"),
+                "unless you set checksums, downloads are verified against upstream's published ones",
             );
         }
         let digest = match settings.is_set(release.checksum) {
@@ -118,14 +127,14 @@ impl Downloads {
             let artifact = Artifact { label, url, digest };
             self.artifacts.insert(name.into(), Versioned { version, artifact });
         } else if settings.is_set(release.checksum) {
-            // It waits for facts, or has been reported.
+            // The checksum depends on facts, or is invalid and has been reported.
         } else if TOOLS.contains(&name) || is_looked_up(name, &version) {
             let unpinned = Unpinned {
                 release: format!("{build} {version} {architecture}"),
                 version,
                 label,
                 url,
-                digest_url: format!("{folder}/{}", release.digests),
+                digest_url: format!("{base}/{}", release.digests),
                 file: release.file,
                 checksum_variable: release.checksum.name,
             };
@@ -136,7 +145,7 @@ impl Downloads {
     }
 }
 
-/// Below `files_repo`, each site has a folder with its host's name.
+/// A download site's base URL. A `files_repo` mirror has one directory per upstream host name.
 fn site(settings: Settings, variable: &'static Variable) -> String {
     let official = settings.text(variable);
     let site = match settings.get::<String>(&var::files_repo) {
@@ -149,7 +158,7 @@ fn site(settings: Settings, variable: &'static Variable) -> String {
     site.trim_end_matches('/').into()
 }
 
-/// A new major version may be laid out in another way.
+/// Excludes new major versions, whose download layout may differ.
 fn is_newer_minor(name: &str, version: &Version) -> bool {
     let newest = releases::newest(name);
     version.major == newest.major && version.minor > newest.minor
@@ -172,7 +181,7 @@ fn unknown_release(settings: Settings, name: &str, version: &Version, release: &
     };
     settings.refuse(
         release.version,
-        format!("is {version}, a release whose digests are not built in"),
+        format!("is {version}, a release with no built-in checksums"),
         format!("write `{}: {nearest}`, or set {checksums}", release.version.name),
     );
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::paths::folder_of;
+use super::paths::dir_of;
 use crate::model::{ComponentSettings, Paths, Volume};
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Kind, Sink};
@@ -17,10 +17,10 @@ pub fn add(api_server: &mut ComponentSettings, settings: Settings, paths: &Paths
         json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules(settings)});
     if let Some(path) = settings.get::<String>(&var::audit_policy_file) {
         if ["", "/etc", &paths.config_dir, &paths.cert_dir, &paths.manifest_dir]
-            .contains(&folder_of(&path))
+            .contains(&dir_of(&path))
         {
-            let hint = "its folder is mounted into the API server: give it one of its own";
-            settings.refuse(&var::audit_policy_file, "lies among other files", hint);
+            let hint = "its directory is mounted into the API server pod: use a dedicated one";
+            settings.refuse(&var::audit_policy_file, "is in a shared directory", hint);
         }
         api_server.configure("audit-policy-file", "audit-policy", path, &policy);
     }
@@ -31,16 +31,16 @@ pub fn add(api_server: &mut ComponentSettings, settings: Settings, paths: &Paths
     let Some(log) = settings.get::<String>(&var::audit_log_path).filter(|log| log != "-") else {
         return;
     };
-    let folder = folder_of(&log);
-    if Kind::Path.normalise(&folder.into()).is_err() {
+    let dir = dir_of(&log);
+    if Kind::Path.normalise(&dir.into()).is_err() {
         let hint =
             "write an absolute path such as /var/log/audit/api.log, or `-` for standard output";
-        settings.refuse(&var::audit_log_path, "is not a file in a folder", hint);
+        settings.refuse(&var::audit_log_path, "is not a valid file path", hint);
     }
     api_server.volumes.push(Volume {
         name: "audit-logs".into(),
         host_path: settings.text(&var::audit_log_hostpath),
-        mount_path: folder.into(),
+        mount_path: dir.into(),
         read_only: false,
         path_type: Some("DirectoryOrCreate".into()),
     });
@@ -61,7 +61,7 @@ fn rules(settings: Settings) -> Value {
     rules
 }
 
-/// Leaves out the cluster's own heartbeat, and the content of whatever may hold a secret.
+/// Skips health checks, events and leases, and logs only metadata where a body may hold secrets.
 fn default_rules() -> Value {
     let reads = ["get", "list", "watch"];
     let omit = ["RequestReceived"];

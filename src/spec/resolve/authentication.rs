@@ -1,9 +1,9 @@
-//! Who the API server believes, and what it lets them do.
+//! API server authentication (OIDC) and authorization modes.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::paths::folder_of;
+use super::paths::dir_of;
 use crate::model::{ComponentSettings, Paths};
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Sink};
@@ -14,7 +14,7 @@ pub fn add(api_server: &mut ComponentSettings, settings: Settings, paths: &Paths
         if !(has("AlwaysAllow") || has("Node") && has("RBAC")) {
             let hint =
                 "kubelets and kubeadm depend on both: write `authorization_modes: [Node, RBAC]`";
-            settings.refuse(&var::authorization_modes, "lacks Node or RBAC", hint);
+            settings.refuse(&var::authorization_modes, "must include Node and RBAC", hint);
         }
     }
     if settings.is_on(&var::kube_oidc_auth) {
@@ -32,7 +32,7 @@ fn oidc(api_server: &mut ComponentSettings, settings: Settings, paths: &Paths) {
         settings.refuse(
             &var::kube_oidc_url,
             "must start with https://",
-            "the API server accepts no other",
+            "the API server requires an HTTPS issuer",
         );
     }
     for (flag, value) in settings.flags(Sink::Oidc) {
@@ -42,18 +42,19 @@ fn oidc(api_server: &mut ComponentSettings, settings: Settings, paths: &Paths) {
     let certificate = ca_certificate(settings);
     let own_file = || certificate.as_ref().map(|_| format!("{}/oidc/ca.pem", paths.config_dir));
     let Some(file) = settings.get(&var::kube_oidc_ca_file).or_else(own_file) else { return };
-    let folder = folder_of(&file);
+    let dir = dir_of(&file);
     let mounted_by_kubeadm = [&paths.cert_dir, "/etc/ssl/certs"].iter().any(|mounted| {
-        folder.strip_prefix(mounted).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        dir.strip_prefix(mounted).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     });
-    if ["", "/etc", &paths.config_dir].contains(&folder) {
-        let hint = "its folder is mounted into the API server: put it in `kube_cert_dir`, or one of its own";
-        settings.refuse(&var::kube_oidc_ca_file, "lies among other files", hint);
+    if ["", "/etc", &paths.config_dir].contains(&dir) {
+        let hint = "its directory is mounted into the API server pod: \
+                    use `kube_cert_dir` or a dedicated one";
+        settings.refuse(&var::kube_oidc_ca_file, "is in a shared directory", hint);
     } else if certificate.is_some() && file == format!("{}/ca.crt", paths.cert_dir) {
         let hint = "choose another name, or remove `kube_oidc_ca_cert`";
         settings.refuse(&var::kube_oidc_ca_file, "would overwrite the cluster's CA", hint);
     } else if !mounted_by_kubeadm {
-        api_server.mount_folder_of("oidc-ca", &file);
+        api_server.mount_dir_of("oidc-ca", &file);
     }
     api_server.set("oidc-ca-file", &file);
     api_server.files.extend(certificate.map(|certificate| (file, certificate)));

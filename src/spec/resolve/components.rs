@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::paths::folder_of;
+use super::paths::dir_of;
 use super::versions::Versions;
 use super::{admission, audit, authentication, documents, kubelet};
 use crate::k8s::patch::Patch;
@@ -14,7 +14,7 @@ use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Sink, Variable};
 
 /// The variables that every component has.
-struct Knobs {
+struct ComponentVars {
     sink: Sink,
     gates: &'static Variable,
     args: &'static Variable,
@@ -22,21 +22,21 @@ struct Knobs {
     env: &'static Variable,
 }
 
-static API_SERVER: Knobs = Knobs {
+static API_SERVER: ComponentVars = ComponentVars {
     sink: Sink::ApiServer,
     gates: &var::kube_apiserver_feature_gates,
     args: &var::kube_kubeadm_apiserver_extra_args,
     volumes: &var::apiserver_extra_volumes,
     env: &var::apiserver_extra_env,
 };
-static CONTROLLER_MANAGER: Knobs = Knobs {
+static CONTROLLER_MANAGER: ComponentVars = ComponentVars {
     sink: Sink::ControllerManager,
     gates: &var::kube_controller_feature_gates,
     args: &var::kube_kubeadm_controller_extra_args,
     volumes: &var::controller_manager_extra_volumes,
     env: &var::controller_manager_extra_env,
 };
-static SCHEDULER: Knobs = Knobs {
+static SCHEDULER: ComponentVars = ComponentVars {
     sink: Sink::Scheduler,
     gates: &var::kube_scheduler_feature_gates,
     args: &var::kube_kubeadm_scheduler_extra_args,
@@ -44,7 +44,7 @@ static SCHEDULER: Knobs = Knobs {
     env: &var::scheduler_extra_env,
 };
 
-/// Flags that other parts of the cluster must agree with, and the variable that sets each.
+/// Flags that extra args may not override, each with the variable to set instead.
 static MANAGED: &[(&str, &Variable)] = &[
     ("advertise-address", &var::ip),
     ("secure-port", &var::kube_apiserver_port),
@@ -68,11 +68,11 @@ pub fn read(settings: Settings, paths: &Paths, versions: &Versions) -> ControlPl
     let anonymous_auth = anonymous.and_then(|value| var::boolean(value)).unwrap_or(true);
     let mut patches = patches(settings);
     if !anonymous_auth {
-        probe_without_credentials(patches.entry("kube-apiserver".into()).or_default(), settings);
+        use_tcp_probes(patches.entry("kube-apiserver".into()).or_default(), settings);
     }
     let config_patches = documents::patches(settings, &var::kubeadm_config_patches);
     let mut extra_names: Vec<String> = settings.value(&var::supplementary_addresses_in_ssl_keys);
-    // The API answers there also when the endpoint is another.
+    // kube-vip's VIP needs a SAN even if it is not the control-plane endpoint.
     extra_names.extend(super::kube_vip::api_address(settings).map(|it| it.to_string()));
     ControlPlane {
         api_port: settings.value(&var::kube_apiserver_port),
@@ -88,9 +88,9 @@ pub fn read(settings: Settings, paths: &Paths, versions: &Versions) -> ControlPl
     }
 }
 
-/// kubelet's HTTP probes would get 401, and it would kill every API server. Whoever patches the probes
-/// has a way of their own.
-fn probe_without_credentials(patches: &mut Vec<Patch>, settings: Settings) {
+/// Switches to TCP probes, unless the user patches the probes. Without anonymous auth, kubelet's
+/// HTTP probes would get 401 and it would kill every API server.
+fn use_tcp_probes(patches: &mut Vec<Patch>, settings: Settings) {
     if patches.iter().any(|patch| json!(patch).to_string().contains("Probe")) {
         return;
     }
@@ -119,15 +119,15 @@ impl ComponentSettings {
         self.args.insert(flag.into(), vec![value.into()]);
     }
 
-    /// Mounts a file's folder, read-only and at the same path. A mounted file would go stale
+    /// Mounts a file's directory, read-only and at the same path. A mounted file would go stale
     /// when it is replaced.
-    pub(super) fn mount_folder_of(&mut self, name: &str, file: &str) {
-        let folder = folder_of(file);
-        if self.volumes.iter().all(|volume| volume.mount_path != folder) {
+    pub(super) fn mount_dir_of(&mut self, name: &str, file: &str) {
+        let dir = dir_of(file);
+        if self.volumes.iter().all(|volume| volume.mount_path != dir) {
             self.volumes.push(Volume {
                 name: name.into(),
-                host_path: folder.into(),
-                mount_path: folder.into(),
+                host_path: dir.into(),
+                mount_path: dir.into(),
                 read_only: true,
                 path_type: Some("DirectoryOrCreate".into()),
             });
@@ -136,7 +136,7 @@ impl ComponentSettings {
 
     /// A configuration file, with its volume and the flag that names it.
     pub(super) fn configure(&mut self, flag: &str, volume: &str, path: String, document: &Value) {
-        self.mount_folder_of(volume, &path);
+        self.mount_dir_of(volume, &path);
         self.set(flag, &path);
         self.files.insert(path, documents::yaml(document));
     }
@@ -145,13 +145,13 @@ impl ComponentSettings {
 fn complete(
     mut component: ComponentSettings,
     settings: Settings,
-    knobs: &Knobs,
+    vars: &ComponentVars,
 ) -> ComponentSettings {
     component.set("profiling", settings.is_on(&var::kube_profiling).to_string());
-    for (flag, value) in settings.flags(knobs.sink) {
+    for (flag, value) in settings.flags(vars.sink) {
         component.set(flag, value);
     }
-    let gates = settings.gates(knobs.gates);
+    let gates = settings.gates(vars.gates);
     let gates: Vec<_> = gates.iter().map(|(name, on)| format!("{name}={on}")).collect();
     let lists = [
         ("feature-gates", gates.join(",")),
@@ -162,15 +162,15 @@ fn complete(
         component.set(flag, value);
     }
 
-    let extra: BTreeMap<String, Vec<String>> = settings.value(knobs.args);
+    let extra: BTreeMap<String, Vec<String>> = settings.value(vars.args);
     for (flag, instead) in MANAGED.iter().filter(|(flag, _)| extra.contains_key(*flag)) {
-        let hint = format!("remove it: it follows from `{}`", instead.name);
-        settings.refuse(knobs.args, format!("holds `{flag}`, which is managed"), hint);
+        let hint = format!("remove it: it is derived from `{}`", instead.name);
+        settings.refuse(vars.args, format!("sets the managed flag `{flag}`"), hint);
     }
     component.args.extend(extra);
     component.args.retain(|_, values| !values.is_empty());
-    component.env = settings.value(knobs.env);
-    add_volumes(&mut component, settings, knobs.volumes);
+    component.env = settings.value(vars.env);
+    add_volumes(&mut component, settings, vars.volumes);
     component
 }
 
@@ -197,7 +197,7 @@ fn add_volumes(component: &mut ComponentSettings, settings: Settings, variable: 
     let mut keys = component.volumes.iter().flat_map(|volume| [&volume.name, &volume.mount_path]);
     if let Some(key) = keys.find(|key| !seen.insert(*key)) {
         let hint = "give each volume its own name and mount path";
-        settings.refuse(variable, format!("makes a second volume with {key}"), hint);
+        settings.refuse(variable, format!("has a duplicate volume name or path, {key}"), hint);
     }
 }
 
@@ -258,7 +258,7 @@ fn patches(settings: Settings) -> BTreeMap<String, Vec<Patch>> {
         reader.host(other).refuse(
             &var::kubeadm_patches,
             format!(
-                "of {} patches the control plane differently from that of {} ({place})",
+                "has different control-plane patches on {} and {} ({place})",
                 other.name, first.name
             ),
             "only patches of `kubeletconfiguration` may differ between control-plane nodes",

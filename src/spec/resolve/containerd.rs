@@ -23,7 +23,7 @@ struct Mirror {
     capabilities: Option<Vec<String>>,
     #[serde(default)]
     header: BTreeMap<String, Vec<String>>,
-    /// Those that `hosts.toml` spells as the inventory does.
+    /// Options that have the same name in `hosts.toml` as in the inventory.
     #[serde(flatten)]
     options: BTreeMap<String, Value>,
 }
@@ -47,8 +47,8 @@ pub fn read(settings: Settings, version: Version) -> Containerd {
     if let Some((key, _)) = extra_runtime_args.iter().find(|(_, value)| value.is_null()) {
         settings.refuse(
             &var::containerd_extra_runtime_args,
-            format!("gives `{key}` no value"),
-            "give it one",
+            format!("has no value for `{key}`"),
+            "set a value, or remove the key",
         );
     }
     Containerd {
@@ -78,7 +78,7 @@ fn registries(settings: Settings) -> BTreeMap<String, String> {
     files
 }
 
-/// JSON's strings, booleans and lists are also TOML's.
+/// Values are written as JSON, whose strings, booleans and arrays are also valid TOML.
 fn hosts_toml(registry: &Registry) -> String {
     let upstream = match registry.prefix.as_str() {
         "_default" => None,

@@ -26,11 +26,11 @@ pub fn check(settings: Settings, containerd: &Containerd, runtimes: &Runtimes) {
     if let Err(error) = DeTable::parse(text) {
         // The line itself may hold a password.
         let line = text[..position(&error)].matches('\n').count() + 1;
-        let problem = format!("is not valid TOML in its line {line}: {}", error.message());
+        let problem = format!("is not valid TOML at line {line}: {}", error.message());
         return settings.refuse(variable, problem, "correct that line");
     }
     for key in extra_toml::split(text).unknown {
-        let problem = format!("sets `{key}` outside a table, where containerd does not know it");
+        let problem = format!("sets `{key}` outside a table, where containerd ignores it");
         settings.warn(variable, problem, "put it under its table's header, or remove it");
     }
     if text.is_empty() && containerd.extra_runtime_args.is_empty() {
@@ -44,9 +44,9 @@ pub fn check(settings: Settings, containerd: &Containerd, runtimes: &Runtimes) {
         settings.refuse(
             variable,
             format!(
-                "repeats `{name}` of containerd's configuration, so containerd would not start"
+                "duplicates `{name}` in containerd's configuration, so containerd would not start"
             ),
-            "remove it, and use its own variable or a drop-in file that `imports` names",
+            "remove it, and use its own variable or a drop-in file listed in `imports`",
         );
     }
 }

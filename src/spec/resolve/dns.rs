@@ -33,7 +33,7 @@ pub fn read(settings: Settings, ranges: &Ranges, versions: &Versions) -> Dns {
         && (!range.contains(address) || address <= nth(range, 1))
     {
         let problem =
-            format!("is {address}, which is not a free address of the service range {range}");
+            format!("is {address}, which is not a free address in the service CIDR {range}");
         settings.refuse(
             &var::skydns_server,
             problem,
@@ -64,21 +64,21 @@ pub fn read(settings: Settings, ranges: &Ranges, versions: &Versions) -> Dns {
     }
 }
 
-/// kubespray's default for nodelocaldns, and the unique local address that stands for it.
+/// kubespray's default for nodelocaldns, and a ULA that replaces it in IPv6-only clusters.
 const CACHE_IPV4: Ipv4Addr = Ipv4Addr::new(169, 254, 25, 10);
 const CACHE_IPV6: Ipv6Addr = Ipv6Addr::new(0xfd00, 0x169, 0x254, 0x25, 0, 0, 0, 0x10);
 
-/// Pods can ask nodelocaldns only in a family that they have.
+/// nodelocaldns must listen in an IP family that pods have.
 fn cache_address(settings: Settings, ranges: &Ranges) -> Option<IpAddr> {
     let address = settings.get(&var::nodelocaldns_ip)?;
     if ranges.0.is_empty() || ranges.0.iter().any(|stack| stack.family.holds(address)) {
         return Some(address);
     }
-    // kubespray's sample inventory spells its default out.
+    // kubespray's sample inventory sets the IPv4 default explicitly, so treat it as unset.
     if address == CACHE_IPV4 {
         return Some(CACHE_IPV6.into());
     }
-    let problem = format!("is {address}, and pods have no address of that family");
+    let problem = format!("is {address}, but pods have no address in that IP family");
     settings.refuse(&var::nodelocaldns_ip, problem, "remove it");
     None
 }

@@ -40,10 +40,10 @@ pub fn patches(settings: Settings, variable: &'static Variable) -> Vec<(String, 
         let patch = match (declared.r#type.as_deref(), declared.patch) {
             (Some("json"), steps) => serde_json::from_value(steps)
                 .map(Patch::Json)
-                .map_err(|_| "is not a list of JSON Patch steps".into()),
+                .map_err(|_| "is not a list of JSON Patch operations".into()),
             (Some("merge"), Value::Object(fields)) => Ok(Patch::Merge(fields)),
             (_, Value::Object(fields)) => {
-                // Directives are checked whatever the document.
+                // A trial run on an empty document catches unsupported `$` directives.
                 let patch = [Patch::Strategic(fields)];
                 let trial = crate::k8s::patch::apply(&mut Value::Null, &patch);
                 let [patch] = patch;
@@ -57,7 +57,7 @@ pub fn patches(settings: Settings, variable: &'static Variable) -> Vec<(String, 
             let hint = "a `strategic` or `merge` patch is a map; a `json` one lists `op`, `path` and `value`";
             settings.refuse(
                 variable,
-                format!("has a patch, number {}, that {problem}", index + 1),
+                format!("is invalid: patch {} {problem}", index + 1),
                 hint,
             );
         };

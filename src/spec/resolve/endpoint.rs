@@ -1,4 +1,4 @@
-//! Where the API is reached, and who balances it.
+//! The control-plane endpoint and its load balancer.
 
 use std::net::IpAddr;
 
@@ -32,7 +32,7 @@ pub fn read(settings: Settings, ranges: &Ranges) -> Endpoint {
     }
     if let Some(address) = endpoint.address() {
         let owner =
-            || format!("the API's address ({})", settings.place(&var::loadbalancer_apiserver));
+            || format!("the API endpoint ({})", settings.place(&var::loadbalancer_apiserver));
         ranges.keep_out(settings, address, owner);
     }
     if let (Balancer::Virtual { address, .. }, Some(primary)) =
@@ -40,25 +40,25 @@ pub fn read(settings: Settings, ranges: &Ranges) -> Endpoint {
         && !primary.family.holds(*address)
     {
         let problem = format!(
-            "has the address {address}, but the nodes' primary family is {}",
+            "has the VIP {address}, but the nodes' primary IP family is {}",
             primary.family.name
         );
-        settings.refuse(&var::loadbalancer_apiserver, problem, "choose an address of that family");
+        settings.refuse(&var::loadbalancer_apiserver, problem, "choose a VIP in that family");
     }
 
     let is_local = endpoint.balancer == Balancer::Local;
     if settings.get(&var::loadbalancer_apiserver_localhost) == Some(declared) {
-        let route = if is_local { "a haproxy of their own" } else { "`loadbalancer_apiserver`" };
+        let route = if is_local { "a local haproxy" } else { "`loadbalancer_apiserver`" };
         let problem = format!("has no effect: nodes reach the API through {route}");
         settings.warn(&var::loadbalancer_apiserver_localhost, problem, "remove it");
     }
     endpoint
 }
 
-/// kube-vip only puts the address on a control-plane node, whose API server then answers.
+/// kube-vip does not proxy: it assigns the VIP to a node whose API server then serves it directly.
 fn check_kube_vip(settings: Settings, endpoint: &Endpoint) {
     if matches!(endpoint.balancer, Balancer::Virtual { .. }) {
-        let problem = format!("would be held by both kube-vip and the group `{BALANCERS}`");
+        let problem = format!("would be managed by both kube-vip and the group `{BALANCERS}`");
         settings.refuse(&var::kube_vip_address, problem, "remove the group, or turn kube-vip off");
     } else if let Some(api_port) =
         settings.get::<u16>(&var::kube_apiserver_port).filter(|port| *port != endpoint.port)
@@ -66,10 +66,10 @@ fn check_kube_vip(settings: Settings, endpoint: &Endpoint) {
         settings.refuse(
             &var::loadbalancer_apiserver,
             format!(
-                "has the port {}, on which nothing listens at kube-vip's address",
+                "uses port {}, but nothing listens on that port at kube-vip's VIP",
                 endpoint.port
             ),
-            format!("write `port: {api_port}`, the API servers' own"),
+            format!("write `port: {api_port}`, the API server port"),
         );
     }
 }
@@ -83,15 +83,15 @@ fn balanced(settings: Settings, declared: Declared) -> Endpoint {
     let host = name.or(declared.address).unwrap_or_else(|| {
         settings.refuse(
             variable,
-            "lacks `address`",
+            "has no `address`",
             "add it, or set `apiserver_loadbalancer_domain_name`",
         );
         String::new()
     });
 
-    let mut holders =
+    let mut balancers =
         settings.reader.hosts.iter().filter(|host| host.roles.load_balancer).peekable();
-    let balancer = match (address, holders.peek()) {
+    let balancer = match (address, balancers.peek()) {
         (_, None) => Balancer::Foreign { address },
         (Some(address), Some(_)) => {
             let router_id = settings.get(&var::loadbalancer_apiserver_router_id);
@@ -101,15 +101,15 @@ fn balanced(settings: Settings, declared: Declared) -> Endpoint {
             }
         }
         (None, Some(_)) => {
-            let problem = format!("needs an IP address for the group `{BALANCERS}` to hold");
-            settings.refuse(variable, problem, "write a free address of their subnet as `address`");
+            let problem = format!("needs an IP address as the VIP of the group `{BALANCERS}`");
+            settings.refuse(variable, problem, "set `address` to an unused IP in their subnet");
             Balancer::Foreign { address }
         }
     };
-    if let Some(host) = holders.find(|host| host.roles.control_plane).filter(|_| port == api_port) {
+    if let Some(host) = balancers.find(|host| host.roles.control_plane).filter(|_| port == api_port) {
         let problem =
-            format!("has the port {port}, on which the API server of {} listens", host.name);
-        settings.refuse(variable, problem, "give haproxy a port of its own, such as `port: 8443`");
+            format!("uses port {port}, which conflicts with the API server on {}", host.name);
+        settings.refuse(variable, problem, "give haproxy another port, such as `port: 8443`");
     }
     Endpoint { host, port, balancer }
 }
@@ -120,29 +120,29 @@ fn local(settings: Settings) -> Endpoint {
     let port = settings.value(&var::kube_apiserver_port);
     let endpoint = Endpoint { host, port, balancer: Balancer::Local };
     if settings.is_set(&var::loadbalancer_apiserver) {
-        return endpoint; // It is invalid, and reported.
+        return endpoint; // The value is invalid and has been reported.
     }
 
     if settings.reader.hosts.iter().any(|host| host.roles.load_balancer) {
         settings.reader.report(
-            Diagnostic::error(format!("the group `{BALANCERS}` has no address to hold"))
+            Diagnostic::error(format!("the group `{BALANCERS}` has no VIP"))
                 .at(inventory.group_origin(BALANCERS))
                 .hint("write `loadbalancer_apiserver: {address: ADDRESS, port: 8443}`"),
         );
     }
     if endpoint.host.parse::<IpAddr>().is_ok() {
         let hint = format!("write `loadbalancer_apiserver: {{address: \"{}\"}}`", endpoint.host);
-        settings.refuse(name, "is an address, but no load balancer is declared", hint);
+        settings.refuse(name, "is an IP address, but no load balancer is set", hint);
     }
     if settings.get(&var::loadbalancer_apiserver_port).is_some_and(|other: u16| other != port) {
         let problem =
-            format!("has no effect: each node's haproxy listens on the API's port, {port}");
+            format!("has no effect: each node's haproxy listens on the API server port, {port}");
         settings.warn(&var::loadbalancer_apiserver_port, problem, "remove it");
     }
     endpoint
 }
 
-/// The last byte, so that virtual addresses on one segment get different IDs.
+/// The VRRP router ID: the VIP's last byte, so that VIPs on one segment get different IDs.
 fn derived_router_id(address: IpAddr) -> u8 {
     match address {
         IpAddr::V4(address) => address.octets()[3],

@@ -16,7 +16,7 @@ pub fn read(settings: Settings, live: &Live, versions: &Versions) -> Etcd {
         settings.refuse(&var::etcd_metrics_port, "is a port that etcd itself uses", "write 2381");
     }
     let (stacked, mut flags) = (is_stacked(settings), flags(settings));
-    etcd_flags::settle(&mut flags, versions, stacked);
+    etcd_flags::normalise(&mut flags, versions, stacked);
     etcd_flags::check(settings, live, &flags, versions, stacked);
     Etcd {
         stacked,
@@ -33,14 +33,14 @@ pub fn read(settings: Settings, live: &Live, versions: &Versions) -> Etcd {
 }
 
 fn snapshots(settings: Settings) -> Option<Snapshots> {
-    let folder = format!("{}/etcd-snapshots", settings.text(&var::etcd_backup_prefix));
+    let dir = format!("{}/etcd-snapshots", settings.text(&var::etcd_backup_prefix));
     let keep: i64 = settings.value(&var::etcd_backup_retention_count);
     let calendar = settings.get(&var::etcd_backup_systemd_calendar)?;
     if keep == 0 {
-        let (problem, hint) = ("is 0, so no snapshot would stay", "write 1 or more, or -1 for all");
+        let (problem, hint) = ("is 0, which keeps no snapshots", "write 1 or more, or -1 for all");
         settings.refuse(&var::etcd_backup_retention_count, problem, hint);
     }
-    Some(Snapshots { calendar, folder, keep: keep.try_into().ok() })
+    Some(Snapshots { calendar, folder: dir, keep: keep.try_into().ok() })
 }
 
 pub fn is_stacked(settings: Settings) -> bool {
@@ -67,7 +67,7 @@ fn flags(settings: Settings) -> BTreeMap<String, String> {
             None => name.clone(),
         };
         if flag.contains(|letter: char| letter.is_uppercase()) || !var::FLAG.matches(&flag) {
-            let problem = format!("holds {name}, which is not one of etcd's flags");
+            let problem = format!("contains {name}, which is not an etcd flag");
             settings.refuse(
                 &var::etcd_extra_vars,
                 problem,
@@ -77,7 +77,7 @@ fn flags(settings: Settings) -> BTreeMap<String, String> {
             settings.refuse(
                 &var::etcd_extra_vars,
                 format!(
-                    "holds {name}, but members' names, URLs, data and certificates are managed"
+                    "sets {name}, but member names, URLs, data and certificates are managed"
                 ),
                 "remove it; see `etcd_metrics_port`, `etcd_data_dir` and `etcd_cert_alt_names`",
             );

@@ -16,10 +16,15 @@ const OLD_INTERVAL: &str = "experimental-watch-progress-notify-interval";
 
 type Flags = BTreeMap<String, String>;
 
-/// Gives the initial corruption check and the watch progress interval one name each, as 3.6
-/// refuses both at once. kubeadm has the same defaults for a stacked member, and a flag replaces
-/// kubeadm's only under the name that kubeadm uses.
-pub fn settle(flags: &mut Flags, versions: &Versions, stacked: bool) {
+/// Picks one spelling each for the initial corruption check and the watch progress interval,
+/// because etcd 3.6 rejects the old and the new one together.
+///
+/// - systemd etcd: use the spelling of its etcd version, and add the defaults.
+/// - Stacked etcd: use kubeadm's spelling, since only a flag of the same name overrides kubeadm's.
+///   kubeadm adds the same defaults itself.
+///
+/// An explicit `InitialCorruptCheck` feature gate takes precedence over the old flag.
+pub fn normalise(flags: &mut Flags, versions: &Versions, stacked: bool) {
     let etcd = EtcdLine::of(&versions.etcd);
     let is_graduated = match stacked {
         true => KubernetesLine::of(&versions.kube).writes_graduated_flags(etcd),
@@ -51,7 +56,8 @@ pub fn settle(flags: &mut Flags, versions: &Versions, stacked: bool) {
     flags.extend((!gates.is_empty()).then(|| (GATES.into(), gates.join(","))));
 }
 
-/// An unknown flag stops a stacked member. Under systemd it is a variable, which etcd ignores.
+/// An unknown flag is fatal to stacked etcd. Under systemd it becomes an environment variable,
+/// which etcd ignores, so it is only a warning.
 pub fn check(settings: Settings, live: &Live, flags: &Flags, versions: &Versions, stacked: bool) {
     // Without facts, an unset version may be any that the cluster runs.
     if !live.asked() && !settings.is_set(&var::etcd_version) {
@@ -66,11 +72,11 @@ pub fn check(settings: Settings, live: &Live, flags: &Flags, versions: &Versions
         } else {
             continue;
         };
-        // These two are the doing of kubeadm's version, which is judged by itself.
+        // These two depend on kubeadm's version, which `pairings::check_stacked_etcd` checks.
         if [OLD_CHECK, OLD_INTERVAL].contains(&flag.as_str()) {
             continue;
         }
-        let problem = format!("sets `{flag}`, which etcd {version} does not have");
+        let problem = format!("sets `{flag}`, which etcd {version} does not support");
         match stacked && !settings.is_set(&var::etcd_image_tag) {
             true => settings.refuse(&var::etcd_extra_vars, problem, hint),
             false => settings.warn(&var::etcd_extra_vars, problem, hint),

@@ -11,7 +11,7 @@ use crate::model::{Distribution, Facts};
 use crate::spec::hosts::Host;
 use crate::spec::reader::{Context, Reader};
 
-/// With `versions`, also those that the inventory leaves to the running cluster.
+/// The Jinja context. With `versions`, unset version variables resolve to the running versions.
 pub fn context(live: &Live, hosts: &[Host], versions: Option<(&Versions, &Reader)>) -> Context {
     let of_host = |host: &Host| {
         let mut variables = ansible_facts(live.facts(host)?);

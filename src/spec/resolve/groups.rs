@@ -1,4 +1,4 @@
-//! Whether the groups make a cluster.
+//! Checks that the inventory groups form a valid cluster.
 
 use crate::base::diagnostic::Diagnostic;
 use crate::spec::hosts::{CONTROL_PLANE, ETCD, KUBERNETES, REFLECTORS, WORKERS};
@@ -13,16 +13,16 @@ pub fn check(reader: &Reader, stacked: bool) {
     if !hosts.iter().any(|host| host.roles.control_plane) {
         let hint = match inventory.group("kube_master") {
             Some(_) => "rename the group `kube_master` to `kube_control_plane`",
-            None => "list one host there, or three for a cluster that outlives one",
+            None => "add one host to it, or three for high availability",
         };
         refuse(CONTROL_PLANE, format!("the group `{CONTROL_PLANE}` has no hosts"), hint);
     } else if !hosts.iter().any(|host| host.roles.worker) {
         reader.report(
             Diagnostic::warning(format!(
-                "the group `{WORKERS}` has no hosts, so no node takes workloads"
+                "the group `{WORKERS}` has no hosts, so workloads cannot be scheduled"
             ))
             .at(inventory.group_origin(WORKERS))
-            .hint("list workers there, or the control-plane hosts"),
+            .hint("add workers to it, or the control-plane hosts"),
         );
     }
 
@@ -31,13 +31,13 @@ pub fn check(reader: &Reader, stacked: bool) {
     let group = if declared || !stacked { ETCD } else { CONTROL_PLANE };
     if members == 0 {
         let hint =
-            "list 1, 3 or 5 hosts in the group `etcd`: it works while most of them do (quorum)";
+            "list 1, 3 or 5 hosts in the group `etcd`: it needs a majority of them for quorum";
         refuse(group, "etcd has 0 members".into(), hint);
     } else if members % 2 == 0 {
         let (quorum, fewer, more) = (members / 2 + 1, members - 1, members + 1);
         let message = format!(
             "etcd has {members} members, an even number: quorum is {quorum} of them, \
-             so they survive no more failures than {fewer} would"
+             so they tolerate no more failures than {fewer} would"
         );
         refuse(group, message, &format!("list {fewer} or {more} hosts in the group `{group}`"));
     }
@@ -64,7 +64,7 @@ pub fn check(reader: &Reader, stacked: bool) {
     if let Some(stray) = named(KUBERNETES).filter(|host| !placed.contains(host)).min() {
         reader.report(
             Diagnostic::warning(format!(
-                "{stray} is in `{KUBERNETES}` without a role, so it is not made a node"
+                "{stray} is in `{KUBERNETES}` without a role, so it will not join the cluster"
             ))
             .at(inventory.host_origin(stray))
             .hint("list it in `kube_node` or `kube_control_plane`"),

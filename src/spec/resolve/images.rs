@@ -1,4 +1,4 @@
-//! The images of the cluster's own pods, and those to pull ahead.
+//! The images of the cluster's own pods, and those to pre-pull.
 
 use std::collections::BTreeSet;
 
@@ -40,7 +40,7 @@ fn etcd(settings: Settings, versions: &Versions, stacked: bool) -> ImageSource {
     ImageSource { repository, tag }
 }
 
-/// kubeadm takes the folder of an image, and adds its name.
+/// Strips the image name: kubeadm takes an `imageRepository` and appends the name itself.
 fn parent(
     settings: Settings,
     variable: &'static Variable,
@@ -52,7 +52,7 @@ fn parent(
         Some(_) => settings.refuse(
             variable,
             format!("must end in `/{name}`"),
-            "kubeadm knows the image by that name",
+            "kubeadm requires that image name",
         ),
         None => {}
     }
@@ -91,7 +91,7 @@ pub fn extra(settings: Settings, host: &Host) -> Vec<String> {
             images.push(image);
         } else {
             let hint = "give it `repo`, and `tag` (in quotes) or `sha256`";
-            settings.refuse(&var::downloads, format!("has {name:?}, which names no image"), hint);
+            settings.refuse(&var::downloads, format!("has {name:?}, which is not an image"), hint);
         }
     }
     let names: BTreeSet<_> = images.iter().map(|image| normalise(image)).collect();

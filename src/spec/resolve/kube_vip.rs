@@ -10,7 +10,7 @@ use crate::spec::hosts::Host;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Sink};
 
-/// The API's address, if kube-vip holds it.
+/// The control-plane VIP, if kube-vip manages it.
 pub fn api_address(settings: Settings) -> Option<IpAddr> {
     if !settings.is_on(&var::kube_vip_enabled)
         || !settings.is_on(&var::kube_vip_controlplane_enabled)
@@ -20,7 +20,7 @@ pub fn api_address(settings: Settings) -> Option<IpAddr> {
     if !settings.is_set(&var::kube_vip_address) {
         settings.refuse(
             &var::kube_vip_controlplane_enabled,
-            "needs an address to hold",
+            "needs a VIP",
             "set `kube_vip_address`",
         );
     }
@@ -52,7 +52,7 @@ pub fn read(settings: Settings, host: &Host) -> Option<KubeVip> {
         env.insert("vip_subnet".into(), "128".into());
     }
     if settings.is_on(&var::kube_vip_lb_enable) {
-        // It does not follow `port`.
+        // kube-vip does not default `lb_port` to `port`.
         env.insert("lb_port".into(), port.to_string());
     }
     if version < Version::new(0, 9, 0) {
@@ -65,7 +65,7 @@ pub fn read(settings: Settings, host: &Host) -> Option<KubeVip> {
             format!(":{}", settings.value::<u16>(&var::kube_vip_metrics_port)),
         );
     }
-    // Masquerading needs iptables, which only a second image has.
+    // Masquerading needs iptables, which only the `-iptables` image has.
     let privileged = settings.text(&var::kube_vip_lb_fwdmethod) == "masquerade";
     let official = || {
         let variant = if privileged { "-iptables" } else { "" };

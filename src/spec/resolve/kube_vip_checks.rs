@@ -1,4 +1,4 @@
-//! Settings with which kube-vip exits, or holds an address that does not answer.
+//! Rejects settings that would crash kube-vip or leave the VIP unreachable.
 
 use std::net::IpAddr;
 use std::sync::LazyLock;
@@ -19,11 +19,11 @@ pub fn check(settings: Settings) {
         (settings.is_on(&var::kube_vip_arp_enabled), settings.is_on(&var::kube_vip_bgp_enabled));
     let services = settings.is_on(&var::kube_vip_services_enabled);
     if !arp && !bgp {
-        refuse("has no way to announce an address", "write `kube_vip_arp_enabled: true`");
+        refuse("needs ARP or BGP to announce the VIP", "write `kube_vip_arp_enabled: true`");
     }
     if !services && !settings.is_on(&var::kube_vip_controlplane_enabled) {
         refuse(
-            "has no address to hold",
+            "has no VIP to manage",
             "turn on `kube_vip_controlplane_enabled` or `kube_vip_services_enabled`",
         );
     }
@@ -53,13 +53,13 @@ fn check_bgp(settings: Settings) {
         && !settings.waits(&var::kube_vip_bgppeers)
         && !settings.is_set(&var::kube_vip_bgp_peeraddress)
     {
-        refuse("has no peer", "set `kube_vip_bgp_peeraddress` or `kube_vip_bgppeers`");
+        refuse("has no BGP peer", "set `kube_vip_bgp_peeraddress` or `kube_vip_bgppeers`");
     }
     if let Some(index) = peers.iter().position(|peer| !PEER.is_match(peer)) {
         // The entry itself may hold a password.
         settings.refuse(
             &var::kube_vip_bgppeers,
-            format!("lacks an address or an AS number in its entry {}", index + 1),
+            format!("is missing an address or AS number in entry {}", index + 1),
             "write `192.0.2.1:65000` or `[2001:db8::1]:65000`",
         );
     }
@@ -76,7 +76,7 @@ fn check_bgp(settings: Settings) {
     }
 }
 
-/// With IPVS, every node would answer for every Service's address.
+/// In IPVS mode without strictARP, every node answers ARP requests for every Service IP.
 fn check_strict_arp(settings: Settings) {
     if super::cni::has_kube_proxy(settings)
         && settings.text(&var::kube_proxy_mode) == "ipvs"
@@ -84,7 +84,7 @@ fn check_strict_arp(settings: Settings) {
     {
         settings.refuse(
             &var::kube_vip_services_enabled,
-            "announces Services by ARP, which kube-proxy's ipvs mode spoils",
+            "announces Services by ARP, which needs strictARP in kube-proxy's ipvs mode",
             "write `kube_proxy_strict_arp: true`",
         );
     }
@@ -101,9 +101,9 @@ fn check_lease(settings: Settings) {
     if !(lease > renew && renew > 1.2 * retry && retry > 0.0) {
         settings.refuse(
             variables.into_iter().find(|it| settings.is_set(it)).unwrap_or(variables[0]),
-            format!("gives a lease of {lease} s, renewed within {renew} s by a try each {retry} s"),
+            format!("is inconsistent: lease {lease}s, renew deadline {renew}s, retry {retry}s"),
             "`kube_vip_leaseduration` must exceed `kube_vip_renewdeadline`, \
-             and that 1.2 times `kube_vip_retryperiod`",
+             which must exceed 1.2 times `kube_vip_retryperiod`",
         );
     }
 }

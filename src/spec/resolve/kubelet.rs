@@ -32,7 +32,7 @@ fn config(settings: Settings, shared: &Shared, stub_resolver: bool) -> Map<Strin
         "clusterDomain": dns.domain,
         "containerRuntimeEndpoint": format!("unix://{}", paths.containerd_socket),
         "staticPodPath": paths.manifest_dir,
-        // A pod that asked the stub would ask itself.
+        // systemd-resolved's stub is on loopback, which pods cannot reach.
         "resolvConf": if stub_resolver { "/run/systemd/resolve/resolv.conf" } else { "/etc/resolv.conf" },
     });
     for (path, value) in settings.routed(Sink::Kubelet) {
@@ -52,11 +52,11 @@ fn config(settings: Settings, shared: &Shared, stub_resolver: bool) -> Map<Strin
         patches.filter(|(target, _)| target == PATCH_TARGET).map(|(_, patch)| patch).collect();
     let outcome = crate::k8s::patch::apply(&mut config, &patches).and_then(|()| {
         let intact = patches.is_empty() || config["kind"] == "KubeletConfiguration";
-        intact.then_some(()).ok_or("the result is no KubeletConfiguration".into())
+        intact.then_some(()).ok_or("the result is not a KubeletConfiguration".into())
     });
     if let Err(problem) = outcome {
-        let problem = format!("does not fit the kubelet's configuration: {problem}");
-        settings.refuse(&var::kubeadm_patches, problem, "a `merge` patch needs no field to exist");
+        let problem = format!("cannot be applied to the kubelet config: {problem}");
+        settings.refuse(&var::kubeadm_patches, problem, "use a `merge` patch to add missing fields");
     }
     fields(config)
 }
@@ -74,13 +74,13 @@ fn flags(settings: Settings) -> Vec<String> {
         {
             None => settings.refuse(
                 variable,
-                "has an item that is not one flag",
+                "has an item that is not a single flag",
                 "write each as `--name=value`",
             ),
             Some(name) if MANAGED_FLAGS.contains(&name) => {
                 settings.refuse(
                     variable,
-                    format!("holds `--{name}`, which is managed"),
+                    format!("sets the managed flag `--{name}`"),
                     "remove it",
                 );
             }

@@ -13,12 +13,12 @@ use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
 
 pub struct Live<'a> {
-    /// `None` if no node has been asked.
+    /// `None` if facts were not gathered.
     facts: Option<&'a BTreeMap<String, Facts>>,
     listed: HashSet<&'a str>,
-    /// By node name. A machine that was set up under another name, or was removed, has no say.
+    /// By node name. Excludes removed nodes and machines provisioned under another name.
     records: BTreeMap<&'a str, &'a Record>,
-    /// Each node as its own record has it, or else as the others' do.
+    /// Each node as described by its own record, or else by another node's.
     pub peers: BTreeMap<&'a str, &'a Peer>,
     pub removed: Removals,
 }
@@ -100,48 +100,48 @@ impl<'a> Live<'a> {
         if let Some(Record { node, .. }) = record.filter(|record| record.node != host.node) {
             settings.reader.report(
                 Diagnostic::error(format!(
-                    "the machine listed as {} was set up as the node {node}",
+                    "the machine listed as {} was provisioned as node {node}",
                     host.name
                 ))
                 .at(settings.reader.inventory.host_origin(&host.name))
                 .hint(format!(
                     "a node's name is in its certificates and cannot change: \
-                         check `ansible_host`, or call the host {node} again"
+                         check `ansible_host`, or rename the host back to {node}"
                 )),
             );
         }
     }
 
-    /// Refuses to change what cannot change on a live cluster.
+    /// Rejects changes to settings that are immutable on a live cluster.
     pub fn check_identity(&self, settings: Settings, wanted: &Identity) {
-        for (index, (variable, reason, value)) in fixed(wanted).into_iter().enumerate() {
+        for (index, (variable, reason, value)) in immutable(wanted).into_iter().enumerate() {
             let mut recorded = self
                 .records
                 .iter()
-                .map(|(node, record)| (node, std::mem::take(&mut fixed(&record.cluster)[index].2)));
+                .map(|(node, record)| (node, std::mem::take(&mut immutable(&record.cluster)[index].2)));
             if let Some((node, running)) = recorded.find(|(_, running)| *running != value) {
                 settings.refuse(
                     variable,
-                    format!("cannot change on a live cluster: {node} was set up with {running}, not {value}"),
-                    format!("{reason}; put it back, or build a new cluster"),
+                    format!("cannot change on a live cluster: {node} was created with {running}, not {value}"),
+                    format!("{reason}; revert it, or build a new cluster"),
                 );
             }
         }
     }
 }
 
-fn fixed(identity: &Identity) -> [(&'static Variable, &'static str, String); 8] {
+fn immutable(identity: &Identity) -> [(&'static Variable, &'static str, String); 8] {
     let topology = if identity.stacked_etcd { "kubeadm" } else { "host" };
     let in_use = "running components read their files from there";
     [
         (
             &var::kube_service_addresses,
-            "every Service has an address from it",
+            "every ClusterIP is allocated from it",
             list(&identity.service_ranges),
         ),
         (
             &var::kube_pods_subnet,
-            "every node and pod has addresses from it",
+            "every node's podCIDR and every pod IP is allocated from it",
             list(&identity.pod_ranges),
         ),
         (

@@ -1,4 +1,4 @@
-//! MetalLB's pools, which must hold no address that is in use otherwise.
+//! MetalLB's address pools, which must not overlap any other address in the cluster.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -19,13 +19,13 @@ pub fn check(settings: Settings, cluster: &Cluster) {
         for text in texts(&pool["ip_range"]) {
             let Some(range) = parse(text) else {
                 let hint = "write a range as 192.0.2.0/28 or 192.0.2.10-192.0.2.19";
-                refuse(format!("has {text:?} in the pool {name}"), hint);
+                refuse(format!("has an invalid range {text:?} in pool {name}"), hint);
                 continue;
             };
             let overlaps =
                 |other: &Span| other.start() <= range.end() && range.start() <= other.end();
             if let Some((owner, _)) = taken.iter().find(|(_, other)| overlaps(other)) {
-                let problem = format!("has the pool {name}, whose range {text} takes in {owner}");
+                let problem = format!("has the pool {name}, whose range {text} includes {owner}");
                 refuse(problem, "choose addresses that nothing else uses");
             }
             taken.push((format!("part of the pool {name}"), range));
@@ -36,7 +36,7 @@ pub fn check(settings: Settings, cluster: &Cluster) {
     for name in texts(&config["layer2"]).chain(announced) {
         if config["address_pools"].get(name).is_none() {
             refuse(
-                format!("announces the pool {name}, which it lacks"),
+                format!("announces the undefined pool {name}"),
                 "add it to `address_pools`",
             );
         }
@@ -46,7 +46,7 @@ pub fn check(settings: Settings, cluster: &Cluster) {
     }
 }
 
-/// Each with the defaults filled in, and its communities as numbers.
+/// The BGP peers, with defaults merged in and community names resolved to numbers.
 pub fn peers(settings: Settings) -> Value {
     let layer3 = &settings.value::<Value>(&var::metallb_config)["layer3"];
     let complete = |(name, own): (&String, &Value)| {
@@ -70,19 +70,19 @@ fn taken(cluster: &Cluster) -> Vec<(String, Span)> {
     let ranges =
         [("pod", &cluster.network.pod_ranges), ("service", &cluster.network.service_ranges)];
     let ranges = ranges.into_iter().flat_map(|(kind, ranges)| {
-        ranges.iter().map(move |range| (format!("part of the {kind} range {range}"), span(*range)))
+        ranges.iter().map(move |range| (format!("part of the {kind} CIDR {range}"), span(*range)))
     });
-    let endpoint = cluster.endpoint.address().map(|address| one("the API's endpoint", address));
+    let endpoint = cluster.endpoint.address().map(|address| one("the API endpoint", address));
     of_nodes.chain(endpoint).chain(ranges).collect()
 }
 
-/// With IPVS, every node would answer for every Service's address.
+/// In IPVS mode without strictARP, every node answers ARP requests for every Service IP.
 fn check_arp(settings: Settings, nodes: &BTreeMap<String, Node>) {
     let mut proxies = nodes.values().filter_map(|node| node.kube_proxy.clone().map(Value::Object));
     if settings.is_on(&var::metallb_speaker_enabled)
         && proxies.any(|proxy| proxy["mode"] == "ipvs" && proxy["ipvs"]["strictARP"] != true)
     {
-        let problem = "announces pools by ARP, which kube-proxy's ipvs mode spoils";
+        let problem = "announces pools by ARP, which needs strictARP in kube-proxy's ipvs mode";
         settings.refuse(&var::metallb_config, problem, "write `kube_proxy_strict_arp: true`");
     }
 }

@@ -1,7 +1,7 @@
-//! From variables to the cluster, one file a topic.
+//! Resolves variables into the cluster model, one module per topic.
 //!
-//! The same code runs with and without facts. It goes on after a problem, so that all are found
-//! at once; what it returns then is thrown away.
+//! The same code runs with and without facts. It continues after an error so that all errors are
+//! reported at once; the resulting cluster is then discarded.
 
 mod addons;
 mod addresses;
@@ -60,7 +60,7 @@ use crate::k8s::pki::KeyAlgorithm;
 use crate::model::{Certificates, Cluster, Facts};
 
 pub fn without_facts(inventory: &Arc<Inventory>) -> (Report, Digest) {
-    // There is no cluster to keep, so its digest is never seen.
+    // The cluster is discarded, so a placeholder digest will do.
     let (_, report, digest) = resolve(inventory, None, Digest::of([]));
     (unsupported::classify(inventory, report), digest)
 }
@@ -84,7 +84,8 @@ fn resolve(
     facts: Option<&BTreeMap<String, Facts>>,
     digest: Digest,
 ) -> (Option<Cluster>, Report, Digest) {
-    // Names decide whose facts are whose, and facts the versions, which other values refer to.
+    // Three passes: node names, which key the facts; versions, which depend on facts; then all
+    // other variables, which may refer to the versions.
     let members = hosts::members(inventory);
     let naming = Reader::new(inventory, &members, Context::default());
     let hosts = node_names::named(&naming);
@@ -191,6 +192,6 @@ fn local_kubeconfig(settings: Settings) -> Option<PathBuf> {
         let host = hosts.iter().find(|host| host.roles.control_plane)?;
         Some(inventory.directory(&host.name)?.join("artifacts"))
     };
-    let folder: PathBuf = settings.get(&var::artifacts_dir).or_else(beside_inventory)?;
-    Some(folder.join("admin.conf"))
+    let dir: PathBuf = settings.get(&var::artifacts_dir).or_else(beside_inventory)?;
+    Some(dir.join("admin.conf"))
 }

@@ -1,4 +1,4 @@
-//! What the hosts would download, for a bundle. Their only facts are an assumed architecture.
+//! What an offline bundle must contain. The only fact available is an assumed architecture.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use crate::model::{Architecture, Needs, RegistryLogin};
 use crate::spec::reader::{Context, Reader, Settings};
 use crate::spec::{hosts, variables as var};
 
-/// One item for each host of a valid inventory, as a bare machine.
+/// One item for each host of a valid inventory, assuming an unprovisioned machine.
 pub fn needs(
     inventory: &Arc<Inventory>,
     architecture: Architecture,

@@ -1,4 +1,4 @@
-//! The ranges of pods and services.
+//! The pod and service CIDRs.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -50,14 +50,14 @@ impl Family {
     }
 }
 
-/// One family's ranges; each is `None` where it is invalid.
+/// One IP family's CIDRs; each is `None` where it is invalid.
 pub struct Stack {
     pub family: &'static Family,
     pub pods: Option<Blocks>,
     pub services: Option<IpNetwork>,
 }
 
-/// A pod range, cut into the nodes' blocks.
+/// The cluster's pod CIDR, divided into per-node CIDRs of length `prefix`.
 #[derive(Clone, Copy)]
 pub struct Blocks {
     pub range: IpNetwork,
@@ -85,7 +85,7 @@ impl Ranges {
         let enabled = FAMILIES.iter().filter(|family| settings.is_on(family.enabled));
         let stacks: Vec<_> = enabled.map(|family| stack(settings, family)).collect();
         if FAMILIES.iter().all(|family| settings.get(family.enabled) == Some(false)) {
-            settings.refuse(&var::ipv4_stack, "and `ipv6_stack` are both off", "turn one on");
+            settings.refuse(&var::ipv4_stack, "and `ipv6_stack` are both false", "enable one");
         }
         Self(stacks)
     }
@@ -109,7 +109,7 @@ impl Ranges {
         })
     }
 
-    /// Refuses an address that lies in a range. `owner` says whose it is and where it is set.
+    /// Rejects an address inside a pod or service CIDR. `owner` describes it for the message.
     pub fn keep_out(&self, settings: Settings, address: IpAddr, owner: impl Fn() -> String) {
         for Stack { family, pods, services } in &self.0 {
             for (variable, range) in
@@ -118,8 +118,8 @@ impl Ranges {
                 if let Some(range) = range.filter(|range| range.contains(address))
                     && settings.reader.first_time(variable)
                 {
-                    let problem = format!("is {range}, which holds {address}, {}", owner());
-                    settings.refuse(variable, problem, "choose a range that no machine uses");
+                    let problem = format!("is {range}, which contains {address}, {}", owner());
+                    settings.refuse(variable, problem, "choose a CIDR that no host uses");
                 }
             }
         }
@@ -135,14 +135,14 @@ fn stack(settings: Settings, family: &'static Family) -> Stack {
         let (pods_at, services_at) = (settings.place(family.pods), settings.place(family.services));
         settings.reader.report(
             Diagnostic::error(format!(
-                "the pod range {pods} ({pods_at}) and the service range {services} ({services_at}) overlap"
+                "the pod CIDR {pods} ({pods_at}) and the service CIDR {services} ({services_at}) overlap"
             ))
             .at(settings.origin(family.pods).or(settings.origin(family.services)))
-            .hint("move one of them"),
+            .hint("change one of them"),
         );
     }
 
-    // kubeadm's limits: at least ten services, and at most 20 bits of them.
+    // kubeadm's limits: at least ten addresses, and at most 20 host bits.
     let (widest, narrowest) = (family.bits - 20, family.bits - 4);
     let services = services.filter(|range| {
         let fits = (widest..=narrowest).contains(&range.prefix());
@@ -150,7 +150,7 @@ fn stack(settings: Settings, family: &'static Family) -> Stack {
             let hint = format!("choose a prefix from /{widest} to /{narrowest}");
             settings.refuse(
                 family.services,
-                format!("is {range}, a size that kubeadm refuses"),
+                format!("is {range}, a size that kubeadm rejects"),
                 hint,
             );
         }
@@ -168,7 +168,7 @@ fn has_room(settings: Settings, family: &Family, pods: Blocks) -> bool {
     let problem = match prefix.checked_sub(range.prefix()) {
         None => format!("is {range}, smaller than one node's /{prefix} ({prefix_at})"),
         Some(17..) => format!(
-            "is {range}, more than 65536 blocks of /{prefix} ({prefix_at}), which kubeadm refuses"
+            "is {range}, more than 65536 node CIDRs of /{prefix} ({prefix_at}), which kubeadm rejects"
         ),
         Some(_) if pods.count() < nodes as u128 => format!(
             "is {range}, which has room for {} nodes with a /{prefix} each ({prefix_at}), and there are {nodes}",

@@ -1,4 +1,4 @@
-//! Each host as a node.
+//! Builds a [`Node`] for each inventory host.
 
 use std::collections::{BTreeMap, HashMap};
 use std::net::{IpAddr, Ipv6Addr};
@@ -16,7 +16,7 @@ use crate::spec::hosts::Host;
 use crate::spec::reader::{Reader, Settings};
 use crate::spec::variables as var;
 
-/// The nodes, and the hosts that cannot be placed.
+/// The nodes, and the hosts whose addresses are unknown.
 pub fn read(
     reader: &Reader,
     shared: &Shared,
@@ -29,7 +29,7 @@ pub fn read(
     for Placed { host, pairs } in addresses::read(reader, live, ranges, endpoint) {
         let (settings, kubernetes) = (reader.host(host), host.roles.kubernetes());
         live.check_name(settings, host);
-        // Without facts, a machine's settings are still read, for their mistakes.
+        // Without facts, a machine's settings are still read in order to validate them.
         let readable = !live.asked() || live.facts(host).is_some();
         let address = pairs.first().map(|pair| pair.own);
         let NodeMarks { mut labels, annotations } = cni::node_marks(settings, host);
@@ -94,8 +94,8 @@ fn taints(settings: Settings, host: &Host) -> Vec<Taint> {
     taints.sort_by(|a, b| (&a.key, &a.effect).cmp(&(&b.key, &b.effect)));
     taints.dedup();
     if let Some([one, other]) = taints.array_windows().find(|[one, other]| same(one, other)) {
-        let hint = "a node has one value for each key and effect: remove one";
-        settings.refuse(&var::node_taints, format!("holds both {one} and {other}"), hint);
+        let hint = "taints must be unique by key and effect: remove one";
+        settings.refuse(&var::node_taints, format!("contains both {one} and {other}"), hint);
     }
     taints
 }

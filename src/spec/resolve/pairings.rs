@@ -1,7 +1,7 @@
-//! The inventory's versions against the table of what works with what.
+//! Checks the inventory's versions against the compatibility table.
 //!
 //! Without facts, a version that is not set may be any that the cluster runs. So `validate`
-//! refuses only what the inventory itself spells out, and the rest waits for the nodes' records.
+//! rejects only versions that are set explicitly; the rest are checked against the node records.
 
 use semver::Version;
 
@@ -23,7 +23,11 @@ pub fn check_containerd(settings: Settings, kube: &Version, containerd: &Version
     }
 }
 
-/// A stacked etcd exits on a flag that it does not know.
+/// Checks that stacked etcd accepts the flags that kubeadm generates; it exits on an unknown one.
+///
+/// - Compatible, or this pair of minor versions is already running: nothing to report.
+/// - The user patches etcd's static pod, or the Kubernetes version is not known yet: a warning.
+/// - Otherwise: an error.
 pub fn check_stacked_etcd(settings: Settings, live: &Live, cluster: &Cluster) {
     let (kube, etcd) = (&cluster.kube_version, &cluster.etcd);
     // The image is what runs, whatever `etcd_version` says.
@@ -38,7 +42,7 @@ pub fn check_stacked_etcd(settings: Settings, live: &Live, cluster: &Cluster) {
 
     let variable = if version == etcd.version { &var::etcd_version } else { &var::etcd_image_tag };
     let state = match &etcd.goal {
-        Some(goal) => format!("reaches {goal} only by way of {version}"),
+        Some(goal) => format!("is {goal}, so etcd must first be upgraded to {version}"),
         None if settings.is_set(variable) => format!("is {version}"),
         None => format!("is not set, so etcd stays at {version}"),
     };
@@ -48,7 +52,7 @@ pub fn check_stacked_etcd(settings: Settings, live: &Live, cluster: &Cluster) {
     };
     let name = if live.asked() { format!("Kubernetes {kube}") } else { kubernetes(settings, kube) };
     let problem =
-        format!("{state}, which does not start with the {flags} from the kubeadm of {name}");
+        format!("{state}, which does not start with the {flags} that kubeadm sets for {name}");
     let fitting = ETCD.iter().filter(|it| kubeadm.can_stack(it));
     let fitting = Vec::from_iter(fitting.map(|it| it.line.minor.to_string())).join(" or ");
     let hint = match live.oldest("etcd") {
@@ -56,9 +60,9 @@ pub fn check_stacked_etcd(settings: Settings, live: &Live, cluster: &Cluster) {
             "keep the running `kube_version`, apply `etcd_version: {}`, and upgrade Kubernetes afterwards",
             kubeadm.etcd
         ),
-        _ => format!("stack etcd {fitting}, or set a `kube_version` that suits {version}"),
+        _ => format!("use etcd {fitting}, or a `kube_version` that supports etcd {version}"),
     };
-    // A patch can take kubeadm's flags out again.
+    // The user's patch may remove kubeadm's flags.
     let is_patched = cluster.control_plane.patches.contains_key("etcd");
     match !is_patched && (live.asked() || settings.is_set(&var::kube_version)) {
         true => settings.refuse(variable, problem, hint),

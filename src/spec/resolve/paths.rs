@@ -40,6 +40,6 @@ pub fn read(settings: Settings, stacked_etcd: bool) -> Paths {
     }
 }
 
-pub fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+pub fn dir_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(dir, _)| dir)
 }

@@ -1,4 +1,4 @@
-//! The nodes' shares of the pod ranges.
+//! Allocates each node's podCIDR.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -9,7 +9,7 @@ use super::network::{Blocks, Ranges};
 use crate::base::diagnostic::Diagnostic;
 use crate::spec::reader::Reader;
 
-/// A node keeps its recorded block. One that answers and has none gets the lowest free one.
+/// A node keeps its recorded podCIDR. A reachable node without one gets the lowest free one.
 pub fn assign<'a>(
     reader: &Reader<'a>,
     live: &Live,
@@ -28,7 +28,7 @@ pub fn assign<'a>(
             if block.prefix() != prefix && reader.first_time(stack.family.node_prefix) {
                 reader.cluster().refuse(
                     stack.family.node_prefix,
-                    format!("cannot change on a live cluster: {node} has the block {block}"),
+                    format!("cannot change on a live cluster: {node} has the podCIDR {block}"),
                     format!("write `{}: {}`", stack.family.node_prefix.name, block.prefix()),
                 );
             }
@@ -36,7 +36,7 @@ pub fn assign<'a>(
             if let Some(other) = taken.insert(*block, node) {
                 reader.report(
                     Diagnostic::error(format!(
-                        "the records give the pod range {block} to both {other} and {node}"
+                        "the podCIDR {block} is recorded for both {other} and {node}"
                     ))
                     .hint("check that both machines belong to this cluster"),
                 );
@@ -51,8 +51,8 @@ pub fn assign<'a>(
                 None => free.next(),
             };
             let Some(block) = block else {
-                let problem = format!("is {range}, and has no block left for {}", host.name);
-                let hint = "nodes that left the inventory keep theirs until they are removed";
+                let problem = format!("is {range}, and has no podCIDR left for {}", host.name);
+                let hint = "nodes dropped from the inventory keep their podCIDR until removed";
                 reader.cluster().refuse(stack.family.pods, problem, hint);
                 break;
             };

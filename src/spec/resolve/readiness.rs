@@ -10,7 +10,7 @@ use crate::model::{Condition, Enforcement, Operator, Probe, Readiness, Rule};
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, DNS_NAME, LABEL_KEY, LABEL_VALUE};
 
-/// kubelet or the node controller would fight over these.
+/// Conditions owned by kubelet or the node controller, which would overwrite a check's result.
 const KUBERNETES_OWN: [&str; 5] =
     ["Ready", "MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable"];
 
@@ -27,7 +27,7 @@ pub fn read(settings: Settings) -> Readiness {
         };
         match found {
             Ok(found) => rules.extend(found),
-            Err(error) => refuse(format!("has a fault in {place}: {error:#}")),
+            Err(error) => refuse(format!("has an error in {place}: {error:#}")),
         }
     }
     rules.sort_by(|a, b| a.name.cmp(&b.name));
@@ -38,9 +38,9 @@ pub fn read(settings: Settings) -> Readiness {
 }
 
 fn from_file(settings: Settings, path: &str) -> Result<Vec<Rule>> {
-    let text = crate::inventory::read_text(&super::addons::folder(settings).join(path))?;
+    let text = crate::inventory::read_text(&super::addons::inventory_dir(settings).join(path))?;
     let rule = |mut object: Value| {
-        ensure!(object["kind"] == "NodeReadinessRule", "it holds an object of another kind");
+        ensure!(object["kind"] == "NodeReadinessRule", "an object is not a NodeReadinessRule");
         let mut spec = object["spec"].take();
         let fields = spec.as_object_mut().context("a rule has no `spec`")?;
         fields.insert("name".into(), object["metadata"]["name"].take());
@@ -54,7 +54,7 @@ fn parse(fields: Value) -> Result<Rule> {
     let Rule { name, conditions, taint, node_selector: selector, .. } = &rule;
     ensure!(
         DNS_NAME.matches(name) && *name == name.to_lowercase(),
-        "the name {name:?} is not a DNS name in lower case"
+        "the name {name:?} is not a lowercase DNS name"
     );
     ensure!(
         taint.key.starts_with("readiness.k8s.io/") && LABEL_KEY.matches(&taint.key),
@@ -67,7 +67,7 @@ fn parse(fields: Value) -> Result<Rule> {
     ensure!((1..=32).contains(&conditions.len()), "a rule needs 1 to 32 conditions");
     for (index, condition) in conditions.iter().enumerate() {
         let is_repeated = conditions[..index].iter().any(|it| it.r#type == condition.r#type);
-        ensure!(!is_repeated, "the condition {} stands twice", condition.r#type);
+        ensure!(!is_repeated, "the condition {} is listed twice", condition.r#type);
         check(condition, rule.enforcement_mode)?;
     }
     ensure!(
@@ -78,7 +78,7 @@ fn parse(fields: Value) -> Result<Rule> {
     ensure!(
         selector.keys().all(|key| LABEL_KEY.matches(key))
             && selector.match_labels.values().chain(listed).all(|value| LABEL_VALUE.matches(value)),
-        "the selector names something that cannot be a label"
+        "the selector has an invalid label key or value"
     );
     for requirement in &selector.match_expressions {
         let takes_values = matches!(requirement.operator, Operator::In | Operator::NotIn);
@@ -92,14 +92,14 @@ fn parse(fields: Value) -> Result<Rule> {
 
 fn check(condition: &Condition, mode: Enforcement) -> Result<()> {
     let name = &condition.r#type;
-    ensure!(LABEL_KEY.matches(name), "{name:?} cannot be the type of a condition");
+    ensure!(LABEL_KEY.matches(name), "{name:?} is not a valid condition type");
     ensure!(
         condition.default_status.is_none() || mode == Enforcement::Continuous,
-        "`defaultStatus` would open a bootstrap-only gate for good before anything has reported"
+        "`defaultStatus` would permanently open a bootstrap-only gate before any check has run"
     );
     match &condition.check {
         Some(_) if KUBERNETES_OWN.contains(&name.as_str()) => {
-            bail!("Kubernetes sets {name} itself, so it can have no check")
+            bail!("Kubernetes sets {name} itself, so it cannot have a check")
         }
         Some(Probe::Http(url)) => ensure!(
             url::Url::parse(url).is_ok_and(|url| is_local(&url)),
@@ -132,7 +132,7 @@ fn clash(one: &Rule, other: &Rule) -> Option<String> {
     }
     let both = format!("has the rules {} and {}, which", one.name, other.name);
     if (&one.taint.key, &one.taint.effect) == (&other.taint.key, &other.taint.effect) {
-        return Some(format!("{both} could fight over one taint on one node"));
+        return Some(format!("{both} could manage the same taint on the same node"));
     }
     let differs = |a: &Condition, b: &Condition| {
         a.r#type == b.r#type && a.check.is_some() && b.check.is_some() && a.check != b.check

@@ -1,6 +1,6 @@
-//! Upstream's releases: where they are, and the digests that are built in.
+//! Upstream download URLs and the built-in checksums.
 //!
-//! `scripts/refresh-digests` knows the same places, and keeps `digests.txt` up to date.
+//! `scripts/refresh-digests` uses the same URLs to keep `digests.txt` up to date.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -38,16 +38,16 @@ fn versions(name: &str) -> impl DoubleEndedIterator<Item = &'static Version> {
     PINNED.keys().filter(move |(known, _)| *known == name).map(|(_, version)| version)
 }
 
-/// A release's variables, and its official place.
+/// A release's variables, and its upstream location.
 pub struct Release {
     pub version: &'static Variable,
     pub url: &'static Variable,
     pub checksum: &'static Variable,
-    /// Holds the site's URL.
+    /// The variable with the download site's base URL.
     pub site: &'static Variable,
-    pub folder: String,
+    pub dir: String,
     pub file: String,
-    /// The file beside it that has its digest.
+    /// The checksum file in the same directory.
     pub digests: String,
 }
 
@@ -58,8 +58,8 @@ impl Release {
             |repository| (&var::github_url, format!("/{repository}/releases/download/v{v}"));
         let archive = |v: &str| format!("{name}-{v}-linux-{arch}.tar.gz");
         let (plain, prefixed) = (archive(&v.to_string()), archive(&format!("v{v}")));
-        // A name that starts with a dot goes after the file's own.
-        let ((site, folder), file, digests) = match name {
+        // A checksum file name that starts with a dot is a suffix to the artifact's name.
+        let ((site, dir), file, digests) = match name {
             "containerd" | "containerd-static" => {
                 (github("containerd/containerd"), plain, ".sha256sum")
             }
@@ -73,13 +73,13 @@ impl Release {
             "nerdctl" => (github("containerd/nerdctl"), plain, "SHA256SUMS"),
             "helm" => ((&var::get_helm_url, String::new()), prefixed, ".sha256"),
             _ => {
-                let folder = format!("/release/v{v}/bin/linux/{arch}");
-                ((&var::dl_k8s_io_url, folder), name.into(), ".sha256")
+                let dir = format!("/release/v{v}/bin/linux/{arch}");
+                ((&var::dl_k8s_io_url, dir), name.into(), ".sha256")
             }
         };
         let digests =
             if digests.starts_with('.') { file.clone() + digests } else { digests.into() };
-        Self { version, url, checksum, site, folder, file, digests }
+        Self { version, url, checksum, site, dir, file, digests }
     }
 }
 

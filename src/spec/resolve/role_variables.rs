@@ -1,4 +1,4 @@
-//! The inventory's variables that users' roles and add-ons read. Their meaning is not ours.
+//! Inventory variables read by user-defined roles and add-ons, passed through unvalidated.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ pub fn add_addon_variables(
     let hosts = crate::spec::hosts::members(inventory);
     let Some(host) = hosts.iter().find(|host| host.roles.control_plane) else { return Ok(()) };
     let names: Vec<_> = defaults.keys().cloned().collect();
-    let variables = Variables::new(inventory, below(defaults), BTreeMap::new());
+    let variables = Variables::new(inventory, with_built_in(defaults), BTreeMap::new());
     for name in names {
         let value = value_of(&variables, &host.name, &name)?;
         cluster.addons.variables.entry(name).or_insert(value);
@@ -41,14 +41,14 @@ pub fn add_role_variables(
     roles: Digest,
 ) -> Result<(), Diagnostic> {
     let names: Vec<_> = defaults.keys().cloned().chain(["group_names".into()]).collect();
-    let below = below(defaults);
+    let all_defaults = with_built_in(defaults);
     let by_host = cluster
         .nodes
         .values()
         .filter_map(|node| Some((node.host.clone(), ansible_facts(facts.get(&node.name)?))));
-    let variables = Variables::new(inventory, below.clone(), by_host.collect());
-    // The digest must not depend on which nodes answer.
-    let without_facts = Variables::new(inventory, below, BTreeMap::new());
+    let variables = Variables::new(inventory, all_defaults.clone(), by_host.collect());
+    // The digest must not depend on which nodes are reachable.
+    let without_facts = Variables::new(inventory, all_defaults, BTreeMap::new());
 
     let mut written = Vec::new();
     for node in cluster.nodes.values_mut() {
@@ -64,10 +64,11 @@ pub fn add_role_variables(
     Ok(())
 }
 
-fn below(defaults: Map<String, Value>) -> Map<String, Value> {
-    let mut below = crate::spec::defaults();
-    defaults.into_iter().for_each(|(name, value)| _ = below.entry(name).or_insert(value));
-    below
+/// Adds the built-in defaults, which take precedence over a role's.
+fn with_built_in(defaults: Map<String, Value>) -> Map<String, Value> {
+    let mut merged = crate::spec::defaults();
+    defaults.into_iter().for_each(|(name, value)| _ = merged.entry(name).or_insert(value));
+    merged
 }
 
 fn value_of(variables: &Variables, host: &str, name: &str) -> Result<Value, Diagnostic> {

@@ -1,4 +1,4 @@
-//! Registry credentials, further runtimes, accounts and the cloud provider.
+//! Registry credentials, additional runtimes, accounts and the cloud provider.
 
 use std::collections::BTreeMap;
 
@@ -32,7 +32,7 @@ pub fn runtimes(settings: Settings) -> Runtimes {
         if name == "runc" || extra.insert(name.clone(), runtime).is_some() {
             settings.refuse(
                 &var::containerd_additional_runtimes,
-                format!("names a second runtime {name}"),
+                format!("defines the runtime {name} twice"),
                 "rename it",
             );
         }
@@ -42,7 +42,7 @@ pub fn runtimes(settings: Settings) -> Runtimes {
         let hint = "add it to `containerd_additional_runtimes`";
         settings.refuse(
             &var::containerd_default_runtime,
-            format!("is {default}, which is no runtime"),
+            format!("is {default}, which is not a defined runtime"),
             hint,
         );
     }
@@ -71,7 +71,7 @@ fn credentials(settings: Settings) -> BTreeMap<String, BTreeMap<String, String>>
         }
         all.insert(registry, fields);
     }
-    // containerd looks credentials up by the host that it asks, not by the image's name.
+    // containerd looks credentials up by the host that it connects to, not by image name.
     for alias in ["docker.io", "index.docker.io"] {
         if let Some(fields) = all.remove(alias) {
             all.entry("registry-1.docker.io".into()).or_insert(fields);
@@ -119,7 +119,7 @@ pub fn has_cloud_controller(settings: Settings) -> bool {
     let provider = settings.text(&var::cloud_provider);
     if !["", "external"].contains(&provider.as_str()) {
         let problem =
-            format!("is {provider:?}, but Kubernetes no longer has cloud providers built in");
+            format!("is {provider:?}, but Kubernetes no longer has in-tree cloud providers");
         settings.refuse(&var::cloud_provider, problem, "write `cloud_provider: external`");
     }
     provider == "external"

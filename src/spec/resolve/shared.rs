@@ -5,7 +5,7 @@ use super::network::Ranges;
 use super::versions::Versions;
 use crate::model::{Dns, Paths};
 
-/// What is settled before the nodes are.
+/// Resolved before any node is.
 pub struct Shared<'a> {
     pub live: &'a Live<'a>,
     pub versions: &'a Versions,

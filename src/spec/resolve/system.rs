@@ -19,7 +19,7 @@ use crate::spec::variables as var;
 /// The kernel's default of 128 runs out on a busy node.
 const INOTIFY_INSTANCES: u64 = 8192;
 
-/// Without facts the settings are still read, for their mistakes.
+/// Returns `None` without facts, but still reads the settings in order to validate them.
 pub fn read(
     settings: Settings,
     host: &Host,
@@ -66,7 +66,7 @@ fn family(
     let is_image = system.features.contains("ostree");
     let family = Distribution::family_of(os_id, &system.os_like).filter(|_| !is_image);
     let is_supported = Distribution::find(os_id).is_some_and(|known| known.supports(os_version));
-    // A node that is set up already must stay within reach of repairs.
+    // Accept a provisioned node even if its release is unsupported, so it can still be repaired.
     if family.is_some() && (is_supported || allow_unsupported || facts.record.is_some()) {
         return family;
     }
@@ -97,8 +97,9 @@ fn sysctls(settings: Settings, facts: Option<&Facts>) -> BTreeMap<&'static str, 
     sysctls
 }
 
-/// The sysctls with which the kernel still takes router advertisements once it forwards IPv6. Where
-/// it takes none, they are unwanted, or networkd or NetworkManager takes them.
+/// `accept_ra=2` sysctls, so that the kernel still accepts router advertisements with IPv6
+/// forwarding on. Interfaces that accept none are skipped: there RAs are either unwanted or handled
+/// by networkd or NetworkManager.
 pub fn router_advertisements<'a>(
     facts: &'a Facts,
     own_interface: &'a str,
@@ -133,7 +134,7 @@ fn resolver(settings: Settings, dns: &Dns) -> Option<Resolver> {
     let keep_host_nameservers = !settings.is_on(&var::disable_host_nameservers);
     if !keep_host_nameservers && nameservers.is_empty() && dns.upstreams.is_empty() {
         let hint = "set `nameservers` or `upstream_dns_servers`";
-        settings.refuse(&var::disable_host_nameservers, "leaves no name server to ask", hint);
+        settings.refuse(&var::disable_host_nameservers, "leaves no nameservers", hint);
     }
     let search: Vec<String> = settings.value(&var::searchdomains);
     let mut cluster_search =
@@ -147,7 +148,8 @@ fn resolver(settings: Settings, dns: &Dns) -> Option<Resolver> {
     Some(Resolver { nameservers, keep_host_nameservers, search, cluster_search, options })
 }
 
-/// CoreDNS forwards to what kubelet hands it, and both of these files will name CoreDNS.
+/// CoreDNS forwards to the servers in kubelet's `resolvConf`. Both standard files will list CoreDNS
+/// itself, which would be a forwarding loop.
 fn avoid_dns_loop(kubelet: &mut Kubelet) {
     if let Some(path) = kubelet.config.get_mut("resolvConf")
         && (path == "/etc/resolv.conf" || path == "/run/systemd/resolve/resolv.conf")
@@ -176,7 +178,7 @@ fn proxy(settings: Settings) -> Option<Proxy> {
     for variable in [&var::http_proxy, &var::https_proxy] {
         let Some(url) = settings.get::<String>(variable) else { continue };
         if !url.starts_with("http") {
-            settings.refuse(variable, "is no proxy's URL", "write it as `http://HOST:PORT`");
+            settings.refuse(variable, "is not a proxy URL", "write it as `http://HOST:PORT`");
         }
         variables.insert(variable.name.to_owned(), url);
     }
@@ -195,7 +197,7 @@ fn proxy(settings: Settings) -> Option<Proxy> {
     })
 }
 
-/// Keeps only the certificates, so that a key pasted along with one reaches no node.
+/// Keeps only the certificates, so that a key pasted along with one is never copied to a node.
 fn extra_cas(settings: Settings) -> Option<ExtraCas> {
     const START: &str = "-----BEGIN CERTIFICATE-----";
     const END: &str = "-----END CERTIFICATE-----";
@@ -210,7 +212,7 @@ fn extra_cas(settings: Settings) -> Option<ExtraCas> {
             Some(blocks) if !blocks.is_empty() => pem += &blocks,
             _ => settings.refuse(
                 &var::extra_trusted_cas,
-                format!("has no valid PEM certificate as item {}", index + 1),
+                format!("has no valid PEM certificate in item {}", index + 1),
                 "for a file's content, write \"{{ lookup('file', 'ca.crt') }}\"",
             ),
         }

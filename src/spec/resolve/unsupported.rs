@@ -1,4 +1,4 @@
-//! What becomes of the variables that are not honoured.
+//! Diagnostics for unsupported, ignored and unknown variables.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -12,14 +12,14 @@ use crate::spec::reader::Reader;
 use crate::spec::variables as var;
 use crate::spec::variables::unsupported::{self, Class, Entry};
 
-/// Reports each setting that asks for something that is not done.
+/// Reports each setting that enables a feature that is not implemented.
 pub fn check(reader: &Reader) {
     for entry in unsupported::all().filter(|entry| entry.feature.class != Class::Silent) {
         if !reader.defines(entry.name) || !entry.feature.switch.is_none_or(|it| is_on(reader, it)) {
             continue;
         }
         let place = |host: &Host| {
-            reader.variables.origin(&host.name, entry.name).filter(|_| asks(reader, host, entry))
+            reader.variables.origin(&host.name, entry.name).filter(|_| enables(reader, host, entry))
         };
         for origin in BTreeSet::from_iter(reader.hosts.iter().filter_map(place)) {
             report(reader, entry, origin);
@@ -32,8 +32,8 @@ fn is_on(reader: &Reader, switch: &str) -> bool {
     means(&reader.cluster().value(var::find(name).expect("a switch is honoured")), expected)
 }
 
-fn asks(reader: &Reader, host: &Host, entry: Entry) -> bool {
-    // A value that cannot be worked out was still written for a reason.
+fn enables(reader: &Reader, host: &Host, entry: Entry) -> bool {
+    // Assume that a value that cannot be evaluated enables the feature.
     let Ok(resolved) = reader.variables.get(&host.name, entry.name) else { return true };
     let value = resolved.map(|resolved| resolved.value).unwrap_or_default();
     !value.is_null() && value != "" && !entry.harmless().any(|harmless| means(&value, harmless))
@@ -59,25 +59,30 @@ fn report(reader: &Reader, entry: Entry, origin: Origin) {
         Some("") | None => format!("remove `{name}`"),
         Some(value) => format!("write `{name}: {value}`"),
     };
+    let hint = match entry.feature.alternative {
+        Some(alternative) => format!("{alternative}, and {remedy}"),
+        None => format!("to continue without it, {remedy}"),
+    };
 
-    let refusal = |fate| {
-        let message = format!("`{name}` asks for {what}, which is {fate}");
-        Diagnostic::error(message).at(origin.clone()).hint(format!("to go on without it, {remedy}"))
+    let refusal = |status| {
+        let message = format!("`{name}`: {what} is {status}");
+        Diagnostic::error(message).at(origin.clone()).hint(hint.clone())
     };
     match entry.feature.class {
-        Class::Planned => reader.unbuilt(refusal("not built yet")),
+        Class::Planned => reader.unbuilt(refusal("not implemented yet")),
         Class::Unsupported => reader.report(refusal("not supported")),
 
         Class::Ignored => {
-            let warning = Diagnostic::warning(format!("`{name}` is ignored: {what}"));
-            reader.report(warning.at(origin).hint(remedy));
+            let message = format!("`{name}` is ignored: {what} is not supported");
+            let hint = if entry.feature.alternative.is_some() { hint } else { remedy };
+            reader.report(Diagnostic::warning(message).at(origin).hint(hint));
         }
         Class::Silent => {}
     }
     reader.amend(|report| _ = report.not_honoured.insert(name));
 }
 
-/// Sorts the names that have not been accounted for, and warns of those that look misspelt.
+/// Classifies the remaining variables as unknown or without effect, and warns of likely typos.
 pub fn classify(inventory: &Inventory, mut report: Report) -> Report {
     let mut origins = BTreeMap::new();
     let mut referred_to = HashSet::new();
@@ -92,7 +97,7 @@ pub fn classify(inventory: &Inventory, mut report: Report) -> Report {
 
     let (families, named): (Vec<_>, Vec<_>) =
         unsupported::all().partition(|entry| entry.name.ends_with('*'));
-    // By name, whether a slip in it would change the cluster.
+    // By name, whether a typo in it would change the cluster.
     let known: HashMap<&str, bool> = (var::all().map(|variable| (variable.name, true)))
         .chain(named.iter().map(|entry| (entry.name, entry.feature.class != Class::Silent)))
         .collect();

@@ -28,7 +28,7 @@ fn oldest_etcd() -> Version {
 pub struct RuntimePart {
     pub name: &'static str,
     pub variable: &'static Variable,
-    /// For a version of Kubernetes.
+    /// The default for a given Kubernetes version.
     default: fn(&Version) -> Version,
 }
 
@@ -89,7 +89,7 @@ impl Versions {
         }
     }
 
-    /// Whether the running cluster can move to them is the planner's question.
+    /// Checks minimum versions only. The planner checks the upgrade path and version skew.
     pub fn check(&self, settings: Settings) {
         let checks = [
             (&var::kube_version, &self.kube, oldest_kubernetes()),
@@ -97,7 +97,7 @@ impl Versions {
         ];
         for (variable, wanted, oldest) in checks {
             if let Some(set) = settings.get::<Version>(variable).filter(|set| *set < oldest) {
-                let problem = format!("is {set}, and the oldest that is supported is {oldest}");
+                let problem = format!("is {set}, but the oldest supported version is {oldest}");
                 settings.refuse(variable, problem, format!("write `{}: {wanted}`", variable.name));
             }
         }
@@ -130,13 +130,13 @@ impl Versions {
     }
 }
 
-/// The patch release to which etcd moves before its next minor version. An inventory that pins
-/// etcd's download describes one release only, so then the planner asks for that step instead.
+/// The patch release that etcd must be upgraded to before the next minor version. `None` if the
+/// inventory pins etcd's download to one release: the planner then tells the user to take the step.
 fn etcd_waypoint(settings: Settings, live: &Live, wanted: &Version) -> Option<Version> {
-    let stone = Etcd::stepping_stone(&live.oldest("etcd")?, wanted)?;
+    let required = Etcd::stepping_stone(&live.oldest("etcd")?, wanted)?;
     let pins = [&var::etcd_download_url, &var::etcd_binary_checksum, &var::etcd_image_tag];
     let members = settings.reader.hosts.iter().filter(|host| host.roles.etcd);
     let mut members = members.map(|host| settings.reader.host(host));
     let is_pinned = members.any(|member| pins.iter().any(|pin| member.is_set(pin)));
-    newest_patch("etcd", &stone).filter(|newest| !is_pinned && **newest >= stone).cloned()
+    newest_patch("etcd", &required).filter(|newest| !is_pinned && **newest >= required).cloned()
 }

@@ -1,4 +1,4 @@
-//! Add-ons. Each topic starts with its switch; while that is off, the rest is never read.
+//! Add-ons. A topic's first variable enables the add-on; the rest are read only if it is true.
 
 use super::Kind::{self, *};
 use super::common::*;
@@ -9,75 +9,76 @@ const AS_NUMBER: Kind = Int(1, u32::MAX as i64);
 const NAMES: Kind = List(&Name(&WORD));
 
 topic! { ADDONS, "Add-ons", Kubernetes;
-    /// By add-on or network: manifests or a chart (`.tgz`) that replace the built-in release.
+    /// Per add-on or CNI: manifests or a Helm chart (`.tgz`) that replace the built-in release.
     addon_sources: Map(&Name(&WORD), &List(&Record(&[("url", Url), ("checksum", Checksum)]))), "{}";
-    /// By add-on or network: further patches, in the form of [an add-on's own](addons.md#patches).
+    /// Per add-on or CNI: extra patches, in [the add-on patch format](addons.md#patches).
     addon_patches: Map(&Name(&WORD), &DOCUMENTS), "{}";
-    /// Stands in for Docker Hub.
+    /// Registry to use for Docker Hub images.
     docker_image_repo: Name(&REPOSITORY), "docker.io";
-    /// Stands in for GitHub's registry.
+    /// Registry to use for ghcr.io images.
     github_image_repo: Name(&REPOSITORY), "ghcr.io";
 }
 
 topic! { METRICS_SERVER, "metrics-server", Kubernetes;
-    /// Serves `kubectl top` and autoscalers.
+    /// Installs metrics-server, for `kubectl top` and autoscalers.
     metrics_server_enabled: Bool, "false";
-    /// If unset, what the cluster runs, or the newest that is built in.
+    /// Defaults to the running version, or else the newest built-in one.
     metrics_server_version: Version;
-    /// The number of pods.
+    /// Number of replicas.
     metrics_server_replicas: Int(1, 100), "1";
-    /// Accepts any certificate from kubelets. Turn it off with `kubelet_rotate_server_certificates`.
+    /// Skips verification of kubelet serving certificates. Can be disabled with
+    /// `kubelet_rotate_server_certificates`.
     metrics_server_kubelet_insecure_tls: Bool, "true";
-    /// How it reaches kubelets.
+    /// Node address types used to reach kubelets, in order.
     metrics_server_kubelet_preferred_address_types: WORDS, "InternalIP,ExternalIP,Hostname";
-    /// How often it asks them.
+    /// Scrape interval.
     metrics_server_metric_resolution: Duration, "15s";
-    /// Runs on the node's own network.
+    /// Uses `hostNetwork`.
     metrics_server_host_network: Bool, "false";
-    /// Where it listens. On the node's network, kubelet has the default.
+    /// Listen port. With `hostNetwork`, the default conflicts with kubelet.
     metrics_server_container_port: PORT, "10250";
-    /// The nodes that it runs on.
+    /// Node selector.
     metrics_server_nodeselector: SELECTOR, "{}";
-    /// Further tolerations.
+    /// Extra tolerations.
     metrics_server_extra_tolerations: DOCUMENTS, "[]";
-    /// Its image.
+    /// Image repository.
     metrics_server_image_repo: Name(&REPOSITORY), "{{ kube_image_repo }}/metrics-server/metrics-server";
 }
 
 topic! { INGRESS_NGINX, "ingress-nginx", Kubernetes;
-    /// An ingress controller on every worker. Upstream has retired it.
+    /// Runs the ingress controller on every worker. Retired upstream.
     ingress_nginx_enabled: Bool, "false";
-    /// If unset, what the cluster runs, or the newest that is built in.
+    /// Defaults to the running version, or else the newest built-in one.
     ingress_nginx_version: Version;
-    /// Runs on the node's own network, instead of behind host ports.
+    /// Uses `hostNetwork` instead of `hostPort`.
     ingress_nginx_host_network: Bool, "false";
-    /// The node's port for HTTP.
+    /// Host port for HTTP.
     ingress_nginx_insecure_port: PORT, "80";
-    /// The node's port for HTTPS.
+    /// Host port for HTTPS.
     ingress_nginx_secure_port: PORT, "443";
-    /// The type of its Service.
+    /// Service type.
     ingress_nginx_service_type: Choice(&["LoadBalancer", "NodePort", "ClusterIP"]), "LoadBalancer";
-    /// The Service's annotations.
+    /// Service annotations.
     ingress_nginx_service_annotations: Map(&Name(&LABEL_KEY), &Text), "{}";
-    /// The address to show in Ingresses.
+    /// Address to publish in Ingress status.
     ingress_publish_status_address: Line;
-    /// The name of its IngressClass.
+    /// IngressClass name.
     ingress_nginx_class: Name(&DNS_NAME), "nginx";
-    /// Makes that the default class.
+    /// Makes it the default IngressClass.
     ingress_nginx_default: Bool, "false";
-    /// Also serves Ingresses that name no class.
+    /// Also serves Ingresses without a class.
     ingress_nginx_without_class: Bool, "true";
-    /// Checks Ingresses before they are stored.
+    /// Enables the validating admission webhook.
     ingress_nginx_webhook_enabled: Bool, "false";
-    /// Its settings.
+    /// Entries of the controller's ConfigMap.
     ingress_nginx_configmap: Map(&Name(&FLAG), &Text), "{}";
-    /// Further arguments.
+    /// Extra arguments.
     ingress_nginx_extra_args: List(&Line), "[]";
-    /// The nodes that it runs on.
+    /// Node selector.
     ingress_nginx_nodeselector: SELECTOR, "{}";
-    /// Its tolerations.
+    /// Tolerations.
     ingress_nginx_tolerations: DOCUMENTS, "[]";
-    /// Its image.
+    /// Image repository.
     ingress_nginx_controller_image_repo: Name(&REPOSITORY), "{{ kube_image_repo }}/ingress-nginx/controller";
     /// The image that issues the webhook's certificate.
     ingress_nginx_kube_webhook_certgen_image_repo:
@@ -85,22 +86,22 @@ topic! { INGRESS_NGINX, "ingress-nginx", Kubernetes;
 }
 
 topic! { GATEWAY_API, "Gateway API", Kubernetes;
-    /// Installs its CRDs.
+    /// Installs the Gateway API CRDs.
     gateway_api_enabled: Bool, "false";
-    /// If unset, what the cluster runs, or the newest that is built in.
+    /// Defaults to the running version, or else the newest built-in one.
     gateway_api_version: Version;
     /// `experimental` has more kinds and fields.
     gateway_api_channel: Choice(&["standard", "experimental"]), "standard";
 }
 
 topic! { METALLB, "MetalLB", Kubernetes;
-    /// Gives addresses to Services of the type LoadBalancer.
+    /// Installs MetalLB, which assigns IPs to LoadBalancer Services.
     metallb_enabled: Bool, "false";
-    /// If unset, what the cluster runs, or the newest that is built in.
+    /// Defaults to the running version, or else the newest built-in one.
     metallb_version: Version;
-    /// Announces them too. Turn it off where the pod network does that.
+    /// Runs the speaker. Disable it if the CNI announces the IPs.
     metallb_speaker_enabled: Bool, "true";
-    /// Pools, the names of those announced by ARP, and BGP peers.
+    /// Address pools, the pools announced in layer 2 mode, and BGP peers.
     metallb_config: Record(&[
         ("address_pools?", Map(&Name(&DNS_NAME), &Record(&[
             ("ip_range", List(&Line)), ("auto_assign?", Bool), ("avoid_buggy_ips?", Bool),
@@ -120,9 +121,9 @@ topic! { METALLB, "MetalLB", Kubernetes;
         ("speaker?", PLACEMENT),
         ("controller?", PLACEMENT),
     ]), "{}";
-    /// Serves only Services of this class.
+    /// Handles only Services with this `loadBalancerClass`.
     metallb_loadbalancer_class: Line;
-    /// How much it logs.
+    /// Log level.
     metallb_log_level: Choice(&["all", "debug", "info", "warn", "error", "none"]), "info";
     /// The controller's image.
     metallb_controller_image_repo: Name(&REPOSITORY), "{{ quay_image_repo }}/metallb/controller";
@@ -131,15 +132,15 @@ topic! { METALLB, "MetalLB", Kubernetes;
 }
 
 topic! { CERT_MANAGER, "cert-manager", Kubernetes;
-    /// Issues certificates for workloads.
+    /// Installs cert-manager.
     cert_manager_enabled: Bool, "false";
-    /// If unset, what the cluster runs, or the newest that is built in.
+    /// Defaults to the running version, or else the newest built-in one.
     cert_manager_version: Version;
-    /// Further arguments of the controller.
+    /// Extra arguments of the controller.
     cert_manager_controller_extra_args: List(&Line), "[]";
-    /// The nodes that it runs on.
+    /// Node selector.
     cert_manager_nodeselector: SELECTOR, "{}";
-    /// Its tolerations.
+    /// Tolerations.
     cert_manager_tolerations: DOCUMENTS, "[]";
     /// The controller's image.
     cert_manager_controller_image_repo: Name(&REPOSITORY), "{{ quay_image_repo }}/jetstack/cert-manager-controller";
@@ -152,48 +153,48 @@ topic! { CERT_MANAGER, "cert-manager", Kubernetes;
 }
 
 topic! { LOCAL_PATH, "local-path-provisioner", Kubernetes;
-    /// Makes volumes of folders on the nodes.
+    /// Provisions PersistentVolumes from directories on the nodes.
     local_path_provisioner_enabled: Bool, "false";
-    /// If unset, what the cluster runs, or the newest that is built in.
+    /// Defaults to the running version, or else the newest built-in one.
     local_path_provisioner_version: Version;
-    /// The folder that holds them.
+    /// Parent directory of the volumes.
     local_path_provisioner_claim_root: Path, "/opt/local-path-provisioner";
-    /// The name of its StorageClass.
+    /// StorageClass name.
     local_path_provisioner_storage_class: Name(&DNS_NAME), "local-path";
-    /// Makes that the default class.
+    /// Makes it the default StorageClass.
     local_path_provisioner_is_default_storageclass: Bool, "true";
-    /// What becomes of a volume whose claim is deleted.
+    /// The StorageClass's `reclaimPolicy`.
     local_path_provisioner_reclaim_policy: Choice(&["Delete", "Retain"]), "Delete";
-    /// Its image.
+    /// Image repository.
     local_path_provisioner_image_repo: Name(&REPOSITORY), "{{ docker_image_repo }}/rancher/local-path-provisioner";
-    /// The image that makes and removes folders.
+    /// Image of the helper pod, which creates and removes directories.
     local_path_provisioner_helper_image_repo: Name(&REPOSITORY), "{{ docker_image_repo }}/library/busybox";
-    /// Its tag.
+    /// Tag of the helper image.
     local_path_provisioner_helper_image_tag: Name(&IMAGE_TAG), "latest";
 }
 
 topic! { NODE_PROBLEM_DETECTOR, "node-problem-detector", Kubernetes;
-    /// Reports the kernel's troubles as conditions of the node.
+    /// Reports kernel problems as node conditions.
     node_problem_detector_enabled: Bool, "false";
-    /// If unset, what the cluster runs, or the newest that is built in.
+    /// Defaults to the running version, or else the newest built-in one.
     node_problem_detector_version: Version;
-    /// Its image.
+    /// Image repository.
     node_problem_detector_image_repo:
         Name(&REPOSITORY), "{{ kube_image_repo }}/node-problem-detector/node-problem-detector";
 }
 
 topic! { READINESS, "Readiness gates", Kubernetes;
-    /// Each a `name` beside the fields of a NodeReadinessRule's `spec`, or the path of a file of
-    /// such rules. See [readiness gates](readiness.md).
+    /// Each item is a NodeReadinessRule `spec` plus a `name`, or the path of a file of such rules.
+    /// See [readiness gates](readiness.md).
     node_readiness_rules: List(&Any), "[]";
 }
 
 topic! { READINESS_CONTROLLER, "node-readiness-controller", Kubernetes;
-    /// Installs upstream's controller and the rules, and leaves the taints to it.
+    /// Installs the upstream controller and the rules. The controller then manages the taints.
     node_readiness_controller_enabled: Bool, "false";
-    /// If unset, what the cluster runs, or the newest that is built in.
+    /// Defaults to the running version, or else the newest built-in one.
     node_readiness_controller_version: Version;
-    /// Its image.
+    /// Image repository.
     node_readiness_controller_image_repo:
         Name(&REPOSITORY), "{{ kube_image_repo }}/node-readiness-controller/node-readiness-controller";
 }

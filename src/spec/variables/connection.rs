@@ -1,14 +1,14 @@
-//! How a host is reached, and what it is called.
+//! SSH settings, and each node's name, addresses, labels and taints.
 
 use super::Kind::*;
 use super::common::*;
 
 topic! { CONNECTION, "SSH", Host;
-    /// The address for SSH, and for nothing else. The host's name if unset.
+    /// Address for SSH only; not the node IP. Defaults to the inventory host name.
     ansible_host: Name(&SSH_HOST);
     /// The SSH port.
     ansible_port: PORT;
-    /// Who logs in. Anyone but root needs sudo.
+    /// SSH user. A non-root user needs sudo.
     ansible_user: Line;
     /// The SSH key.
     ansible_private_key_file: Line;
@@ -16,17 +16,17 @@ topic! { CONNECTION, "SSH", Host;
     ansible_password: Text;
     /// The password for sudo.
     ansible_become_password: Text;
-    /// Options as for `ssh`, such as a jump host. Setting it turns off the host named `bastion`.
+    /// `ssh` options, such as a jump host. If set, the `bastion` host is not used.
     ansible_ssh_common_args: Text;
-    /// Further options as for `ssh`.
+    /// Extra `ssh` options.
     ansible_ssh_extra_args: Text;
-    /// Seconds to wait for a connection.
+    /// Connection timeout in seconds.
     ansible_timeout: Int(1, 3600);
     /// All of these mean SSH.
     ansible_connection: Choice(&["ssh", "smart", "paramiko", "paramiko_ssh", "ansible.builtin.ssh"]);
-    /// How to become root.
+    /// Privilege escalation method.
     ansible_become_method: Choice(&["sudo", "ansible.builtin.sudo"]);
-    /// Who to become.
+    /// User to escalate to.
     ansible_become_user: Choice(&["root"]);
     /// Overrides `ansible_host`.
     ansible_ssh_host: Name(&SSH_HOST);
@@ -49,18 +49,18 @@ topic! { CONNECTION, "SSH", Host;
 }
 
 topic! { IDENTITY, "Names, addresses, labels and taints", Host;
-    /// The node's name, which is put in lower case. The host's name if unset.
+    /// Node name, lowercased. Defaults to the inventory host name.
     kube_override_hostname: Line;
-    /// The etcd member's name. The node's name if unset.
+    /// etcd member name. Defaults to the node name.
     etcd_member_name: Name(&WORD);
-    /// What services bind to. If unset, the address that the node was set up with, or else that
-    /// of its default route.
+    /// Node IP, which services bind to. Defaults to the address that the node was provisioned with,
+    /// or else that of its default route.
     ip: Address4;
-    /// The same for IPv6.
+    /// IPv6 equivalent of `ip`.
     ip6: Address6;
-    /// What other nodes dial. `ip` if unset.
+    /// Address that other nodes connect to. Defaults to `ip`.
     access_ip: Address4;
-    /// The same for IPv6.
+    /// IPv6 equivalent of `access_ip`.
     access_ip6: Address6;
     /// The node's labels.
     node_labels: Map(&Name(&LABEL_KEY), &Name(&LABEL_VALUE));

@@ -25,41 +25,41 @@ pub const PATCH_TYPE: Kind = Choice(&["strategic", "merge", "json"]);
 const SECURITY_LEVEL: Kind = Choice(&["privileged", "baseline", "restricted"]);
 
 topic! { COMPONENTS, "Control-plane components", ControlPlane;
-    /// Further flags of the API server. They override what other variables set.
+    /// Extra API server flags. They override flags set by other variables.
     kube_kubeadm_apiserver_extra_args: FLAGS, "{}";
-    /// The same for the controller manager.
+    /// Extra controller manager flags.
     kube_kubeadm_controller_extra_args: FLAGS, "{}";
-    /// The same for the scheduler.
+    /// Extra scheduler flags.
     kube_kubeadm_scheduler_extra_args: FLAGS, "{}";
-    /// Host paths to mount into the API server, read-only unless stated.
+    /// hostPath volumes for the API server, read-only by default.
     apiserver_extra_volumes: VOLUMES, "[]";
-    /// The same for the controller manager.
+    /// hostPath volumes for the controller manager.
     controller_manager_extra_volumes: VOLUMES, "[]";
-    /// The same for the scheduler.
+    /// hostPath volumes for the scheduler.
     scheduler_extra_volumes: VOLUMES, "[]";
     /// Environment variables of the API server.
     apiserver_extra_env: ENV, "{}";
-    /// The same for the controller manager.
+    /// Environment variables of the controller manager.
     controller_manager_extra_env: ENV, "{}";
-    /// The same for the scheduler.
+    /// Environment variables of the scheduler.
     scheduler_extra_env: ENV, "{}";
     /// Replaces `kube_feature_gates` for the API server.
     kube_apiserver_feature_gates: Gates, "[]";
-    /// The same for the controller manager.
+    /// Replaces `kube_feature_gates` for the controller manager.
     kube_controller_feature_gates: Gates, "[]";
-    /// The same for the scheduler.
+    /// Replaces `kube_feature_gates` for the scheduler.
     kube_scheduler_feature_gates: Gates, "[]";
     /// kubeadm's own feature gates.
     kubeadm_feature_gates: Gates, "[]";
     /// Patches on kubeadm's ClusterConfiguration, applied last.
     kubeadm_config_patches: List(&Record(&[("type?", PATCH_TYPE), ("patch", Any)])), "[]";
-    /// Serves profiles from all three components.
+    /// Sets `--profiling` on all three components.
     kube_profiling: Bool, "false";
     /// The `profiles` of a KubeSchedulerConfiguration.
     kube_scheduler_profiles: List(&DOCUMENT), "[]";
-    /// Its `extenders`.
+    /// The `extenders` of a KubeSchedulerConfiguration.
     kube_scheduler_extenders: List(&DOCUMENT), "[]";
-    /// Its other fields.
+    /// Other KubeSchedulerConfiguration fields.
     kube_scheduler_config_extra_opts: DOCUMENT, "{}";
     kube_scheduler_bind_address: Address, "127.0.0.1" => Scheduler.when_set("bind-address");
     kube_scheduler_leader_elect_lease_duration: Duration, "15s"
@@ -81,11 +81,11 @@ topic! { COMPONENTS, "Control-plane components", ControlPlane;
 }
 
 topic! { API_SERVER, "API server", ControlPlane;
-    /// Encrypts objects in etcd, with a key that is made on the nodes.
+    /// Enables encryption at rest, with a key generated on the nodes.
     kube_encrypt_secret_data: Bool, "false";
-    /// How.
+    /// Encryption provider.
     kube_encryption_algorithm: Choice(&["secretbox", "aescbc", "aesgcm"]), "secretbox";
-    /// Which resources.
+    /// Resources to encrypt.
     kube_encryption_resources: Words(&Name(&RESOURCE)), r#"["secrets"]"#;
     kube_api_anonymous_auth: Bool, "true" => ApiServer.when_set("anonymous-auth");
     authorization_modes: Words(&Choice(&["Node", "RBAC", "Webhook", "ABAC", "AlwaysAllow"])),
@@ -115,7 +115,8 @@ topic! { ADMISSION, "Admission", ControlPlane;
         => ApiServer.when_set("disable-admission-plugins");
     /// Configures the enabled plugins from the variables below.
     kube_apiserver_admission_control_config_file: Bool, "false";
-    /// EventRateLimit's limits, by any name: each has `type`, `qps`, `burst` and perhaps `cache_size`.
+    /// EventRateLimit's limits, keyed by any name. Each has `type`, `qps`, `burst` and optionally
+    /// `cache_size`.
     kube_apiserver_admission_event_rate_limits: Map(&Line, &Record(&[
         ("type", Choice(&["Server", "Namespace", "User", "SourceAndObject"])),
         ("qps", COUNT),
@@ -130,15 +131,15 @@ topic! { ADMISSION, "Admission", ControlPlane;
     kube_pod_security_use_default: Bool, "false";
     /// The level to enforce.
     kube_pod_security_default_enforce: SECURITY_LEVEL, "baseline";
-    /// Its version. That of Kubernetes if unset.
+    /// Policy version to enforce. Defaults to the Kubernetes version.
     kube_pod_security_default_enforce_version: Name(&WORD);
     /// The level to audit.
     kube_pod_security_default_audit: SECURITY_LEVEL, "restricted";
-    /// Its version.
+    /// Policy version to audit.
     kube_pod_security_default_audit_version: Name(&WORD);
     /// The level to warn about.
     kube_pod_security_default_warn: SECURITY_LEVEL, "restricted";
-    /// Its version.
+    /// Policy version to warn about.
     kube_pod_security_default_warn_version: Name(&WORD);
     /// Exempt namespaces.
     kube_pod_security_exemptions_namespaces: WORDS, r#"["kube-system"]"#;
@@ -153,9 +154,9 @@ topic! { AUDIT, "Audit", ControlPlane;
     kubernetes_audit: Bool, "false";
     /// The policy's rules, as a list or as YAML text. They replace the built-in ones.
     audit_policy_custom_rules: Any;
-    /// Where the policy is kept. Its folder is mounted into the API server.
+    /// Path of the policy. Its directory is mounted into the API server pod.
     audit_policy_file: Path, "{{ kube_config_dir }}/audit-policy/apiserver-audit-policy.yaml";
-    /// The log's folder on the node.
+    /// Log directory on the node.
     audit_log_hostpath: Path, "/var/log/kubernetes/audit";
     /// A path in the pod, or `-` for standard output.
     audit_log_path: Line, "/var/log/audit/kube-apiserver-audit.log" => AuditLog.always("audit-log-path");
@@ -165,7 +166,7 @@ topic! { AUDIT, "Audit", ControlPlane;
 }
 
 topic! { OIDC, "OpenID Connect", ControlPlane;
-    /// Accepts the tokens of an OpenID provider.
+    /// Enables OIDC authentication.
     kube_oidc_auth: Bool, "false";
     kube_oidc_url: Url => Oidc.when_set("oidc-issuer-url");
     kube_oidc_client_id: Line => Oidc.when_set("oidc-client-id");
@@ -175,22 +176,22 @@ topic! { OIDC, "OpenID Connect", ControlPlane;
     kube_oidc_groups_prefix: Line => Oidc.when_set("oidc-groups-prefix");
     /// The provider's CA certificate on the nodes.
     kube_oidc_ca_file: Path;
-    /// That file's content, as PEM or as PEM in base64.
+    /// Content of `kube_oidc_ca_file`, as PEM or base64-encoded PEM.
     kube_oidc_ca_cert: Text;
 }
 
 topic! { CERTIFICATES, "Certificates", ControlPlane;
-    /// Further names and addresses in the API server's certificate.
+    /// Extra SANs for the API server certificate.
     supplementary_addresses_in_ssl_keys: Words(&CertificateName), "[]";
-    /// The kind of keys.
+    /// Key algorithm.
     kube_asymmetric_encryption_algorithm: Choice(&["RSA-2048", "RSA-3072", "RSA-4096", "ECDSA-P256"]),
         "RSA-2048";
-    /// How long a certificate lasts.
+    /// Validity of leaf certificates.
     kube_cert_validity_period: Duration, "8760h";
-    /// How long a CA lasts.
+    /// Validity of CA certificates.
     kube_ca_cert_validity_period: Duration, "87600h";
-    /// Lets a timer on the control plane and etcd renew their certificates.
+    /// Renews certificates with a systemd timer on control-plane and etcd nodes.
     auto_renew_certificates: Bool, "false";
-    /// When it runs on the first node. Each further one follows ten minutes later.
+    /// Schedule on the first node. The others follow at ten-minute intervals.
     auto_renew_certificates_systemd_calendar: Name(&CALENDAR), "Mon *-*-1,2,3,4,5,6,7 03:00:00";
 }

@@ -23,23 +23,23 @@ const STUB_ZONES: Kind = List(&Record(&[
 topic! { DNS, "DNS", Kubernetes;
     /// The cluster's domain.
     dns_domain: Name(&DNS_NAME), "{{ cluster_name }}";
-    /// Earlier domains, whose names still resolve.
+    /// Previous cluster domains that should still resolve.
     old_dns_domains: Words(&Name(&DNS_NAME)), "[]";
-    /// The address of CoreDNS. The third of the service range if unset.
+    /// ClusterIP of CoreDNS. Defaults to the third address of the service CIDR.
     skydns_server: Address;
-    /// If unset, what the cluster runs, or the one that suits `kube_version`.
+    /// Defaults to the running version, or else the one for `kube_version`.
     coredns_version: Version;
-    /// The number of CoreDNS pods without the autoscaler. `dns_min_replicas` if unset.
+    /// CoreDNS replicas without the autoscaler. Defaults to `dns_min_replicas`.
     coredns_replicas: Int(1, 1000);
-    /// The fewest CoreDNS pods. If unset, two, or one on a single node.
+    /// Minimum CoreDNS replicas. Defaults to 2, or 1 on a single node.
     dns_min_replicas: Int(1, 1000);
-    /// Where CoreDNS asks for other names. The node's resolvers if empty.
+    /// Upstream servers for CoreDNS. Defaults to the node's resolvers.
     upstream_dns_servers: Words(&Resolver), "[]";
-    /// Options of that `forward` block.
+    /// Options for the upstream `forward` block.
     dns_upstream_forward_extra_opts: Map(&Name(&WORD), &Name(&DIRECTIVE)), "{}";
-    /// Stub zones: names that other servers answer.
+    /// Stub zones, forwarded to other nameservers.
     coredns_external_zones: STUB_ZONES, "[]";
-    /// Lines in the form of `/etc/hosts`, which CoreDNS answers.
+    /// Static records for CoreDNS, in `/etc/hosts` format.
     dns_etchosts: Text;
     /// Corefile text for the main server block.
     coredns_additional_configs: Text;
@@ -49,52 +49,52 @@ topic! { DNS, "DNS", Kubernetes;
     coredns_rewrite_block: Text;
     /// Corefile text for the cache.
     coredns_default_zone_cache_block: Text, "cache 30";
-    /// Further zones of the `kubernetes` block.
+    /// Extra zones of the `kubernetes` block.
     coredns_kubernetes_extra_domains: Name(&DIRECTIVE);
-    /// Further lines in it.
+    /// Extra lines for the `kubernetes` block.
     coredns_kubernetes_extra_opts: List(&Name(&DIRECTIVE)), "[]";
-    /// Answers for the addresses of pods and Services.
+    /// Serves reverse lookups for pod and Service IPs.
     enable_coredns_reverse_dns_lookups: Bool, "true";
     /// Names endpoints after their pods.
     enable_coredns_k8s_endpoint_pod_names: Bool, "false";
-    /// Answers with Services' external addresses.
+    /// Enables the `k8s_external` plugin, which resolves Services' external IPs.
     enable_coredns_k8s_external: Bool, "false";
-    /// The zone for those.
+    /// Zone of the `k8s_external` plugin.
     coredns_k8s_external_zone: Name(&ZONE), "k8s_external.local";
-    /// Gives CoreDNS a disruption budget.
+    /// Creates a PodDisruptionBudget for CoreDNS.
     coredns_pod_disruption_budget: Bool, "false";
-    /// How many of its pods a drain may take: a number or a percentage.
+    /// The PodDisruptionBudget's `maxUnavailable`.
     coredns_pod_disruption_budget_max_unavailable: Name(&SHARE), "30%";
-    /// Further tolerations of CoreDNS and its autoscaler.
+    /// Extra tolerations of CoreDNS and its autoscaler.
     dns_extra_tolerations: DOCUMENTS, "[]";
 }
 
-topic! { DNS_AUTOSCALER, "The DNS autoscaler", Kubernetes;
+topic! { DNS_AUTOSCALER, "DNS autoscaler", Kubernetes;
     /// Scales CoreDNS with the cluster.
     enable_dns_autoscaler: Bool, "true";
-    /// If unset, what the cluster runs, or the newest that is built in.
+    /// Defaults to the running version, or else the newest built-in one.
     dnsautoscaler_version: Version;
-    /// One CoreDNS pod for this many nodes.
+    /// Nodes per CoreDNS replica.
     dns_nodes_per_replica: Int(1, 10000), "16";
-    /// Or for this many cores, if that gives more.
+    /// Cores per CoreDNS replica. The larger replica count wins.
     dns_cores_per_replica: Int(1, 1000000), "256";
-    /// Its image.
+    /// Image repository.
     dnsautoscaler_image_repo: Name(&REPOSITORY), "{{ kube_image_repo }}/cpa/cluster-proportional-autoscaler";
 }
 
 topic! { NODELOCALDNS, "nodelocaldns", Kubernetes;
-    /// Runs a DNS cache on every node, which pods ask instead of CoreDNS.
+    /// Runs NodeLocal DNSCache, which pods query instead of CoreDNS.
     enable_nodelocaldns: Bool, "true";
-    /// If unset, what the cluster runs, or the newest that is built in.
+    /// Defaults to the running version, or else the newest built-in one.
     nodelocaldns_version: Version;
-    /// Its address.
+    /// Listen address.
     nodelocaldns_ip: Address, "169.254.25.10";
-    /// The port of its health check.
+    /// Health check port.
     nodelocaldns_health_port: PORT, "9254";
-    /// The port of its metrics.
+    /// Metrics port.
     nodelocaldns_prometheus_port: PORT, "9253";
-    /// Stub zones that the cache asks itself. It leaves all other names to CoreDNS.
+    /// Stub zones that the cache forwards directly. All other queries go to CoreDNS.
     nodelocaldns_external_zones: STUB_ZONES, "[]";
-    /// Its image.
+    /// Image repository.
     nodelocaldns_image_repo: Name(&REPOSITORY), "{{ kube_image_repo }}/dns/k8s-dns-node-cache";
 }

@@ -1,4 +1,4 @@
-//! How nodes are emptied before an upgrade, a reboot or a removal.
+//! How nodes are drained before an upgrade, a reboot or a removal.
 
 use super::Kind::{Bool, Duration, Int, Line, Name};
 use super::patterns::Pattern;
@@ -9,9 +9,9 @@ static BATCH_SIZE: Pattern =
 topic! { DRAINING, "Drains", ControlPlane;
     /// Whether a node is drained before it is upgraded, rebooted or removed.
     drain_nodes: Bool, "true";
-    /// How long a drain may take, the wait for disruption budgets included.
+    /// Timeout for a drain, including waiting on PodDisruptionBudgets.
     drain_timeout: Duration, "360s";
-    /// The seconds that an evicted pod gets to end. If unset, its own.
+    /// Termination grace period for evicted pods, in seconds. Defaults to each pod's own.
     drain_grace_period: Int(0, 86400);
     /// A label selector: only these pods are evicted.
     drain_pod_selector: Line;

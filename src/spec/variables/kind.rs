@@ -1,4 +1,4 @@
-//! The kinds of values, and how what people write becomes one.
+//! Variable types, and how inventory values are validated and normalised.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -69,14 +69,14 @@ impl Mismatch {
 }
 
 impl Kind {
-    /// The one JSON form of all the ways to write a value.
+    /// Validates a value and converts it to its canonical JSON form.
     pub fn normalise(self, value: &Value) -> Result<Value, Mismatch> {
         let wrong = || match self.may_show(value) {
             true => Mismatch::new(format!("must be {}, not {value}", self.describe())),
             false => Mismatch::new(format!("must be {}", self.describe())),
         };
         match (self, value) {
-            (Self::Any, _) if holds_nul(value) => Err(Mismatch::new("must not hold a NUL byte")),
+            (Self::Any, _) if holds_nul(value) => Err(Mismatch::new("must not contain a NUL byte")),
             (Self::Any, _) => Ok(value.clone()),
             (Self::List(item) | Self::Words(item), _) => {
                 let items = items(value, matches!(self, Self::Words(_)));
@@ -98,7 +98,7 @@ impl Kind {
             (Self::Map(..), Value::Array(items)) if items.is_empty() => Ok(json!({})),
             (Self::Record(fields), Value::Object(map)) => record(map, fields),
             (Self::Name(_), Value::Number(number)) if number.is_f64() => {
-                Err(Mismatch::new(format!("must be in quotes: it is read as the number {number}")))
+                Err(Mismatch::new(format!("must be quoted: it is read as the number {number}")))
             }
             _ => scalar_text(value).and_then(|text| self.parse(&text)).ok_or_else(wrong),
         }
@@ -158,7 +158,7 @@ impl Kind {
         }
     }
 
-    /// Whether a number stands for its own spelling: `3.10` is a version or a tag, and not 3.1.
+    /// Whether a YAML number keeps its source text: `3.10` as a version or a tag is not 3.1.
     pub fn is_textual(self) -> bool {
         matches!(self, Self::Text | Self::Line | Self::Name(_) | Self::Version | Self::Checksum)
     }
@@ -173,8 +173,8 @@ impl Kind {
     /// Completes "must be …".
     pub fn describe(self) -> String {
         let fixed = match self {
-            Self::Int(0, max) if max >= i32::MAX.into() => "a whole number",
-            Self::Int(min, max) => return format!("a whole number from {min} to {max}"),
+            Self::Int(0, max) if max >= i32::MAX.into() => "an integer",
+            Self::Int(min, max) => return format!("an integer from {min} to {max}"),
             Self::Choice(choices) => return format!("one of `{}`", choices.join("`, `")),
             Self::Record(fields) => {
                 let names: Vec<_> =
@@ -188,7 +188,7 @@ impl Kind {
             Self::Text => "text without NUL bytes",
             Self::Line => "one line of text",
             Self::Name(form) => form.what,
-            Self::Version => "a version of three numbers",
+            Self::Version => "a version (X.Y.Z)",
             Self::Duration => "a duration, such as `90s` or `1h30m`",
             Self::Path => "an absolute path of letters, digits and `._-+@`",
             Self::Url => "a URL that starts with `https://`, `http://` or `file:///`",
@@ -196,8 +196,8 @@ impl Kind {
             Self::Address => "an IP address",
             Self::Address4 => "an IPv4 address",
             Self::Address6 => "an IPv6 address",
-            Self::Range4 => "an IPv4 range without host bits",
-            Self::Range6 => "an IPv6 range without host bits",
+            Self::Range4 => "an IPv4 CIDR without host bits",
+            Self::Range6 => "an IPv6 CIDR without host bits",
             Self::Host | Self::CertificateName => "an IP address or a DNS name",
             Self::Resolver => "an IP address, with or without a port",
             Self::Gates => "a list of `Name=true` or `Name=false`",
@@ -241,7 +241,7 @@ fn holds_nul(value: &Value) -> bool {
 fn items(value: &Value, commas: bool) -> Vec<Value> {
     match value {
         Value::Array(items) => items.clone(),
-        // kubespray writes some empty lists so.
+        // kubespray writes some empty lists as `{}`.
         Value::Object(map) if map.is_empty() => Vec::new(),
         Value::String(text) if commas => {
             let bare = text.trim().strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
@@ -273,9 +273,9 @@ fn entries(map: &Map<String, Value>, key: Kind, item: Kind) -> Result<Value, Mis
 
 fn record(map: &Map<String, Value>, fields: &[(&str, Kind)]) -> Result<Value, Mismatch> {
     let names: Vec<_> = fields.iter().map(|(name, _)| name.trim_end_matches('?')).collect();
-    if let Some(stranger) = map.keys().find(|key| !names.contains(&key.as_str())) {
+    if let Some(unknown) = map.keys().find(|key| !names.contains(&key.as_str())) {
         let known = names.join("`, `");
-        return Err(Mismatch::new(format!("has the key {stranger:?}, but takes only `{known}`")));
+        return Err(Mismatch::new(format!("has the key {unknown:?}, but accepts only `{known}`")));
     }
     let mut normal = Map::new();
     for (name, (declared, kind)) in names.into_iter().zip(fields) {
@@ -286,7 +286,7 @@ fn record(map: &Map<String, Value>, fields: &[(&str, Kind)]) -> Result<Value, Mi
                 normal.insert(name.into(), value);
             }
             None if declared.ends_with('?') => {}
-            None => return Err(Mismatch::new(format!("lacks `{name}`"))),
+            None => return Err(Mismatch::new(format!("is missing `{name}`"))),
         }
     }
     Ok(normal.into())

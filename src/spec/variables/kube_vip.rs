@@ -1,30 +1,30 @@
-//! kube-vip, for inventories that hold the API's address with it.
+//! kube-vip, for inventories that use it for the control-plane VIP.
 
 use super::Kind::*;
 use super::Sink::KubeVip;
 use super::common::*;
 
-topic! { KUBE_VIP_ENDPOINT, "kube-vip's address", Kubernetes;
+topic! { KUBE_VIP_ENDPOINT, "kube-vip's VIP", Kubernetes;
     /// Runs kube-vip as a static pod on the control plane.
     kube_vip_enabled: Bool, "false";
-    /// Makes `kube_vip_address` the API's endpoint, unless `loadbalancer_apiserver` names one.
+    /// Makes `kube_vip_address` the API endpoint, unless `loadbalancer_apiserver` is set.
     kube_vip_controlplane_enabled: Bool, "false" => KubeVip.always("cp_enable");
     kube_vip_address: Address => KubeVip.when_set("address");
 }
 
 topic! { KUBE_VIP, "kube-vip", Host;
-    /// The tag of its image, without the `v`.
+    /// Image version, without the `v`.
     kube_vip_version: Version, "1.0.3";
-    /// Replaces the image's repository, which is in `github_image_repo`.
+    /// Overrides the image repository, which defaults to one in `github_image_repo`.
     kube_vip_image_repo: Name(&REPOSITORY);
-    /// Replaces its tag.
+    /// Overrides the image tag.
     kube_vip_image_tag: Name(&IMAGE_TAG);
-    /// If unset, the one that holds `ip`.
+    /// Defaults to the interface that has `ip`.
     kube_vip_interface: Name(&WORD) => KubeVip.when_set("vip_interface");
-    /// If unset, on together with ARP.
+    /// Defaults to `kube_vip_arp_enabled`.
     kube_vip_leader_election_enabled: Bool => KubeVip.when_set("vip_leaderelection");
     kube_vip_arp_enabled: Bool, "false" => KubeVip.always("vip_arp");
-    /// The address's prefix length. 128 for an IPv6 address, unless it is set.
+    /// Prefix length of the VIP. Defaults to 128 for IPv6.
     kube_vip_cidr: Int(0, 128), "32" => KubeVip.always("vip_subnet");
     kube_vip_dns_mode: Name(&WORD), "first" => KubeVip.always("dns_mode");
     kube_vip_ddns_enabled: Bool, "false" => KubeVip.when_set("vip_ddns");
@@ -49,10 +49,10 @@ topic! { KUBE_VIP, "kube-vip", Host;
     kube_vip_bgp_peeras: SIZE, "65000" => KubeVip.always("bgp_peeras");
     kube_vip_bgp_sourceip: Address => KubeVip.when_set("bgp_sourceip");
     kube_vip_bgp_sourceif: Name(&WORD) => KubeVip.when_set("bgp_sourceif");
-    /// Further peers, each `ADDRESS:AS` or `ADDRESS:AS:PASSWORD:MULTIHOP`.
+    /// Extra peers, each `ADDRESS:AS` or `ADDRESS:AS:PASSWORD:MULTIHOP`.
     kube_vip_bgppeers: List(&Line) => KubeVip.when_set("bgp_peers");
     /// Serves metrics.
     kube_vip_metrics_enabled: Bool, "false";
-    /// On this port.
+    /// Metrics port.
     kube_vip_metrics_port: PORT, "2112";
 }

@@ -142,16 +142,16 @@ impl Variable {
             Sink::Etcd => format!("etcd's `--{key}`"),
             Sink::Kubelet => format!("the kubelet's `{key}`"),
             Sink::KubeProxy => match key.strip_prefix("MODE.") {
-                Some(key) => format!("`{key}` of kube-proxy's mode"),
+                Some(key) => format!("`{key}` for the kube-proxy mode in use"),
                 None => format!("kube-proxy's `{key}`"),
             },
             Sink::KubeVip => format!("kube-vip's `{key}`"),
-            Sink::ContainerdUnit => format!("the unit's `{key}`"),
+            Sink::ContainerdUnit => format!("`{key}` in containerd's systemd unit"),
         };
         format!("Sets {target}{}.{}", if always { ", *always*" } else { "" }, self.doc)
     }
 
-    /// The variable that the default follows, and what it appends to that one's value.
+    /// The variable that the default is derived from, and the suffix appended to its value.
     pub fn default_source(&self) -> Option<(&'static Variable, &'static str)> {
         let (name, suffix) = self.default?.strip_prefix("{{ ")?.split_once(" }}")?;
         Some((find(name)?, suffix))
@@ -165,7 +165,7 @@ pub fn literal(text: &str) -> Value {
 /// The hosts that must agree on a variable's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
-    /// None: each has its own.
+    /// May differ between hosts.
     Host,
     Kubernetes,
     /// The Kubernetes nodes, and those other hosts that set it.
@@ -188,13 +188,13 @@ impl Scope {
     }
 }
 
-/// Where the value of a variable goes that is only handed on.
+/// The destination of a variable that is passed straight through to a component.
 #[derive(Clone, Copy)]
 pub struct Route {
     pub sink: Sink,
     /// A flag's name, or the dotted path of a field.
     pub key: &'static str,
-    /// Whether the default is handed on too, because it is not the component's own.
+    /// Whether the default is passed too, because it differs from the component's own.
     pub always: bool,
 }
 

@@ -14,42 +14,42 @@ const PATCH_TARGETS: &[&str] = &[
     "corednsdeployment",
 ];
 
-topic! { SYSTEM, "Any component, and the system", Host;
-    /// Feature gates of every component that has none of its own. The control plane must agree on it.
+topic! { SYSTEM, "Shared component and system settings", Host;
+    /// Feature gates for components without their own. Must match across the control plane.
     kube_feature_gates: Gates, "[]";
-    /// The oldest TLS version of the kubelet and the control plane, which must agree on it.
+    /// Also applies to control-plane components, and must match across the control plane.
     tls_min_version: Choice(&["VersionTLS10", "VersionTLS11", "VersionTLS12", "VersionTLS13"])
         => Kubelet.when_set("tlsMinVersion");
-    /// Their cipher suites.
+    /// Also applies to control-plane components.
     tls_cipher_suites: WORDS => Kubelet.when_set("tlsCipherSuites");
-    /// Patches on what kubeadm makes. The control plane must agree on all but `kubeletconfiguration`.
+    /// kubeadm patches. All but `kubeletconfiguration` must match across the control plane.
     kubeadm_patches:
         List(&Record(&[("target", Choice(PATCH_TARGETS)), ("type?", PATCH_TYPE), ("patch", Any)])), "[]";
-    /// Makes the node's name the machine's host name.
+    /// Sets the machine's hostname to the node name.
     override_system_hostname: Bool, "true";
-    /// Further kernel settings.
+    /// Extra sysctls.
     additional_sysctl: List(&Record(&[("name", Name(&SYSCTL)), ("value", Line)])), "[]";
 }
 
 topic! { KUBELET, "Kubelet", Host;
-    /// Fields of the KubeletConfiguration, merged over all that follows.
+    /// KubeletConfiguration fields. They override the variables below.
     kubelet_config_extra_args: DOCUMENT, "{}";
-    /// Further flags, one an item.
+    /// Extra flags, one per item.
     kubelet_custom_flags: List(&Line), "[]";
     /// Replaces `kube_feature_gates`.
     kubelet_feature_gates: Gates, "[]";
     /// The kubelet's `--v`.
     kube_log_level: Int(0, 10);
-    /// Whether the API server decides who may use the kubelet's API.
+    /// Uses Webhook authorization for the kubelet API, instead of AlwaysAllow.
     kubelet_authorization_mode_webhook: Bool, "true";
-    /// While true, swap is turned off.
+    /// If true, swap is disabled on the node.
     kubelet_fail_swap_on: Bool, "true" => Kubelet.when_set("failSwapOn");
-    /// How pods use swap where it stays on.
+    /// `memorySwap.swapBehavior`, if swap stays enabled.
     kubelet_swap_behavior: Choice(&["LimitedSwap", "NoSwap"]), "LimitedSwap";
-    /// If unset, the node's real resolvers, also behind systemd-resolved.
+    /// Defaults to the node's upstream resolvers, bypassing systemd-resolved's stub.
     kube_resolv_conf: Path => Kubelet.when_set("resolvConf");
     kubelet_authentication_token_webhook: Bool, "true" => Kubelet.always("authentication.webhook.enabled");
-    /// `apply` and `watch --fix` approve the requests of the inventory's nodes.
+    /// `apply` and `watch --fix` approve the CSRs of inventory nodes.
     kubelet_rotate_server_certificates: Bool, "false" => Kubelet.when_set("serverTLSBootstrap");
     kubelet_rotate_certificates: Bool, "true" => Kubelet.always("rotateCertificates");
     kubelet_healthz_bind_address: Address, "127.0.0.1" => Kubelet.always("healthzBindAddress");
@@ -94,7 +94,7 @@ topic! { KUBELET, "Kubelet", Host;
 }
 
 topic! { KUBE_PROXY, "kube-proxy", Host;
-    /// Fields of the KubeProxyConfiguration, merged over all that follows.
+    /// KubeProxyConfiguration fields. They override the variables below.
     kube_proxy_config_extra_args: DOCUMENT, "{}";
     /// Replaces `kube_feature_gates`.
     kube_proxy_feature_gates: Gates, "[]";
@@ -128,13 +128,13 @@ topic! { KUBE_PROXY, "kube-proxy", Host;
 }
 
 topic! { CONTAINERD, "containerd", Host;
-    /// 1.7 or 2.x. If unset, what the node or the cluster runs, or else 2.3.7.
+    /// 1.7 or 2.x. Defaults to the node's or cluster's running version, or else 2.3.7.
     containerd_version: Version;
-    /// Likewise, or else 1.5.3.
+    /// Defaults to the running version, or else 1.5.3.
     runc_version: Version;
-    /// The version of the standard CNI plugins. Likewise, or else 1.9.1.
+    /// Version of the standard CNI plugins. Defaults to the running version, or else 1.9.1.
     cni_version: Version;
-    /// Mirrors by registry. A mirror has `host`, and perhaps `capabilities`, `skip_verify`,
+    /// Mirrors by registry. A mirror has `host`, and optionally `capabilities`, `skip_verify`,
     /// `override_path`, `ca`, `client` and `header`.
     containerd_registries_mirrors: List(&Record(&[
         ("prefix", Name(&REGISTRY)),
@@ -155,7 +155,7 @@ topic! { CONTAINERD, "containerd", Host;
     containerd_debug_level: Choice(&["trace", "debug", "info", "warn", "error", "fatal", "panic"]), "info";
     /// containerd's own OOM score.
     containerd_oom_score: Int(-1000, 1000), "0";
-    /// Further keys of the CRI runtime table.
+    /// Extra keys of the CRI runtime table.
     containerd_extra_runtime_args: Map(&Name(&WORD), &Any), "{}";
     /// TOML to add to the configuration. Top-level keys, such as `imports`, go before its first
     /// table, and the rest at its end. It cannot repeat a table or key that is there.
@@ -167,61 +167,61 @@ topic! { CONTAINERD, "containerd", Host;
 }
 
 topic! { DOWNLOADS, "Downloads", Host;
-    /// Where Kubernetes' programs come from.
+    /// Base URL for Kubernetes binaries.
     dl_k8s_io_url: Url, "https://dl.k8s.io";
-    /// Where helm comes from.
+    /// Base URL for helm.
     get_helm_url: Url, "https://get.helm.sh";
-    /// Where the others come from.
+    /// Base URL for all other downloads.
     github_url: Url, "https://github.com";
-    /// A mirror with the folders `dl.k8s.io`, `get.helm.sh` and `github.com`, for those of the
-    /// three above that are unset.
+    /// A mirror with the directories `dl.k8s.io`, `get.helm.sh` and `github.com`. Used for each of
+    /// the three above that is unset.
     files_repo: Url;
-    /// Makes nodes download their programs themselves, with curl.
+    /// Nodes download binaries themselves, with curl.
     download_on_nodes: Bool, "false";
-    /// Takes containerd's static build, which needs no glibc.
+    /// Uses containerd's static build, which needs no glibc.
     containerd_static_binary: Bool, "false";
     /// Image archives to load into containerd.
     containerd_image_archives: List(&Record(&[("url", Url), ("checksum", Checksum)])), "[]";
-    /// Replaces the official URL.
+    /// Overrides the download URL of kubeadm.
     kubeadm_download_url: Url;
-    /// Replaces the published digest. With it, any version is accepted.
+    /// Overrides the checksum of kubeadm. If set, any version is accepted.
     kubeadm_binary_checksum: Checksum;
-    /// As for kubeadm.
+    /// Overrides the download URL of kubelet.
     kubelet_download_url: Url;
-    /// As for kubeadm.
+    /// Overrides the checksum of kubelet. If set, any version is accepted.
     kubelet_binary_checksum: Checksum;
-    /// As for kubeadm.
+    /// Overrides the download URL of kubectl.
     kubectl_download_url: Url;
-    /// As for kubeadm.
+    /// Overrides the checksum of kubectl. If set, any version is accepted.
     kubectl_binary_checksum: Checksum;
-    /// As for kubeadm.
+    /// Overrides the download URL of containerd.
     containerd_download_url: Url;
-    /// As for kubeadm.
+    /// Overrides the checksum of containerd. If set, any version is accepted.
     containerd_archive_checksum: Checksum;
-    /// As for kubeadm, with `containerd_static_binary`.
+    /// As `containerd_archive_checksum`, for `containerd_static_binary`.
     containerd_static_archive_checksum: Checksum;
-    /// As for kubeadm.
+    /// Overrides the download URL of runc.
     runc_download_url: Url;
-    /// As for kubeadm.
+    /// Overrides the checksum of runc. If set, any version is accepted.
     runc_binary_checksum: Checksum;
-    /// As for kubeadm.
+    /// Overrides the download URL of the CNI plugins.
     cni_download_url: Url;
-    /// As for kubeadm.
+    /// Overrides the checksum of the CNI plugins. If set, any version is accepted.
     cni_binary_checksum: Checksum;
-    /// As for kubeadm.
+    /// Overrides the download URL of etcd.
     etcd_download_url: Url;
-    /// As for kubeadm.
+    /// Overrides the checksum of etcd. If set, any version is accepted.
     etcd_binary_checksum: Checksum;
-    /// As for kubeadm.
+    /// Overrides the download URL of crictl.
     crictl_download_url: Url;
-    /// As for kubeadm.
+    /// Overrides the checksum of crictl. If set, any version is accepted.
     crictl_binary_checksum: Checksum;
-    /// As for kubeadm.
+    /// Overrides the download URL of nerdctl.
     nerdctl_download_url: Url;
-    /// As for kubeadm.
+    /// Overrides the checksum of nerdctl. If set, any version is accepted.
     nerdctl_archive_checksum: Checksum;
-    /// As for kubeadm.
+    /// Overrides the download URL of helm.
     helm_download_url: Url;
-    /// As for kubeadm.
+    /// Overrides the checksum of helm. If set, any version is accepted.
     helm_archive_checksum: Checksum;
 }

@@ -37,7 +37,7 @@ pub static DNS_LABEL: Pattern = Pattern::new(
 pub static WORD: Pattern =
     Pattern::new("a word of letters, digits and `._-`", "[a-zA-Z0-9_][-a-zA-Z0-9_.]*", 253);
 pub static FLAG: Pattern =
-    Pattern::new("a flag's name without the leading dashes", "[a-zA-Z0-9][-a-zA-Z0-9_.]*", 253);
+    Pattern::new("a flag name without the leading dashes", "[a-zA-Z0-9][-a-zA-Z0-9_.]*", 253);
 pub static ENV_NAME: Pattern =
     Pattern::new("the name of an environment variable", "[a-zA-Z_][a-zA-Z0-9_]*", 253);
 pub static LABEL_KEY: Pattern = Pattern::new(
@@ -56,7 +56,7 @@ pub static REPOSITORY: Pattern = Pattern::new(
     255,
 );
 pub static REGISTRY: Pattern = Pattern::new(
-    "a registry's host, with or without a port",
+    "a registry host, with or without a port",
     r"([a-zA-Z0-9_][-a-zA-Z0-9_.]*|\[[0-9a-fA-F:]+\])(:[0-9]+)?",
     255,
 );
@@ -72,14 +72,14 @@ pub static LIMIT: Pattern = Pattern::new(
     64,
 );
 pub static SYSCTL: Pattern =
-    Pattern::new("a sysctl's name", r"[a-z0-9_]+([./][-a-zA-Z0-9_]+)+", 255);
+    Pattern::new("a sysctl name", r"[a-z0-9_]+([./][-a-zA-Z0-9_]+)+", 255);
 pub static PORT_RANGE: Pattern =
-    Pattern::new("a range of ports, such as `30000-32767`", "[0-9]{1,5}-[0-9]{1,5}", 11);
+    Pattern::new("a port range, such as `30000-32767`", "[0-9]{1,5}-[0-9]{1,5}", 11);
 pub static SHARE: Pattern = Pattern::new("a number or a percentage", "[0-9]{1,4}%?", 5);
 pub static RESOURCE: Pattern =
     Pattern::new("a resource, such as `secrets` or `*.apps`", "[a-z*][-a-z0-9.*]*", 253);
 pub static CALENDAR: Pattern = Pattern::new(
-    "a calendar event of systemd, such as `daily` or `Mon *-*-* 03:00`",
+    "a systemd calendar event, such as `daily` or `Mon *-*-* 03:00`",
     "[a-zA-Z0-9*][-a-zA-Z0-9*:,./~+_ ]*",
     255,
 );

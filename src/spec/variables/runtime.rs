@@ -1,4 +1,4 @@
-//! The container runtime's further settings, accounts, and conveniences on the nodes.
+//! Registry credentials, extra runtimes, node accounts and the cloud provider.
 
 use super::Kind::*;
 use super::common::*;
@@ -18,9 +18,9 @@ topic! { RUNTIMES, "Registries and runtimes", Host;
     containerd_registry_auth: List(&Record(&[
         ("registry", Name(&REGISTRY)), ("username?", Line), ("password?", Text), ("auth?", Text),
     ])), "[]";
-    /// Further runtimes, each with `name`, `type` and `options`. Their programs are yours to install.
+    /// Extra runtimes, each with `name`, `type` and `options`. You install their binaries.
     containerd_additional_runtimes: List(&RUNTIME), "[]";
-    /// The runtime of pods that name no RuntimeClass.
+    /// Runtime for pods without a RuntimeClass.
     containerd_default_runtime: Name(&DNS_LABEL), "runc";
     /// Serves containerd's metrics at this address and port.
     containerd_metrics_address: Resolver;
@@ -41,13 +41,13 @@ topic! { ACCOUNTS, "Accounts", Host;
     etcd_owner: Name(&WORD), "etcd";
     /// An existing user on the control-plane nodes who gets a kubeconfig, as root always does.
     kube_admin_user: Name(&WORD);
-    /// That user's home folder, if it is not under `/home`.
+    /// That user's home directory, if it is not under `/home`.
     kube_admin_home: Path;
     /// A shell alias for kubectl, with completion.
     kubectl_alias: Name(&WORD);
 }
 
 topic! { CLOUD, "Cloud", Kubernetes;
-    /// `external` leaves nodes' initialisation to a cloud controller manager, which is yours to install.
+    /// `external` leaves node initialisation to a cloud controller manager, which you install.
     cloud_provider: Line;
 }

@@ -9,20 +9,20 @@ pub static IMAGE: Pattern = Pattern::new(
     512,
 );
 
-topic! { EXTRAS, "Tools and further images", Host;
+topic! { EXTRAS, "Tools and extra images", Host;
     /// Installs crictl on Kubernetes nodes.
     crictl_enabled: Bool, "true";
-    /// If unset, what the node or the cluster has, or else the one that suits `kube_version`.
+    /// Defaults to the installed version, or else the one for `kube_version`.
     crictl_version: Version;
     /// Installs nerdctl on Kubernetes nodes.
     nerdctl_enabled: Bool, "true";
-    /// If unset, what the node or the cluster has, or else the newest with built-in digests.
+    /// Defaults to the installed version, or else the newest with built-in checksums.
     nerdctl_version: Version;
     /// Installs helm on the control plane.
     helm_enabled: Bool, "false";
-    /// As for nerdctl.
+    /// Defaults to the installed version, or else the newest with built-in checksums.
     helm_version: Version;
-    /// Images that a Kubernetes node pulls ahead, and that go into bundles.
+    /// Images to pre-pull on Kubernetes nodes and to include in offline bundles.
     extra_images: List(&Name(&IMAGE)), "[]";
     /// Entries with `enabled` and `container` add their image to `extra_images`, on their `groups`.
     downloads: DOCUMENT, "{}";

@@ -13,54 +13,54 @@ static TIMEZONE: Pattern = Pattern::new(
 topic! { OPERATING_SYSTEM, "Operating system", Host;
     /// Treats an unknown or old distribution as the family that its os-release names.
     allow_unsupported_distribution_setup: Bool, "false";
-    /// How many seconds to wait while another program holds the package manager's lock.
+    /// Seconds to wait for the package manager's lock.
     pkg_install_timeout: Int(0, 1200), "300";
-    /// Where the kernel runs with SELinux. `disabled` is permissive until the next boot.
+    /// SELinux mode, on nodes that have SELinux. `disabled` is permissive until the next boot.
     preinstall_selinux_state: Choice(&["permissive", "enforcing", "disabled"]), "permissive";
-    /// Stops and disables fapolicyd, which lets only packaged programs run.
+    /// Stops and disables fapolicyd, which blocks binaries that are not from packages.
     disable_fapolicyd: Bool, "true";
     /// Turns firewalld or ufw off.
     disable_service_firewall: Bool, "false";
-    /// Where firewalld or ufw stays on, lets in the cluster's nodes and pods, and the API's clients.
+    /// If firewalld or ufw stays on, allows traffic from nodes, pods and API clients.
     firewall_allow_cluster: Bool, "true";
-    /// PEM certificates for the system, and so containerd and the package manager, to trust.
+    /// PEM CA certificates for the system trust store, used by containerd and the package manager.
     extra_trusted_cas: List(&Text), "[]";
 }
 
 topic! { PREFLIGHT, "Preflight", Host;
-    /// Checks to waive.
+    /// Preflight checks to skip.
     preflight_skip: Words(&Choice(Check::NAMES)), "[]";
-    /// Waives all of them.
+    /// Skips all preflight checks.
     ignore_assert_errors: Bool, "false";
-    /// If false, waives `reach`.
+    /// If false, skips the `reach` check.
     ping_access_ip: Bool, "true";
-    /// The memory that a control-plane node needs, in MiB.
+    /// Minimum memory of a control-plane node, in MiB.
     minimal_master_memory_mb: COUNT, "1500";
-    /// The memory that a worker needs.
+    /// Minimum memory of a worker, in MiB.
     minimal_node_memory_mb: COUNT, "1024";
 }
 
-topic! { RESOLVER, "The nodes' resolvers", Host;
-    /// `host_resolvconf` adds the cluster's DNS to a node's resolvers once it is up. The others
-    /// leave them alone.
+topic! { RESOLVER, "Node DNS resolvers", Host;
+    /// `host_resolvconf` adds cluster DNS to the node's resolvers once it is up. Other values leave
+    /// them unchanged.
     resolvconf_mode: Choice(&["host_resolvconf", "none", "docker_dns"]), "host_resolvconf";
-    /// Asked before the node's own.
+    /// Nameservers queried before the node's own.
     nameservers: Words(&Address), "[]";
-    /// Asked after `nameservers`.
+    /// Nameservers queried after `nameservers`.
     cloud_resolver: Words(&Address), "[]";
-    /// Drops the node's own.
+    /// Removes the node's own nameservers.
     disable_host_nameservers: Bool, "false";
-    /// Further domains to search.
+    /// Extra search domains.
     searchdomains: Words(&Name(&DNS_NAME)), "[]";
-    /// Leaves the cluster's domains out, if there are `searchdomains`.
+    /// Omits the cluster's search domains if `searchdomains` is set.
     remove_default_searchdomains: Bool, "false";
-    /// The resolver's option `ndots`.
+    /// The resolver option `ndots`.
     ndots: Int(0, 15), "2";
-    /// Its `timeout`.
+    /// The resolver option `timeout`.
     dns_timeout: Int(1, 30), "2";
-    /// Its `attempts`.
+    /// The resolver option `attempts`.
     dns_attempts: Int(1, 5), "2";
-    /// Makes programs prefer a name's IPv4 addresses.
+    /// Prefers IPv4 addresses in name resolution.
     disable_ipv6_dns: Bool, "false";
 }
 
@@ -71,30 +71,30 @@ topic! { TIME, "Time", Host;
     ntp_package: Name(&WORD), "chrony";
     /// Replaces the distribution's configuration of chrony.
     ntp_manage_config: Bool, "false";
-    /// The servers in it, each with its options.
+    /// NTP servers, each with its chrony options.
     ntp_servers: List(&Line),
         r#"["0.pool.ntp.org iburst", "1.pool.ntp.org iburst", "2.pool.ntp.org iburst", "3.pool.ntp.org iburst"]"#;
-    /// Lets it step the clock at any time, and not only when it starts.
+    /// Lets chrony step the clock at any time, not only at startup.
     ntp_tinker_panic: Bool, "false";
-    /// Waits until the clock is set.
+    /// Waits until the clock is synchronised.
     ntp_force_sync_immediately: Bool, "false";
-    /// If unset, the time zone stays.
+    /// Time zone. Unchanged if unset.
     ntp_timezone: Name(&TIMEZONE);
 }
 
 topic! { PROXY, "Proxy", Host;
-    /// For containerd, the package manager and a node's own downloads. Credentials in it are kept secret.
+    /// Proxy for containerd, the package manager and downloads on nodes. Credentials are redacted.
     http_proxy: Url;
-    /// Likewise.
+    /// As `http_proxy`, for HTTPS.
     https_proxy: Url;
     /// A file on the node with the proxy's CA.
     https_proxy_cert_file: Path;
-    /// If unset, the cluster's own names and addresses.
+    /// Defaults to the cluster's own names and addresses.
     no_proxy: Words(&Line);
-    /// Added to those.
+    /// Appended to the default `no_proxy`.
     additional_no_proxy: Words(&Line), "[]";
-    /// Leaves workers out of them, so that a new one restarts no containerd.
+    /// Omits workers from the default `no_proxy`, so that adding one does not restart containerd.
     no_proxy_exclude_workers: Bool, "false";
-    /// The package manager goes without the proxy.
+    /// The package manager bypasses the proxy.
     skip_http_proxy_on_os_packages: Bool, "false";
 }

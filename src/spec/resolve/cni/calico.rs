@@ -1,4 +1,4 @@
-//! Calico's modes, and who speaks BGP with whom.
+//! Calico's encapsulation modes and BGP peerings.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -12,7 +12,7 @@ use crate::spec::hosts::{Host, REFLECTORS};
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
 
-/// These three are kubespray's, so that its clusters keep their peerings.
+/// Node labels, named as in kubespray so that adopted clusters keep their BGP peerings.
 const REFLECTOR: &str = "i-am-a-route-reflector";
 const REFLECTOR_OF: &str = "calico-rr-id";
 const GROUP: &str = "calico-group-id";
@@ -29,43 +29,43 @@ pub fn mode(settings: Settings) -> (NetworkMode, &'static Variable) {
 pub fn check(settings: Settings) {
     let (mode, variable) = mode(settings);
     if mode == NetworkMode::Ipip && settings.text(&var::calico_vxlan_mode) != "Never" {
-        let hint = "a pool has one encapsulation: write `calico_vxlan_mode: Never`";
-        settings.refuse(variable, "and `calico_vxlan_mode` are both on", hint);
+        let hint = "an IPPool has one encapsulation: write `calico_vxlan_mode: Never`";
+        settings.refuse(variable, "and `calico_vxlan_mode` are both enabled", hint);
     }
     if settings.text(&var::calico_network_backend) == "vxlan" {
         let hint = "write `calico_network_backend: bird`";
         if mode != NetworkMode::Vxlan {
-            settings.refuse(variable, "asks for routes that only BGP spreads", hint);
+            settings.refuse(variable, "needs BGP to distribute routes", hint);
         } else if has_peers(settings) {
-            let problem = "is vxlan, which speaks no BGP with peers or route reflectors";
+            let problem = "is vxlan, which does not support BGP peers or route reflectors";
             settings.refuse(&var::calico_network_backend, problem, hint);
         }
     }
     let ranges = [&var::calico_pool_cidr, &var::kube_pods_subnet].map(|it| settings.get(it));
     if let [Some::<IpNetwork>(pool), Some(pods)] = ranges {
         if !pods.contains(pool.ip()) || pool.prefix() < pods.prefix() {
-            let problem = format!("is {pool}, which is not within the pod range {pods}");
+            let problem = format!("is {pool}, which is not within the pod CIDR {pods}");
             settings.refuse(&var::calico_pool_cidr, problem, "remove it");
         } else if settings.get(&var::calico_pool_blocksize).is_some_and(|it: u8| it < pool.prefix())
         {
             let problem = format!("makes a block larger than the pool {pool}");
-            settings.refuse(&var::calico_pool_blocksize, problem, "raise it");
+            settings.refuse(&var::calico_pool_blocksize, problem, "increase it");
         }
     }
     if uses_reflectors(settings) && !has_reflectors(settings) {
-        let problem = format!("is on, but the group `{REFLECTORS}` has no hosts");
-        settings.refuse(&var::peer_with_calico_rr, problem, "list some, or remove it");
+        let problem = format!("is enabled, but the group `{REFLECTORS}` has no hosts");
+        settings.refuse(&var::peer_with_calico_rr, problem, "add hosts, or remove it");
     }
     if settings.is_on(&var::peer_with_router) && !uses_reflectors(settings) {
         check_routers(settings, mode);
     }
 }
 
-/// Routers take the place of the mesh, so a node without one learns no route by BGP.
+/// Peering with routers disables the node-to-node mesh, so a node without a peer gets no routes.
 fn check_routers(settings: Settings, mode: NetworkMode) {
     let (mut alone, mut any) = (None, false);
     for host in settings.reader.hosts.iter().filter(|host| host.roles.kubernetes()) {
-        // They may wait for facts.
+        // `peers` may depend on facts that are not gathered yet.
         let Some(routers) = settings.reader.host(host).get::<Vec<Router>>(&var::peers) else {
             return;
         };
@@ -75,11 +75,11 @@ fn check_routers(settings: Settings, mode: NetworkMode) {
         any |= !routers.is_empty();
         alone = alone.or(routers.is_empty().then_some(host));
     }
-    // VXLAN's routes need no BGP, so there it is enough that some nodes announce the pods.
+    // VXLAN does not need BGP for its routes, so it is enough that some nodes have a peer.
     if let Some(host) = alone.filter(|_| !any || mode != NetworkMode::Vxlan) {
         settings.refuse(
             &var::peer_with_router,
-            format!("turns off the mesh between nodes, but {} has no peer", host.name),
+            format!("disables the node-to-node mesh, but {} has no BGP peer", host.name),
             "list its routers in `peers`, or remove it",
         );
     }
@@ -93,7 +93,7 @@ fn uses_reflectors(settings: Settings) -> bool {
     settings.get(&var::peer_with_calico_rr).unwrap_or_else(|| has_reflectors(settings))
 }
 
-/// Whether something takes the place of the mesh of all nodes.
+/// Whether routers or route reflectors replace the node-to-node mesh.
 pub fn has_peers(settings: Settings) -> bool {
     settings.is_on(&var::peer_with_router) || uses_reflectors(settings)
 }

@@ -1,4 +1,4 @@
-//! What cilium's features need of each other.
+//! Dependencies between cilium's features.
 
 use semver::Version;
 use serde_json::Value;
@@ -10,7 +10,7 @@ pub fn check(settings: Settings, nodes: usize) {
     for feature in [&var::cilium_gateway_api_enabled, &var::cilium_l2announcements] {
         if settings.is_on(feature) && !serves_services(settings) {
             let hint = "write `cilium_kube_proxy_replacement: true`";
-            settings.refuse(feature, "works only where cilium replaces kube-proxy", hint);
+            settings.refuse(feature, "requires cilium's kube-proxy replacement", hint);
         }
     }
     if settings.is_on(&var::cilium_gateway_api_enabled) {
@@ -19,7 +19,7 @@ pub fn check(settings: Settings, nodes: usize) {
     if ingress_needs_portmap(settings) && !chains_portmap(settings) {
         settings.refuse(
             &var::cilium_enable_portmap,
-            "is off, so nothing would serve the host ports of ingress-nginx",
+            "is disabled, so ingress-nginx's hostPorts would not work",
             "remove it, or write `ingress_nginx_host_network: true`",
         );
     }
@@ -47,7 +47,7 @@ fn ingress_needs_portmap(settings: Settings) -> bool {
         && !serves_services(settings)
 }
 
-/// The chart's own value and the ConfigMap's key count too.
+/// Whether kube-proxy replacement is enabled, by its variable, a Helm value or a ConfigMap key.
 fn serves_services(settings: Settings) -> bool {
     let config: Value = settings.value(&var::cilium_config_extra_vars);
     replaces_kube_proxy(settings)
@@ -55,7 +55,7 @@ fn serves_services(settings: Settings) -> bool {
         || is_true(&config["kube-proxy-replacement"])
 }
 
-/// Who turns direct routes off in writing has others.
+/// An explicit `cilium_auto_direct_node_routes: false` means that the network routes pod CIDRs.
 fn has_routes(settings: Settings) -> bool {
     let values = extra_values(settings);
     settings.is_set(&var::cilium_auto_direct_node_routes)

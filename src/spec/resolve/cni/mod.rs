@@ -16,7 +16,7 @@ use crate::spec::hosts::Host;
 use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Variable};
 
-/// With the places that choose the plugin and its mode.
+/// The CNI, and where in the inventory its plugin and mode are set.
 pub fn read(settings: Settings) -> Option<(Cni, [Option<Origin>; 2])> {
     let plugin = plugin(settings)?;
     let (mode, variable) = mode(settings, plugin).unzip();
@@ -33,13 +33,13 @@ fn plugin(settings: Settings) -> Option<NetworkPlugin> {
         settings.refuse(
             &var::kube_network_plugin,
             format!("is {name:?}, which is not supported"),
-            format!("write {}; custom_cni installs any other", NetworkPlugin::list_built_in("or")),
+            format!("write {}; use custom_cni for any other CNI", NetworkPlugin::list_built_in("or")),
         );
     }
     plugin
 }
 
-/// With the variable that chooses it. Calico has two such variables, and the others one.
+/// The CNI's mode and the variable that selects it. Calico has two such variables.
 fn mode(settings: Settings, plugin: NetworkPlugin) -> Option<(NetworkMode, &'static Variable)> {
     if plugin == NetworkPlugin::Calico {
         return Some(calico::mode(settings));
@@ -48,12 +48,12 @@ fn mode(settings: Settings, plugin: NetworkPlugin) -> Option<(NetworkMode, &'sta
         || plugin.modes().iter().filter_map(|(mode, lines)| Some((*mode, setting(lines[0])?)));
     let (_, (variable, _)) = choices().next()?;
     let chosen = settings.text(variable);
-    // No mode matches a value that has been refused. A tunnel causes no further errors.
+    // An invalid value, already reported, matches no mode. Assume VXLAN to avoid follow-on errors.
     let mode = choices().find(|(_, (_, value))| *value == chosen).map_or(Vxlan, |(mode, _)| mode);
     Some((mode, variable))
 }
 
-/// The variable and the value of a line of an inventory.
+/// Parses an inventory line of the form `name: value`.
 fn setting(line: &str) -> Option<(&'static Variable, &str)> {
     let (name, value) = line.split_once(": ")?;
     Some((var::find(name)?, value))
@@ -122,7 +122,7 @@ pub fn direct_routing(settings: Settings) -> Option<(&'static Variable, &'static
     is_direct.then_some((chosen_by, lines[0]))
 }
 
-/// Refuses a proxy that cannot work on these machines.
+/// Checks that something implements Services, and that the nodes support kube-proxy's mode.
 pub fn check(settings: Settings, live: &Live, nodes: &BTreeMap<String, Node>) {
     let known = plugin(settings).filter(|plugin| plugin.is_built_in());
     if let Some(plugin) = known.filter(|_| !replaces_kube_proxy(settings))
@@ -130,14 +130,14 @@ pub fn check(settings: Settings, live: &Live, nodes: &BTreeMap<String, Node>) {
     {
         settings.warn(
             &var::kube_proxy_remove,
-            format!("leaves nothing to serve Services, as {} does not", plugin.name()),
+            format!("breaks Services, because {} does not replace kube-proxy", plugin.name()),
             "install a replacement as an add-on, or keep kube-proxy",
         );
     }
     check_ipvs(settings, live, nodes);
 }
 
-/// Preflight judges bare machines, so this is for those that are set up.
+/// Covers provisioned nodes only. Preflight checks new ones.
 fn check_ipvs(settings: Settings, live: &Live, nodes: &BTreeMap<String, Node>) {
     let lacks_it = |host: &&Host| {
         let Some(node) = nodes.get(&host.node) else { return false };
@@ -149,7 +149,7 @@ fn check_ipvs(settings: Settings, live: &Live, nodes: &BTreeMap<String, Node>) {
     if let Some(host) = settings.reader.hosts.iter().find(lacks_it) {
         settings.reader.host(host).refuse(
             &var::kube_proxy_mode,
-            format!("is ipvs, which the kernel of {} does not have", host.name),
+            format!("is ipvs, which the kernel of {} does not support", host.name),
             "write `kube_proxy_mode: nftables` or `iptables`",
         );
     }

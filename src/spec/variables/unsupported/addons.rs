@@ -1,22 +1,30 @@
-//! The variables of networks and add-ons that are not honoured, in the notation of `mod.rs`. They
-//! count only while their network or add-on is on.
+//! The variables of CNIs and add-ons that are not honoured, in the notation of `mod.rs`. They
+//! are checked only while their CNI or add-on is enabled.
 
 use super::Class::{Ignored, Unsupported};
 use super::{Feature, feature};
 
 #[rustfmt::skip]
 pub static FEATURES: &[Feature] = &[
-    feature(Unsupported, "a mode of calico that is not offered", "
-        calico_datastore=kdd calico_bpf_enabled=false calico_wireguard_enabled=false
+    feature(Unsupported, "calico's etcd datastore", "
+        calico_datastore=kdd").under("kube_network_plugin=calico"),
+    feature(Unsupported, "calico's eBPF dataplane", "
+        calico_bpf_enabled=false").under("kube_network_plugin=calico"),
+    feature(Unsupported, "calico's WireGuard encryption", "
+        calico_wireguard_enabled=false").under("kube_network_plugin=calico"),
+    feature(Unsupported, "host-local IPAM with calico", "
         calico_ipam_host_local=false").under("kube_network_plugin=calico"),
-    feature(Unsupported, "a mode of cilium that is set through `cilium_extra_values`", "
+    feature(Unsupported, "kubespray's variable for this cilium feature", "
         cilium_encryption_enabled=false cilium_identity_allocation_mode=crd
-        cilium_enable_host_firewall=false cilium_enable_bgp_control_plane=false").under("kube_network_plugin=cilium"),
-    feature(Unsupported, "a chart without a digest; give its URL in `addon_sources`", "
-        custom_cni_chart_ref custom_cni_chart_repository_url").under("kube_network_plugin=custom_cni"),
-    feature(Unsupported, "MetalLB's older settings; use `metallb_config`", "
-        metallb_ip_range metallb_additional_address_pools metallb_peers").under("metallb_enabled=true"),
-    feature(Ignored, "finer tuning of calico, which `addon_patches` can do", "
+        cilium_enable_host_firewall=false cilium_enable_bgp_control_plane=false")
+        .instead("use `cilium_extra_values`").under("kube_network_plugin=cilium"),
+    feature(Unsupported, "a chart without a checksum", "
+        custom_cni_chart_ref custom_cni_chart_repository_url")
+        .instead("put its URL in `addon_sources`").under("kube_network_plugin=custom_cni"),
+    feature(Unsupported, "MetalLB's legacy configuration", "
+        metallb_ip_range metallb_additional_address_pools metallb_peers")
+        .instead("use `metallb_config`").under("metallb_enabled=true"),
+    feature(Ignored, "this calico setting", "
         calico_advertise_service_external_ips calico_advertise_service_loadbalancer_ips
         calico_allow_ip_forwarding=false calico_apiserver_enabled=false calico_bgp_listen_port=179
         calico_bpf_log_level calico_bpf_service_mode=Tunnel calico_cni_image_tag
@@ -38,8 +46,9 @@ pub static FEATURES: &[Feature] = &[
         calico_policy_controller_memory_requests=64M calico_policy_image_tag calico_usage_reporting=false
         typha_enabled=false typha_max_connections_lower_limit=300 typha_prometheusmetricsenabled=false
         typha_prometheusmetricsport=9093 typha_replicas=1 typha_secure=false
-        calico_advertise_cluster_ips=false").under("kube_network_plugin=calico"),
-    feature(Ignored, "finer tuning of cilium, which `cilium_extra_values` can do", "
+        calico_advertise_cluster_ips=false")
+        .instead("use `addon_patches`").under("kube_network_plugin=calico"),
+    feature(Ignored, "this cilium setting", "
         cilium_agent_custom_args cilium_agent_extra_args cilium_agent_extra_env_vars
         cilium_agent_extra_volume_mounts cilium_agent_extra_volumes cilium_agent_health_port=9879
         cilium_agent_scrape_port=9962 cilium_bgp_advertisements cilium_bgp_cluster_configs
@@ -67,36 +76,44 @@ pub static FEATURES: &[Feature] = &[
         cilium_operator_api_serve_addr=127.0.0.1:9234 cilium_operator_custom_args cilium_operator_extra_args
         cilium_operator_extra_volume_mounts cilium_operator_extra_volumes cilium_operator_image_tag
         cilium_operator_scrape_port=9963 cilium_operator_tolerations cilium_policy_audit_mode=false
-        cilium_preallocate_bpf_maps=false cilium_wireguard_userspace_fallback=false").under("kube_network_plugin=cilium"),
-    feature(Ignored, "finer tuning of flannel, which `addon_patches` can do", "
+        cilium_preallocate_bpf_maps=false cilium_wireguard_userspace_fallback=false")
+        .instead("use `cilium_extra_values`").under("kube_network_plugin=cilium"),
+    feature(Ignored, "this flannel setting", "
         flannel_cni_version=1.7.1-flannel1 flannel_cpu_limit=300m flannel_cpu_requests=150m
-        flannel_image_tag flannel_init_image_tag flannel_memory_limit=500M flannel_memory_requests=64M").under("kube_network_plugin=flannel"),
-    feature(Ignored, "finer tuning of nodelocaldns, which `addon_patches` can do", "
+        flannel_image_tag flannel_init_image_tag flannel_memory_limit=500M flannel_memory_requests=64M")
+        .instead("use `addon_patches`").under("kube_network_plugin=flannel"),
+    feature(Ignored, "this nodelocaldns setting", "
         enable_nodelocaldns_secondary=false nodelocaldns_bind_metrics_host_ip=false
         nodelocaldns_cpu_requests=100m nodelocaldns_ds_nodeselector=kubernetes.io/os:linux
         nodelocaldns_image_tag nodelocaldns_memory_limit=200Mi nodelocaldns_memory_requests=70Mi
         nodelocaldns_second_health_port=9256 nodelocaldns_secondary_prometheus_port=9255
-        nodelocaldns_secondary_skew_seconds=5").under("enable_nodelocaldns=true"),
-    feature(Ignored, "finer tuning of metrics-server, which `addon_patches` can do", "
+        nodelocaldns_secondary_skew_seconds=5")
+        .instead("use `addon_patches`").under("enable_nodelocaldns=true"),
+    feature(Ignored, "this metrics-server setting", "
         metrics_server_extra_affinity metrics_server_image_tag metrics_server_limits_cpu=100m
         metrics_server_limits_memory=200Mi metrics_server_requests_cpu=100m
-        metrics_server_requests_memory=200Mi").under("metrics_server_enabled=true"),
-    feature(Ignored, "finer tuning of MetalLB, which `addon_patches` can do", "
+        metrics_server_requests_memory=200Mi")
+        .instead("use `addon_patches`").under("metrics_server_enabled=true"),
+    feature(Ignored, "this MetalLB setting", "
         metallb_controller_nodeselector metallb_controller_tolerations metallb_image_tag
         metallb_memberlist_port=7946 metallb_namespace=metallb-system metallb_port=7472
-        metallb_speaker_nodeselector metallb_speaker_tolerations").under("metallb_enabled=true"),
-    feature(Ignored, "finer tuning of cert-manager, which `addon_patches` can do", "
+        metallb_speaker_nodeselector metallb_speaker_tolerations")
+        .instead("use `addon_patches`").under("metallb_enabled=true"),
+    feature(Ignored, "this cert-manager setting", "
         cert_manager_affinity cert_manager_cainjector_image_tag cert_manager_controller_image_tag
         cert_manager_dns_config cert_manager_dns_policy=ClusterFirst cert_manager_http_proxy
         cert_manager_https_proxy cert_manager_leader_election_namespace=kube-system
         cert_manager_namespace=cert-manager cert_manager_no_proxy cert_manager_user=1001
-        cert_manager_webhook_image_tag").under("cert_manager_enabled=true"),
-    feature(Ignored, "finer tuning of local-path-provisioner, which `addon_patches` can do", "
+        cert_manager_webhook_image_tag")
+        .instead("use `addon_patches`").under("cert_manager_enabled=true"),
+    feature(Ignored, "this local-path-provisioner setting", "
         local_path_provisioner_debug=false local_path_provisioner_image_tag
-        local_path_provisioner_namespace=local-path-storage local_path_provisioner_resources").under("local_path_provisioner_enabled=true"),
-    feature(Ignored, "finer tuning of ingress-nginx, which `addon_patches` can do", "
+        local_path_provisioner_namespace=local-path-storage local_path_provisioner_resources")
+        .instead("use `addon_patches`").under("local_path_provisioner_enabled=true"),
+    feature(Ignored, "this ingress-nginx setting", "
         ingress_nginx_namespace=ingress-nginx ingress_nginx_configmap_tcp_services
         ingress_nginx_configmap_udp_services ingress_nginx_service_nodeport_http
         ingress_nginx_service_nodeport_https ingress_nginx_metrics_port=10254
-        ingress_nginx_termination_grace_period_seconds=300 ingress_nginx_opentelemetry_enabled=false").under("ingress_nginx_enabled=true"),
+        ingress_nginx_termination_grace_period_seconds=300 ingress_nginx_opentelemetry_enabled=false")
+        .instead("use `addon_patches`").under("ingress_nginx_enabled=true"),
 ];
