@@ -116,9 +116,7 @@ impl Survey {
                 Some((node, Kubeconfig::parse(self.observed.nodes.get(&node.name)?.text(&path)?)?))
             })
             .with_context(|| {
-                format!(
-                    "no available control-plane node has {path}; run `bootstrap apply` first"
-                )
+                format!("no available control-plane node has {path}; run `bootstrap apply` first")
             })?;
         kubeconfig.server = match (cluster.endpoint.address(), &cluster.endpoint.balancer) {
             (Some(address), _) => urls::https(address, cluster.endpoint.port),

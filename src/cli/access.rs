@@ -97,7 +97,9 @@ pub fn read_password(
     let password = match file {
         Some(path) => from_file(path)
             .with_context(|| format!("cannot read the {kind} password from {}", path.display()))?,
-        None if prompt => ask(kind).with_context(|| format!("cannot ask for the {kind} password"))?,
+        None if prompt => {
+            ask(kind).with_context(|| format!("cannot ask for the {kind} password"))?
+        }
         None => return Ok(None),
     };
     Ok((!password.is_empty()).then(|| password.into()))

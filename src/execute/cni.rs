@@ -3,8 +3,8 @@
 use crate::model::cni::{Leftover, NetworkPlugin};
 use crate::remote::Script;
 
-/// The plugin's agent must have stopped. Of one that is not built in, only the standard plugins'
-/// tables and the routes to pods are known.
+/// The CNI's agent must already be stopped. For a CNI that is not built in, this removes only the
+/// standard plugins' nftables tables and the pod routes.
 pub(super) fn remove(script: &mut Script, plugin: NetworkPlugin) -> &mut Script {
     for leftover in plugin.description().leftovers {
         match *leftover {

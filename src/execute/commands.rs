@@ -1,4 +1,4 @@
-//! Operations as calls of the functions in the shell library.
+//! Translates operations into calls to the shell library.
 
 use anyhow::{Result, bail};
 use secrecy::ExposeSecret;
@@ -11,16 +11,16 @@ use crate::k8s::object::{self, ObjectId};
 use crate::plan::{Expect, Lifecycle, NodeUpdate, Operation, Recovery, ServiceAction, Undo};
 use crate::remote::{self, Script};
 
-/// What the operator's side has worked out for an operation.
+/// Input for an operation that is computed locally, before its script is built.
 pub(super) enum Prepared {
     Nothing,
-    /// Those of an issued credential.
+    /// The files of an issued credential.
     Files(Vec<FileWrite>),
-    /// Those of the objects to delete that may exist.
+    /// The objects to delete, without those whose kind is no longer served.
     Objects(Vec<ObjectId>),
 }
 
-/// Whether a node can carry it out alone.
+/// Whether the operation runs entirely in a script on the node.
 pub(super) fn is_scripted(operation: &Operation) -> bool {
     !matches!(
         operation,
@@ -51,6 +51,8 @@ pub(super) fn is_scripted(operation: &Operation) -> bool {
     )
 }
 
+/// Builds the script of one step: first the file preconditions, then the operations as the function
+/// `work`. With an undo, `work_or_undo` runs it and restores the saved files if it fails.
 pub(super) fn script(
     runner: &Runner<'_>,
     host: &str,
@@ -214,7 +216,7 @@ impl Writer<'_> {
             | Operation::AddLearner { .. }
             | Operation::PromoteLearner { .. }
             | Operation::RewriteObjects(_)
-            | Operation::RenderManifests(_) => bail!("an undo cannot use the operator's machine"),
+            | Operation::RenderManifests(_) => bail!("an undo can only run scripted operations"),
         };
         Ok(())
     }
@@ -248,7 +250,7 @@ fn update_node<'s>(script: &'s mut Script, update: &NodeUpdate) -> &'s mut Scrip
         let patch = json!({ "status": { "conditions": Vec::from_iter(conditions) } });
         script.call("patch_conditions", [&update.node, &patch.to_string()]);
     }
-    // Taints are one list that others write to as well, so kubectl edits it item by item.
+    // Controllers also write the taint list, so edit it item by item instead of replacing it.
     for id in &update.remove_taints {
         script.call("remove_taint", [&update.node, id]);
     }

@@ -1,5 +1,5 @@
-//! etcd's leadership, membership and upkeep. Each is decided from etcdctl's JSON, and a change counts
-//! only once etcd shows it.
+//! etcd leadership, membership and maintenance. A change counts as done only once etcdctl's JSON
+//! output shows it.
 
 use std::time::{Duration, Instant};
 
@@ -17,11 +17,11 @@ const CORRUPT: u64 = 2;
 
 /// Runs etcdctl against one member.
 pub(super) trait Etcdctl {
-    /// What it printed, or its error.
+    /// Returns etcdctl's stdout.
     async fn run(&self, arguments: &[&str]) -> Result<String>;
 
-    /// How long a change may be refused.
-    fn patience(&self) -> Duration;
+    /// How long to retry a change that etcd rejects.
+    fn retry_timeout(&self) -> Duration;
 
     async fn members(&self) -> Result<Vec<Member>> {
         Ok(observe::members(&self.run(&["member", "list"]).await?)?.1.members)
@@ -41,7 +41,7 @@ pub(super) trait Etcdctl {
     }
 
     async fn hand_over_leadership(&self) -> Result<()> {
-        let [own, leader, _] = self.status().await.context("there is no telling who leads etcd")?;
+        let [own, leader, _] = self.status().await.context("cannot determine the etcd leader")?;
         if own != leader {
             return Ok(());
         }
@@ -51,10 +51,10 @@ pub(super) trait Etcdctl {
             if self.status().await?[1] != own {
                 return Ok(());
             }
-            refusal = Some(moved.err().unwrap_or_else(|| anyhow!("it still leads")));
+            refusal = Some(moved.err().unwrap_or_else(|| anyhow!("it is still the leader")));
         }
         refusal.map_or(Ok(()), |cause| {
-            Err(cause.context("no other member takes over etcd's leadership"))
+            Err(cause.context("cannot transfer etcd leadership to another member"))
         })
     }
 
@@ -63,7 +63,7 @@ pub(super) trait Etcdctl {
             let words = ["member", "remove", &format!("{id:x}")].map(String::from);
             Ok(members.iter().any(|member| member.id == id).then(|| words.into()))
         };
-        self.change(next).await.context("etcd does not remove the member")
+        self.change(next).await.context("cannot remove the etcd member")
     }
 
     async fn add_learner(&self, name: &str, url: &str) -> Result<()> {
@@ -71,32 +71,36 @@ pub(super) trait Etcdctl {
             let words = ["member", "add", name, "--learner", "--peer-urls", url].map(String::from);
             Ok(members.iter().all(|member| member.peer_url != url).then(|| words.into()))
         };
-        self.change(next).await.context("etcd does not add the learner")
+        self.change(next).await.context("cannot add the etcd learner")
     }
 
     async fn promote_learner(&self, url: &str) -> Result<()> {
         let next = |members: &[Member]| {
-            let member = members.iter().find(|it| it.peer_url == url).context("it is no member")?;
+            let member = members.iter().find(|it| it.peer_url == url).context("no such member")?;
             let words = ["member", "promote", &format!("{:x}", member.id)].map(String::from);
             Ok(member.learner.then(|| words.into()))
         };
-        self.change(next)
-            .await
-            .with_context(|| format!("etcd does not promote the learner at {url}"))
+        self.change(next).await.with_context(|| format!("cannot promote the etcd learner at {url}"))
     }
 
-    /// Runs the command that `next` gives for the members as they are, until it gives none. etcd
-    /// refuses a change until its members have been connected for five seconds, and a promotion until
-    /// the learner has caught up. An answer may be lost too.
+    /// Runs the command that `next` derives from the current member list, until it returns `None`.
+    /// Each round ends in one of these ways:
+    ///
+    /// - `next` returns `None`: the change is visible, so it is done.
+    /// - `next` fails: the change is impossible, and is not retried.
+    /// - Listing or the command fails: retry until the timeout. etcd rejects changes until its
+    ///   members have been connected for five seconds, and a promotion until the learner has caught
+    ///   up.
+    /// - The command succeeds: list again to confirm. Listing first also covers a lost response.
     async fn change(&self, next: impl Fn(&[Member]) -> Result<Option<Vec<String>>>) -> Result<()> {
-        let (start, mut cause) = (Instant::now(), anyhow!("it says yes, and nothing changes"));
+        let (start, mut cause) = (Instant::now(), anyhow!("etcdctl succeeded but had no effect"));
         for tries in 0.. {
             let command = match self.members().await {
                 Ok(members) => next(&members)?.map(Ok),
                 Err(error) => Some(Err(error)),
             };
             let Some(command) = command else { return Ok(()) };
-            if tries > 0 && start.elapsed() >= self.patience() {
+            if tries > 0 && start.elapsed() >= self.retry_timeout() {
                 break;
             }
             let outcome = match command {
@@ -108,43 +112,44 @@ pub(super) trait Etcdctl {
                 tokio::time::sleep(PAUSE).await;
             }
         }
-        Err(cause.context(format!("not within {} s", self.patience().as_secs())))
+        Err(cause.context(format!("timed out after {} s", self.retry_timeout().as_secs())))
     }
 
     async fn compact(&self) -> Result<()> {
         let [.., revision] = self.status().await?;
-        let timeout = format!("--command-timeout={}s", self.patience().as_secs());
+        let timeout = format!("--command-timeout={}s", self.retry_timeout().as_secs());
         let Err(error) =
             self.run(&[&timeout, "compact", "--physical", &revision.to_string()]).await
         else {
             return Ok(());
         };
-        // Somebody else may have got there first. Then the revision before is gone, and the newest is not.
+        // Another client may have compacted first. If so, the previous revision is unreadable while
+        // the latest is readable.
         let read = async |revision: u64| {
             self.run(&["get", "/", &format!("--rev={revision}")]).await.is_ok()
         };
         if !read(revision.saturating_sub(1)).await && read(0).await {
             return Ok(());
         }
-        Err(error.context("etcd is not compacted"))
+        Err(error.context("etcd compaction failed"))
     }
 
     async fn clear_space_alarm(&self) -> Result<()> {
         // `alarm disarm` would also silence an alarm about corrupt data.
         let alarms = self.json(&["alarm", "list"]).await?;
-        ensure!(alarms.is_object(), "etcdctl printed no alarms");
+        ensure!(alarms.is_object(), "etcdctl printed no alarm list");
         if items(&alarms["alarms"]).any(|alarm| alarm["alarm"] == CORRUPT) {
-            bail!("etcd also reports corrupt data, so its alarms stay; see `bootstrap status`");
+            bail!("etcd has a CORRUPT alarm, so no alarm was cleared; see `bootstrap status`");
         }
         self.run(&["alarm", "disarm"]).await?;
         self.run(&["put", "/bootstrap/space-check", "1"]).await.map_err(|cause| {
-            anyhow!("etcd still takes no write: {cause}\nRaise etcd_quota_backend_bytes, apply, and run defrag again.")
+            anyhow!("etcd still rejects writes: {cause}\nRaise etcd_quota_backend_bytes, apply, and run defrag again.")
         })?;
         self.run(&["del", "/bootstrap/space-check"]).await.map(drop)
     }
 }
 
-/// The member on a node.
+/// The etcd member on `host`.
 pub(super) struct Local<'a> {
     pub runner: &'a Runner<'a>,
     pub host: &'a str,
@@ -155,7 +160,7 @@ impl Etcdctl for Local<'_> {
         let mut script = self.runner.script(self.host);
         self.runner.prefer_staged(&mut script, self.host, "etcdctl");
         script.call("local_etcd --write-out json", arguments);
-        // Before its error, etcdctl logs each retry.
+        // etcdctl logs every retry before the final error, so keep only the last line.
         self.runner.ask(self.host, &script).await.map_err(|error| {
             match error.is::<crate::remote::ssh::Error>() {
                 true => error,
@@ -164,7 +169,7 @@ impl Etcdctl for Local<'_> {
         })
     }
 
-    fn patience(&self) -> Duration {
+    fn retry_timeout(&self) -> Duration {
         self.runner.context.cluster.health_timeout
     }
 }
@@ -181,7 +186,7 @@ mod tests {
             (self.0)(arguments)
         }
 
-        fn patience(&self) -> Duration {
+        fn retry_timeout(&self) -> Duration {
             Duration::ZERO
         }
     }

@@ -1,4 +1,4 @@
-//! What a run tells its observer.
+//! Progress events and the final report of a run.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -16,7 +16,7 @@ pub enum Event {
 pub enum Outcome {
     /// `output` is what the step's commands printed; it holds no key.
     Done { took: Duration, output: String },
-    /// `cause` includes the log lines that say why, and whether the node was put back.
+    /// `cause` includes the relevant log lines, and whether the change was undone.
     Failed { took: Duration, cause: String, unreachable: bool },
 }
 

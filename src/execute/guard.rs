@@ -1,4 +1,4 @@
-//! Asks again, at the moment of acting, whether this node's etcd member or API server may stop.
+//! Rechecks, just before stopping it, that this node's etcd member or API server may stop.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -12,21 +12,29 @@ use crate::plan::safety::{Absence, Census, Service, Standing, Verdict};
 use crate::remote;
 
 /// How long an instance must fail every check to count as failing. An election takes a few seconds.
-const DOUBT: Duration = Duration::from_secs(15);
-/// One that has just come back needs a moment. In a repair, it may only just have been started.
-const PATIENCE: Duration = Duration::from_secs(20);
-const PATIENCE_IN_A_REPAIR: Duration = Duration::from_secs(90);
+const FAILING_AFTER: Duration = Duration::from_secs(15);
+/// How long to wait for the other instances. In a repair, they may only just have been started.
+const TIMEOUT: Duration = Duration::from_secs(20);
+const REPAIR_TIMEOUT: Duration = Duration::from_secs(90);
 const PAUSE: Duration = Duration::from_millis(500);
 
-/// One look from the node. Whatever does not answer is unknown.
-struct Look {
+/// One health survey from the node. An instance that does not respond is unknown.
+struct Survey {
     census: Census,
     has_process: bool,
     has_tool: bool,
 }
 
 impl Runner<'_> {
-    /// Only a repair, of what was seen unhealthy, may stop an instance that does not answer.
+    /// Waits until the local instance may stop, or fails at the timeout. The instance counts as:
+    ///
+    /// - up, if it responds;
+    /// - down, if it is a learner, or if this is a repair and it has no process;
+    /// - failing, if this is a repair, the client binary works, and the instance has not responded
+    ///   for `FAILING_AFTER`;
+    /// - unknown otherwise, since the check itself may be what is broken.
+    ///
+    /// A repair is a step for an instance that was already unhealthy when the plan was made.
     pub(super) async fn guard(
         &self,
         host: &str,
@@ -36,12 +44,12 @@ impl Runner<'_> {
     ) -> Result<()> {
         let service =
             Service::of(component).context("only etcd and the API server have a guard")?;
-        let patience = if is_repair { PATIENCE_IN_A_REPAIR } else { PATIENCE };
+        let timeout = if is_repair { REPAIR_TIMEOUT } else { TIMEOUT };
         let (start, mut answered) = (Instant::now(), Instant::now());
         loop {
-            let Look { mut census, has_process, has_tool } = match service {
-                Service::Etcd => self.look_at_members(host).await?,
-                _ => self.look_at_api_servers(host, others).await?,
+            let Survey { mut census, has_process, has_tool } = match service {
+                Service::Etcd => self.survey_members(host).await?,
+                _ => self.survey_api_servers(host, others).await?,
             };
             let own = match census.standing(host) {
                 Standing::Up => {
@@ -51,24 +59,27 @@ impl Runner<'_> {
                 // A learner has no vote to lose.
                 Standing::Down => Standing::Down,
                 _ if is_repair && !has_process => Standing::Down,
-                _ if is_repair && has_tool && answered.elapsed() >= DOUBT => Standing::Failing,
+                _ if is_repair && has_tool && answered.elapsed() >= FAILING_AFTER => {
+                    Standing::Failing
+                }
                 _ => Standing::Unknown,
             };
             census.instances.insert(host.into(), own);
             let Verdict::Unsafe(missing) = census.may_stop(host, Absence::Brief) else {
                 return Ok(());
             };
-            if start.elapsed() >= patience {
+            if start.elapsed() >= timeout {
                 let missing = missing.join(", ");
                 bail!(
-                    "the {service} on {missing} cannot be seen working, so the one on {host} is left running"
+                    "refusing to stop the {service} on {host}: \
+                     cannot confirm that it is healthy on {missing}"
                 );
             }
             tokio::time::sleep(PAUSE).await;
         }
     }
 
-    async fn look_at_members(&self, host: &str) -> Result<Look> {
+    async fn survey_members(&self, host: &str) -> Result<Survey> {
         let cluster = self.context.cluster;
         let url = |node: &crate::model::Node| match node.name == host {
             true => urls::etcd_local(cluster, node),
@@ -97,10 +108,10 @@ impl Runner<'_> {
                 Census::new(Service::Etcd, voters.map(entry))
             }
         };
-        Ok(Look::of(census, &answer))
+        Ok(Survey::of(census, &answer))
     }
 
-    async fn look_at_api_servers(&self, host: &str, others: &[String]) -> Result<Look> {
+    async fn survey_api_servers(&self, host: &str, others: &[String]) -> Result<Survey> {
         let cluster = self.context.cluster;
         let own = urls::api_server(cluster, &cluster.nodes[host]);
         let mut script = self.script(host);
@@ -120,11 +131,11 @@ impl Runner<'_> {
             Service::ApiServer,
             others.chain([(host.into(), standing(is_ready(&own)))]),
         );
-        Ok(Look::of(census, &answer))
+        Ok(Survey::of(census, &answer))
     }
 }
 
-impl Look {
+impl Survey {
     fn of(census: Census, answer: &str) -> Self {
         let says = |words: [&str; 2]| remote::lines(answer).any(|line| line == words);
         Self { census, has_process: !says(["process", "none"]), has_tool: says(["tool", "works"]) }

@@ -8,8 +8,8 @@ use crate::remote::Script;
 use crate::remote::scripts;
 use crate::state::DRAINED;
 
-/// How long past its grace period a pod of a node that may be dead is waited for, in seconds.
-const LAST_WORDS: u32 = 5;
+/// Seconds to wait past a pod's grace period when its node may be dead.
+const DEAD_NODE_WAIT: u32 = 5;
 
 pub(super) fn write<'s>(
     script: &'s mut Script,
@@ -29,7 +29,7 @@ pub(super) fn write<'s>(
             words.extend(grace_period.map(|seconds| format!("--grace-period={seconds}")));
             words.extend((!selector.is_empty()).then(|| format!("--pod-selector={selector}")));
             words.extend(
-                may_be_dead.then(|| format!("--skip-wait-for-delete-timeout={LAST_WORDS}")),
+                may_be_dead.then(|| format!("--skip-wait-for-delete-timeout={DEAD_NODE_WAIT}")),
             );
             script.call("drain_node", words)
         }
@@ -38,7 +38,7 @@ pub(super) fn write<'s>(
             script.call("withdraw", [cluster.nodes[host].roles.load_balancer.to_string()])
         }
         Lifecycle::DeleteNode { node } => script.call("delete_node", [node]),
-        Lifecycle::Wipe(belongings) => wipe(script, cluster, belongings),
+        Lifecycle::Wipe(spec) => wipe(script, cluster, spec),
         Lifecycle::PullImages(images) => {
             let machine = cluster.nodes[host].machine.as_ref();
             let snapshotter = machine.map_or("", |machine| &machine.containerd.snapshotter);
@@ -69,10 +69,9 @@ pub(super) fn write<'s>(
     }
 }
 
-/// The record goes last, so that a wipe that was cut short can be planned again.
-fn wipe<'s>(script: &'s mut Script, cluster: &Cluster, belongings: &WipeSpec) -> &'s mut Script {
-    let WipeSpec { services, files, borrowed, blocks, folders, network, virtual_address } =
-        belongings;
+/// The node's record is removed last, so that an interrupted wipe can be planned again.
+fn wipe<'s>(script: &'s mut Script, cluster: &Cluster, spec: &WipeSpec) -> &'s mut Script {
+    let WipeSpec { services, files, borrowed, blocks, folders, network, virtual_address } = spec;
     let paths = &cluster.paths;
     script.code(scripts::WIPE);
     if network.is_some() {

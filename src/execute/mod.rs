@@ -1,5 +1,5 @@
-//! Runs a plan: every step whose predecessors are done, within the concurrency limit. Decides
-//! nothing.
+//! Runs a plan: starts each step once its predecessors are done, up to the concurrency limit. All
+//! decisions are the planner's.
 
 mod cni;
 mod commands;
@@ -48,16 +48,16 @@ pub struct Context<'a> {
     pub backup: Option<&'a Backup>,
     /// How many steps may run at once.
     pub concurrency: usize,
-    /// Once set, running steps end and no other starts.
+    /// Once set, running steps finish and no new ones start.
     pub interrupted: &'a AtomicBool,
 }
 
-/// A failure stops what comes after it; everything else goes on.
+/// A failed step blocks the steps that depend on it; all others continue.
 pub async fn run(plan: &Plan, context: Context<'_>, observer: impl FnMut(&Event)) -> Report {
     run_holding(plan, context, None, observer).await
 }
 
-/// The same for a restore whose snapshot has been fetched already.
+/// Like [`run`], for a restore whose snapshot has already been fetched.
 pub(crate) async fn run_holding(
     plan: &Plan,
     context: Context<'_>,
@@ -105,10 +105,10 @@ fn awaited(step: &Step) -> String {
     }
 }
 
-/// The steps that wait for nothing any more.
+/// Tracks which steps are ready to run.
 struct Frontier<'a> {
     plan: &'a Plan,
-    /// By step: how many of its edges have yet to pass.
+    /// The number of unfinished predecessors, by step index.
     waiting: Vec<usize>,
     ready: VecDeque<StepId>,
 }

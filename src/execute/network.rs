@@ -1,4 +1,4 @@
-//! The network check: a pod on every node asks the pods of others, a Service, and DNS.
+//! The network check: a pod on every node connects to pods on other nodes, a Service, and DNS.
 
 use std::collections::BTreeMap;
 
@@ -12,15 +12,15 @@ use crate::remote::fleet::Fleet;
 use crate::remote::scripts::OPERATIONS;
 use crate::remote::{self, Script, succeeded};
 
-const AT_ONCE: usize = 64;
-const MOST_FAULTS: usize = 20;
+const CONCURRENCY: usize = 64;
+const MAX_FAILURES_SHOWN: usize = 20;
 
 pub struct Checker<'a> {
     pub cluster: &'a Cluster,
     pub fleet: &'a Fleet,
     /// The node whose kubectl is used.
     pub host: &'a str,
-    /// Keeps this check's objects apart from those of another command's.
+    /// Distinguishes this check's objects from those of a concurrent command.
     pub name: &'a str,
 }
 
@@ -32,7 +32,7 @@ struct Targets {
 }
 
 impl Checker<'_> {
-    /// Returns how many requests were answered. The error names all that were not.
+    /// Returns the number of requests that succeeded. The error lists those that failed.
     pub async fn run(&self, check: &NetworkCheck) -> Result<usize> {
         let selector = format!("{}={}", probes::NAME, self.name);
         let result = self.probe(check, &selector).await;
@@ -49,11 +49,11 @@ impl Checker<'_> {
         let targets = Targets::parse(&start.await?);
         ensure!(
             check.nodes.iter().all(|node| targets.pods.contains_key(node)),
-            "a pod of the check was deleted"
+            "a network check pod was deleted"
         );
 
         let rounds = (0..check.nodes.len()).map(|index| self.try_from(check, index, &targets));
-        let answers: Vec<_> = stream::iter(rounds).buffered(AT_ONCE).try_collect().await?;
+        let answers: Vec<_> = stream::iter(rounds).buffered(CONCURRENCY).try_collect().await?;
         let (mut passed, mut faults) = (0, Vec::new());
         for (node, answer) in check.nodes.iter().zip(&answers) {
             for line in remote::lines(answer) {
@@ -68,7 +68,7 @@ impl Checker<'_> {
         }
         faults.sort();
         let total = faults.len();
-        faults.truncate(MOST_FAULTS);
+        faults.truncate(MAX_FAILURES_SHOWN);
         ensure!(
             total == 0,
             "{total} of {} requests failed:\n{}",
@@ -91,7 +91,7 @@ impl Checker<'_> {
         let write = |script: &mut Script| {
             script.call("enter_probe", [probes::pod_name(self.name, node)]);
             for (what, addresses) in of_pods.chain([("a Service".into(), &targets.service)]) {
-                // The metrics fill several packets, so a wrong MTU shows too.
+                // The response spans several packets, so this also detects a wrong MTU.
                 for address in addresses {
                     script.call(
                         "try",

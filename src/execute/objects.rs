@@ -1,4 +1,4 @@
-//! Changes to objects whose outcome kubectl's exit status alone does not tell.
+//! Object changes whose outcome cannot be judged from kubectl's exit status alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,35 +11,35 @@ use crate::observe::{self, Question, kinds};
 const TRIES: usize = 3;
 
 impl Runner<'_> {
-    /// The old key is dropped after this, so each object must be proved to have been written.
+    /// The old encryption key is dropped next, so every object must be confirmed as rewritten.
     pub(super) async fn rewrite_objects(&self, host: &str, resource: &str) -> Result<()> {
         let mut script = self.script(host);
         script.call("rewrite_objects", [resource]);
-        let mut complaint = String::new();
+        let mut failure = String::new();
         for _ in 0..TRIES {
             let output = self.execute(host, &script).await?;
             let left = unwritten(&String::from_utf8_lossy(&output.stdout))
-                .with_context(|| format!("kubectl does not list the {resource}"))?;
+                .with_context(|| format!("kubectl failed to list {resource}"))?;
             if left == 0 {
                 return Ok(());
             }
-            complaint = format!("{left} {resource} were not rewritten\n{}", output.stderr.trim());
+            failure = format!("{left} {resource} were not rewritten\n{}", output.stderr.trim());
         }
-        bail!("{}", Vec::from_iter(complaint.lines().take(10)).join("\n"))
+        bail!("{}", Vec::from_iter(failure.lines().take(10)).join("\n"))
     }
 
-    /// There are no objects of a kind that is gone, but kubectl fails for them.
+    /// Filters out objects whose kind is no longer served, since kubectl fails on them.
     pub(super) async fn deletable(&self, host: &str, ids: &[ObjectId]) -> Result<Vec<ObjectId>> {
         let cluster = self.context.cluster;
         let script = kinds::script(cluster, &cluster.nodes[host], ids);
         let answer =
             observe::ask(self.context.fleet, host, Question { script, slowness: 5 }).await?;
-        kinds::served(&answer, ids).context("the API does not list its kinds")
+        kinds::served(&answer, ids).context("API discovery failed")
     }
 }
 
-/// How many objects were neither written back, nor changed or deleted by others meanwhile. `None` if
-/// a list is missing.
+/// Counts the objects that were neither rewritten by us nor changed or deleted by someone else.
+/// Returns `None` if either listing is missing.
 pub(super) fn unwritten(answer: &str) -> Option<usize> {
     let (before, rest) = answer.strip_prefix("List\n")?.split_once("Replaced\n")?;
     let (replaced, after) = rest.split_once("List\n")?;

@@ -1,4 +1,4 @@
-//! What operations output and later ones refer to. It exists only in memory.
+//! Keys and manifests that operations produce for later ones. Held only in memory.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -25,7 +25,7 @@ pub struct Outputs {
 #[derive(Default)]
 struct Known {
     roots: BTreeMap<SigningKey, Pair>,
-    authorities: BTreeMap<SigningKey, Arc<CertificateAuthority>>,
+    cas: BTreeMap<SigningKey, Arc<CertificateAuthority>>,
     keys: BTreeMap<Key, SecretString>,
     manifests: BTreeMap<String, Manifests>,
 }
@@ -71,7 +71,7 @@ impl Outputs {
         if root.authority().is_some() {
             let authority = CertificateAuthority::load(pair.clone())
                 .with_context(|| format!("{root} cannot be used"))?;
-            self.known().authorities.insert(root, Arc::new(authority));
+            self.known().cas.insert(root, Arc::new(authority));
         }
         self.known().roots.insert(root, pair);
         Ok(())
@@ -97,7 +97,7 @@ impl Outputs {
     pub fn resolve(&self, node: &str, content: &Content) -> Result<SecretString> {
         let known = self.known();
         let root = |root: &SigningKey| {
-            known.roots.get(root).with_context(|| format!("no earlier step gave {root}"))
+            known.roots.get(root).with_context(|| format!("no earlier step provided {root}"))
         };
         Ok(match content {
             Content::Text(text) => text.as_str().into(),
@@ -112,7 +112,7 @@ impl Outputs {
                         .keys
                         .get(key)
                         .cloned()
-                        .with_context(|| format!("no earlier step gave the key {}", key.name))
+                        .with_context(|| format!("no earlier step provided the key {}", key.name))
                 })?
                 .into(),
             Content::Manifest { component, flags } => {
@@ -132,10 +132,10 @@ impl Outputs {
         let issuer = credential.issuer;
         let authority = self
             .known()
-            .authorities
+            .cas
             .get(&issuer)
             .cloned()
-            .with_context(|| format!("no earlier step gave {issuer}"))?;
+            .with_context(|| format!("no earlier step provided {issuer}"))?;
         let pair = authority.issue(
             &credential.profile,
             self.settings.algorithm,

@@ -1,4 +1,4 @@
-//! A reboot ends the node's connection and its lock; both are taken up again.
+//! Reboots a node, then reconnects and reacquires its lock.
 
 use std::time::{Duration, Instant};
 
@@ -12,14 +12,14 @@ use crate::remote::{Script, succeeded};
 const BOOT_ID: &str = "cat /proc/sys/kernel/random/boot_id";
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 const PAUSE: Duration = Duration::from_secs(1);
-/// From here on, a status says that a signal ended the command, as a shutdown does.
+/// Exit statuses from this one up mean death by signal, which is expected during a shutdown.
 const SIGNALLED: u32 = 128;
 
 impl Runner<'_> {
     pub(super) async fn reboot(
         &self,
         host: &str,
-        Reboot { command, patience }: &Reboot,
+        Reboot { command, patience: timeout }: &Reboot,
     ) -> Result<()> {
         let (lock, connection) = (self.context.lock, &self.context.fleet.connections[host]);
         let boot_id =
@@ -28,7 +28,7 @@ impl Runner<'_> {
 
         let mut script = Script::default();
         script.call("sh -c", [command]);
-        match connection.run(&lock.guard(script.as_str()), *patience).await {
+        match connection.run(&lock.guard(script.as_str()), *timeout).await {
             Ok(output) if output.status < SIGNALLED => drop(succeeded(output)?),
             Ok(_) => {}
             Err(error) => tracing::debug!("{host} went down before it answered: {error}"),
@@ -36,16 +36,16 @@ impl Runner<'_> {
         lock.give_up(host).await;
 
         loop {
-            // While it shuts down and starts, a machine may also refuse the login.
+            // A machine may also refuse logins while it shuts down or boots.
             let cause = match boot_id().await {
                 Ok(now) if now != before => return Ok(lock.take_again(host, connection).await?),
                 Ok(_) => "it never went down".into(),
                 Err(error) => format!("{error:#}"),
             };
-            if asked.elapsed() > *patience {
+            if asked.elapsed() > *timeout {
                 bail!(
-                    "{host} is not back within {}: {cause}",
-                    humantime::format_duration(*patience)
+                    "{host} did not come back within {}: {cause}",
+                    humantime::format_duration(*timeout)
                 );
             }
             sleep(PAUSE).await;

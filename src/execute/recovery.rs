@@ -9,7 +9,7 @@ use crate::plan::{Recovery, Unpack};
 use crate::remote::Script;
 
 impl Runner<'_> {
-    /// For those in which the operator's side has a part.
+    /// Runs the restore operations that cannot be scripted on the node.
     pub(super) async fn recover(&self, host: &str, operation: &Recovery) -> Result<()> {
         let node = || &self.context.fleet.connections[host];
         match operation {
@@ -23,17 +23,18 @@ impl Runner<'_> {
                 }
                 self.snapshot.get_or_init(|| backup.snapshot.clone());
             }
-            // The one that was checked before the plan was made.
+            // Keep the snapshot that was verified before planning.
             Recovery::FetchSnapshot { .. } if self.snapshot.get().is_some() => {}
             Recovery::FetchSnapshot { path } => {
                 let snapshot = Snapshot::fetch(node(), path).await?;
                 self.snapshot.get_or_init(|| snapshot);
             }
             Recovery::SendSnapshot { path } => {
-                let snapshot = self.snapshot.get().context("no earlier step gave a snapshot")?;
+                let snapshot =
+                    self.snapshot.get().context("no earlier step provided a snapshot")?;
                 snapshot.send(node(), self.context.lock, path).await?;
             }
-            _ => bail!("this operation is a part of a script"),
+            _ => bail!("this operation must run in a node script"),
         }
         Ok(())
     }
@@ -63,7 +64,7 @@ pub(super) fn call<'s>(script: &'s mut Script, operation: &Recovery) -> Result<&
         Recovery::OpenBackup { .. }
         | Recovery::FetchSnapshot { .. }
         | Recovery::SendSnapshot { .. } => {
-            bail!("an undo cannot use the operator's machine")
+            bail!("an undo can only run scripted operations")
         }
     })
 }

@@ -14,7 +14,7 @@ use crate::remote::scripts::OPERATIONS;
 use crate::remote::ssh::Output;
 use crate::remote::succeeded;
 
-/// On top of the waits, for packages and uploads over slow links.
+/// Time allowed beyond the health timeouts, for package installs and uploads over slow links.
 pub(super) const WORK_ALLOWANCE: Duration = Duration::from_secs(30 * 60);
 
 pub(super) struct Runner<'a> {
@@ -22,7 +22,7 @@ pub(super) struct Runner<'a> {
     pub outputs: Outputs,
     pub transfers: Transfers,
     pub snapshot: OnceLock<Snapshot>,
-    /// When the run began, as a part of a file name.
+    /// The start time of the run, formatted for file names.
     pub stamp: String,
 }
 
@@ -39,13 +39,13 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// What a script prints.
+    /// Runs a script and returns its stdout.
     pub async fn ask(&self, host: &str, script: &Script) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.execute(host, script).await?.stdout).into_owned())
     }
 
-    /// Makes the script use the `etcdctl` or `etcdutl` that this run is about to install, as the one in
-    /// place may be damaged or missing.
+    /// Makes the script use the `etcdctl` or `etcdutl` that this run has staged, since the
+    /// installed one may be damaged or missing.
     pub fn prefer_staged<'s>(
         &self,
         script: &'s mut Script,

@@ -1,4 +1,4 @@
-//! Approves a kubelet's request for its serving certificate, which it makes only once it runs.
+//! Approves a kubelet's serving CSR, which exists only once the kubelet is running.
 
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,7 @@ use super::runner::Runner;
 use crate::k8s::object;
 use crate::k8s::pki::{SERVING_SIGNER, ServingRequest};
 
-/// After which a request that was approved earlier is taken to be the last one.
+/// How long to wait for a new valid CSR before going by the existing ones.
 const QUIET: Duration = Duration::from_secs(15);
 
 impl Runner<'_> {
@@ -40,11 +40,11 @@ impl Runner<'_> {
             }
             match bad.first().and_then(|request| request.check(names).err()) {
                 Some(fault) if start.elapsed() > QUIET => {
-                    bail!("its request is not approved: {fault}")
+                    bail!("refusing to approve the kubelet's serving CSR: {fault}")
                 }
                 None if start.elapsed() > QUIET && !decided.is_empty() => return Ok(()),
                 None if start.elapsed() > self.context.cluster.health_timeout => {
-                    bail!("kubelet on {node} asks for no certificate; see its journal")
+                    bail!("kubelet on {node} has not submitted a serving CSR; see its journal")
                 }
                 _ => tokio::time::sleep(Duration::from_secs(1)).await,
             }

@@ -9,20 +9,20 @@ use crate::base::digest::Digest;
 use crate::desired::Binaries;
 
 /// Digests by path on a node.
-pub(super) type Programs = BTreeMap<String, Digest>;
+pub(super) type BinaryDigests = BTreeMap<String, Digest>;
 
 #[derive(Default)]
 pub(super) struct Transfers(Mutex<Done>);
 
-/// By node, and by download or source.
+/// Keyed by node name and the digest of the download or source.
 #[derive(Default)]
 pub(super) struct Done {
     pub fetched: BTreeSet<(String, Digest)>,
-    pub staged: BTreeMap<(String, Digest), Programs>,
+    pub staged: BTreeMap<(String, Digest), BinaryDigests>,
 }
 
 impl Transfers {
-    pub fn programs(&self, host: &str, binaries: &Binaries) -> Result<Programs> {
+    pub fn programs(&self, host: &str, binaries: &Binaries) -> Result<BinaryDigests> {
         let programs = self.done().staged.get(&(host.into(), binaries.source())).cloned();
         programs.with_context(|| format!("no earlier step uploaded {}", binaries.name))
     }

@@ -1,5 +1,5 @@
-//! Runs one step. All that it does on its node is one script, which checks its preconditions
-//! first and undoes itself on failure, even if the operator is gone by then.
+//! Runs one step. Its work on the node is a single script, which checks preconditions first and
+//! undoes its changes on failure, even if the SSH connection is lost.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -26,7 +26,8 @@ impl Runner<'_> {
                 scripted.push(operation);
                 continue;
             }
-            // What can be undone is one script, so the operator's part of it comes first.
+            // A step with an undo must stay one script, so its unscripted operations run first.
+            // Otherwise, flush the script so far to keep the order.
             if step.undo.is_none() {
                 printed += &self.run_script(host, std::mem::take(&mut scripted), None).await?;
             }
@@ -51,7 +52,7 @@ impl Runner<'_> {
         Ok(String::from_utf8_lossy(&output.stdout).into_owned() + &output.stderr)
     }
 
-    /// For the operations in which the operator's side has a part.
+    /// Runs an operation that cannot be scripted on the node.
     async fn run_directly(&self, step: &Step, host: &str, operation: &Operation) -> Result<()> {
         let etcd = Local { runner: self, host };
         let is_repair = step.disruption.as_ref().is_none_or(|disruption| disruption.repair);
@@ -59,7 +60,7 @@ impl Runner<'_> {
             Operation::RequireOthers { component, urls } => {
                 self.guard(host, *component, urls, is_repair).await?
             }
-            // The guard has let it stop, and a member that does not answer leads nobody for long.
+            // The guard allowed the stop, and an unresponsive leader soon loses an election anyway.
             Operation::HandOverLeadership if is_repair && etcd.status().await.is_err() => {}
             Operation::HandOverLeadership => etcd.hand_over_leadership().await?,
             Operation::RemoveMember { id } => etcd.remove_member(*id).await?,
@@ -117,7 +118,7 @@ impl Runner<'_> {
                     .add_manifests(host, remote::lines(&answer).filter_map(manifest).collect());
             }
             Operation::Recovery(recovery) => self.recover(host, recovery).await?,
-            _ => bail!("this operation is a part of a script"),
+            _ => bail!("this operation must run in a node script"),
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use crate::remote::Script;
 pub(super) fn write<'s>(script: &'s mut Script, operation: &SwitchOperation) -> &'s mut Script {
     match operation {
         SwitchOperation::Answer => {
-            script.code("containerd_ctl version >/dev/null || fail 'containerd does not answer'")
+            script.code("containerd_ctl version >/dev/null || fail 'containerd is not responding'")
         }
         SwitchOperation::Hold(Some(network)) => {
             script.call("label_nodes", [format!("{HOLD}={network}")])

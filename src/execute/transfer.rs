@@ -1,5 +1,4 @@
-//! Gets programs and images to the nodes: as streams from the operator's cache, or by a node's
-//! own download.
+//! Gets binaries and images onto nodes: streamed from the local cache, or downloaded by the node.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -7,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::runner::{Runner, WORK_ALLOWANCE};
-use super::staging::Programs;
+use super::staging::BinaryDigests;
 use crate::artifacts::{Cached, redact};
 use crate::desired::{Binaries, Placement};
 use crate::model::Artifact;
@@ -23,7 +22,7 @@ impl Runner<'_> {
         }
         let mut script = self.script(host);
         fetch(script.code(scripts::FETCH), artifact);
-        let place = || format!("cannot get {} from {}", artifact.label, redact(&artifact.url));
+        let place = || format!("cannot download {} from {}", artifact.label, redact(&artifact.url));
         self.execute(host, &script).await.with_context(place)?;
         self.transfers.done().fetched.insert((host.into(), artifact.digest));
         Ok(())
@@ -50,9 +49,9 @@ impl Runner<'_> {
         host: &str,
         binaries: &Binaries,
         only: Option<&BTreeSet<String>>,
-    ) -> Result<Programs> {
+    ) -> Result<BinaryDigests> {
         let programs = self.open(binaries).await?;
-        // In one stream, as each further one costs round trips, and sshd new buffers.
+        // Use one stream: each extra one costs round trips and new buffers in sshd.
         let (mut script, mut files) = (Script::default(), Vec::new());
         script.code(scripts::STAGE);
         for (path, program) in
@@ -70,13 +69,13 @@ impl Runner<'_> {
         host: &str,
         binaries: &Binaries,
         only: Option<&BTreeSet<String>>,
-    ) -> Result<Programs> {
+    ) -> Result<BinaryDigests> {
         let Binaries { artifact, placement, .. } = binaries;
         let digest = artifact.digest.to_string();
         let mut script = self.script(host);
         script.code(scripts::FETCH).code("take_turn");
         script.call("stage_only", only.into_iter().flatten());
-        // Another role may have used the download up.
+        // Staging for another role may have consumed the download.
         fetch(&mut script, artifact);
         match placement {
             Placement::File(path) => script.call("stage_download", [&digest, path]),
@@ -87,9 +86,9 @@ impl Runner<'_> {
         let answer = String::from_utf8(self.execute(host, &script).await?.stdout)?;
         let program = |line: Vec<&str>| match line[..] {
             [digest, path] => Ok((path.into(), digest.parse()?)),
-            _ => Err(anyhow!("the node's answer is garbled")),
+            _ => Err(anyhow!("malformed output from the node")),
         };
-        let programs = remote::lines(&answer).map(program).collect::<Result<Programs>>()?;
+        let programs = remote::lines(&answer).map(program).collect::<Result<BinaryDigests>>()?;
         ensure!(!programs.is_empty(), "the archive of {} is empty", artifact.label);
         Ok(programs)
     }

@@ -54,10 +54,7 @@ pub fn list(dir: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
 
 /// The files under a directory, depth first. `wanted` gets each name that is not hidden, and
 /// whether it is a directory.
-pub fn walk(
-    dir: &Path,
-    wanted: impl Fn(&str, bool) -> bool,
-) -> Result<Vec<PathBuf>, Diagnostic> {
+pub fn walk(dir: &Path, wanted: impl Fn(&str, bool) -> bool) -> Result<Vec<PathBuf>, Diagnostic> {
     let mut files = Vec::new();
     let mut pending = vec![(dir.to_owned(), 0)];
     let mut seen = 0;
@@ -67,9 +64,7 @@ pub fn walk(
             let (entries, levels) = (limits::FOLDER_ENTRIES, limits::NESTING);
             let message =
                 format!("the directory exceeds the limit of {entries} entries or {levels} levels");
-            return Err(Diagnostic::error(message)
-                .at(whole(dir))
-                .hint("check for a symlink loop"));
+            return Err(Diagnostic::error(message).at(whole(dir)).hint("check for a symlink loop"));
         }
         if path.is_dir() {
             let entries = list(&path)?.into_iter().rev().filter(|entry| {

@@ -55,9 +55,9 @@ impl Inventory {
         let dirs = 0..self.group_vars.len();
         let layers = ([ALL].iter().chain(&groups).map(|&group| GroupLayer::Inline(group)))
             .chain(dirs.clone().map(|dir| GroupLayer::Dir(dir, ALL)))
-            .chain(dirs.flat_map(|dir| {
-                groups.iter().map(move |&group| GroupLayer::Dir(dir, group))
-            }))
+            .chain(
+                dirs.flat_map(|dir| groups.iter().map(move |&group| GroupLayer::Dir(dir, group))),
+            )
             .filter(|&layer| self.group_layer(layer).is_some_and(|layer| !layer.is_empty()))
             .collect();
         Profile { groups, layers }

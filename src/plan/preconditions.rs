@@ -58,10 +58,9 @@ fn lost_cluster(view: View<'_>, nodes: &[NodeView<'_>]) -> Option<Diagnostic> {
             "{} cannot be reached, and may hold the cluster's data and keys",
             hidden.join(", ")
         );
-        return Some(
-            Diagnostic::error(message)
-                .hint("bootstrap will not create a second cluster; bring the control plane back first"),
-        );
+        return Some(Diagnostic::error(message).hint(
+            "bootstrap will not create a second cluster; bring the control plane back first",
+        ));
     }
     if let Some(name) = hidden.iter().find(|name| cluster.unplaced.contains_key(**name)) {
         let message = format!("{name} cannot be reached, and the other nodes need its address");
@@ -71,9 +70,10 @@ fn lost_cluster(view: View<'_>, nodes: &[NodeView<'_>]) -> Option<Diagnostic> {
         );
     }
     (!has_data && observed.has_served()).then(|| {
-        Diagnostic::error("these nodes belonged to a cluster, but none of them has etcd data")
-            .hint("bootstrap will not start an empty cluster in its place; restore the data \
-                with `bootstrap restore`, or start again with `bootstrap reset`")
+        Diagnostic::error("these nodes belonged to a cluster, but none of them has etcd data").hint(
+            "bootstrap will not start an empty cluster in its place; restore the data \
+                with `bootstrap restore`, or start again with `bootstrap reset`",
+        )
     })
 }
 
@@ -124,16 +124,20 @@ fn foreign(node: NodeView<'_>, nodes: &[NodeView<'_>]) -> Option<Diagnostic> {
             "{} is part of a cluster that bootstrap did not build",
             node.name
         ))
-        .hint("adopt the cluster with `bootstrap adopt`, wipe the machine, or remove it \
-            from the inventory")
+        .hint(
+            "adopt the cluster with `bootstrap adopt`, wipe the machine, or remove it \
+            from the inventory",
+        )
     })
 }
 
 fn removed(NodeView { name, .. }: NodeView<'_>) -> Diagnostic {
-    Diagnostic::error(format!("{name} was removed from the cluster, and has not been wiped")).hint(format!(
-        "a removed node must be reset before it can rejoin: wipe it with `bootstrap \
+    Diagnostic::error(format!("{name} was removed from the cluster, and has not been wiped")).hint(
+        format!(
+            "a removed node must be reset before it can rejoin: wipe it with `bootstrap \
          remove-node {name}`, or remove it from the inventory"
-    ))
+        ),
+    )
 }
 
 fn dropped_role(node: NodeView<'_>) -> Option<Diagnostic> {
@@ -152,12 +156,12 @@ fn dropped_role(node: NodeView<'_>) -> Option<Diagnostic> {
         "{} was set up as a member of {group}, and the inventory no longer lists it there",
         node.name
     );
-    Some(
-        Diagnostic::error(message)
-            .hint(format!("`apply` does not remove roles from a node; put it back into \
+    Some(Diagnostic::error(message).hint(format!(
+        "`apply` does not remove roles from a node; put it back into \
                 {group}, and run `bootstrap remove-node {}` before you change its \
-                groups", node.name)),
-    )
+                groups",
+        node.name
+    )))
 }
 
 fn refused_configuration(node: NodeView<'_>) -> Option<Diagnostic> {
@@ -167,8 +171,7 @@ fn refused_configuration(node: NodeView<'_>) -> Option<Diagnostic> {
         .lines()
         .filter(|line| !line.starts_with(['W', 'I']) && !line.contains("--v=5"))
         .collect();
-    let message =
-        format!("kubeadm rejects the control-plane configuration: {}", cause.join("\n"));
+    let message = format!("kubeadm rejects the control-plane configuration: {}", cause.join("\n"));
     Some(
         Diagnostic::error(message).hint(
             "check kubeadm_patches, kubeadm_config_patches and the components' extra settings",

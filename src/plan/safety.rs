@@ -147,8 +147,10 @@ impl View<'_> {
             "the {service} on {missing}{address} is unhealthy or unreachable, so no other \
              may be stopped"
         ))
-        .hint("repair it with `bootstrap apply`, or remove a dead node with `bootstrap \
-            remove-node`"))
+        .hint(
+            "repair it with `bootstrap apply`, or remove a dead node with `bootstrap \
+            remove-node`",
+        ))
     }
 }
 

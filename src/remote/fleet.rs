@@ -1,4 +1,4 @@
-//! One connection to each node that answers.
+//! One SSH connection per reachable node.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, PoisonError};
@@ -12,13 +12,16 @@ use super::waiting;
 #[derive(Clone, Default)]
 pub struct Fleet {
     pub connections: BTreeMap<String, Connection>,
-    /// Why each of the other nodes is set aside.
+    /// The nodes that are skipped, each with the cause.
     pub unreachable: BTreeMap<String, String>,
 }
 
 impl Fleet {
-    /// A node that does not answer, refuses us or shows the wrong host key is set aside. A refusal is
-    /// an error only if no node is left, as is a fault in the operator's own files.
+    /// Connects to all targets concurrently. A failure is handled by its kind:
+    ///
+    /// - Unreachable: the node is skipped.
+    /// - Rejected login, sudo or host key: the node is skipped, but it is an error if none is left.
+    /// - Invalid local SSH configuration: always an error.
     pub async fn connect(connector: &Connector, targets: &[Target]) -> Result<Self> {
         let pending = Mutex::new(BTreeSet::from_iter(targets.iter().map(|target| &target.name)));
         let pending = || pending.lock().unwrap_or_else(PoisonError::into_inner);

@@ -1,4 +1,4 @@
-//! The way to the nodes: SSH, the lock, and every shell script that runs there.
+//! Access to the nodes: SSH, the lock, and every shell script that runs on them.
 
 pub mod fleet;
 pub mod lock;

@@ -1,4 +1,4 @@
-//! Builds a script for a node, and reads the lines in which it answers.
+//! Builds shell scripts for nodes, and parses their line-based output.
 
 use std::fmt::Write;
 
@@ -13,7 +13,7 @@ use crate::desired::{proxy_environment, urls};
 use crate::model::record::STATE_DIR;
 use crate::model::{Cluster, Node, System};
 
-/// A POSIX script under construction. Every word that goes through [`Script::call`] stays text.
+/// A POSIX script under construction. Arguments passed to [`Script::call`] are shell-quoted.
 #[derive(Default)]
 pub struct Script(String);
 
@@ -103,7 +103,8 @@ impl Script {
         self
     }
 
-    /// Lays out what kubeadm renders manifests from, for `render_manifests`.
+    /// Writes the input files from which `render_manifests` has kubeadm render static pod
+    /// manifests.
     pub fn render_input(&mut self, input: &RenderInput) -> &mut Self {
         for (name, content) in &input.files {
             self.pipe(content).call("render_input", [name]);
@@ -116,14 +117,14 @@ impl Script {
     }
 }
 
-/// The lines of an answer, each split into its tab-separated fields.
+/// Splits a script's output into lines of tab-separated fields.
 pub fn lines(output: &str) -> impl Iterator<Item = Vec<&str>> {
     output.lines().map(|line| line.split('\t').collect())
 }
 
 /// Reads a field that a script wrote with `encode`.
 pub fn decode(field: &str) -> Result<Vec<u8>> {
-    BASE64_STANDARD.decode(field).context("the node's answer is garbled")
+    BASE64_STANDARD.decode(field).context("malformed output from the node")
 }
 
 pub fn decode_text(field: &str) -> Result<String> {
@@ -147,7 +148,7 @@ pub fn sysctl_path(key: &str) -> String {
 pub(crate) fn succeeded(output: Output) -> Result<Output> {
     match output.stderr.trim() {
         _ if output.status == 0 => Ok(output),
-        "" => bail!("the commands ended with status {}", output.status),
+        "" => bail!("the script exited with status {}", output.status),
         cause => bail!("{cause}"),
     }
 }

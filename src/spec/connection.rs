@@ -79,9 +79,7 @@ pub fn read<'a>(reader: &Reader<'a>, bastion: Option<&'a Host>, login: &Login) -
                     "{other}{other_place} and {name} have the same SSH address, {address}"
                 ))
                 .at(place(host))
-                .hint(
-                    "give each its own `ansible_host`, or use one host name in all its groups",
-                ),
+                .hint("give each its own `ansible_host`, or use one host name in all its groups"),
             );
         }
         targets.push(target);

@@ -61,8 +61,7 @@ impl Snapshot {
         let digest = run(Script::default().call("sha256sum <", [path])).await?.stdout;
         let mut file = temporary()?;
         for skip in (0..).step_by(CHUNK_MIB as usize) {
-            let args =
-                [format!("if={path}"), format!("skip={skip}"), format!("count={CHUNK_MIB}")];
+            let args = [format!("if={path}"), format!("skip={skip}"), format!("count={CHUNK_MIB}")];
             let chunk = run(Script::default().call("dd bs=1M iflag=fullblock", args)).await?;
             file.write_all(&chunk.stdout)?;
             if (chunk.stdout.len() as u64) < CHUNK_MIB << 20 {

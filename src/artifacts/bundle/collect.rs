@@ -46,8 +46,7 @@ impl Contents {
         let archives = || needs.iter().flat_map(|host| &host.image_archives);
         let binaries = needs.iter().flat_map(|host| host.artifacts.values());
         let mut sources = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for artifact in binaries.map(|binary| &binary.artifact).chain(archives()).chain(documents)
-        {
+        for artifact in binaries.map(|binary| &binary.artifact).chain(archives()).chain(documents) {
             sources.entry(artifact.digest).or_default().insert(&artifact.url, artifact);
         }
         let fetches = sources.into_values().map(|by_url| fetch_any(by_url.into_values(), cache));

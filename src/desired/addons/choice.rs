@@ -83,13 +83,11 @@ impl Declaration {
             return Ok(Some(release));
         }
         let (name, variable) = (&self.name, variable.unwrap_or_default());
-        Err(Diagnostic::error(format!(
-            "{name} {release} is not a pinned release"
-        ))
-        .at(settings.origins.get(variable).cloned())
-        .hint(format!(
-            "set `{variable}: {newest}`, or list its files under `{name}` in `addon_sources`"
-        )))
+        Err(Diagnostic::error(format!("{name} {release} is not a pinned release"))
+            .at(settings.origins.get(variable).cloned())
+            .hint(format!(
+                "set `{variable}: {newest}`, or list its files under `{name}` in `addon_sources`"
+            )))
     }
 
     fn sources(

@@ -205,12 +205,7 @@ fn in_order(mut waiting: BTreeMap<String, Declaration>) -> Result<Vec<Declaratio
         Some(it.problem(0, anyhow!("`after` names an unknown add-on `{name}`")).hint(known))
     });
     let circular = || {
-        Some(
-            waiting
-                .values()
-                .next()?
-                .problem(0, anyhow!("`after` leads to a dependency cycle")),
-        )
+        Some(waiting.values().next()?.problem(0, anyhow!("`after` leads to a dependency cycle")))
     };
     unknown.or_else(circular).map_or(Ok(sorted), Err)
 }

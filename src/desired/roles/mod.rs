@@ -218,7 +218,8 @@ fn in_order(mut roles: BTreeMap<String, Definition>) -> Result<Vec<Definition>, 
                 format!("valid names are {}", index.keys().cloned().collect::<Vec<_>>().join(", "))
             };
             index.get(other).copied().ok_or_else(|| {
-                role.problem(0, format!("unknown role `{other}` in `before` or `after`")).hint(known())
+                role.problem(0, format!("unknown role `{other}` in `before` or `after`"))
+                    .hint(known())
             })
         };
         for earlier in &role.file.after {
@@ -241,8 +242,7 @@ fn in_order(mut roles: BTreeMap<String, Definition>) -> Result<Vec<Definition>, 
         graph.add_edge(index[part], index[CLUSTER], ());
     }
     let order = petgraph::algo::toposort(&graph, None).map_err(|cycle| {
-        let message =
-            format!("roles have a dependency cycle through `{}`", graph[cycle.node_id()]);
+        let message = format!("roles have a dependency cycle through `{}`", graph[cycle.node_id()]);
         Diagnostic::error(message).hint("check `before` and `after` in your roles")
     })?;
 

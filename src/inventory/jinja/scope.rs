@@ -70,8 +70,9 @@ impl Scope {
             let may_leak_secret = |it: &Failure| {
                 it.cause != Cause::FactsNotGathered && holds_templated_secret(scope.name(), raw)
             };
-            let value =
-                value.map_err(|it| if may_leak_secret(&it) { scope.redacted_failure(it.cause) } else { it });
+            let value = value.map_err(|it| {
+                if may_leak_secret(&it) { scope.redacted_failure(it.cause) } else { it }
+            });
             (value, std::mem::take(&mut *scope.notes()))
         };
         let (value, notes) = attempt(false, None);

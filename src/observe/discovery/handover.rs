@@ -77,8 +77,7 @@ fn copies(cluster: &Cluster, it: &DiscoveredNode) -> Vec<(String, String)> {
     let etcd = |name| format!("{}/{name}", paths.etcd_cert_dir);
     let flag = |component, name| it.flag(component, name).map(String::from);
     let ca = it.flag(Etcd, "trusted-ca-file");
-    let ca_key =
-        ca.and_then(|path| Some(format!("{}-key.pem", path.strip_suffix(".pem")?)));
+    let ca_key = ca.and_then(|path| Some(format!("{}-key.pem", path.strip_suffix(".pem")?)));
     let admin = it.manifests.get(&ApiServer).map(|_| format!("{}/admin.conf", paths.config_dir));
     let all = [
         (ca.or(it.flag(ApiServer, "etcd-cafile")).map(String::from), etcd("ca.crt")),

@@ -40,8 +40,7 @@ pub fn await_endpoint<'a>(
     }
     let mut up = builder.join(earlier, Edge::After);
     if view.observed.api.is_none() {
-        let step =
-            Step::through(host, pods::TOPIC, "wait for the API endpoint").kind(Kind::Wait);
+        let step = Step::through(host, pods::TOPIC, "wait for the API endpoint").kind(Kind::Wait);
         let wait = builder.add(
             step.because("the API is not reachable").doing(Operation::AwaitEndpoint),
             servers.get(host).copied(),
@@ -69,11 +68,7 @@ pub fn create_join_objects(
                 || kubeconfig.contains(&format!("{}\n", view.cluster.endpoint.url()))
         })
     };
-    let mut step = Step::through(
-        api.host,
-        pods::TOPIC,
-        "create kubeadm's RBAC and cluster-info",
-    );
+    let mut step = Step::through(api.host, pods::TOPIC, "create kubeadm's RBAC and cluster-info");
     for id in objects::join_objects().iter().filter(|id| !is_current(id)) {
         step.change(Action::Create, id.to_string(), Detail::KnownAfterApply);
     }

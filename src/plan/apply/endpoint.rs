@@ -38,9 +38,8 @@ pub fn await_new_endpoint<'a>(
             ],
         ));
     }
-    let step =
-        Step::through(view.api_host(), Topic::Kubelet.name(), "wait for the API endpoint")
-            .kind(Kind::Wait);
+    let step = Step::through(view.api_host(), Topic::Kubelet.name(), "wait for the API endpoint")
+        .kind(Kind::Wait);
     let wait = builder
         .add(step.because("workers are about to use it").doing(Operation::AwaitEndpoint), []);
     builder.link(earlier, wait, Edge::After);

@@ -15,10 +15,11 @@ pub fn restore(view: View<'_>, builder: &mut Builder, api: &Api<'_>) {
         if view.recorded_peer(name).is_some() || view.observed.nodes.contains_key(name) {
             continue;
         }
-        let mut step = Step::through(api.host, Topic::Cleanup.name(), format!("block {name} from rejoining"))
-            .because("the restored data may predate its removal")
-            .doing(Operation::ApplyObjects(fence(name).into()))
-            .performing(Lifecycle::DeleteNode { node: name.clone() });
+        let mut step =
+            Step::through(api.host, Topic::Cleanup.name(), format!("block {name} from rejoining"))
+                .because("the restored data may predate its removal")
+                .doing(Operation::ApplyObjects(fence(name).into()))
+                .performing(Lifecycle::DeleteNode { node: name.clone() });
         step.change(Action::Create, ObjectId::of(&fence(name)[0]).to_string(), Detail::None);
         step.change(Action::Remove, format!("Node {name}"), Detail::None);
         let id = builder.add(step, api.first_up);

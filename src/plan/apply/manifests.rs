@@ -123,7 +123,10 @@ fn configure(
         return None;
     }
     if !is_schedulable(view, set) {
-        builder.notice(format!("{}'s custom resources are deferred until a node can run its pods.", set.name));
+        builder.notice(format!(
+            "{}'s custom resources are deferred until a node can run its pods.",
+            set.name
+        ));
         return None;
     }
     let step = Step::through(host, &set.name, format!("apply the {} custom resources", set.name));
@@ -155,9 +158,8 @@ pub fn prune_step(view: View<'_>, builder: &mut Builder, host: &str) -> Step {
             names.join(", ")
         ));
     }
-    let mut step =
-        Step::through(host, Topic::Cleanup.name(), "delete obsolete objects")
-            .because("the inventory no longer requires them");
+    let mut step = Step::through(host, Topic::Cleanup.name(), "delete obsolete objects")
+        .because("the inventory no longer requires them");
     stale.iter().for_each(|id| step.change(Action::Remove, id.to_string(), Detail::None));
     // Webhooks go first, as one without its pods blocks requests. Custom resources go next, while
     // their controller can still run their finalizers.

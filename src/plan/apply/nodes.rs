@@ -98,9 +98,9 @@ pub fn register(
         view.observed.api.iter().flat_map(|api| api.nodes.keys()).filter(|name| !is_known(name))
     {
         builder.notice(format!(
-                "{name} is in the cluster but not in the inventory. \
+            "{name} is in the cluster but not in the inventory. \
              It is left unchanged; `remove-node` removes it."
-            ));
+        ));
     }
     Registered { control_plane_ready: control_plane }
 }

@@ -63,7 +63,8 @@ pub fn found_with(view: View<'_>, node: NodeView<'_>, wanted: &Owned) -> Result<
         if !owned.services.contains(&service.name) {
             let definition = node.state.text(&found::deciding_file(view.cluster, &service.name));
             let unit = node.state.units.get(&service.name);
-            let unit = unit.filter(|_| !definition.is_some_and(|text| text.contains(MANAGED_MARKER)));
+            let unit =
+                unit.filter(|_| !definition.is_some_and(|text| text.contains(MANAGED_MARKER)));
             let (enabled, active) = unit.map(|it| (it.enabled, it.active)).unwrap_or_default();
             found.units.entry(service.name.clone()).or_insert(FoundUnit {
                 enabled,
@@ -86,7 +87,8 @@ fn unit_as_found(
     name: &str,
 ) -> Option<FoundUnit> {
     let owned = &node.state.record.as_ref()?.owned.files;
-    let was_there = |path: &String| node.state.text(path).is_some_and(|text| !text.contains(MANAGED_MARKER));
+    let was_there =
+        |path: &String| node.state.text(path).is_some_and(|text| !text.contains(MANAGED_MARKER));
     let is_ours = found::is_clusters_own(name)
         || owned.contains(&found::deciding_file(view.cluster, name))
             && !found::evidence_of(view.cluster, name).iter().any(was_there);
@@ -220,7 +222,9 @@ pub fn spare_what_was_found(
         };
         first.extend(unit.restore_operations(name));
         afterwards.extend(
-            unit.reload_operations(name).into_iter().filter(|_| unit.active && !unit.inputs.is_empty()),
+            unit.reload_operations(name)
+                .into_iter()
+                .filter(|_| unit.active && !unit.inputs.is_empty()),
         );
         false
     });

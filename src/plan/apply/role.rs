@@ -103,8 +103,10 @@ pub fn pending_step<'a>(
     let is_credential =
         |input: &String| node.setup.credentials.iter().any(|it| it.store.path() == input);
     let reads_credential = services.iter().flat_map(|service| &service.inputs).any(is_credential);
-    let needs_credentials =
-        role.is(BuiltInRole::Kubelet) || role.rollout == Rollout::Etcd || sets_owner || reads_credential;
+    let needs_credentials = role.is(BuiltInRole::Kubelet)
+        || role.rollout == Rollout::Etcd
+        || sets_owner
+        || reads_credential;
     earlier.extend(planned.credentials.filter(|_| needs_credentials));
     needs.extend(planned.packages.filter(|_| gets_packages));
     // A running service already has its prerequisites, so earlier roles only order this step.

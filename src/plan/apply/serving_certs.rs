@@ -35,7 +35,8 @@ pub fn approve(
     }
     let is_due = |node: &NodeView| {
         node.setup.checks.contains_key(SERVING_CERTIFICATE)
-            && (requesting.contains(node.name) || !node.state.satisfied.contains(SERVING_CERTIFICATE))
+            && (requesting.contains(node.name)
+                || !node.state.satisfied.contains(SERVING_CERTIFICATE))
     };
     for node in view.all_nodes().into_iter().filter(is_due) {
         let names = node.spec.names();

@@ -141,9 +141,14 @@ fn agreed<'a>(
     let Some((usual, nodes)) = versions.next() else { return Ok(None) };
     match versions.find(|(other, _)| other.public_key != usual.public_key) {
         None => Ok(Some(usual)),
-        Some((_, others)) => Err(Diagnostic::error(format!("{root} on {} differs from the one on {}", others[0], nodes[0]))
-            .hint("these nodes belong to two different clusters; \
-                   remove one from the inventory, or wipe it")),
+        Some((_, others)) => Err(Diagnostic::error(format!(
+            "{root} on {} differs from the one on {}",
+            others[0], nodes[0]
+        ))
+        .hint(
+            "these nodes belong to two different clusters; \
+                   remove one from the inventory, or wipe it",
+        )),
     }
 }
 

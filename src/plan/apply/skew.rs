@@ -58,14 +58,19 @@ fn downgrade(
     newest: Option<&(Version, &str)>,
 ) -> Option<Diagnostic> {
     let (version, node) = newest.filter(|(version, _)| version > wanted)?;
-    let message =
-        format!("`{variable}` is {wanted}, but {node} runs {version}, and `apply` does not downgrade");
+    let message = format!(
+        "`{variable}` is {wanted}, but {node} runs {version}, and `apply` does not downgrade"
+    );
     Some(Diagnostic::error(message).hint(format!(
         "set `{variable}: {version}`, or undo the last upgrade with `bootstrap rollback`"
     )))
 }
 
-fn skipped_minor(variable: &str, wanted: &Version, oldest: Option<&(Version, &str)>) -> Option<Diagnostic> {
+fn skipped_minor(
+    variable: &str,
+    wanted: &Version,
+    oldest: Option<&(Version, &str)>,
+) -> Option<Diagnostic> {
     let (version, node) =
         oldest.filter(|(it, _)| it.major < wanted.major || it.minor + 1 < wanted.minor)?;
     let message = format!(

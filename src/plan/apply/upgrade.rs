@@ -103,7 +103,9 @@ pub fn guard_restarts(
 ) -> Result<Guarded, Diagnostic> {
     if let Some(goal) = &view.cluster.etcd.goal {
         let first = &view.cluster.etcd.version;
-        builder.notice(format!("etcd is upgraded to {first} first. A second plan takes it to {goal}."));
+        builder.notice(format!(
+            "etcd is upgraded to {first} first. A second plan takes it to {goal}."
+        ));
     }
     let running = view.running();
     let is_behind = running.is_behind(&view.wanted_release());

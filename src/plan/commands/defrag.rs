@@ -30,8 +30,9 @@ pub fn defragmentation(desired: &Desired, observed: &Observed) -> Result<Plan, D
         observed.is_out_of_space().then(|| step.performing(operation))
     };
     let snapshot = Step::on(first, TOPIC, "save a snapshot of etcd").kind(Kind::Support);
-    let mut steps =
-        vec![snapshot.because("defragmentation rewrites the database").doing(Operation::SnapshotEtcd)];
+    let mut steps = vec![
+        snapshot.because("defragmentation rewrites the database").doing(Operation::SnapshotEtcd),
+    ];
     // The API server's own compaction begins with a write, which the alarm refuses.
     steps.extend(alarm(
         "compact etcd",
@@ -40,9 +41,9 @@ pub fn defragmentation(desired: &Desired, observed: &Observed) -> Result<Plan, D
         Lifecycle::Compact,
     ));
     steps.extend(
-        members
-            .iter()
-            .map(|node| defragment::defragment_step(view, *node, TOPIC).because("it was requested")),
+        members.iter().map(|node| {
+            defragment::defragment_step(view, *node, TOPIC).because("it was requested")
+        }),
     );
     steps.extend(alarm(
         "clear the alarm",

@@ -135,7 +135,9 @@ fn add_removal_notices(
             "Remove {name} from the inventory, unless it should rejoin as a new node."
         ));
     }
-    builder.notice("The next apply updates the other nodes' routes, /etc/hosts and load balancers.".into());
+    builder.notice(
+        "The next apply updates the other nodes' routes, /etc/hosts and load balancers.".into(),
+    );
 }
 
 fn append_step(builder: &mut Builder, step: Option<Step>) {

@@ -118,10 +118,9 @@ pub fn remaining<'a>(
                 format!("repair the one on {} with `bootstrap apply` first", others.join(", "))
             }
         };
-        return Err(Diagnostic::error(
-            "no healthy load balancer would be left to hold the VIP",
-        )
-        .hint(hint));
+        return Err(
+            Diagnostic::error("no healthy load balancer would be left to hold the VIP").hint(hint)
+        );
     }
     let working = |component| all.iter().find(|node| node.is_healthy(component)).map(|it| it.name);
     let via = working(Etcd).ok_or_else(|| {
@@ -143,10 +142,12 @@ fn keeps_quorum(view: View<'_>, targets: &[RemovalTarget<'_>]) -> Result<(), Dia
         if let Verdict::Unsafe(down) = census.may_stop(voter, Absence::ForGood) {
             let (name, down) = (&target.name, down.join(", "));
             return Err(Diagnostic::error(format!(
-                    "without {name}, etcd would have no quorum: {down} is unhealthy or unreachable"
-                ))
-                .hint("remove or repair dead members first, and keep live ones in the \
-                    inventory until they are removed"));
+                "without {name}, etcd would have no quorum: {down} is unhealthy or unreachable"
+            ))
+            .hint(
+                "remove or repair dead members first, and keep live ones in the \
+                    inventory until they are removed",
+            ));
         }
         census.instances.remove(voter);
     }

@@ -101,8 +101,9 @@ impl<'a> Review<'a> {
 
     fn unawaited(act: Act<'_>, component: Component) -> Option<Diagnostic> {
         let waits = act.later_in_step().iter().any(|it| it.effect() == Effect::Proves(component));
-        (!waits)
-            .then(|| violation(act.step, format!("does not wait until {component} is healthy again")))
+        (!waits).then(|| {
+            violation(act.step, format!("does not wait until {component} is healthy again"))
+        })
     }
 
     fn one_at_a_time(&self, mut turns: Vec<Act<'a>>, findings: &mut Diagnostics) {

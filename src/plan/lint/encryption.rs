@@ -41,7 +41,8 @@ impl<'a> Review<'a> {
         let rewrites: Vec<_> = self.acts().filter(is_rewrite).collect();
         let retires = |rewrite: Act<'_>, usage: &Usage| {
             let is_done = |server: &Server<'_>| {
-                self.config_by(server, rewrite).is_some_and(|config| !written(config).contains(usage))
+                self.config_by(server, rewrite)
+                    .is_some_and(|config| !written(config).contains(usage))
             };
             matches!(rewrite.operation, Operation::RewriteObjects(all) if all.contains(&usage.0))
                 && servers.iter().all(is_done)
@@ -53,11 +54,14 @@ impl<'a> Review<'a> {
                     let is_behind = |other: &&Server<'_>| {
                         other.exists
                             && other.name != server.name
-                            && !self.config_by(other, *act).is_some_and(|config| reads(config, usage))
+                            && !self
+                                .config_by(other, *act)
+                                .is_some_and(|config| reads(config, usage))
                     };
                     if let Some(other) = servers.iter().find(is_behind) {
                         let (resource, key, other) = (&usage.0, &usage.1.name, other.name);
-                        let fault = format!("writes {resource} with {key} before {other} can read it");
+                        let fault =
+                            format!("writes {resource} with {key} before {other} can read it");
                         findings.push(violation(act.step, fault));
                     }
                 }

@@ -16,7 +16,8 @@ impl Review<'_> {
         let hidden = unseen(self.cluster, observed, |roles| roles.control_plane || roles.etcd);
         let hidden_server = unseen(self.cluster, observed, |roles| roles.control_plane);
         let unknown = |names: &[&str]| names.first().map(|name| format!("{name} is unreachable"));
-        let served = observed.has_served().then(|| "the nodes already belong to a cluster".to_owned());
+        let served =
+            observed.has_served().then(|| "the nodes already belong to a cluster".to_owned());
         let running = observed.membership().map(|_| "etcd is running".to_owned());
 
         for act in self.acts() {
@@ -33,7 +34,8 @@ impl Review<'_> {
                 ),
                 _ => continue,
             };
-            findings.extend(obstacle.map(|why| violation(act.step, format!("{what}, though {why}"))));
+            findings
+                .extend(obstacle.map(|why| violation(act.step, format!("{what}, though {why}"))));
         }
 
         let views = observed.nodes.values().filter_map(|state| state.membership.as_ref());

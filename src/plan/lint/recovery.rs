@@ -19,7 +19,8 @@ impl<'a> Review<'a> {
         for &halt in &halts {
             let is_unready = |name: &&String| roles(name).etcd && !has_run(&unpacks, name, halt);
             if let Some(name) = nodes.keys().find(is_unready) {
-                findings.push(violation(halt.step, format!("may run before {name} has the new data")));
+                findings
+                    .push(violation(halt.step, format!("may run before {name} has the new data")));
             }
             if can_save && !saves.iter().any(|save| self.precedes(*save, halt)) {
                 findings.push(violation(halt.step, "stops the cluster without a snapshot"));
@@ -30,7 +31,8 @@ impl<'a> Review<'a> {
                 (roles(name).etcd || roles(name).control_plane) && !has_run(&halts, name, swap)
             };
             if let Some(name) = nodes.keys().find(may_run) {
-                findings.push(violation(swap.step, format!("replaces data that {name} may be using")));
+                findings
+                    .push(violation(swap.step, format!("replaces data that {name} may be using")));
             }
             if swap.step.hazard.is_none() {
                 findings.push(violation(swap.step, "replaces data without confirmation"));

@@ -49,7 +49,8 @@ impl<'a> Review<'a> {
             let subject = act.step.subject.iter().filter(|_| act.step.hazard.is_none());
             for name in act.step.host.iter().chain(subject) {
                 if !self.observed.nodes.contains_key(name) {
-                    findings.push(violation(act.step, format!("needs {name}, which is unreachable")));
+                    findings
+                        .push(violation(act.step, format!("needs {name}, which is unreachable")));
                 }
             }
         }
@@ -119,7 +120,9 @@ fn inputs(Act { host, operation, .. }: Act<'_>) -> Vec<Output<'_>> {
         Operation::WriteFile { content, .. } => match content {
             Content::Text(_) | Content::Framed { .. } => Vec::new(),
             Content::RootPublic(root) | Content::RootKey(root) => vec![Output::SigningKey(*root)],
-            Content::Encryption(config) => config.readers.iter().cloned().map(Output::Key).collect(),
+            Content::Encryption(config) => {
+                config.readers.iter().cloned().map(Output::Key).collect()
+            }
             Content::Manifest { .. } => vec![Output::Manifests { host }],
         },
         _ => Vec::new(),

@@ -36,8 +36,10 @@ impl<'a> Review<'a> {
             if let Some((role, name)) = self.stopped_pod(act) {
                 let is_wait = |operation: &Operation| matches!(operation, Operation::AwaitRolePod { name: awaited, .. } if awaited == name);
                 if !act.later_in_step().iter().any(is_wait) {
-                    findings
-                        .push(violation(act.step, format!("does not wait until {name} is up again")));
+                    findings.push(violation(
+                        act.step,
+                        format!("does not wait until {name} is up again"),
+                    ));
                 }
                 roles.entry(&role.name).or_default().add(role, act.id, true);
             }
@@ -58,7 +60,8 @@ impl<'a> Review<'a> {
             };
             let is_wait = |operation: &Operation| matches!(operation, Operation::AwaitService { name: awaited, .. } if awaited == name);
             if !act.later_in_step().iter().any(is_wait) {
-                findings.push(violation(act.step, format!("does not wait until {name} is up again")));
+                findings
+                    .push(violation(act.step, format!("does not wait until {name} is up again")));
             }
             roles.entry(&role.name).or_default().add(role, act.id, !unit.failing);
         }

@@ -1,11 +1,11 @@
-//! The operator's half of `hold.sh`: takes one node's lock and keeps it alive.
+//! The client side of `hold.sh`: takes one node's lock and sends heartbeats.
 
 use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
-use super::{FOLDER, LockError, Timing};
+use super::{LOCK_DIR, LockError, Timing};
 use crate::base::shell::quote;
 use crate::remote::scripts;
 use crate::remote::ssh::{Connection, Dialogue};
@@ -52,22 +52,29 @@ impl Holder {
 }
 
 impl Keeper {
+    /// Starts `hold.sh` and acts on its replies:
+    ///
+    /// - `locked`: the lock is ours.
+    /// - `held`: another run has it.
+    /// - `waiting`: scripts of an earlier run are still running; wait up to `timing.leftovers`.
+    /// - `ping`: another run is testing whether this holder is alive.
+    /// - anything else: the lock was lost while the connection was down.
     async fn take(&self, resuming: bool) -> Result<Dialogue, LockError> {
         let Claim { token, description, timing } = &self.claim;
         let script = format!(
-            "folder={FOLDER} token={token} description={} silence={} resuming={resuming}\n{}",
+            "folder={LOCK_DIR} token={token} description={} silence={} resuming={resuming}\n{}",
             quote(description),
             timing.silence.as_secs_f64(),
             scripts::LOCK_HOLDER
         );
-        let patience = self.connection.answer_timeout();
-        let silence = |_| self.connection.silence(patience);
+        let answer_timeout = self.connection.answer_timeout();
+        let silence = |_| self.connection.silence(answer_timeout);
         let mut dialogue =
-            timeout(patience, self.connection.converse(&script)).await.map_err(silence)??;
+            timeout(answer_timeout, self.connection.converse(&script)).await.map_err(silence)??;
         let node = self.node.clone();
         let mut waiting_since = None;
         loop {
-            let line = timeout(patience, dialogue.hear()).await.map_err(silence)??;
+            let line = timeout(answer_timeout, dialogue.hear()).await.map_err(silence)??;
             match line.split_once(' ').unwrap_or((&line, "")) {
                 ("locked", _) => return Ok(dialogue),
                 ("ping", _) => {}
@@ -79,18 +86,18 @@ impl Keeper {
                         let earlier = if earlier.is_empty() { "an earlier run" } else { earlier };
                         let limit = humantime::format_duration(timing.leftovers);
                         tracing::warn!(
-                            "{node} still runs commands of {earlier}; waiting up to {limit}"
+                            "{node} is still running commands from {earlier}; waiting up to {limit}"
                         );
                         Instant::now()
                     });
                     if since.elapsed() >= timing.leftovers {
-                        let_go(dialogue).await;
+                        release_lock(dialogue).await;
                         return Err(LockError::Busy { node, waited: timing.leftovers });
                     }
                     dialogue.say("beat").await;
                 }
                 _ => {
-                    let cause = "it has restarted, or another run has had it since".to_owned();
+                    let cause = "the node rebooted, or another run took the lock".to_owned();
                     return Err(LockError::Failed { node, cause });
                 }
             }
@@ -100,7 +107,7 @@ impl Keeper {
     async fn keep(self, mut dialogue: Dialogue, mut stop: mpsc::Receiver<()>) {
         loop {
             tokio::select! {
-                _ = stop.recv() => return let_go(dialogue).await,
+                _ = stop.recv() => return release_lock(dialogue).await,
                 () = self.beat_until_cut_off(&mut dialogue) => drop(dialogue),
             }
             let resumed = tokio::select! {
@@ -121,7 +128,7 @@ impl Keeper {
         }
     }
 
-    /// Takes the lock back after a dropped connection, unless somebody has had it in between.
+    /// Reacquires the lock after a dropped connection, unless another run took it in between.
     async fn resume(&self) -> Result<Dialogue, LockError> {
         loop {
             match self.take(true).await {
@@ -132,8 +139,8 @@ impl Keeper {
     }
 }
 
-/// A node that does not confirm in time frees the lock by itself, for lack of heartbeats.
-async fn let_go(mut dialogue: Dialogue) {
+/// If the node does not confirm in time, the lock expires once the heartbeats stop.
+async fn release_lock(mut dialogue: Dialogue) {
     let confirmed = async {
         dialogue.say("release").await;
         while dialogue.hear().await.is_ok() {}

@@ -13,7 +13,7 @@ use crate::remote::scripts;
 use crate::remote::ssh::{self, Connection};
 use holder::{Claim, Holder};
 
-const FOLDER: &str = "/run/bootstrap";
+const LOCK_DIR: &str = "/run/bootstrap";
 
 /// The exit status of a guarded script that did not run (`EX_TEMPFAIL`).
 pub const NOT_HELD: u32 = 75;
@@ -21,14 +21,14 @@ pub const NOT_HELD: u32 = 75;
 #[derive(Debug, thiserror::Error)]
 pub enum LockError {
     #[error(
-        "{node} is locked by {holder}; wait for that run, or end it \
-         (the lock of a dead run frees itself within about a minute)"
+        "{node} is locked by {holder}; wait for that run, or stop it \
+         (the lock of a dead run expires within about a minute)"
     )]
     Held { node: String, holder: String },
 
     #[error(
         "commands of an earlier run are still running on {node} after {}; \
-         try again later, or see which with `fuser -v {FOLDER}/work` there",
+         try again later, or list them with `fuser -v {LOCK_DIR}/work` there",
         humantime::format_duration(*waited)
     )]
     Busy { node: String, waited: Duration },
@@ -42,7 +42,7 @@ pub enum LockError {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
-    /// After how long without a heartbeat a node takes the holder for dead.
+    /// How long a node goes without a heartbeat before it considers the holder dead.
     pub silence: Duration,
     /// How long to wait for the commands that an earlier run left behind.
     pub leftovers: Duration,
@@ -55,7 +55,7 @@ impl Default for Timing {
 }
 
 /// Nodes that cannot be locked, each with the cause.
-type Sick = Vec<(String, LockError)>;
+type Skipped = Vec<(String, LockError)>;
 
 /// Dropping it releases it too, but without waiting for the nodes.
 pub struct Lock {
@@ -85,15 +85,15 @@ impl Lock {
     pub(crate) async fn acquire_healthy(
         connections: &BTreeMap<String, Connection>,
         purpose: &str,
-    ) -> Result<(Lock, Sick), LockError> {
-        let is_sick =
+    ) -> Result<(Lock, Skipped), LockError> {
+        let is_node_failure =
             |error: &LockError| matches!(error, LockError::Failed { .. } | LockError::Ssh(_));
-        let take = Lock::take(connections, purpose, Timing::default(), is_sick);
-        let (lock, mut sick) =
+        let take = Lock::take(connections, purpose, Timing::default(), is_node_failure);
+        let (lock, mut skipped) =
             crate::remote::waiting::announced(|| "the nodes' locks".into(), take).await?;
-        match sick.pop_if(|_| lock.holders.try_lock().is_ok_and(|holders| holders.is_empty())) {
+        match skipped.pop_if(|_| lock.holders.try_lock().is_ok_and(|holders| holders.is_empty())) {
             Some((_, error)) => Err(error),
-            None => Ok((lock, sick)),
+            None => Ok((lock, skipped)),
         }
     }
 
@@ -101,14 +101,14 @@ impl Lock {
         connections: &BTreeMap<String, Connection>,
         purpose: &str,
         timing: Timing,
-        is_excused: fn(&LockError) -> bool,
-    ) -> Result<(Lock, Sick), LockError> {
+        may_skip: fn(&LockError) -> bool,
+    ) -> Result<(Lock, Skipped), LockError> {
         let token = hex::encode(ssh::random_bytes::<16>());
         let claim = Claim { token, description: describe_run(purpose), timing };
         let mut lock = Lock { claim: claim.clone(), holders: Mutex::default() };
-        let (mut nodes, mut sick) = (connections.iter(), Sick::new());
+        let (mut nodes, mut skipped) = (connections.iter(), Skipped::new());
         while nodes.len() > 0 {
-            // The first node that can be locked alone decides between runs that start together.
+            // Lock one node first, as a tie-breaker between runs that start at the same time.
             let size = if lock.holders.get_mut().is_empty() { 1 } else { nodes.len() };
             let batch = Vec::from_iter(nodes.by_ref().take(size));
             let attempts =
@@ -117,7 +117,7 @@ impl Lock {
             for ((node, _), attempt) in batch.iter().zip(join_all(attempts).await) {
                 match attempt {
                     Ok(holder) => _ = lock.holders.get_mut().insert(node.to_string(), holder),
-                    Err(error) if is_excused(&error) => sick.push((node.to_string(), error)),
+                    Err(error) if may_skip(&error) => skipped.push((node.to_string(), error)),
                     Err(error) => failure = failure.or(Some(error)),
                 }
             }
@@ -126,7 +126,7 @@ impl Lock {
                 return Err(error);
             }
         }
-        Ok((lock, sick))
+        Ok((lock, skipped))
     }
 
     /// Wraps a script that changes the node. It exits with [`NOT_HELD`] unless this run still holds
@@ -134,14 +134,14 @@ impl Lock {
     pub fn guard(&self, script: &str) -> String {
         // Only the waiting shell keeps descriptor 9, so a daemon cannot inherit it.
         format!(
-            "folder={FOLDER} token={} refused={NOT_HELD}\n{}(eval {}) 9>&-\nexit $?\n",
+            "folder={LOCK_DIR} token={} refused={NOT_HELD}\n{}(eval {}) 9>&-\nexit $?\n",
             self.claim.token,
             scripts::LOCK_GUARD,
             quote(script)
         )
     }
 
-    /// For a node that is about to restart, and so to lose its lock.
+    /// Releases one node's lock ahead of a reboot, which would lose it anyway.
     pub async fn give_up(&self, node: &str) {
         let holder = self.holders.lock().await.remove(node);
         if let Some(holder) = holder {

@@ -36,7 +36,7 @@ containerd_ctl() {
 
 listening() { ss -Hltn "sport = :$1" | grep -q .; }
 
-# unit_listens UNIT PORT: another program on the port does not count.
+# unit_listens UNIT PORT: another process on the port does not count.
 unit_listens() {
   ss -Hltnp "sport = :$2" | grep -qF "pid=$(systemctl show --value --property MainPID "$1"),"
 }
@@ -50,7 +50,7 @@ is_activated() {
   read -r known <"$state_dir/activated$1" && [ "$(fingerprint "$1")" = "$known" ] && [ "$(digest "$1")" = "$2" ]
 }
 
-# dial ADDRESS PORT: prints why no TCP connection comes about. Without bash, there is no telling.
+# dial ADDRESS PORT: prints why a TCP connection fails. Prints nothing if bash is missing.
 dial() (
   # shellcheck disable=SC2016
   error=$(timeout 5 bash -c ': <"/dev/tcp/$0/$1"' "$1" "$2" 2>&1) || case $? in
@@ -66,7 +66,7 @@ http_get() (
   answer=$(timeout 3 ${in_pod:-} bash -c 'exec 3<>"/dev/tcp/$0/$1" &&
     printf "GET %s HTTP/1.0\r\nHost: localhost\r\n\r\n" "$2" >&3 && cat <&3' "$@" 2>&1) || case $?:$answer in
     124:) echo 'no answer' && exit 1 ;;
-    124:*) echo 'the answer breaks off; check the MTU' && exit 1 ;;
+    124:*) echo 'the response is truncated; check the MTU' && exit 1 ;;
     *) echo "${answer##*: }" && exit 1 ;;
   esac
   case $answer in HTTP/1.[01]\ 2*) ;; *) echo "$answer" | head -n 1 && exit 1 ;; esac
@@ -82,9 +82,9 @@ each_swap_link() {
   done
 }
 
-# containerd's directories for the running containers of a static pod, which is named after its node.
-# Anybody can give a pod that name, so the namespace counts too. A role's pod may be in any, and is
-# told by its UID, which only for a static pod has no dashes.
+# Prints containerd's task directories for a static pod, which is named after its node. Any pod can
+# take that name, so the namespace must match too. A role's pod can be in any namespace, and is
+# recognized by its UID, which has no dashes only for static pods.
 pod_tasks() {
   case $1 in
     etcd | kube-apiserver | kube-controller-manager | kube-scheduler) tasks_of "$1-$node_name" ;;
@@ -124,7 +124,7 @@ passes_kubelets_probe() {
   grep -qse --anonymous-auth= -e --authentication-config= "$manifest_dir/kube-apiserver.yaml" || return 0
   "$kubectl" --kubeconfig /dev/null --server "$api_url" --certificate-authority "$cert_dir/ca.crt" \
     --username kubelet --password none --cache-dir "$scratch/kubectl" --request-timeout 5s get --raw /livez ||
-    { echo "Error: it refuses kubelet's liveness probe, so kubelet keeps restarting it" >&2 && false; }
+    { echo "Error: it rejects kubelet's liveness probe, so kubelet keeps restarting it" >&2 && false; }
 }
 
 # The cheap test comes first: a starting control plane has no CPU to spare.

@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Helpers that need neither the cluster's settings nor a place to write.
 
-# One line of an answer, in one write and without a subshell.
+# Prints one tab-separated line, in a single write and without a subshell.
 say() {
   usual_separators=$IFS IFS='	'
   set -- "$*"
@@ -11,8 +11,8 @@ say() {
 
 encode() { base64 -w0 "$@"; }
 
-# Kills a process with all below it, and prints the names of the deepest. It starts no program, as
-# any may be the one that hangs.
+# Kills a process tree and prints the names of its leaves. Uses only builtins, since any external
+# command may be the one that hangs.
 end_tree() {
   children=
   read -r children 2>/dev/null <"/proc/$1/task/$1/children" || :

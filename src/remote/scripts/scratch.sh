@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# A directory for the script's working files, which goes when it ends.
+# A temporary directory, removed when the script exits.
 
 scratch=$(mktemp -d /run/bootstrap-scratch.XXXXXX) || exit
 trap 'rm -rf "$scratch"' EXIT

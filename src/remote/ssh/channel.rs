@@ -11,10 +11,10 @@ use super::link::Link;
 use super::session::Session;
 
 /// sshd frees a closed channel a moment late, so the first refusals prove nothing.
-const REFUSALS_TO_BELIEVE: u32 = 3;
+const REFUSALS_BEFORE_SHRINK: u32 = 3;
 const PAUSE: Duration = Duration::from_millis(5);
-/// How long the last slot may be refused.
-const PATIENCE: Duration = Duration::from_secs(15);
+/// How long to retry when sshd refuses even the last slot.
+const OPEN_TIMEOUT: Duration = Duration::from_secs(15);
 const RECONNECTS: usize = 2;
 
 /// Closed when dropped, which russh's own channel is not.
@@ -38,7 +38,7 @@ impl Channel {
                 Ok(channel) => return Ok(channel),
                 Err(Denial::Dropped) => {}
                 Err(Denial::Full) => {
-                    let cause = "it refuses another session; set MaxSessions to 2 or more".into();
+                    let cause = "sshd refused another session; set MaxSessions to 2 or more".into();
                     return Err(Error::Protocol { node: link.endpoint.name.clone(), cause });
                 }
             }
@@ -63,11 +63,11 @@ impl Channel {
                         channel.slot = Some(slot);
                         return Ok(channel);
                     }
-                    Ok(Err(Denial::Full)) if since.elapsed() < PATIENCE => {}
+                    Ok(Err(Denial::Full)) if since.elapsed() < OPEN_TIMEOUT => {}
                     Ok(Err(denial)) => return Err(denial),
                     Err(_) => return Err(Denial::Dropped),
                 }
-                if refusals >= REFUSALS_TO_BELIEVE && session.slots.shrink() {
+                if refusals >= REFUSALS_BEFORE_SHRINK && session.slots.shrink() {
                     slot.forget();
                     continue 'queue;
                 }

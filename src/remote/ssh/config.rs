@@ -36,7 +36,7 @@ impl Config {
         let files = user
             .iter()
             .chain([&system])
-            .map(|path| Reader { environment, folder: path.parent() }.read(path, 0));
+            .map(|path| Reader { environment, dir: path.parent() }.read(path, 0));
         Ok(Config(vec![Line::Include(files.collect::<Result<_, _>>()?)]))
     }
 
@@ -46,12 +46,11 @@ impl Config {
             return Ok(Config::default());
         }
         let path = environment.expand_tilde(name.as_ref()).filter(|path| path.exists());
-        let path =
-            path.ok_or_else(|| Error::Config(format!("-F {name}: there is no such file")))?;
-        Reader { environment, folder: environment.user_file("").as_deref() }.read(&path, 0)
+        let path = path.ok_or_else(|| Error::Config(format!("-F {name}: no such file")))?;
+        Reader { environment, dir: environment.user_file("").as_deref() }.read(&path, 0)
     }
 
-    /// Fills in what `settings` leaves open.
+    /// Fills in the values that are still unset in `settings`.
     pub fn apply(
         &self,
         alias: &str,
@@ -120,7 +119,7 @@ impl Criterion {
 struct Reader<'a> {
     environment: &'a Environment,
     /// Where a relative `Include` starts.
-    folder: Option<&'a Path>,
+    dir: Option<&'a Path>,
 }
 
 impl Reader<'_> {
@@ -133,7 +132,7 @@ impl Reader<'_> {
                 "host" => Some(Line::Host(split_words(value).map_err(here)?)),
                 "match" => Some(Line::Match(Criterion::parse_all(value).map_err(here)?)),
                 "include" if depth == MAX_INCLUDE_DEPTH => {
-                    return Err(here("Include goes round in a circle".to_owned()));
+                    return Err(here("Include directives form a loop".to_owned()));
                 }
                 "include" => Some(self.include(&split_words(value).map_err(here)?, depth + 1)?),
                 _ => Directive::parse(keyword, value).map_err(here)?.map(Line::Set),
@@ -149,7 +148,7 @@ impl Reader<'_> {
             .iter()
             .filter_map(|pattern| self.environment.expand_tilde(pattern.as_ref()))
             .filter_map(
-                |path| if path.is_absolute() { Some(path) } else { Some(self.folder?.join(path)) },
+                |path| if path.is_absolute() { Some(path) } else { Some(self.dir?.join(path)) },
             )
             .filter_map(|pattern| glob::glob_with(pattern.to_str()?, hide_dot_files).ok())
             .flat_map(Iterator::flatten)

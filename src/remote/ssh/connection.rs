@@ -17,7 +17,7 @@ use super::link::Link;
 use super::transcript::Transcript;
 use super::{Dialogue, Error, Output};
 
-/// How long after the node should have killed a script we stop waiting for the news.
+/// How long to keep waiting after the node should have killed a script.
 const GRACE: Duration = Duration::from_secs(10);
 
 /// Cheap to clone, and usable from many tasks at once. Reconnects before a command if the
@@ -35,9 +35,9 @@ impl Connection {
         let mut connection = Connection { link: Arc::new(link), privilege };
         let password = password.filter(|password| !is_root && !password.expose_secret().is_empty());
         let Some(password) = password else { return Ok(connection) };
-        let patience = connection.answer_timeout();
-        let trial = tokio::time::timeout(patience, connection.run("", patience)).await;
-        match trial.map_err(|_| connection.silence(patience))? {
+        let timeout = connection.answer_timeout();
+        let trial = tokio::time::timeout(timeout, connection.run("", timeout)).await;
+        match trial.map_err(|_| connection.silence(timeout))? {
             Err(Error::SudoPasswordNeeded { .. }) => {
                 connection.privilege = Arc::new(Privilege::SudoWithPassword(password));
                 connection.try_sudo_password().await?;
@@ -58,19 +58,19 @@ impl Connection {
             )));
         }
         let trial = self.privilege.trial();
-        let patience = self.answer_timeout();
-        let (transcript, took) = self.exchange(trial, line.into(), None, patience).await?;
+        let timeout = self.answer_timeout();
+        let (transcript, took) = self.exchange(trial, line.into(), None, timeout).await?;
         if transcript.succeeded {
             return Ok(());
-        } else if took >= patience {
-            return Err(self.silence(patience));
+        } else if took >= timeout {
+            return Err(self.silence(timeout));
         }
         Err(transcript.failure(self.node(), &Launcher::new()))
     }
 
-    /// Runs a POSIX script as root, with `LC_ALL=C`, umask 022, a standard `PATH`, `/` as its folder
-    /// and no input. It may be long and hold secrets: it travels on stdin, and starts only once it
-    /// has arrived whole. Past its deadline it is killed, with its children.
+    /// Runs a POSIX script as root, with `LC_ALL=C`, umask 022, a standard `PATH`, in `/` and with
+    /// no input. It may be long and contain secrets: it is sent on stdin, and starts only once it
+    /// has arrived in full. Past its deadline it is killed, with its children.
     pub async fn run(&self, script: &str, deadline: Duration) -> Result<Output, Error> {
         self.run_batch(script, None, deadline).await
     }
@@ -96,7 +96,7 @@ impl Connection {
         self.run_batch(script, Some(input::of_files(files)), deadline).await
     }
 
-    /// Starts a script that stays, and exchanges lines with it.
+    /// Starts a long-running script to exchange lines with.
     pub(crate) async fn converse(&self, script: &str) -> Result<Dialogue, Error> {
         let launcher = Launcher::new();
         let mut channel = Channel::open(&self.link).await?;
@@ -118,13 +118,13 @@ impl Connection {
     ) -> Result<Output, Error> {
         let node = self.node().to_owned();
         if script.contains('\0') {
-            return Err(Error::Input { node, cause: "a script cannot hold a NUL byte".to_owned() });
+            return Err(Error::Input { node, cause: "the script contains a NUL byte".to_owned() });
         }
         let (launcher, has_input) = (Launcher::new(), input.is_some());
         let stdin = launcher.stdin(&self.privilege, script, Mode::Batch { deadline, has_input });
-        let patience = deadline.saturating_add(KILL_AFTER + GRACE);
+        let timeout = deadline.saturating_add(KILL_AFTER + GRACE);
         let (mut transcript, elapsed) =
-            self.exchange(self.privilege.command(), stdin, input, patience).await?;
+            self.exchange(self.privilege.command(), stdin, input, timeout).await?;
         let overdue = |stderr: &str| Error::Deadline {
             node: node.clone(),
             deadline,
@@ -135,7 +135,7 @@ impl Connection {
                 Err(overdue(&stderr))
             }
             Some(output) => Ok(output),
-            None if elapsed >= patience => Err(overdue(&launcher.text(&transcript.stderr))),
+            None if elapsed >= timeout => Err(overdue(&launcher.text(&transcript.stderr))),
             None => Err(transcript.failure(&node, &launcher)),
         }
     }
@@ -146,7 +146,7 @@ impl Connection {
         command: String,
         stdin: Vec<u8>,
         mut input: Option<Chunks<'_>>,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<(Transcript, Duration), Error> {
         let mut channel = Channel::open(&self.link).await?;
         let started = Instant::now();
@@ -168,20 +168,20 @@ impl Connection {
                 return Err(Error::Input { node: self.node().to_owned(), cause: error.to_string() });
             }
             () = async { while transcript.receive(&mut channel.reader).await {} } => {}
-            () = tokio::time::sleep(patience) => {}
+            () = tokio::time::sleep(timeout) => {}
         }
         Ok((transcript, started.elapsed()))
     }
 
-    /// How long a healthy machine may take over something simple.
+    /// How long a healthy machine may take to run a trivial command.
     pub(crate) fn answer_timeout(&self) -> Duration {
         self.link.endpoint.answer_timeout()
     }
 
-    /// For a node that took a command, and has said nothing since.
+    /// The error for a node that accepted a command but never responded.
     pub(crate) fn silence(&self, waited: Duration) -> Error {
         self.link.endpoint.unreachable(format!(
-            "it takes the login, but runs no command within {} s; see whether its login shell, \
+            "login succeeded, but no command ran within {} s; check whether its login shell, \
              sudo or disk hangs, or raise --timeout",
             waited.as_secs()
         ))

@@ -1,4 +1,4 @@
-//! A script that stays on the node, and talks line by line.
+//! A long-running script on the node, with line-based input and output.
 
 use super::Error;
 use super::channel::Channel;

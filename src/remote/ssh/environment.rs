@@ -1,4 +1,4 @@
-//! What ssh takes from the operator's machine.
+//! The local environment that SSH settings depend on.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,7 +11,7 @@ use crate::base::encoding;
 #[derive(Clone)]
 pub struct Environment {
     pub home: Option<PathBuf>,
-    /// The folder of `ssh_config` and `ssh_known_hosts`.
+    /// The directory of `ssh_config` and `ssh_known_hosts`.
     pub system_folder: PathBuf,
     pub agent_socket: Option<PathBuf>,
     pub local_user: String,
@@ -41,7 +41,7 @@ impl Environment {
         Some(self.home.as_ref()?.join(".ssh").join(name))
     }
 
-    /// Gives `None` for a path in a home folder that does not exist.
+    /// Returns `None` for a path in a home directory that does not exist.
     pub(super) fn expand_tilde(&self, path: &Path) -> Option<PathBuf> {
         let own_home = format!("~{}", self.local_user);
         match path.strip_prefix("~").or_else(|_| path.strip_prefix(own_home)) {
@@ -67,7 +67,7 @@ pub(super) fn read_optional_bytes(path: &Path) -> Result<Option<Vec<u8>>, Error>
     match fs::read(path) {
         Ok(bytes) => Ok(Some(bytes)),
         Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
-        // HOME names somebody else's folder, as in many containers.
+        // HOME names somebody else's directory, as in many containers.
         Err(error) if error.kind() == PermissionDenied && !path.exists() => Ok(None),
         Err(error) => Err(Error::Config(format!("cannot read {}: {error}", path.display()))),
     }

@@ -1,11 +1,11 @@
-//! What can go wrong, each with its cause and remedy.
+//! SSH errors, each with its cause and fix.
 
 use std::time::Duration;
 
 /// A failure to reach a machine or to run a script on it. `node` is the machine's name.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
-    /// Trouble with the operator's own files or settings.
+    /// A problem in the local SSH files or settings.
     #[error("{0}")]
     Config(String),
 
@@ -18,7 +18,7 @@ pub enum Error {
     #[error("cannot reach {node} through its jump host: {cause}")]
     Jump { node: String, cause: Box<Error> },
 
-    #[error("cannot work with the SSH server of {node}: {cause}")]
+    #[error("SSH protocol error on {node}: {cause}")]
     Protocol { node: String, cause: String },
 
     #[error(
@@ -28,8 +28,9 @@ pub enum Error {
     UnknownHostKey { node: String, key: String },
 
     #[error(
-        "the host key of {node} has changed: it shows {key}, and {recorded_at} has another. \
-         Somebody may be intercepting the connection; if the machine was reinstalled, run `{remedy}`"
+        "the host key of {node} has changed: it presents {key}, but {recorded_at} has another. \
+         Somebody may be intercepting the connection; \
+         if the machine was reinstalled, run `{remedy}`"
     )]
     ChangedHostKey { node: String, key: String, recorded_at: String, remedy: String },
 
@@ -42,7 +43,7 @@ pub enum Error {
     )]
     LoginRefused { node: String, user: String, attempts: String },
 
-    #[error("sudo on {node} wants a password; pass -K, or set ansible_become_password")]
+    #[error("sudo on {node} requires a password; pass -K, or set ansible_become_password")]
     SudoPasswordNeeded { node: String },
 
     #[error("sudo on {node} refused the password; check -K or ansible_become_password")]
@@ -54,7 +55,7 @@ pub enum Error {
     )]
     NoRootShell { node: String, cause: String },
 
-    #[error("a command on {node} broke off{}", quoted(last_words))]
+    #[error("a command on {node} was interrupted{}", quoted(last_words))]
     Interrupted { node: String, last_words: String },
 
     #[error(
@@ -64,7 +65,7 @@ pub enum Error {
     )]
     Deadline { node: String, deadline: Duration, last_words: String },
 
-    #[error("cannot read what is being sent to {node}: {cause}")]
+    #[error("cannot read the data to send to {node}: {cause}")]
     Input { node: String, cause: String },
 }
 
@@ -79,9 +80,9 @@ impl Error {
     }
 }
 
-/// For a cause that does not bring its own after a semicolon.
+/// The default hint, for a cause that has none of its own after a semicolon.
 fn usual_remedy(cause: &str) -> &'static str {
-    if cause.contains("; ") { "" } else { "; check its address and that sshd runs" }
+    if cause.contains("; ") { "" } else { "; check its address and that sshd is running" }
 }
 
 fn quoted(last_words: &str) -> String {

@@ -5,7 +5,7 @@ use super::endpoint::Endpoint;
 
 /// Why there is no session.
 pub enum Failure {
-    /// Worth another try: this is how sshd enforces `MaxStartups`. Says when, and why if known.
+    /// Retryable: this is how sshd enforces `MaxStartups`. The text says when, and why if known.
     HungUp(String),
     Final(Error),
 }

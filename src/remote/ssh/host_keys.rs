@@ -1,4 +1,4 @@
-//! Decides whether a host is who it should be.
+//! Host key verification.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -22,19 +22,20 @@ pub struct HostKeys(Mutex<State>);
 #[derive(Default)]
 struct State {
     files: HashMap<PathBuf, KnownHosts>,
-    /// Holds a host to its first key even where no file can be written. By name and route, as
-    /// machines behind different jump hosts may share an address.
+    /// Pins a host to its first key even if `known_hosts` is not writable. Keyed by address and
+    /// route, since machines behind different jump hosts may share an address.
     accepted: HashMap<String, KeyData>,
 }
 
-/// What is on record for one host.
+/// The `known_hosts` entries for one host.
 pub struct Expected {
     records: Vec<Record>,
-    /// For the name without its port, which ssh also trusts but does not hold against a host.
+    /// Entries for the name without its port. As in OpenSSH, a match is trusted but a mismatch is
+    /// not an error.
     portless: Vec<Record>,
 }
 
-/// What a host has proved to own.
+/// The key, and any certificate, that a host presented.
 pub struct Shown {
     pub key: KeyData,
     certificate: Option<Certificate>,
@@ -72,7 +73,7 @@ impl HostKeys {
         prompter: &Prompter,
     ) -> Result<(), Error> {
         let Shown { key, certificate } = shown;
-        if expected.vouches_for(endpoint, key, certificate.as_ref())? {
+        if expected.trusts(endpoint, key, certificate.as_ref())? {
             return Ok(());
         }
         let accepted = match endpoint.trust.new_keys {
@@ -123,7 +124,7 @@ impl Expected {
         });
     }
 
-    pub fn has_authority(&self) -> bool {
+    pub fn has_ca(&self) -> bool {
         self.all(Kind::Authority).next().is_some()
     }
 
@@ -131,8 +132,15 @@ impl Expected {
         self.records.iter().chain(&self.portless).filter(move |record| record.kind == kind)
     }
 
-    /// Gives `false` for a host that is new, and an error for one that is wrong.
-    fn vouches_for(
+    /// Checks the presented key against the known entries. The first case that applies wins:
+    ///
+    /// - The key or its signer is revoked: an error.
+    /// - A trusted CA signed its certificate: `true`.
+    /// - No key is known for this host and port: whether a portless entry matches. `false` means
+    ///   that the host is new.
+    /// - A known key matches: `true`.
+    /// - Otherwise the host key has changed: an error.
+    fn trusts(
         &self,
         endpoint: &Endpoint,
         key: &KeyData,
@@ -168,7 +176,7 @@ impl Expected {
     }
 
     fn certifies(&self, certificate: &Certificate, host: &str) -> bool {
-        let authorities: Vec<_> = self
+        let cas: Vec<_> = self
             .all(Kind::Authority)
             .map(|record| record.key.fingerprint(HashAlg::Sha256))
             .collect();
@@ -176,7 +184,7 @@ impl Expected {
         certificate.cert_type().is_host()
             && certificate.critical_options().is_empty()
             && (principals.is_empty() || matches_list(principals.iter().map(String::as_str), host))
-            && certificate.validate(&authorities).is_ok()
+            && certificate.validate(&cas).is_ok()
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a script reads, in chunks that go into packets without another copy.
+//! A script's stdin, in chunks that become SSH packets without another copy.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -20,7 +20,7 @@ pub fn of_reader<'a>(reader: impl AsyncRead + Unpin + Send + 'a) -> Chunks<'a> {
     stream::try_unfold(Box::new(reader) as _, next).boxed()
 }
 
-/// One after the other. Each is open only while it is read.
+/// Concatenates the files. Each is open only while it is read.
 pub fn of_files(paths: Vec<PathBuf>) -> Chunks<'static> {
     let next = |(path, file): (PathBuf, Option<File>)| async {
         let read = move || {
@@ -49,16 +49,16 @@ mod tests {
 
     #[tokio::test]
     async fn files_follow_each_other_and_a_missing_one_is_named() {
-        let folder = tempfile::tempdir().unwrap();
+        let dir = tempfile::tempdir().unwrap();
         let contents = [vec![1; CHUNK + 1], vec![], vec![2; CHUNK], vec![3]];
         let mut paths = Vec::new();
         for (index, content) in contents.iter().enumerate() {
-            paths.push(folder.path().join(index.to_string()));
+            paths.push(dir.path().join(index.to_string()));
             std::fs::write(&paths[index], content).unwrap();
         }
         assert!(of_files(paths.clone()).try_concat().await.unwrap() == contents.concat());
 
-        paths.push(folder.path().join("missing"));
+        paths.push(dir.path().join("missing"));
         let error = of_files(paths).try_concat().await.unwrap_err();
         assert!(error.to_string().contains("missing: No such file"), "{error}");
     }

@@ -22,12 +22,12 @@ pub struct KeyFile {
     pub public: Option<PublicKey>,
     pub certificate: Option<Certificate>,
     text: SecretString,
-    /// Empty while the key is locked; `None` if there is no private key to be had.
+    /// Unset while the key is locked; `None` if no private key is available.
     private: OnceCell<Option<Arc<PrivateKey>>>,
 }
 
 impl Keyring {
-    /// Gives `None` if there is no such file.
+    /// Returns `None` if there is no such file.
     pub fn load(&self, path: &Path) -> Result<Option<Arc<KeyFile>>, String> {
         let mut files = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if !files.contains_key(path) {
@@ -78,7 +78,7 @@ impl KeyFile {
         !self.private.initialized()
     }
 
-    /// The key, if it can sign here and now. That of a security key signs only through the agent.
+    /// The private key, if it is unlocked. A FIDO key (`sk-`) can sign only through the agent.
     pub fn private(&self) -> Option<Arc<PrivateKey>> {
         self.private.get()?.clone().filter(|key| !key.algorithm().as_str().starts_with("sk-"))
     }
@@ -91,7 +91,7 @@ impl KeyFile {
     async fn ask_and_decrypt(&self, prompter: &Prompter) -> Option<Arc<PrivateKey>> {
         let turn = prompter.turn().await;
         for attempt in 0..PASSPHRASE_TRIES {
-            let lead = if attempt == 0 { "Passphrase" } else { "That was wrong. Passphrase" };
+            let lead = if attempt == 0 { "Passphrase" } else { "Incorrect. Passphrase" };
             let passphrase =
                 turn.ask_secret(format!("{lead} for {}: ", self.path.display())).await?;
             if passphrase.expose_secret().is_empty() {

@@ -115,10 +115,8 @@ pub fn append(path: &Path, name: &str, key: &KeyData, hash: bool) -> io::Result<
         name.to_owned()
     };
     let key = PublicKey::from(key.clone()).to_openssh().map_err(io::Error::other)?;
-    if let Some(folder) =
-        path.parent().filter(|folder| folder.ends_with(".ssh") && !folder.exists())
-    {
-        DirBuilder::new().mode(0o700).create(folder)?;
+    if let Some(dir) = path.parent().filter(|dir| dir.ends_with(".ssh") && !dir.exists()) {
+        DirBuilder::new().mode(0o700).create(dir)?;
     }
     let mut file = OpenOptions::new().read(true).append(true).create(true).open(path)?;
     let mut last_byte = *b"\n";

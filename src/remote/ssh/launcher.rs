@@ -1,4 +1,4 @@
-//! How a script gets to a root shell, and how its output is told from a noisy profile's.
+//! Runs a script in a root shell, and separates its output from that of login profiles.
 //!
 //! The login shell, which may be csh or fish, sees only [`STUB`]. All else arrives on stdin:
 //!
@@ -68,7 +68,7 @@ impl Privilege {
 pub enum Mode {
     /// Has a deadline and outlives the connection. Output arrives in blocks.
     Batch { deadline: Duration, has_input: bool },
-    /// Talks line by line for as long as it likes.
+    /// Line-based and interactive, with no deadline.
     Dialogue,
 }
 
@@ -89,14 +89,14 @@ impl Launcher {
         // Unlike some `head`s, dd reads nothing beyond what it is asked for.
         let receive = format!(
             "script=$(dd bs={length} count=1 iflag=fullblock status=none); \
-             [ ${{#script}} = {length} ] || {{ echo the script did not arrive whole >&2; exit 125; }}"
+             [ ${{#script}} = {length} ] || {{ echo the script was truncated >&2; exit 125; }}"
         );
         let evaluate = r#"eval "unset script; $script""#;
         let run = match mode {
             Mode::Dialogue => format!("{receive}; {evaluate}"),
             Mode::Batch { deadline, has_input } => {
                 let stdin = if has_input { "" } else { "exec </dev/null; " };
-                // The trap keeps `timeout` waiting, so that it also kills children that ignore TERM.
+                // The trap keeps `timeout` waiting, so it also kills children that ignore TERM.
                 self.supervise(
                     &format!("{receive}; {stdin}trap 'sleep 60' TERM; ({evaluate})"),
                     deadline,
@@ -108,9 +108,9 @@ impl Launcher {
             .into()
     }
 
-    /// Each stream passes through a relay. It stops at the marker, so a daemon that keeps the
-    /// stream open delays nothing; and if the operator is gone it swallows the rest, so the script
-    /// meets no SIGPIPE.
+    /// Pipes stdout and stderr through a relay that stops at the marker, so a daemon that keeps
+    /// them open causes no delay. If the connection drops, the relay discards the rest, so the
+    /// script gets no SIGPIPE.
     fn supervise(&self, command: &str, deadline: Duration) -> String {
         let marker = &self.marker;
         let relay = format!("{{ sed '/^{marker} /q' || cat >/dev/null; }}");
@@ -129,7 +129,7 @@ impl Launcher {
         Some(stream.windows(line.len()).position(|window| window == line.as_bytes())? + line.len())
     }
 
-    /// Gives `None` unless the script ran to its end.
+    /// Returns `None` unless the script ran to its end.
     pub fn output(&self, stdout: &mut Vec<u8>, stderr: &[u8]) -> Option<Output> {
         let (start, (end, status)) = (self.start_of(stdout)?, self.end_of(stdout)?);
         let stderr = self.text(stderr);
@@ -138,7 +138,7 @@ impl Launcher {
         Some(Output { status, stdout: std::mem::take(stdout), stderr })
     }
 
-    /// As much of the script's own part of a stream as there is.
+    /// The script's own output in a stream, even if it is incomplete.
     pub fn text(&self, stream: &[u8]) -> String {
         let own = &stream[self.start_of(stream).unwrap_or(0)..];
         let end = self.end_of(own).map_or(own.len(), |(end, _)| end);
@@ -158,14 +158,14 @@ impl Launcher {
 pub fn failure_to_start(node: &str, stdout: &[u8], stderr: &[u8]) -> Error {
     let node = node.to_owned();
     let said = String::from_utf8_lossy(if stderr.is_empty() { stdout } else { stderr });
-    // The words of sudo, then those of sudo-rs.
+    // Each pair is sudo's message, then that of sudo-rs.
     let says = |phrases: [&str; 2]| phrases.iter().any(|phrase| said.contains(phrase));
     if says(["incorrect password attempt", "Authentication failed"]) {
         Error::SudoPasswordWrong { node }
     } else if says(["a password is required", "interactive authentication is required"]) {
         Error::SudoPasswordNeeded { node }
     } else if said.trim().is_empty() {
-        Error::NoRootShell { node, cause: "the login shell ended without a word".to_owned() }
+        Error::NoRootShell { node, cause: "the login shell exited with no output".to_owned() }
     } else {
         Error::NoRootShell { node, cause: last_lines(&said, 3) }
     }

@@ -35,7 +35,7 @@ impl Link {
         Link { endpoint, jump, operator, state: Mutex::new(State::Down) }
     }
 
-    /// Callers that wait for the same dial share its result, so a dead jump host costs one time-out.
+    /// Concurrent callers share one dial and its result, so a dead jump host costs one timeout.
     pub fn session(&self) -> BoxFuture<'_, Result<Arc<Session>, Error>> {
         async {
             let asked = Instant::now();
@@ -48,7 +48,7 @@ impl Link {
                 State::Up(_) => tracing::info!("reconnecting to {}", self.endpoint.name),
                 State::Down | State::Failed(..) => {}
             }
-            let result = self.dial_patiently().await.map(Arc::new);
+            let result = self.dial_with_retries().await.map(Arc::new);
             *state = match &result {
                 Ok(session) => State::Up(Arc::clone(session)),
                 Err(error) => State::Failed(Instant::now(), error.clone()),
@@ -58,18 +58,19 @@ impl Link {
         .boxed()
     }
 
-    async fn dial_patiently(&self) -> Result<Session, Error> {
+    async fn dial_with_retries(&self) -> Result<Session, Error> {
         let (mut pause, mut waited) = (FIRST_PAUSE, Duration::ZERO);
         loop {
             match self.dial().await {
                 Ok(session) => return Ok(session),
                 Err(Failure::Final(error)) => return Err(error),
                 Err(Failure::HungUp(words)) if waited >= self.endpoint.connect_timeout => {
-                    return Err(self.endpoint.unreachable(format!("it keeps hanging up {words}")));
+                    let cause = format!("it keeps closing the connection {words}");
+                    return Err(self.endpoint.unreachable(cause));
                 }
                 Err(Failure::HungUp(_)) => tracing::debug!("{} hung up", self.endpoint.name),
             }
-            // Those who were turned away together should not come back together.
+            // Jitter keeps connections that were dropped together from retrying together.
             let [jitter] = random_bytes();
             tokio::time::sleep(pause.mul_f32(0.5 + f32::from(jitter) / 256.0)).await;
             waited += pause;
@@ -79,7 +80,7 @@ impl Link {
 
     async fn dial(&self) -> Result<Session, Failure> {
         let endpoint = &self.endpoint;
-        let patience = endpoint.connect_timeout;
+        let connect_timeout = endpoint.connect_timeout;
         let mut _startup = None;
         let transport = if let Some(jump) = &self.jump {
             let session = jump.session().await.map_err(|cause| Error::Jump {
@@ -87,13 +88,13 @@ impl Link {
                 cause: Box::new(cause),
             })?;
             let dropped = || Failure::HungUp("at the jump host; see sshd's log there".into());
-            let opened = timeout(patience, transport::through(session, endpoint)).await;
+            let opened = timeout(connect_timeout, transport::through(session, endpoint)).await;
             opened.map_err(|_| timed_out(endpoint))??.ok_or_else(dropped)?
         } else if let Route::Command(command) = &endpoint.route {
             _startup = self.operator.proxy_startups.acquire().await.ok();
             transport::command(command)?
         } else {
-            timeout(patience, transport::direct(endpoint))
+            timeout(connect_timeout, transport::direct(endpoint))
                 .await
                 .map_err(|_| timed_out(endpoint))??
         };

@@ -1,4 +1,4 @@
-//! Authentication: makes one offer after another until the server is content.
+//! Authentication: tries each credential until the server accepts one.
 
 use std::time::Duration;
 
@@ -16,8 +16,8 @@ use super::offers::{Offer, Offers};
 use super::operator::Operator;
 use super::witness::Handle;
 
-/// For one answer. Long, since PAM may ask a directory and an agent may wait for a touch.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// Per response. Long, since PAM may query LDAP and an agent may wait for a key to be touched.
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(60);
 
 const SILENCE: &str = "no answer to the login";
 
@@ -28,7 +28,7 @@ pub async fn log_in(
 ) -> Result<(), Failure> {
     let offers = Offers::gather(&endpoint.credentials, &operator.keyring).await;
     let login = Login { handle, endpoint, operator, offers, refused: Vec::new() };
-    // Only a person, at a prompt or at an agent, has a reason to take long.
+    // Only a prompt or an agent can involve a person, so all other logins get a short timeout.
     let has_agent = login.offers.queue.iter().any(|offer| matches!(offer, Offer::Agent { .. }));
     if endpoint.interactive || has_agent {
         return login.run().await;
@@ -45,11 +45,11 @@ struct Login<'a> {
     refused: Vec<String>,
 }
 
-/// Why an offer got no verdict.
-enum Setback {
-    /// It could not be made; the next one may do.
+/// Why an attempt was neither accepted nor rejected.
+enum AttemptError {
+    /// The credential is unusable; the next one may work.
     Unusable(String),
-    /// It was broken off halfway, so no other can follow.
+    /// The attempt stopped halfway, so no other can follow on this connection.
     Stuck(String),
     HungUp,
     /// The server hung up while the operator was typing.
@@ -60,13 +60,13 @@ enum Setback {
 impl Login<'_> {
     async fn run(mut self) -> Result<(), Failure> {
         let mut allowed = MethodSet::from(&[MethodKind::PublicKey][..]);
-        // Asking what the server takes costs a round trip, which a login by key can save.
-        let mut server_has_spoken = self.endpoint.credentials.password.is_some();
-        if server_has_spoken {
+        // Querying the allowed methods costs a round trip, which a key-only login can skip.
+        let mut methods_known = self.endpoint.credentials.password.is_some();
+        if methods_known {
             match answer(self.handle.authenticate_none(&self.endpoint.credentials.user)).await {
                 Ok(AuthResult::Success) => return Ok(()),
                 Ok(AuthResult::Failure { remaining_methods, .. }) => allowed = remaining_methods,
-                Err(setback) => return Err(self.give_up(setback)),
+                Err(error) => return Err(self.give_up(error)),
             }
         }
         while let Some(next) = self.offers.queue.iter().position(|o| allowed.contains(&o.method()))
@@ -75,7 +75,7 @@ impl Login<'_> {
             match self.make(&offer).await {
                 Ok(AuthResult::Success) => return Ok(()),
                 Ok(AuthResult::Failure { remaining_methods, partial_success }) => {
-                    (allowed, server_has_spoken) = (remaining_methods, true);
+                    (allowed, methods_known) = (remaining_methods, true);
                     if !partial_success {
                         self.refused.push(offer.describe());
                         continue;
@@ -85,28 +85,29 @@ impl Login<'_> {
                         self.offers.queue.push(Offer::KeyboardInteractive);
                     }
                 }
-                Err(Setback::Unusable(problem)) => self.offers.problems.push(problem),
-                Err(setback) => return Err(self.give_up(setback)),
+                Err(AttemptError::Unusable(problem)) => self.offers.problems.push(problem),
+                Err(error) => return Err(self.give_up(error)),
             }
         }
-        if server_has_spoken {
+        if methods_known {
             let methods: Vec<&str> = allowed.iter().map(Into::into).collect();
-            self.offers.problems.push(format!("it takes {}", methods.join(" or ")));
+            self.offers.problems.push(format!("the server accepts {}", methods.join(" or ")));
         }
         Err(self.refusal())
     }
 
-    fn give_up(mut self, setback: Setback) -> Failure {
-        match setback {
-            Setback::Unusable(problem) | Setback::Stuck(problem) => {
+    fn give_up(mut self, error: AttemptError) -> Failure {
+        match error {
+            AttemptError::Unusable(problem) | AttemptError::Stuck(problem) => {
                 self.offers.problems.push(problem)
             }
-            Setback::HungUp if !self.refused.is_empty() => {
-                let advice = "it hung up, as sshd does after too many keys: name the right one";
+            AttemptError::HungUp if !self.refused.is_empty() => {
+                let advice = "it disconnected, as sshd does after too many keys (MaxAuthTries): \
+                    specify the right key";
                 self.offers.problems.push(advice.to_owned());
             }
-            Setback::HungUp | Setback::TooLate => return Failure::HungUp(String::new()),
-            Setback::Silence => return self.endpoint.unreachable(SILENCE).into(),
+            AttemptError::HungUp | AttemptError::TooLate => return Failure::HungUp(String::new()),
+            AttemptError::Silence => return self.endpoint.unreachable(SILENCE).into(),
         }
         self.refusal()
     }
@@ -128,7 +129,7 @@ impl Login<'_> {
         })
     }
 
-    async fn make(&mut self, offer: &Offer) -> Result<AuthResult, Setback> {
+    async fn make(&mut self, offer: &Offer) -> Result<AuthResult, AttemptError> {
         let credentials = &self.endpoint.credentials;
         match offer {
             Offer::File(file, certificate) => self.with_file(file, certificate.as_deref()).await,
@@ -136,13 +137,15 @@ impl Login<'_> {
                 let hash = self.hash_for(identity.public_key().algorithm().is_rsa()).await;
                 let agent = self.offers.agent.as_mut().expect("the agent listed this key");
                 let signed = sign_with(self.handle, &credentials.user, identity, hash, agent);
-                match tokio::time::timeout(PATIENCE, signed).await {
-                    Ok(Err(AgentAuthError::Key(error))) => Err(Setback::Unusable(format!(
-                        "{} does not sign: {error}",
+                match tokio::time::timeout(RESPONSE_TIMEOUT, signed).await {
+                    Ok(Err(AgentAuthError::Key(error))) => Err(AttemptError::Unusable(format!(
+                        "{} failed to sign: {error}",
                         offer.describe()
                     ))),
                     Ok(result) => verdict(result),
-                    Err(_) => Err(Setback::Stuck(format!("no answer to {}", offer.describe()))),
+                    Err(_) => {
+                        Err(AttemptError::Stuck(format!("no answer to {}", offer.describe())))
+                    }
                 }
             }
             Offer::Password => {
@@ -158,7 +161,7 @@ impl Login<'_> {
         &mut self,
         file: &KeyFile,
         certificate: Option<&Certificate>,
-    ) -> Result<AuthResult, Setback> {
+    ) -> Result<AuthResult, AttemptError> {
         let user = &self.endpoint.credentials.user;
         let path = file.path.display();
         if file.is_locked() {
@@ -175,15 +178,15 @@ impl Login<'_> {
             if !self.endpoint.interactive {
                 let problem =
                     format!("{path} has a passphrase: add it to ssh-agent, or use a terminal");
-                return Err(Setback::Unusable(problem));
+                return Err(AttemptError::Unusable(problem));
             }
             file.unlock(&self.operator.prompter).await;
             if self.handle.is_closed() {
-                return Err(Setback::TooLate);
+                return Err(AttemptError::TooLate);
             }
         }
         let unusable =
-            || Setback::Unusable(format!("{path} cannot sign: add its key to ssh-agent"));
+            || AttemptError::Unusable(format!("{path} cannot sign: add its key to ssh-agent"));
         let key = file.private().ok_or_else(unusable)?;
         let hash = self.hash_for(key.algorithm().is_rsa()).await;
         let key = PrivateKeyWithHashAlg::new(key, hash);
@@ -194,13 +197,13 @@ impl Login<'_> {
     }
 
     /// The password answers the first hidden question; any other goes to the terminal.
-    async fn with_challenges(&mut self) -> Result<AuthResult, Setback> {
+    async fn with_challenges(&mut self) -> Result<AuthResult, AttemptError> {
         let Endpoint { name, credentials, interactive, .. } = self.endpoint;
         let mut password = credentials.password.clone();
         let start = self.handle.authenticate_keyboard_interactive_start(&credentials.user, None);
         let mut challenge = in_time(start).await?;
         loop {
-            let prompts = match challenge.map_err(|_| Setback::HungUp)? {
+            let prompts = match challenge.map_err(|_| AttemptError::HungUp)? {
                 Challenge::Success => return Ok(AuthResult::Success),
                 Challenge::Failure { remaining_methods, partial_success } => {
                     return Ok(AuthResult::Failure { remaining_methods, partial_success });
@@ -215,7 +218,8 @@ impl Login<'_> {
                     let turn = self.operator.prompter.turn().await;
                     secret = turn.ask_secret(format!("({name}) {question}")).await;
                 }
-                let unanswered = || Setback::Stuck(format!("it also asks `{}`", question.trim()));
+                let unanswered =
+                    || AttemptError::Stuck(format!("it also asks `{}`", question.trim()));
                 answers.push(secret.ok_or_else(unanswered)?.expose_secret().to_owned());
             }
             challenge =
@@ -248,27 +252,27 @@ async fn sign_with<S: Signer>(
     }
 }
 
-async fn in_time<T>(request: impl Future<Output = T>) -> Result<T, Setback> {
-    tokio::time::timeout(PATIENCE, request).await.map_err(|_| Setback::Silence)
+async fn in_time<T>(request: impl Future<Output = T>) -> Result<T, AttemptError> {
+    tokio::time::timeout(RESPONSE_TIMEOUT, request).await.map_err(|_| AttemptError::Silence)
 }
 
 async fn answer(
     request: impl Future<Output = Result<AuthResult, russh::Error>>,
-) -> Result<AuthResult, Setback> {
+) -> Result<AuthResult, AttemptError> {
     verdict(in_time(request).await?)
 }
 
 /// russh reports a closed connection as a refusal that leaves no methods.
-fn verdict<E>(result: Result<AuthResult, E>) -> Result<AuthResult, Setback> {
+fn verdict<E>(result: Result<AuthResult, E>) -> Result<AuthResult, AttemptError> {
     match result {
         Ok(AuthResult::Failure { remaining_methods, .. }) if remaining_methods.is_empty() => {
-            Err(Setback::HungUp)
+            Err(AttemptError::HungUp)
         }
-        result => result.map_err(|_| Setback::HungUp),
+        result => result.map_err(|_| AttemptError::HungUp),
     }
 }
 
-/// Turns an offer into a question: the server asks for a signature only if it takes the key.
+/// Tests a key without signing: the server asks for a signature only if it accepts the key.
 struct NoSigner;
 
 impl Signer for NoSigner {

@@ -53,7 +53,7 @@ pub struct Options {
     pub connect_timeout: Option<Duration>,
 }
 
-/// What a script left behind.
+/// A script's exit status and output.
 #[derive(Clone, Default)]
 pub struct Output {
     pub status: u32,

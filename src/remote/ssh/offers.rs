@@ -1,4 +1,4 @@
-//! What to offer a server, in which order. sshd hangs up after six refusals, so the order counts.
+//! The credentials to try, in order. Order matters: sshd disconnects after six failures by default.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -72,7 +72,7 @@ impl Offers {
                 from_agent.extend(held.into_iter().map(Box::new).map(Offer::Agent));
             }
         }
-        if !credentials.keys_are_guesses {
+        if !credentials.keys_are_defaults {
             offers.queue.append(&mut from_files);
         }
         if credentials.password.is_some() {
@@ -93,7 +93,7 @@ impl Offers {
         };
         let Ok(Some((identities, agent))) = tokio::time::timeout(AGENT_TIMEOUT, listing).await
         else {
-            self.problems.push(format!("the agent at {} does not answer", socket.display()));
+            self.problems.push(format!("the agent at {} is not responding", socket.display()));
             return Vec::new();
         };
         self.agent = Some(agent);
@@ -106,7 +106,7 @@ impl Offers {
             match keyring.load(path) {
                 Ok(Some(file)) if files.iter().any(|seen| Arc::ptr_eq(seen, &file)) => {}
                 Ok(Some(file)) => files.push(file),
-                Ok(None) if credentials.keys_are_guesses => {}
+                Ok(None) if credentials.keys_are_defaults => {}
                 Ok(None) => self.problems.push(format!("{} does not exist", path.display())),
                 Err(problem) => self.problems.push(problem),
             }

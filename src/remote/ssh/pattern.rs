@@ -15,7 +15,7 @@ pub fn matches_list<'a>(patterns: impl IntoIterator<Item = &'a str>, name: &str)
 
 fn matches(pattern: &str, name: &str) -> bool {
     let (mut pattern, mut name) = (pattern.as_bytes(), name.as_bytes());
-    // Only the latest star ever needs to take more, which keeps this polynomial.
+    // Only the most recent `*` needs backtracking, which keeps this polynomial.
     let mut after_star = None;
     while let [letter, rest_of_name @ ..] = name {
         match (pattern, after_star) {

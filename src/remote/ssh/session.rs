@@ -46,14 +46,14 @@ pub type Stream = Box<dyn Duplex>;
 pub enum Carrier {
     Socket,
     Jump { _session: Arc<Session> },
-    Command { _child: Child, last_words: JoinHandle<String> },
+    Command { _child: Child, stderr_tail: JoinHandle<String> },
 }
 
 impl Carrier {
-    /// What a `ProxyCommand` that has ended said last.
-    pub async fn last_words(self) -> String {
-        let Carrier::Command { _child, last_words } = self else { return String::new() };
-        let words = tokio::time::timeout(Duration::from_secs(1), last_words).await;
+    /// The last line of stderr from a `ProxyCommand` that has exited.
+    pub async fn stderr_tail(self) -> String {
+        let Carrier::Command { _child, stderr_tail } = self else { return String::new() };
+        let words = tokio::time::timeout(Duration::from_secs(1), stderr_tail).await;
         words.ok().and_then(Result::ok).unwrap_or_default()
     }
 }
@@ -73,7 +73,7 @@ impl Session {
         let mut handle = match tokio::time::timeout(endpoint.connect_timeout, exchange).await {
             Ok(Ok(handle)) => handle,
             Ok(Err(russh::Error::IO(_) | russh::Error::Disconnect | russh::Error::HUP)) => {
-                return Err(Failure::HungUp(match carrier.last_words().await.as_str() {
+                return Err(Failure::HungUp(match carrier.stderr_tail().await.as_str() {
                     "" => "before the login; see sshd's log, and its MaxStartups".into(),
                     words => format!("({words})"),
                 }));
@@ -83,12 +83,12 @@ impl Session {
             }
             Ok(Err(error)) => return Err(protocol(error.to_string()).into()),
         };
-        let shown = shown.get().ok_or_else(|| protocol("it showed no host key".to_owned()))?;
+        let shown = shown.get().ok_or_else(|| protocol("it presented no host key".to_owned()))?;
         operator.host_keys.verify(endpoint, &expected, shown, &operator.prompter).await?;
         match log_in(&mut handle, endpoint, operator).await {
             Ok(()) => Ok(Session { handle, slots: Slots::default(), _carrier: carrier }),
             Err(Failure::HungUp(_)) => {
-                // The login may hear of the end before the witness does.
+                // The login can fail before the handler has recorded the disconnect reason.
                 _ = tokio::time::timeout(Duration::from_secs(1), handle).await;
                 Err(broken_login(endpoint, end.get()))
             }
@@ -100,7 +100,7 @@ impl Session {
 /// `MaxStartups` is never the cause here: sshd applies it before the key exchange.
 fn broken_login(endpoint: &Endpoint, end: Option<&DisconnectReason<russh::Error>>) -> Failure {
     match end {
-        // russh ends the connection at such a text, before a handler sees it.
+        // russh disconnects on non-UTF-8 text before any handler sees it.
         Some(DisconnectReason::Error(russh::Error::SshEncoding(CharacterEncoding))) => {
             let cause = "its login banner or prompt is not UTF-8; \
                  convert the file that `Banner` names in its sshd_config, as with `iconv -f latin1 -t utf-8`";
@@ -118,7 +118,7 @@ fn client_config(endpoint: &Endpoint, expected: &Expected) -> client::Config {
     let mut host_keys = Preferred::DEFAULT.key.into_owned();
     host_keys.retain(|algorithm| *algorithm != Algorithm::Rsa { hash: None });
     expected.sort(&mut host_keys);
-    let certificates = if expected.has_authority() { host_keys.clone() } else { Vec::new() };
+    let certificates = if expected.has_ca() { host_keys.clone() } else { Vec::new() };
 
     // Servers in FIPS mode have no Curve25519, and the curves beat the big groups.
     let mut key_exchanges = Preferred::DEFAULT.kex.into_owned();
@@ -133,8 +133,8 @@ fn client_config(endpoint: &Endpoint, expected: &Expected) -> client::Config {
             cipher: CIPHERS.into(),
             ..Preferred::DEFAULT
         },
-        // A full queue stalls the whole connection, which deadlocks a jump host's with those that run
-        // through it. What can queue up is bounded by their windows anyway.
+        // A full queue stalls the whole connection, which deadlocks a jump host with the sessions
+        // tunnelled through it. Their windows bound the queue anyway.
         channel_buffer_size: 1 << 20,
         keepalive_interval: Some(endpoint.alive_interval),
         keepalive_max: endpoint.alive_count,

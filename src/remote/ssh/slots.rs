@@ -21,7 +21,7 @@ impl Default for Slots {
 }
 
 impl Slots {
-    /// Whether a slot may be given up for good. The last one may not.
+    /// Lowers the limit by one. Returns `false` if only one slot is left.
     pub fn shrink(&self) -> bool {
         self.total.try_update(Relaxed, Relaxed, |total| (total > 1).then(|| total - 1)).is_ok()
     }

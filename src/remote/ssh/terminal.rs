@@ -1,11 +1,11 @@
-//! Questions to the operator.
+//! Interactive prompts.
 
 use std::sync::Arc;
 
 use secrecy::SecretString;
 use tokio::sync::{Mutex, MutexGuard};
 
-/// Where questions go. Both methods block, and give `None` if there is no answer to be had.
+/// Where prompts are shown. Both methods block, and return `None` if no input is available.
 pub trait Terminal: Send + Sync {
     fn ask(&self, question: &str) -> Option<String>;
     /// Asks without showing what is typed.
@@ -22,22 +22,22 @@ impl Terminal for console::Term {
     }
 }
 
-/// Lets the connections, which are all made at once, take turns at the terminal.
+/// Serializes the prompts of concurrent connections.
 pub struct Prompter(Mutex<Arc<dyn Terminal>>);
 
-pub struct Turn<'a>(MutexGuard<'a, Arc<dyn Terminal>>);
+pub struct PromptGuard<'a>(MutexGuard<'a, Arc<dyn Terminal>>);
 
 impl Prompter {
     pub fn new(terminal: Arc<dyn Terminal>) -> Prompter {
         Prompter(Mutex::new(terminal))
     }
 
-    pub async fn turn(&self) -> Turn<'_> {
-        Turn(self.0.lock().await)
+    pub async fn turn(&self) -> PromptGuard<'_> {
+        PromptGuard(self.0.lock().await)
     }
 }
 
-impl Turn<'_> {
+impl PromptGuard<'_> {
     pub async fn ask(&self, question: String) -> Option<String> {
         let terminal = Arc::clone(&self.0);
         tokio::task::spawn_blocking(move || terminal.ask(&question)).await.ok()?

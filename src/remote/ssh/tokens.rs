@@ -29,7 +29,7 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    /// Gives `None` for `none`, and for a path in a home folder that does not exist.
+    /// Returns `None` for `none`, and for a path in a home directory that does not exist.
     pub fn path(&self, text: &str) -> Result<Option<PathBuf>, String> {
         if text == "none" || (text.contains("%d") && self.environment.home.is_none()) {
             return Ok(None);
@@ -37,7 +37,8 @@ impl<'a> Tokens<'a> {
         let mut path = String::new();
         let mut rest = text;
         while let Some((before, after)) = rest.split_once("${") {
-            let (name, after) = after.split_once('}').ok_or(format!("`{text}` lacks a `}}`"))?;
+            let (name, after) =
+                after.split_once('}').ok_or(format!("`{text}` is missing a `}}`"))?;
             path += &self.expand(before, |_| Ok(()))?;
             path += &std::env::var(name).map_err(|_| format!("`{text}`: {name} is not set"))?;
             rest = after;

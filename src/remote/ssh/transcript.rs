@@ -29,7 +29,7 @@ impl Transcript {
         !self.ended
     }
 
-    /// Explains a script that did not get to its end.
+    /// The error for a script that did not run to completion.
     pub fn failure(&self, node: &str, launcher: &Launcher) -> Error {
         let node = node.to_owned();
         if !self.ended {

@@ -19,7 +19,7 @@ pub async fn direct(endpoint: &Endpoint) -> Result<(Stream, Carrier), Error> {
     Ok((Box::new(socket), Carrier::Socket))
 }
 
-/// Gives `None` if the connection to the jump host turns out to be dead.
+/// Returns `None` if the connection to the jump host turns out to be dead.
 pub async fn through(
     jump: Arc<Session>,
     endpoint: &Endpoint,
@@ -58,7 +58,7 @@ pub fn command(command: &str) -> Result<(Stream, Carrier), Error> {
     else {
         unreachable!("all three are piped");
     };
-    let last_words = tokio::spawn(async move {
+    let stderr_tail = tokio::spawn(async move {
         let mut lines = BufReader::new(stderr).split(b'\n');
         let mut last = Vec::new();
         while let Ok(Some(line)) = lines.next_segment().await {
@@ -66,5 +66,5 @@ pub fn command(command: &str) -> Result<(Stream, Carrier), Error> {
         }
         String::from_utf8_lossy(&last).trim().to_owned()
     });
-    Ok((Box::new(tokio::io::join(stdout, stdin)), Carrier::Command { _child: child, last_words }))
+    Ok((Box::new(tokio::io::join(stdout, stdin)), Carrier::Command { _child: child, stderr_tail }))
 }

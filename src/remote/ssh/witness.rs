@@ -9,9 +9,9 @@ use super::host_keys::Shown;
 
 pub type Handle = client::Handle<Witness>;
 
-/// Notes the key that the host proved to own. It is judged after the key exchange, where a
-/// question to the operator runs into no time-out, and before anything is sent about the user.
-/// Also notes why the connection ended, which russh tells nobody else.
+/// Records the host key. It is verified after the key exchange, so that a prompt cannot hit the
+/// connect timeout, but before any credentials are sent. Also records the disconnect reason, which
+/// russh reports only to the handler.
 pub struct Witness {
     pub shown: Arc<OnceLock<Shown>>,
     pub end: Arc<OnceLock<DisconnectReason<russh::Error>>>,

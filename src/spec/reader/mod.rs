@@ -152,9 +152,7 @@ impl<'a> Reader<'a> {
             // An unreachable node's addresses come from the node records instead.
             let recorded = matches!(variable.kind, Kind::Address4 | Kind::Address6);
             if self.answered.is_some() && !recorded {
-                self.report(
-                    need.clone().hint("the host is unreachable, so its facts are unknown"),
-                );
+                self.report(need.clone().hint("the host is unreachable, so its facts are unknown"));
             }
         }
         if let Some(origin) = &reading.origin {

@@ -22,8 +22,9 @@ impl Reader<'_> {
             Err(EvalError::NeedsFacts(need)) if !answered => {
                 return Reading { value: None, origin: origin(), waits: Some(need) };
             }
-            Err(EvalError::NeedsFacts(need)) => need
-                .hint(format!("{} has no such fact; docs/kubespray.md lists them", host.name)),
+            Err(EvalError::NeedsFacts(need)) => {
+                need.hint(format!("{} has no such fact; docs/kubespray.md lists them", host.name))
+            }
             Err(EvalError::Invalid(problem)) => problem,
         };
         self.report(problem);

@@ -55,11 +55,7 @@ pub fn patches(settings: Settings, variable: &'static Variable) -> Vec<(String, 
         };
         let refuse = |problem| {
             let hint = "a `strategic` or `merge` patch is a map; a `json` one lists `op`, `path` and `value`";
-            settings.refuse(
-                variable,
-                format!("is invalid: patch {} {problem}", index + 1),
-                hint,
-            );
+            settings.refuse(variable, format!("is invalid: patch {} {problem}", index + 1), hint);
         };
         Some((declared.target, patch.map_err(refuse).ok()?))
     };

@@ -106,7 +106,8 @@ fn balanced(settings: Settings, declared: Declared) -> Endpoint {
             Balancer::Foreign { address }
         }
     };
-    if let Some(host) = balancers.find(|host| host.roles.control_plane).filter(|_| port == api_port) {
+    if let Some(host) = balancers.find(|host| host.roles.control_plane).filter(|_| port == api_port)
+    {
         let problem =
             format!("uses port {port}, which conflicts with the API server on {}", host.name);
         settings.refuse(variable, problem, "give haproxy another port, such as `port: 8443`");

@@ -76,9 +76,7 @@ fn flags(settings: Settings) -> BTreeMap<String, String> {
         } else if is_managed(&flag) {
             settings.refuse(
                 &var::etcd_extra_vars,
-                format!(
-                    "sets {name}, but member names, URLs, data and certificates are managed"
-                ),
+                format!("sets {name}, but member names, URLs, data and certificates are managed"),
                 "remove it; see `etcd_metrics_port`, `etcd_data_dir` and `etcd_cert_alt_names`",
             );
         }

@@ -56,7 +56,11 @@ fn config(settings: Settings, shared: &Shared, stub_resolver: bool) -> Map<Strin
     });
     if let Err(problem) = outcome {
         let problem = format!("cannot be applied to the kubelet config: {problem}");
-        settings.refuse(&var::kubeadm_patches, problem, "use a `merge` patch to add missing fields");
+        settings.refuse(
+            &var::kubeadm_patches,
+            problem,
+            "use a `merge` patch to add missing fields",
+        );
     }
     fields(config)
 }
@@ -78,11 +82,7 @@ fn flags(settings: Settings) -> Vec<String> {
                 "write each as `--name=value`",
             ),
             Some(name) if MANAGED_FLAGS.contains(&name) => {
-                settings.refuse(
-                    variable,
-                    format!("sets the managed flag `--{name}`"),
-                    "remove it",
-                );
+                settings.refuse(variable, format!("sets the managed flag `--{name}`"), "remove it");
             }
             Some(_) => {}
         }

@@ -115,10 +115,9 @@ impl<'a> Live<'a> {
     /// Rejects changes to settings that are immutable on a live cluster.
     pub fn check_identity(&self, settings: Settings, wanted: &Identity) {
         for (index, (variable, reason, value)) in immutable(wanted).into_iter().enumerate() {
-            let mut recorded = self
-                .records
-                .iter()
-                .map(|(node, record)| (node, std::mem::take(&mut immutable(&record.cluster)[index].2)));
+            let mut recorded = self.records.iter().map(|(node, record)| {
+                (node, std::mem::take(&mut immutable(&record.cluster)[index].2))
+            });
             if let Some((node, running)) = recorded.find(|(_, running)| *running != value) {
                 settings.refuse(
                     variable,

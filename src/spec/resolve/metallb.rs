@@ -35,10 +35,7 @@ pub fn check(settings: Settings, cluster: &Cluster) {
     let announced = peers.flat_map(|(_, peer)| texts(&peer["address_pool"]));
     for name in texts(&config["layer2"]).chain(announced) {
         if config["address_pools"].get(name).is_none() {
-            refuse(
-                format!("announces the undefined pool {name}"),
-                "add it to `address_pools`",
-            );
+            refuse(format!("announces the undefined pool {name}"), "add it to `address_pools`");
         }
     }
     if texts(&config["layer2"]).next().is_some() {

@@ -71,8 +71,7 @@ pub static LIMIT: Pattern = Pattern::new(
     "(infinity|[0-9]+[KMGT]?)(:(infinity|[0-9]+[KMGT]?))?",
     64,
 );
-pub static SYSCTL: Pattern =
-    Pattern::new("a sysctl name", r"[a-z0-9_]+([./][-a-zA-Z0-9_]+)+", 255);
+pub static SYSCTL: Pattern = Pattern::new("a sysctl name", r"[a-z0-9_]+([./][-a-zA-Z0-9_]+)+", 255);
 pub static PORT_RANGE: Pattern =
     Pattern::new("a port range, such as `30000-32767`", "[0-9]{1,5}-[0-9]{1,5}", 11);
 pub static SHARE: Pattern = Pattern::new("a number or a percentage", "[0-9]{1,4}%?", 5);

@@ -38,9 +38,8 @@ pub fn converge<'a>(
     pods: &mut StaticPods<'_>,
 ) -> Result<EtcdReady<'a>, Diagnostic> {
     if view.observed.is_out_of_space() {
-        builder.notice(
-            "etcd has run out of space and rejects writes: run `bootstrap defrag`.".into(),
-        );
+        builder
+            .notice("etcd has run out of space and rejects writes: run `bootstrap defrag`.".into());
     }
     let membership = view.observed.membership();
     let (mut unhealthy, mut joining, mut restarts) = (Vec::new(), Vec::new(), Vec::new());
@@ -176,8 +175,11 @@ fn mark_initialized<'a>(
     };
     let mut ready = Ready::new();
     for node in view.nodes(|node| node.roles.etcd || node.roles.control_plane) {
-        let mut last =
-            if node.spec.roles.etcd { members.get(node.name).copied() } else { bootstrapped.or(all) };
+        let mut last = if node.spec.roles.etcd {
+            members.get(node.name).copied()
+        } else {
+            bootstrapped.or(all)
+        };
         let is_unmarked = !node.state.files.contains_key(SERVED_PATH);
         let mut step = Step::on(node.name, TOPIC, "record that the cluster has data")
             .kind(Kind::Record)
@@ -206,12 +208,12 @@ fn stray_member(view: View<'_>, node: NodeView<'_>) -> Diagnostic {
         .hint(format!(
             "move {data_dir}/member away on that node, and the next apply adds it as a new member"
         )),
-        None => Diagnostic::error(format!(
-            "{name} has etcd data, but is not a member of the cluster"
-        ))
-        .hint(format!(
-            "a removed node must be reset before it can rejoin; \
+        None => {
+            Diagnostic::error(format!("{name} has etcd data, but is not a member of the cluster"))
+                .hint(format!(
+                    "a removed node must be reset before it can rejoin; \
              `bootstrap remove-node {name}` wipes it"
-        )),
+                ))
+        }
     }
 }

@@ -54,8 +54,10 @@ pub fn cleanup(desired: &Desired, observed: &Observed) -> Plan {
     let mut step = webhooks::restore(step, &progress.webhooks);
     if progress.has_begun() && progress.phase != Phase::Completed {
         let Progress { from, to, phase, .. } = progress;
-        builder.skip(format!("The switch is unfinished, in phase {phase}, so its ConfigMap is kept. \
-             Finish it with `bootstrap cni switch --to {to}`, or go back to {from}."));
+        builder.skip(format!(
+            "The switch is unfinished, in phase {phase}, so its ConfigMap is kept. \
+             Finish it with `bootstrap cni switch --to {to}`, or go back to {from}."
+        ));
     } else {
         let note = config_map_id(switch::NOTE);
         step.change(Action::Remove, note.to_string(), Detail::None);

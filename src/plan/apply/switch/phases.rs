@@ -84,7 +84,8 @@ impl<'a> Chain<'_, 'a> {
     fn on_all(&mut self, title: &str, kind: Kind, operation: impl Into<Operation>) {
         let operation = operation.into();
         let is_disruptive = matches!(operation, Operation::Switch(Clean { .. }));
-        let disruption = is_disruptive.then_some(Disruption { class: Class::Service, repair: false });
+        let disruption =
+            is_disruptive.then_some(Disruption { class: Class::Service, repair: false });
         let step = |node: &NodeView| Step {
             disruption: disruption.clone(),
             ..Step::on(node.name, TOPIC, title).kind(kind).doing(operation.clone())
@@ -99,12 +100,17 @@ impl<'a> Chain<'_, 'a> {
     fn announce(&mut self) {
         let Switch { progress, workloads } = self.switch;
         if progress.phase <= Phase::RestartingPods {
-            self.builder.notice("Pods have no network from CleaningNodes until they have restarted. \
-                 hostNetwork pods are not affected.".into());
+            self.builder.notice(
+                "Pods have no network from CleaningNodes until they have restarted. \
+                 hostNetwork pods are not affected."
+                    .into(),
+            );
         }
         for controller in &workloads.gitops {
-            self.builder.notice(format!("{controller} runs in this cluster. If it manages the old CNI or a webhook, \
-                 it will revert the changes: suspend it first."));
+            self.builder.notice(format!(
+                "{controller} runs in this cluster. If it manages the old CNI or a webhook, \
+                 it will revert the changes: suspend it first."
+            ));
         }
     }
 
@@ -169,10 +175,8 @@ impl<'a> Chain<'_, 'a> {
             [self.switch.progress.from, self.switch.progress.to].map(|it| it.plugin.name());
         let agents = agents.filter(|id| plugins.iter().any(|plugin| id.name.contains(plugin)));
         let operations = agents.map(|id| AwaitNoPods(id).into()).collect();
-        let wait = Step {
-            operations,
-            ..self.step("wait for the CNI agents to stop").kind(Kind::Wait)
-        };
+        let wait =
+            Step { operations, ..self.step("wait for the CNI agents to stop").kind(Kind::Wait) };
         let prune = manifests::prune_step(self.view, self.builder, self.host);
         self.then([prune]);
         self.then([wait]);

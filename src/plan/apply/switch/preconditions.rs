@@ -68,7 +68,8 @@ impl Switch {
                 Progress { phase: Phase::EnablingTargetCNI, ..Progress::new(earlier.to, to) }
             }
             Some(Progress { from, to, .. }) if earlier.is_some_and(Progress::has_begun) => {
-                let error = Diagnostic::error(format!("the switch from {from} to {to} is unfinished"));
+                let error =
+                    Diagnostic::error(format!("the switch from {from} to {to} is unfinished"));
                 return Err(error.hint("switch to one of those first").into());
             }
             Some(_) if running == to => {

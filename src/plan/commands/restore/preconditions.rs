@@ -52,10 +52,13 @@ pub fn check(view: View<'_>, origin: Origin<'_>) -> Result<(), Diagnostics> {
 }
 
 pub fn announce(view: View<'_>, builder: &mut Builder) {
-    builder.notice("The API goes down, and every write newer than the restored data is lost.".into());
+    builder
+        .notice("The API goes down, and every write newer than the restored data is lost.".into());
     builder.notice("A second plan follows, which starts the cluster again.".into());
     for name in view.unseen_data_holders() {
-        builder.notice(format!("{name} is not part of this restore. Its data must be removed before it can rejoin."));
+        builder.notice(format!(
+            "{name} is not part of this restore. Its data must be removed before it can rejoin."
+        ));
     }
     for (name, _) in view.cluster.departed.iter().filter(|(_, peer)| peer.etcd) {
         builder.notice(format!(
@@ -163,7 +166,10 @@ fn other_encryption(view: View<'_>, index: &Index) -> Option<Diagnostic> {
          change while {} cannot be reached",
         hidden.first().filter(|_| !is_settled)?
     );
-    Some(Diagnostic::error(message).hint("set kube_encrypt_secret_data as it was when the backup was taken"))
+    Some(
+        Diagnostic::error(message)
+            .hint("set kube_encrypt_secret_data as it was when the backup was taken"),
+    )
 }
 
 fn unfit_source(view: View<'_>, origin: Origin<'_>, node: &str) -> Option<Diagnostic> {

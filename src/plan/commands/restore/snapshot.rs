@@ -33,8 +33,10 @@ fn other_cluster(
     let key = |public| signing_keys::read(SigningKey::Kubernetes, public).map(|it| it.public_key);
     let (held, _) = signing_keys::held_root(desired, observed, SigningKey::Kubernetes).ok()?;
     (key(summary.ca.as_ref()?)? != key(held)?).then(|| {
-        Diagnostic::error("the snapshot is from another cluster: its CA is not the one on the nodes")
-            .hint("check the path; only a backup includes a cluster's keys")
+        Diagnostic::error(
+            "the snapshot is from another cluster: its CA is not the one on the nodes",
+        )
+        .hint("check the path; only a backup includes a cluster's keys")
     })
 }
 
@@ -46,10 +48,8 @@ fn other_network(set: NetworkPlugin, had: &[NetworkPlugin]) -> Option<Diagnostic
         None if had.is_empty() && set.description().daemon_set.is_some() => "another",
         None => return None,
     };
-    let message = format!(
-        "the cluster's CNI is {}, but the snapshot was taken with {other}",
-        set.name()
-    );
+    let message =
+        format!("the cluster's CNI is {}, but the snapshot was taken with {other}", set.name());
     Some(
         Diagnostic::error(message)
             .hint("switch back to that CNI with `bootstrap cni switch` first, or restore a backup"),
@@ -75,7 +75,7 @@ fn missing_key(view: View<'_>, summary: &SnapshotSummary) -> Option<Diagnostic> 
         key.provider, key.name
     );
     Some(Diagnostic::error(message).hint(format!(
-            "put {path} from that time back on the control-plane nodes, or restore a \
+        "put {path} from that time back on the control-plane nodes, or restore a \
              backup, which includes its keys"
-        )))
+    )))
 }

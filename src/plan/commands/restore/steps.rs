@@ -169,7 +169,8 @@ pub fn halt<'a>(view: View<'a>, builder: &mut Builder, prepared: Option<StepId>)
             step.change(Action::Stop, target, Detail::None);
         }
         let kind = if step.changes.is_empty() { Kind::Support } else { Kind::Change };
-        let step = step.kind(kind).because("no component may keep state newer than the restored data");
+        let step =
+            step.kind(kind).because("no component may keep state newer than the restored data");
         builder.add(step.doing(Recovery::Halt.into()), prepared)
     };
     let halts: Vec<_> = nodes.into_iter().map(halt).collect();

@@ -9,7 +9,7 @@ bootstrap_holds_lock() (
     done
     exit 1
 )
-# Count as work first and check second: a new holder does the two the other way round.
+# Take the work lock, then check the holder. A new holder does the reverse, so one sees the other.
 if ! { [ -e "$folder/work" ] && exec 9>>"$folder/work" && flock -s 9 &&
     bootstrap_holds_lock 2>/dev/null; }; then
     echo 'this run no longer holds the lock on this node; run the command again' >&2

@@ -23,7 +23,7 @@ listen() {
     fi
 }
 
-# A holder whose operator was killed behind a broken link learns of that only when it speaks.
+# A holder whose client died behind a broken link notices only on a write, so force one.
 has_just_died() { (echo ping >"/proc/$pid/fd/1") 2>/dev/null && flock -w 1 8; }
 
 flock -w 30 7
@@ -41,11 +41,11 @@ elif ! flock -n 8 && ! has_just_died; then
     exit 0
 fi
 printf '%s %s %s\n' "$token" "$$" "$description" >holder.new ||
-  { echo "$folder cannot be written; /run may be full" >&2 && exit 1; }
+  { echo "cannot write to $folder; /run may be full" >&2 && exit 1; }
 mv holder.new holder
 exec 7>&-
 
-# From here on the guards of earlier runs refuse, so their work can only get less.
+# Earlier runs can start no new scripts now. Wait for those that are still running.
 patience=0
 until "$resuming" || flock -w "$patience" 9 8>&-; do
     printf 'waiting %s\n' "$who"

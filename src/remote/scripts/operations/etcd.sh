@@ -5,7 +5,7 @@ explain_peers() {
   for peer in $etcd_peers; do
     cause=$(dial "$peer" 2380)
     [ -z "$cause" ] ||
-      echo "$node_name cannot reach etcd's peer port 2380 at $peer ($cause). If etcd runs there, a firewall is in the way."
+      echo "$node_name cannot reach etcd's peer port 2380 at $peer ($cause). If etcd runs there, a firewall is blocking it."
   done
 }
 
@@ -15,7 +15,7 @@ prefer_staged() {
   if [ -f "$(beside "$1")" ] && [ "$(digest "$(beside "$1")")" = "$2" ]; then beside "$1"; else echo "$1"; fi
 }
 
-# say_process COMPONENT: only a sure sign says that it has none.
+# say_process COMPONENT: reports "none" only when it is certain that no process runs.
 say_process() {
   if [ "$1" = etcd ] && [ "$etcd_stacked" = false ]; then
     case $(unit_value etcd MainPID) in 0) ;; *) say process runs && return ;; esac
@@ -26,7 +26,7 @@ say_process() {
   say process none
 }
 
-# survey_members URL...: the members as each one lists them that has quorum.
+# survey_members URL...: prints the member list from each endpoint that has quorum.
 survey_members() {
   say_process etcd
   [ -z "$("$etcdctl" version)" ] || say tool works
@@ -36,8 +36,8 @@ survey_members() {
   wait
 }
 
-# snapshot_etcd RUN: the first one of a run is from before all its changes, so later ones go beside
-# it. Those of the newest three runs stay.
+# snapshot_etcd RUN: a run's first snapshot predates all its changes, so later ones do not overwrite
+# it. Keeps those of the last three runs.
 snapshot_etcd() {
   make_directory "$state_dir/snapshots" 0700
   snapshot=$state_dir/snapshots/$1.db

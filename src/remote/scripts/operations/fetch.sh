@@ -32,13 +32,13 @@ fetch() {
   fail "$(cat "$scratch/cause")"
 }
 
-# Staging uses a download up, and two steps may want the same one.
+# Staging consumes a download, and two steps may need the same one.
 take_turn() { exec 8<"$downloads" && flock 8; }
 
-# stage_only PATH...: with any, the other programs are only reported.
+# stage_only PATH...: if any are given, other binaries are reported but not staged.
 stage_only() { wanted=$(printf '%s\n' "$@"); }
 
-# stage FILE PATH: puts a program beside its place, and reports its digest.
+# stage FILE PATH: puts a binary next to its destination, and reports its digest.
 stage() {
   say "$(digest "$1")" "$2"
   [ -z "$wanted" ] || printf '%s\n' "$wanted" | grep -qxF "$2" || return 0
@@ -51,7 +51,7 @@ stage_download() {
   rm -f "$downloads/$1"
 }
 
-# stage_members DIGEST FOLDER NAME...: those named, or else all. Of files that share a name, the one
+# stage_members DIGEST DIR NAME...: those named, or else all. Of files that share a name, the one
 # nearest the top wins.
 stage_members() {
   archive=$downloads/$1 folder=$2

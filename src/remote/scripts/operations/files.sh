@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154
-# Files and programs, and the undo of a step.
+# Files and binaries, and the undo of a step.
 set -e
 
 fail() {
@@ -16,12 +16,12 @@ expect_file() {
   [ "$found" = "$2" ] || fail "$1 has changed since the plan was made; plan again"
 }
 
-# write_file PATH MODE: from standard input, all at once, and never more open than MODE.
+# write_file PATH MODE: writes stdin atomically, never with wider permissions than MODE.
 write_file() {
   new=$(beside "$1")
   mkdir -p "${1%/*}"
   rm -f "$new"
-  (umask 077 && cat >"$new") || { rm -f "$new" && fail "$1 cannot be written"; }
+  (umask 077 && cat >"$new") || { rm -f "$new" && fail "cannot write $1"; }
   chmod "$2" "$new"
   sync "$new"
   mv -fT "$new" "$1"
@@ -32,7 +32,7 @@ write_link() {
   mv -fT "$(beside "$1")" "$1"
 }
 
-# The five digits also clear a folder's set-group-ID bit.
+# The five digits also clear a directory's set-group-ID bit.
 set_mode() { chown 0:0 "$1" && chmod "0$2" "$1"; }
 
 # Rust's coreutils do not take `USER:` to mean the user's group.
@@ -51,7 +51,7 @@ keep_originals() {
 
 install_programs() { for path; do mv -fT "$(beside "$path")" "$path"; done; }
 
-# write_receipt NAME SOURCE: standard input has each program's digest and path.
+# write_receipt NAME SOURCE: standard input has each binary's digest and path.
 write_receipt() {
   {
     echo "1 $2"
@@ -61,7 +61,7 @@ write_receipt() {
 
 set_sysctl() { printf '%s\n' "$2" >"/proc/sys/$1"; }
 
-# If the step runs out of time, its last words name the command.
+# If the step times out, its error names the command.
 run_command() (
   running=$1
   trap 'printf "It was running: %.200s\n" "$running" >&2; exit 143' TERM
@@ -133,5 +133,5 @@ work_or_undo() {
   attempt undo_before
   attempt put_back "$@"
   [ "$status" -ne 0 ] || fail "The change was undone, and all works as before."
-  fail "The change was undone, but that did not bring it back."
+  fail "The change was undone, but the component did not recover."
 }

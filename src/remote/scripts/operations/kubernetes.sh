@@ -13,26 +13,26 @@ survey_api_servers() {
 }
 
 await_endpoint() {
-  await "the API does not answer at $endpoint_url" "api_ready \"\$endpoint_url\"" false \
+  await "the API server is not reachable at $endpoint_url" "api_ready \"\$endpoint_url\"" false \
     "echo Check the load balancer, and that this node can reach it."
 }
 
 prepare_joins() { "$bin_dir/kubeadm" init phase bootstrap-token --config "$1" --skip-token-print; }
 
-# A new kind, or a webhook whose pod has just started, takes a moment to be served. The exit status
-# alone decides on success; kubectl's words only end the retries early.
+# A new CRD, or a webhook whose pod has just started, takes a moment to be served. Only the exit
+# status decides success; kubectl's error text just ends the retries early.
 apply_objects() {
   cat >"$scratch/objects.json"
-  await "the API refuses objects" \
+  await "the API server rejected the objects" \
     'kube --request-timeout 60s $server_side_apply --filename "$scratch/objects.json" >/dev/null' \
     '! grep -qE "no matches for kind|ensure CRDs are installed|failed calling webhook|currently unable to handle" "$scratch/check"' :
 }
 
-# A finalizer gets a moment, but may hold its object for as long as it likes.
+# Waits briefly for finalizers, but does not fail if one keeps its object.
 delete_objects() {
   cat >"$scratch/stale.json"
   kube --request-timeout 60s delete --ignore-not-found --wait=false --filename "$scratch/stale.json" >/dev/null ||
-    fail "the API does not delete the objects"
+    fail "failed to delete the objects"
   kube wait --for delete --timeout 20s --filename "$scratch/stale.json" >/dev/null 2>&1 || true
 }
 
@@ -41,7 +41,7 @@ patch_object() {
   cat >"$scratch/patched.json"
   kube --request-timeout 60s patch --filename "$scratch/patched.json" --patch "$1" >/dev/null && return
   left=$(kube --request-timeout 60s get --ignore-not-found --output name --filename "$scratch/patched.json") || left=unknown
-  [ -z "$left" ] || fail "the API refuses a change"
+  [ -z "$left" ] || fail "the API server rejected the patch"
 }
 
 # await_condition WHAT CONDITION: takes the object's identity.
@@ -87,7 +87,7 @@ explain_workload() {
 await_rollout() {
   until kube --namespace "$1" rollout status "$2/$3" --timeout "${health_timeout}s" >"$scratch/rollout" 2>&1; do
     [ "$(grep 'out of' "$scratch/rollout" | sort -u | wc -l)" -gt 2 ] ||
-      fail "$2 $3 does not become ready within $health_timeout s
+      fail "$2 $3 did not become ready within $health_timeout s
 $(explain_workload "$@" 2>&1 | cut -c1-400)"
   done
 }
@@ -110,7 +110,7 @@ rewrite_objects() {
 # A kubelet registers moments after it starts.
 patch_node() {
   node=$1 patch=$2
-  await "$node does not register; see the journal of its kubelet" \
+  await "$node did not register; see the journal of its kubelet" \
     'kube --request-timeout 30s patch node "$node" --type merge --patch "$patch" ||
       { kube wait --for create --timeout 5s "node/$node" >/dev/null 2>&1; false; }' \
     '! grep -qE "NotFound|refused|imeout|ServiceUnavailable" "$scratch/check"' :
@@ -121,7 +121,7 @@ patch_conditions() { kube --request-timeout 30s patch node "$1" --subresource st
 # kubectl reads the list and writes it back, which can collide with the node controller.
 retry_taints() {
   for _ in 1 2 3 4 5; do (eval "$1") 2>"$scratch/errors" && return; done
-  fail "the taints of $node do not change: $(cat "$scratch/errors")"
+  fail "cannot update the taints of $node: $(cat "$scratch/errors")"
 }
 
 # add_taints NODE TAINT...
@@ -145,12 +145,12 @@ lacks_taint() {
 
 await_ready() {
   node=$1
-  await "$node does not become Ready" \
+  await "$node did not become Ready" \
     'kube wait --for condition=Ready --timeout 5s "node/$node" || { sleep 0.5 && false; }' false \
     explain_node
 }
 
-# A node waits for its network's pod, which is on the host's network.
+# A node is not Ready until its CNI pod runs, which is a hostNetwork pod.
 explain_node() {
   kube get node "$node" --output "$conditions"
   explain_pods --all-namespaces --field-selector "spec.nodeName=$node,spec.hostNetwork=true,status.phase!=Succeeded"

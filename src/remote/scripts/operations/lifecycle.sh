@@ -1,6 +1,6 @@
 # `await` evaluates quoted commands later, which shellcheck cannot follow.
 # shellcheck shell=sh disable=SC2154,SC2016,SC2034
-# Drains, removals, upgrades and the upkeep of etcd.
+# Drains, removals, upgrades and etcd maintenance.
 
 node_field() { kube --request-timeout 30s get node "$1" --output "jsonpath={$2}"; }
 
@@ -13,7 +13,7 @@ set_cordon() {
 # uncordon_node NODE MARK
 uncordon_node() {
   node=$1 mark=$2
-  await "$node is not uncordoned" \
+  await "cannot uncordon $node" \
     'marked=$(node_field "$node" ".metadata.annotations.$mark") && { [ -z "$marked" ] || set_cordon "$node" "$mark" null null; }' false :
 }
 
@@ -30,7 +30,7 @@ drain_node() {
 $cause"
 }
 
-# kubectl names the pod. The budget is only in the body of the refusal.
+# kubectl names only the pod. The PodDisruptionBudget is in the body of the eviction response.
 blocking_budgets() {
   sed -n 's|^error when evicting pods/"\([^"]*\)" -n "\([^"]*\)".*|\2 \1|p' "$scratch/drain" | sort -u |
     while read -r namespace pod; do
@@ -50,7 +50,7 @@ withdraw() {
 
 delete_node() {
   node=$1
-  await "$node is not deleted" 'kube --request-timeout 30s delete node --ignore-not-found --wait=false -- "$node"' false :
+  await "cannot delete the Node $node" 'kube --request-timeout 30s delete node --ignore-not-found --wait=false -- "$node"' false :
 }
 
 # pull_image IMAGE SNAPSHOTTER MIRRORS: crictl has containerd's credentials, ctr only its mirrors.
@@ -61,25 +61,25 @@ pull_image() (
     "$bin_dir/crictl" --runtime-endpoint "unix://$containerd_socket" pull "$1"
   else
     containerd_ctl images pull --local --snapshotter "$2" --hosts-dir "$3" "$1"
-  fi >/dev/null 2>"$scratch/pull" || fail "$1 cannot be pulled: $(tail -n 3 "$scratch/pull")"
+  fi >/dev/null 2>"$scratch/pull" || fail "cannot pull $1: $(tail -n 3 "$scratch/pull")"
 )
 
-# keep_snapshot PATH RECORD: no record ever stands beside another snapshot than its own.
+# keep_snapshot PATH RECORD: removes the old record first, so it never describes the wrong snapshot.
 keep_snapshot() {
   save_snapshot "$1.new"
   rm -f "$2"
   mv -f "$1.new" "$1"
 }
 
-# await_kubelet NODE VERSION: until it reports, the Node object tells of the kubelet before it.
+# await_kubelet NODE VERSION: until the new kubelet reports, the Node shows the old one's status.
 await_kubelet() {
   node=$1 version=$2
-  await "$node does not report kubelet $version" \
+  await "$node did not report kubelet $version" \
     'node_field "$node" .status.nodeInfo.kubeletVersion | grep -E "^$version([-+]|\$)" || { sleep 0.5 && false; }' false :
   await_ready "$node"
 }
 
-# are_steady POD...: whether they are healthy, and the calls of 30 seconds have seen the same processes.
+# are_steady POD...: whether they are healthy, and have had the same pids for 30 seconds.
 are_steady() {
   for pod; do pod_pids "$pod" || true; done >"$scratch/now"
   [ "$(digest "$scratch/now")" = "$(digest "$scratch/pids")" ] || mv "$scratch/now" "$scratch/pids"
@@ -89,13 +89,13 @@ are_steady() {
 
 await_steady_pods() {
   pods=$*
-  await "the control plane's pods do not settle" 'are_steady $pods' false 'journal kubelet'
+  await "the control plane's pods did not stabilize" 'are_steady $pods' false 'journal kubelet'
 }
 
 # await_new_boot NODE EARLIER-BOOT-ID
 await_new_boot() {
   node=$1 earlier=$2
-  await "the kubelet of $node does not report after the reboot" \
+  await "the kubelet of $node did not report after the reboot" \
     'node_field "$node" .status.nodeInfo.bootID | grep -vxF "$earlier" || { sleep 0.5 && false; }' false :
   await_ready "$node"
 }

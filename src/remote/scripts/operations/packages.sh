@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154
 # The distribution's packages.
 
-# Runs a package manager again while another program holds its lock. Its output ends up in
+# Runs a package manager again while another process holds its lock. Its output ends up in
 # $scratch/packages.
 when_unlocked() {
   until "$@" >"$scratch/packages" 2>&1; do
@@ -26,7 +26,7 @@ install_with_dnf() {
   when_unlocked dnf --assumeyes --setopt=install_weak_deps=False --setopt=exit_on_lock=True install "$@"
 }
 
-# 102 and 103 ask for a restart, and 106 tells of a repository that was not needed.
+# Exit codes 102 and 103 ask for a restart; 106 means that an unneeded repository was skipped.
 zypper_install() {
   zypper --non-interactive install --no-recommends "$@" || case $? in 102 | 103 | 106) ;; *) false ;; esac
 }

@@ -1,6 +1,6 @@
 # `await` evaluates quoted commands later, which shellcheck cannot follow.
 # shellcheck shell=sh disable=SC2154,SC2016,SC2034
-# The network check. Its requests are made by the node's own programs, from inside a pod's network.
+# The network check. Requests use the node's own tools, inside a pod's network namespace.
 
 stop_probes() { kube --namespace kube-system delete pods,services,configmaps --selector "$1" --wait="$2" >/dev/null; }
 
@@ -23,7 +23,7 @@ start_probes() {
   cat >"$scratch/probes.json"
   stop_probes "$selector" true
   apply_objects <"$scratch/probes.json"
-  await "the network check's pods do not start" \
+  await "the network check's pods did not start" \
     'list_probes >"$scratch/probes" && ! grep -qv "	Running	" "$scratch/probes" || { sleep 0.25 && false; }' false explain_probes
   cat "$scratch/probes"
   kube --namespace kube-system get services --selector "$selector" --output 'jsonpath=service{"\t"}{.items[0].spec.clusterIPs[*]}'
@@ -33,18 +33,18 @@ enter_probe() {
   task=$(tasks_of "$1" | while read -r task; do
     ! grep -qF '"io.kubernetes.cri.container-name":"probe"' "$task/config.json" || echo "$task"
   done | head -n 1)
-  [ -n "$task" ] || fail "the network check's pod does not run on this node"
+  [ -n "$task" ] || fail "the network check's pod is not running on this node"
   pid=$(cat "$task/init.pid")
   in_pod="nsenter --target $pid --net"
 }
 
-# The pod's resolv.conf stands in an /etc of its own, which nothing else sees.
+# Uses the pod's resolv.conf, in a private mount of /etc.
 # shellcheck disable=SC2086
 resolves() {
   found=$($in_pod unshare --mount sh -c 'mount -t tmpfs etc /etc && cat >/etc/resolv.conf &&
     RES_OPTIONS="timeout:1 attempts:1" getent -s dns ahosts "$0"' "$1." <"/proc/$pid/root/etc/resolv.conf") ||
     fail "$1 does not resolve through $(sed -n 's/^nameserver //p' "/proc/$pid/root/etc/resolv.conf" | head -n 1)"
-  echo "$found" | grep -qF "$2 " || fail "$1 is not $2"
+  echo "$found" | grep -qF "$2 " || fail "$1 does not resolve to $2"
 }
 
 # try WHAT COMMAND...: a network may need a moment to settle.

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC2004
-# etcd's data folder: snapshots out of it, and data into it.
+# Saves etcd snapshots, and restores them into the data directory.
 
 # Silent unless the command fails.
 quietly() { "$@" >"$scratch/quiet" 2>&1 || fail "$(tail -n 5 "$scratch/quiet" | cut -c1-400)"; }
@@ -19,7 +19,7 @@ make_room_for_database() {
   require_room "${1%/*}" "$size"
 }
 
-# Leaves nothing unless it is whole.
+# Leaves no file behind unless the snapshot is intact.
 save_snapshot() {
   make_room_for_database "$1"
   (quietly local_etcd snapshot save "$1" && check_snapshot "$1") && return
@@ -47,7 +47,7 @@ salvage_data() {
 
 copy_file() { write_file "$2" 600 <"$1"; }
 
-# unpack_data SNAPSHOT REVISION OWNER OPTION...: within the data folder, which may be a mount.
+# unpack_data SNAPSHOT REVISION OWNER OPTION...: within the data directory, which may be a mount.
 unpack_data() {
   snapshot=$1 revision=$2 owner=$3
   shift 3
@@ -65,7 +65,7 @@ unpack_data() {
   chown -R "$owner:$(id -g "$owner")" "$etcd_data_dir/unpacked"
 }
 
-# kubelet would wait for API servers that have nobody left to hand their work to.
+# Kills the pods directly: kubelet would wait out a graceful shutdown that serves no purpose here.
 halt_cluster() {
   if systemctl cat kubelet >/dev/null 2>&1; then systemctl stop kubelet; fi
   end_pods kube-controller-manager kube-scheduler kube-apiserver
@@ -79,11 +79,11 @@ end_pods() {
   all_pod_pids "$@" | xargs -r kill 2>/dev/null || true
   (await_for 10 "" "! all_pod_pids $*" false :) 2>/dev/null && return
   all_pod_pids "$@" | xargs -r kill -KILL 2>/dev/null || true
-  await "$* do not stop" "! all_pod_pids $*" false :
+  await "$* did not stop" "! all_pod_pids $*" false :
 }
 
 swap_data() {
-  [ -d "$etcd_data_dir/unpacked/member" ] || fail "the unpacked data is gone"
+  [ -d "$etcd_data_dir/unpacked/member" ] || fail "the restored etcd data is missing"
   [ ! -e "$etcd_data_dir/member" ] || mv -T "$etcd_data_dir/member" "$etcd_data_dir/replaced-$1"
   mv -T "$etcd_data_dir/unpacked/member" "$etcd_data_dir/member"
   rmdir "$etcd_data_dir/unpacked"

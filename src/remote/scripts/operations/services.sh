@@ -1,6 +1,6 @@
 # `await` evaluates quoted commands later, which shellcheck cannot follow.
 # shellcheck shell=sh disable=SC2154,SC2016,SC2034
-# Units and static pods: restarts, and waits that end with the cause.
+# systemd units and static pods: restarts, and waits that report why they failed.
 
 # await WHAT CHECK HOPELESS EXPLAIN: the last three are commands. Polls CHECK until it succeeds,
 # HOPELESS does, or the time is up.
@@ -14,9 +14,9 @@ await_for() {
     if (eval "$3") >/dev/null 2>&1; then
       echo "$1: it keeps failing" >&2
     elif [ "$(date +%s)" -ge "$deadline" ]; then
-      echo "$1: not within $seconds s" >&2
+      echo "$1: timed out after $seconds s" >&2
     else
-      # What takes long is usually starting, and needs the processor more than the check does.
+      # A slow component is usually still starting, and needs the CPU more than the check does.
       if [ $((tries += 1)) -le 6 ]; then sleep 0.15; else sleep 0.5; fi
       continue
     fi
@@ -38,10 +38,10 @@ enable_service() {
 
 restart_service() {
   systemctl reset-failed "$1" 2>/dev/null || true
-  systemctl restart "$1" 2>/dev/null || fail "$1 does not start. $(journal "$1")"
+  systemctl restart "$1" 2>/dev/null || fail "$1 failed to start. $(journal "$1")"
 }
 
-reload_service() { systemctl reload-or-restart "$1" 2>/dev/null || fail "$1 does not reload. $(journal "$1")"; }
+reload_service() { systemctl reload-or-restart "$1" 2>/dev/null || fail "$1 failed to reload. $(journal "$1")"; }
 
 retire_service() { if systemctl cat "$1" >/dev/null 2>&1; then systemctl --quiet disable --now "$1"; fi; }
 
@@ -62,7 +62,7 @@ await_service() {
   unit=$1 check="systemctl --quiet is-active \"\$unit\" && { $2
 }"
   if "$3"; then test='stays "unit_value $unit InvocationID" "$check"'; else test=$check; fi
-  await "$unit does not come up" "$test" "unit_is_hopeless $unit $(unit_value "$unit" NRestarts)" "journal $unit"
+  await "$unit did not come up" "$test" "unit_is_hopeless $unit $(unit_value "$unit" NRestarts)" "journal $unit"
 }
 
 # A kubelet that has not reached the API since it started ignores a removed manifest. Then the
@@ -79,7 +79,7 @@ stop_pod() {
   pod_pids "$1" | xargs -r kill 2>/dev/null || true
   (await_for 30 "" "! pod_pids $1" false :) 2>/dev/null || pod_pids "$1" | xargs -r kill -KILL || true
   systemctl start kubelet
-  await "$1 does not stop" "! pod_pids $1" false "journal kubelet"
+  await "$1 did not stop" "! pod_pids $1" false "journal kubelet"
 }
 
 # A manifest that arrives before kubelet has cleaned up after the last one waits 10 to 15 seconds.
@@ -88,8 +88,8 @@ await_cleanup() {
   (await_for 6 "" '! ls -d "$kubelet_dir"/pods/*/containers/"$pod"' false :) 2>/dev/null || true
 }
 
-# Before kubelet starts etcd's pod it tells the API server, which without that etcd takes 34 seconds
-# to give up. A cut connection ends the wait. Not every kernel can cut one.
+# kubelet calls the API server before it starts etcd's pod, and without etcd that call takes 34
+# seconds to fail. Killing the connection ends the wait, on kernels that support it.
 free_kubelet() {
   [ -e "$manifest_dir/etcd.yaml" ] && ! pod_pid_file etcd || return 0
   ss -Htnp state established "dport = :$api_port" | grep -F '"kubelet"' | while read -r _ _ own _; do
@@ -123,9 +123,9 @@ explain_pod() {
 await_healthy() {
   touch "$scratch/began"
   if [ "$1" = etcd ] && [ "$etcd_stacked" = false ]; then
-    await "etcd does not become healthy" "is_healthy etcd" "unit_is_hopeless etcd $(unit_value etcd NRestarts)" "journal etcd; explain_peers"
+    await "etcd did not become healthy" "is_healthy etcd" "unit_is_hopeless etcd $(unit_value etcd NRestarts)" "journal etcd; explain_peers"
   else
-    await "$1 does not become healthy" "[ $1 != etcd ] || free_kubelet; is_healthy $1" "pod_is_hopeless $1" \
+    await "$1 did not become healthy" "[ $1 != etcd ] || free_kubelet; is_healthy $1" "pod_is_hopeless $1" \
       "explain_pod $1; [ $1 != etcd ] || explain_peers"
   fi
 }
@@ -134,10 +134,10 @@ await_healthy() {
 await_pod() {
   touch "$scratch/began"
   pod=$1 check=$2
-  await "$pod does not come up" 'stays "pod_pid_file $pod" "$check"' "pod_is_hopeless $pod" "explain_pod $pod"
+  await "$pod did not come up" 'stays "pod_pid_file $pod" "$check"' "pod_is_hopeless $pod" "explain_pod $pod"
 }
 
-# keep_manifests INPUT-DIGEST: the digest goes in last, so that it never vouches for a half.
+# keep_manifests INPUT-DIGEST: the digest is written last, so that it never marks a partial set.
 keep_manifests() {
   render_manifests
   rm -rf "$state_dir/manifests"

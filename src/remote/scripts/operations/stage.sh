@@ -11,7 +11,7 @@ stage_program() {
   if ! (umask 077 && exec dd bs=256K count="$2" iflag=count_bytes,fullblock status=none >"$staged") ||
     [ "$(stat -c %s "$staged")" != "$2" ]; then
     rm -f "$staged"
-    echo "$1 did not arrive whole" >&2
+    echo "$1 was truncated in transit" >&2
     exit 1
   fi
   chmod 755 "$staged"

@@ -1,6 +1,6 @@
 # `await` evaluates quoted commands later, which shellcheck cannot follow.
 # shellcheck shell=sh disable=SC2154,SC2016,SC2034
-# The steps of a switch between pod networks.
+# The steps of a switch from one CNI to another.
 
 old_pod=bootstrap.k8s/old-network
 
@@ -15,10 +15,10 @@ pods_of() {
 
 await_no_pods() {
   namespace=$1 name=$2
-  await "the pods of $name do not stop" 'left=$(pods_of "$namespace" "$name") && echo "$left" && [ -z "$left" ]' false :
+  await "the pods of $name did not stop" 'left=$(pods_of "$namespace" "$name") && echo "$left" && [ -z "$left" ]' false :
 }
 
-# A sandbox on the node's own network names no network namespace.
+# A hostNetwork sandbox has no network namespace in its spec.
 pod_network_sandboxes() {
   grep -lsF '"io.kubernetes.cri.container-type":"sandbox"' \
     "$containerd_state_dir"/io.containerd.runtime.v2.task/k8s.io/*/config.json |
@@ -41,12 +41,12 @@ note_old_sandboxes() { pod_network_sandboxes >"$state_dir/old-sandboxes"; }
 
 await_network_config() {
   name=$1
-  await "$name has not configured this node" 'ls "$cni_config_dir"/*"$name"*.conf*' false :
+  await "$name has not written its CNI config on this node" 'ls "$cni_config_dir"/*"$name"*.conf*' false :
 }
 
 # Marks the pods that have an address of the old network, and a controller to replace them.
 mark_old_pods() {
-  await_for 60 "the old pods cannot be marked" mark_listed_pods false :
+  await_for 60 "cannot label the pods of the old CNI" mark_listed_pods false :
 }
 
 # It fails for a pod that has ended since the listing, and is then tried again.
@@ -68,13 +68,13 @@ replace_pods() {
   fi
   namespace=$1 selector=$2
   kube --namespace "$namespace" delete pods --selector "$selector,$old_pod" --wait=false
-  await "no new pod with $selector in $namespace becomes ready" \
+  await "no new pod with $selector in $namespace became ready" \
     'kube --namespace "$namespace" get pods --selector "$selector,!$old_pod" --output \
       "jsonpath={.items[*].status.conditions[?(@.type==\"Ready\")].status}" | grep -qw True' false \
     'kube --namespace "$namespace" get pods --selector "$selector" --output wide'
 }
 
-# kubelet gives a pod whose sandbox has died a new one, so a pod that nothing would replace stays.
+# kubelet recreates a dead sandbox, so pods without a controller move to the new CNI and survive.
 renew_sandboxes() {
   [ -f "$state_dir/old-sandboxes" ] || return 0
   pod_network_sandboxes | { grep -xFf "$state_dir/old-sandboxes" || true; } | while read -r sandbox; do

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC2016
-# Takes away what bootstrap put on a node. Each function can run again after a cut.
+# Removes what bootstrap put on a node. Each function is safe to rerun after an interruption.
 
 end_containers() {
   retire_service kubelet
@@ -28,8 +28,8 @@ mounts_below() {
   done
 }
 
-# remove_within FOLDER PATTERN...: a volume that is still mounted would lose its data, so that fails.
-# The folder may be a disk of its own, or a link to one.
+# remove_within DIR PATTERN...: a volume that is still mounted would lose its data, so that fails.
+# The directory may be a disk of its own, or a link to one.
 remove_within() {
   [ -d "$1" ] || return 0
   folder=$(realpath "$1")
@@ -48,7 +48,7 @@ remove_within() {
 
 remove_if_empty() { rmdir "$@" 2>/dev/null || true; }
 
-# remove_pod_data KUBELET-FOLDER CONTAINERD-FOLDER
+# remove_pod_data KUBELET-DIR CONTAINERD-DIR
 remove_pod_data() {
   remove_within "$1" '*'
   remove_within "$containerd_state_dir" 'io.containerd.*'
@@ -75,7 +75,7 @@ drop_address() {
 
 close_firewall() { [ ! -x "$bin_dir/bootstrap-firewall" ] || "$bin_dir/bootstrap-firewall" remove; }
 
-# Only on a node that bootstrap gave etcd: elsewhere, the folder is somebody else's.
+# Only on a node that bootstrap gave etcd: elsewhere, the directory is somebody else's.
 remove_etcd_data() {
   [ ! -f "$state_dir/artifacts/etcd" ] || remove_within "$etcd_data_dir" member unpacked 'replaced-*'
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154
 # The probes of the API. Each prints a label, whether kubectl succeeded, its output and its errors.
 
-# A server that has no etcd, or loses it meanwhile, would let every request run into its timeout.
+# Returns once the API server has lost etcd. Without this, every request would time out.
 api_has_etcd() { while sleep 2 && kube --request-timeout 10s get --raw /readyz/etcd; do :; done; }
 
 # ask_api LABEL KUBECTL-ARGUMENT...
@@ -20,7 +20,7 @@ keep() { cat >"$scratch/$1"; }
 # shellcheck disable=SC2086
 dry_run() { probe_api applied $server_side_apply --dry-run=server --filename "$1"; }
 
-# Takes a file with an object on each line. If they fail together, it gives an answer for each.
+# Takes a file with one object per line. If the batch fails, reports each object separately.
 dry_run_each() {
   together=$(dry_run "$1") || return
   case $together in 'applied	true'*) echo "$together" && return ;; esac

@@ -1,12 +1,12 @@
 # shellcheck shell=sh disable=SC2154
-# How a node that others have set up runs its parts, wherever their files are.
+# Discovers how a node that another tool set up runs its components, wherever their files are.
 
 main_pid() { systemctl show --value --property MainPID "$1" | grep -vx 0; }
 
 # The value of a flag of a process, in either spelling.
 flag_of() { tr '\0' '\n' <"/proc/$1/cmdline" | sed -n "s/^--$2=//p; /^--$2\$/{n;p;}" | tail -n 1; }
 
-# say_version NAME PROGRAM
+# say_version NAME BINARY
 say_version() { say version "$1" "$("$2" --version | grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | head -n 1)"; }
 
 sight_kubelet() {
@@ -21,7 +21,7 @@ sight_kubelet() {
     say_version containerd "/proc/$pid/exe"
   fi
   if command -v runc >/dev/null; then say_version runc runc; fi
-  # The runtime reads only the first.
+  # The container runtime reads only the first CNI config.
   for network in "$1"/*; do
     case $network in *.conf | *.conflist | *.json) say network "$network" "$(encode "$network")" && break ;; esac
   done

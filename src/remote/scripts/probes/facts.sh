@@ -1,8 +1,8 @@
 # shellcheck shell=sh
-# What the machine is. Takes the record's path; prints tab-separated lines.
+# Gathers host facts. Takes the path of the node's record; prints tab-separated lines.
 facts() {
-  command -v ip >/dev/null || { echo "the program ip is missing; install iproute2" >&2 && exit 1; }
-  [ -d /run/systemd/system ] || { echo "it does not run systemd, which is not supported" >&2 && exit 1; }
+  command -v ip >/dev/null || { echo "the ip command is missing; install iproute2" >&2 && exit 1; }
+  [ -d /run/systemd/system ] || { echo "it does not run systemd, which is required" >&2 && exit 1; }
   printf 'clock\t%s\n' "$(date +%s)"
   if [ -f /etc/os-release ]; then os_release /etc/os-release; else os_release /usr/lib/os-release; fi
   printf 'machine\t%s\n' "$(uname -nrm)"
@@ -18,7 +18,7 @@ facts() {
   if [ -w $limit ]; then printf 'inotify\t%s\n' "$(cat $limit)"; fi
   [ -f "$1" ] || { printf 'no-record\t%s\n' "$1" && return; }
   record=$(base64 -w0 "$1") || return
-  [ -n "$record" ] || [ ! -s "$1" ] || { echo "base64 prints nothing" >&2 && return 1; }
+  [ -n "$record" ] || [ ! -s "$1" ] || { echo "base64 produced no output" >&2 && return 1; }
   printf 'record\t%s\n' "$record"
 }
 
@@ -40,7 +40,7 @@ router_advertisements() {
 
 feature() { printf 'feature\t%s\n' "$1"; }
 
-# Starts a program only for what is installed, because this runs with every plan.
+# This runs with every plan, so it spawns a process only for software that is installed.
 features() {
   [ ! -e /run/ostree-booted ] || feature ostree
   [ ! -e /sys/fs/selinux/enforce ] || [ ! -f /etc/selinux/config ] || feature selinux

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154
-# Runs probes side by side, and tells how each one ended. `probing.rs` reads the answer.
+# Runs probes concurrently and reports how each one exited. `probing.rs` parses the output.
 
 probes=0 probe_pids=
 
@@ -14,7 +14,7 @@ probe() {
   probe_pids="$probe_pids $!"
 }
 
-# Ends the probes that still run, and says in which program each is stuck.
+# Kills the probes that are still running, and reports the command that each is stuck in.
 end_probes() {
     trap '' TERM
   true >"$scratch/ending"
@@ -22,7 +22,7 @@ end_probes() {
   number=0
   for pid in $probe_pids; do
     number=$((number + 1))
-    # Another process may have the number of one that has ended.
+    # The pid of a finished probe may have been reused.
     if read -r _ _ _ parent _ <"/proc/$pid/stat" && [ "$parent" = "$shell" ]; then
       say stuck "$number" "$(end_tree "$pid")"
     fi
@@ -43,7 +43,8 @@ finish() {
   done
     {
     wait $probe_pids
-    # A subshell that has only just begun loses a TERM. One that is ending probes must have its say.
+    # A subshell that just started can miss a TERM, but one that is killing probes must finish its
+    # report.
     if [ -e "$scratch/ending" ]; then kill $helpers; else kill -KILL $helpers; fi
     wait $helpers
   } 2>/dev/null

@@ -15,7 +15,7 @@ show_log() {
     journalctl --unit "$1" --lines "$3" --output short-iso --no-pager
   else
     files=$(pod_log_files "$1" "$2")
-    [ -n "$files" ] || { echo "$2 has no unit $1, and no log of such a static pod" >&2 && return 1; }
+    [ -n "$files" ] || { echo "$2 has no unit $1, and no static pod log of that name" >&2 && return 1; }
     echo "$files" | tail -n 2 | xargs tail --quiet --lines "$3" | tail --lines "$3"
   fi
 }

@@ -1,14 +1,14 @@
 # shellcheck shell=sh disable=SC2154
-# The probes of a node. Each answers for all that it is asked, with "absent" too, and fails if it
-# cannot tell. None changes anything outside $scratch.
+# Node probes. Each reports on every item requested, including absent ones, and fails if it cannot
+# tell. None changes anything outside $scratch.
 
-# A check that says no proves something only if the programs that it is made of work.
+# A negative check result means something only if the tools that it uses work.
 probe_tools() {
   answers() {
     expected=$1
     shift
     found=$(echo a | "$@") || return
-    case $found in *"$expected"*) ;; *) echo "$1 gives no proper answer" >&2 && return 1 ;; esac
+    case $found in *"$expected"*) ;; *) echo "$1 returned unexpected output" >&2 && return 1 ;; esac
   }
   answers a grep a && answers b sed s/a/b/ && answers a cut -c1 && answers a head -n 1 &&
     answers a tail -n 1 && answers a sort && answers 87428fc5 sha256sum && answers 0 id -u &&
@@ -38,7 +38,7 @@ probe_files() {
   done
 }
 
-# Hashes a program only if its fingerprint is no longer the one in the receipt.
+# Hashes a binary only if its fingerprint is no longer the one in the receipt.
 probe_receipt() {
   [ -f "$state_dir/artifacts/$1" ] || { say receipt "$1" absent && return; }
   {
@@ -75,7 +75,7 @@ probe_images() {
   done
 }
 
-# A package manager fails for a package that it does not know, so it proves itself on its own.
+# A query fails for an unknown package too, so query the package manager's own package as a control.
 # shellcheck disable=SC2016
 probe_packages() {
   if [ "$package_manager" = apt ]; then
@@ -108,7 +108,7 @@ passes() {
 
 probe_guard() { if passes "$2"; then say guard "$1" yes; else say guard "$1" no; fi; }
 
-# A log only explains, so its probe does not depend on it.
+# Logs are only diagnostic, so a failure to read one does not fail the probe.
 say_journal() {
   unit=$1
   shift
@@ -171,7 +171,7 @@ probe_etcd() {
     done
   fi
   say health etcd no "$(encode "$scratch/etcd")"
-  # What is older than the data tells of other data.
+  # Logs older than the data directory belong to an earlier member.
   since=$(stat -c %Z "$etcd_data_dir/member" 2>/dev/null) || return 0
   if [ "$etcd_stacked" = true ]; then say_pod_log etcd -newermt "@$since"; else say_journal etcd --since "@$since"; fi
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154
-# What a bare machine has to offer. Prints tab-separated lines, and changes nothing.
+# Preflight probes for a new machine. Prints tab-separated lines, and changes nothing.
 
-# Takes the folders that will hold data.
+# Takes the directories that will hold data.
 examine() {
   say memory "$(sed -n 's/^MemTotal: *\([0-9]*\).*/\1/p' /proc/meminfo)"
   say cpus "$(nproc)"
@@ -26,7 +26,7 @@ examine() {
   done
 }
 
-# Takes a filter of ports. To name a program, ss reads the open files of all.
+# Takes an ss port filter. `ss -p` scans the open files of every process, so try without it first.
 listeners() {
   [ -n "$(ss -Hltn "$1")" ] || return 0
   ss -Hltnp "$1" | while read -r _ _ _ address _ users; do

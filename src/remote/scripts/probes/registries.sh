@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154
-# Whether a bare machine reaches registries. Prints a line only for what it is sure to miss.
+# Checks that a new machine can reach the registries. Prints a line only for a definite failure.
 
 # is_stock STORAGE-DIR CONFIG-DIR: whether containerd will have no images, mirrors or proxy but
 # the inventory's.

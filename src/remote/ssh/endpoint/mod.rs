@@ -48,7 +48,7 @@ pub struct Credentials {
     pub use_keys: bool,
     pub key_files: Vec<PathBuf>,
     /// Whether `key_files` are only ssh's defaults.
-    pub keys_are_guesses: bool,
+    pub keys_are_defaults: bool,
     pub certificate_files: Vec<PathBuf>,
     pub agent: Option<PathBuf>,
     pub identities_only: bool,
@@ -114,7 +114,7 @@ impl Resolver {
     fn endpoint(&self, target: &Target, jumps: usize) -> Result<Endpoint, String> {
         if jumps > MAX_JUMPS {
             let host = &target.host;
-            return Err(format!("the jumps go round in a circle; give {host} `ProxyJump none`"));
+            return Err(format!("the jump hosts form a loop; give {host} `ProxyJump none`"));
         }
         let mut settings = Settings {
             user: target.user.clone(),
@@ -170,8 +170,9 @@ impl Resolver {
         tokens: &Tokens,
     ) -> Result<Credentials, String> {
         let environment = &self.environment;
-        let keys_are_guesses = settings.private_key.is_none() && settings.identity_files.is_empty();
-        let key_files = if keys_are_guesses {
+        let keys_are_defaults =
+            settings.private_key.is_none() && settings.identity_files.is_empty();
+        let key_files = if keys_are_defaults {
             DEFAULT_KEYS.iter().filter_map(|name| environment.user_file(name)).collect()
         } else {
             let given = settings.private_key.iter().flat_map(|key| environment.expand_tilde(key));
@@ -189,7 +190,7 @@ impl Resolver {
             password: target.password.clone(),
             use_keys: settings.pubkey_authentication.unwrap_or(true),
             key_files,
-            keys_are_guesses,
+            keys_are_defaults,
             certificate_files: paths(&settings.certificate_files, tokens)?,
             agent,
             identities_only: settings.identities_only.unwrap_or(false),

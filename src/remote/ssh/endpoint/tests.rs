@@ -104,7 +104,7 @@ fn tokens_are_expanded() {
 fn mistakes_are_named() {
     for (config, host, words) in [
         ("Host a\n\nPort many\n", "a", ".ssh/config:3: Port: `many` is not a port"),
-        ("Include config\n", "a", "config:1: Include goes round in a circle"),
+        ("Include config\n", "a", "config:1: Include directives form a loop"),
         ("ProxyJump gate\n", "a", "give gate `ProxyJump none`"),
         ("IdentityFile %z\n", "a", "unknown token"),
         ("ProxyCommand nc %h %p\n", "a;b", "`a;b` is not safe"),

@@ -33,7 +33,10 @@ fn plugin(settings: Settings) -> Option<NetworkPlugin> {
         settings.refuse(
             &var::kube_network_plugin,
             format!("is {name:?}, which is not supported"),
-            format!("write {}; use custom_cni for any other CNI", NetworkPlugin::list_built_in("or")),
+            format!(
+                "write {}; use custom_cni for any other CNI",
+                NetworkPlugin::list_built_in("or")
+            ),
         );
     }
     plugin
