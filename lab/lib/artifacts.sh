@@ -15,7 +15,7 @@ build_artifacts() {
   mkdir bin
   for file in "$conda"/* "$forky"/usr/bin/{containerd,containerd-shim-runc-v2,ctr,etcd,etcdctl,etcdutl} \
     "$bookworm/usr/sbin/runc"; do
-    # strip refuses conda-forge's Kubernetes programs, which have no symbols anyway.
+    # strip refuses conda-forge's Kubernetes binaries, which have no symbols anyway.
     if [[ $(readelf -S "$file" 2> /dev/null) == *.symtab* ]]; then
       strip -o "bin/${file##*/}" "$file"
     else

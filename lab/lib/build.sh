@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Everything that a lab needs before it starts.
 
-# Sets DISK, REPOSITORY, HELPERS and ARTIFACTS to folders in the cache, or in LAB_BUILDS.
+# Sets DISK, REPOSITORY, HELPERS and ARTIFACTS to directories in the cache, or in LAB_BUILDS.
 prepare() {
   [[ $(uname -m) == x86_64 ]] || die "the lab runs only on x86-64"
   if [[ ${LAB_BUILDS:-} ]]; then

@@ -18,8 +18,8 @@ recipe() {
 }
 
 # cached NAME ARGUMENT…
-# Runs build_NAME in an empty folder, unless that was done with the same recipe and
-# arguments, and prints the folder. It gets its name only when the build is complete.
+# Runs build_NAME in an empty directory, unless that was done with the same recipe and
+# arguments, and prints the directory. It gets its name only when the build is complete.
 cached() (
   local key folder
   key=$({ recipe "build_$1" && printf '%s\n' "${@:2}"; } | sha256)

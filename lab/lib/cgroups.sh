@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # In every hierarchy: LAB/NODE/machine. A node sees only `machine`, so the limits and
-# the device filter above it are out of its reach. $RUN/cgroups lists the LAB folders.
+# the device filter above it are out of its reach. $RUN/cgroups lists the LAB directories.
 
 CGROUP_ROOT=/sys/fs/cgroup
 NODE_MEMORY=$((4 << 30))
@@ -18,7 +18,7 @@ v1_hierarchies() {
   done < /proc/self/cgroup
 }
 
-# Prints the folders under which the lab's cgroups go.
+# Prints the directories under which the lab's cgroups go.
 parent_cgroups() {
   local name path
   if host_has_cgroup_v2; then
@@ -32,7 +32,7 @@ parent_cgroups() {
   fi
 }
 
-# Hands the v2 controllers down from the root to the children of a folder.
+# Hands the v2 controllers down from the root to the children of a directory.
 delegate() {
   local controller
   [[ $1 == "$CGROUP_ROOT" ]] || delegate "${1%/*}"
@@ -100,7 +100,7 @@ join_node_cgroups() {
   while read -r lab; do echo 0 > "$lab/$1/machine/cgroup.procs"; done < "$RUN/cgroups"
 }
 
-# The node's folder in the cgroup2 hierarchy, which both kinds of host have.
+# The node's directory in the cgroup2 hierarchy, which both kinds of host have.
 unified_cgroup() {
   local lab
   while read -r lab; do

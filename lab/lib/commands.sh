@@ -52,7 +52,7 @@ open_lab() {
 command_up() {
   local node
   choose_shape "$1"
-  [[ ! ${LAB_IMAGES:-} || -d $LAB_IMAGES ]] || die "LAB_IMAGES is not a folder: $LAB_IMAGES"
+  [[ ! ${LAB_IMAGES:-} || -d $LAB_IMAGES ]] || die "LAB_IMAGES is not a directory: $LAB_IMAGES"
   prepare
   ((${#TRIXIE_NODES[@]} == 0)) || prepare_trixie
   if [[ $1 == stock ]]; then

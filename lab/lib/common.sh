@@ -8,7 +8,7 @@ LAB_CACHE=$(realpath -m "${LAB_CACHE:-/var/cache/bootstrap-lab}")
 # shellcheck disable=SC2034 # for the other files
 use_state() {
   LAB_STATE=$(realpath -m "$1")
-  # Teardown deletes this folder whole, so it is never one that the user named.
+  # Teardown deletes this directory whole, so it is never one that the user named.
   RUN=$LAB_STATE/run
   KNOWN_HOSTS=$RUN/etc-ssh/ssh_known_hosts
 }
@@ -47,7 +47,7 @@ require_lab() {
 
 has_own_kernel() { [[ -d $RUN/systems/$1 ]]; }
 
-# Prints the folder with a node's bare disk, and its repository or its kernel.
+# Prints the directory with a node's bare disk, and its repository or its kernel.
 builds_of() {
   if has_own_kernel "$1"; then
     echo "$RUN/systems/$1"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# One-layer container images, packed from programs. Each is gathered in ./layer.
+# One-layer container images, packed from binaries. Each is gathered in ./layer.
 
 # pack_images BOOKWORM HELPERS KUBERNETES_VERSION ETCD_VERSION: from ./bin into ./images
 pack_images() {

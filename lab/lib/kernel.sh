@@ -29,7 +29,7 @@ build_kernel() {
   rm -rf apt source ./*.deb lib/modules/*/build
 }
 
-# Prints the folder with `linux` and `lib/modules`.
+# Prints the directory with `linux` and `lib/modules`.
 cached_kernel() {
   install_packages bc bison flex kmod make xz-utils
   cached kernel "$(cached forky_keyring "$(cached keyring)")" "$(grep ^CONFIG "$LAB_SOURCE/kernel.config")"

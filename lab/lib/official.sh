@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Upstream's own programs and images, by way of `bootstrap bundle`, laid out as artifacts.sh does.
+# Upstream's own binaries and images, by way of `bootstrap bundle`, laid out as artifacts.sh does.
 
 takes_official_artifacts() {
   case ${LAB_ARTIFACTS:-} in
@@ -38,7 +38,7 @@ END
   sha256sum kube{adm,let,ctl} runc ./*.tar.gz images/* | sed 's| \./| |' > SHA256SUMS
 }
 
-# unpack_bundle FILE: into the current folder
+# unpack_bundle FILE: into the current directory
 unpack_bundle() {
   local digest name detail file
   mkdir bundle images

@@ -64,7 +64,7 @@ build_rust_tools() {
   rm -rf apt etc usr/share
 }
 
-# Prints the folder with a system's disk.
+# Prints the directory with a system's disk.
 cached_system_disk() {
   local suite=trixie keyring packages rootfs tools=
   keyring=$(cached keyring)/keyring.gpg

@@ -19,7 +19,7 @@ build_trixie_programs() {
   rm -rf apt
 }
 
-# Sets TRIXIE_DISK, TRIXIE_REPOSITORY and TRIXIE_CONTAINERD to folders in the cache.
+# Sets TRIXIE_DISK, TRIXIE_REPOSITORY and TRIXIE_CONTAINERD to directories in the cache.
 prepare_trixie() {
   local keyring rootfs
   keyring=$(cached keyring)

@@ -49,7 +49,7 @@ push_images() {
   done <<< "$2"
 }
 
-# Sets SERVERS and REGISTRY to folders in the cache.
+# Sets SERVERS and REGISTRY to directories in the cache.
 prepare_upstream() {
   local extra=()
   install_packages curl jq openssl

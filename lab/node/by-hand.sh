@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # Runs on a node. Builds a cluster as kubeadm's manual says, from the artifacts in /root/artifacts.
-# Given: name, address, endpoint, number (of the node's pod range) and routes (for `ip -batch`).
+# Given: name, address, endpoint, number (of the node's pod CIDR) and routes (for `ip -batch`).
 
 install_runtime() {
   hostname "$name"

@@ -94,7 +94,7 @@ pub(super) fn of_node(shared: &Shared, cluster: &Cluster, node: &Node, machine: 
         vars => Serde(&machine.variables),
         groups => Serde(machine.variables.get("group_names").cloned().unwrap_or(json!([]))),
         documents => documents,
-        renewal => Serde(super::renewal::of(cluster, node)),
+        renewal => Serde(super::cert_renewal::of(cluster, node)),
         proxy_environment => Serde(proxy.map(|proxy| network_access::proxy_environment(cluster, proxy))),
         ..shared.variables.clone()
     }

@@ -2,6 +2,7 @@
 //! probes exactly these, and `plan` compares the two. Does no I/O.
 
 pub mod addons;
+mod cert_renewal;
 mod component;
 mod context;
 mod credentials;
@@ -11,7 +12,6 @@ mod kube_vip;
 pub mod kubeadm;
 mod network_access;
 pub mod objects;
-mod renewal;
 mod resource;
 mod roles;
 #[cfg(test)]

@@ -158,8 +158,8 @@ fn a_command_past_its_timeout_is_ended_and_named() {
     assert_eq!(node.run("within 600 wrong 'exit 7'").status.code(), Some(7));
 }
 
-fn sources(folder: &Path, found: &mut Vec<(PathBuf, String)>) {
-    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+fn sources(dir: &Path, found: &mut Vec<(PathBuf, String)>) {
+    for path in fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path()) {
         if path.is_dir() {
             sources(&path, found);
         } else if path.extension().is_some_and(|it| it == "rs" || it == "sh") {

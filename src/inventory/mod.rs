@@ -17,8 +17,8 @@ mod raw;
 mod resolved;
 mod syntax;
 mod tree;
-mod var_folder;
 mod variables;
+mod vars_dir;
 mod vault;
 
 use std::path::{Path, PathBuf};
@@ -35,8 +35,8 @@ pub use self::loader::expand_home;
 use self::precedence::Profile;
 pub use self::raw::Raw;
 pub use self::resolved::{EvalError, Resolved};
-use self::var_folder::VarsDir;
 pub use self::variables::Variables;
+use self::vars_dir::VarsDir;
 pub use self::vault::VaultPasswords;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 

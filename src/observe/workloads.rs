@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::replies::Lists;
 use super::{Question, api, asking};
 use crate::k8s::object::{NAMESPACE, ObjectId, items};
-use crate::model::Cluster;
 use crate::model::switch::{self, Pods, Progress, Webhook};
+use crate::model::{Cluster, NetworkPlugin};
 use crate::remote::fleet::Fleet;
 use crate::state::{Pod, Workloads};
 
@@ -18,14 +18,6 @@ const GITOPS: [(&str, &str); 3] = [
     ("applications.argoproj.io", "Argo CD"),
     ("toolkit.fluxcd.io", "Flux"),
     ("fleet.cattle.io", "Fleet"),
-];
-
-/// calico's and cilium's network policy CRDs.
-const POLICY_KINDS: [&str; 4] = [
-    "networkpolicies.crd.projectcalico.org",
-    "globalnetworkpolicies.crd.projectcalico.org",
-    "ciliumnetworkpolicies.cilium.io",
-    "ciliumclusterwidenetworkpolicies.cilium.io",
 ];
 
 pub async fn workloads(fleet: &Fleet, cluster: &Cluster) -> Result<Workloads> {
@@ -41,7 +33,9 @@ pub async fn workloads(fleet: &Fleet, cluster: &Cluster) -> Result<Workloads> {
     let (mut found, kinds) = ask_any(fleet, cluster, questions, read).await?;
     found.gitops =
         GITOPS.iter().filter(|(group, _)| kinds.contains(group)).map(|(_, name)| *name).collect();
-    let own = Vec::from_iter(kinds.split_whitespace().filter(|kind| POLICY_KINDS.contains(kind)));
+    let is_policy =
+        |kind: &&str| NetworkPlugin::all().any(|it| it.description().policy_crds.contains(kind));
+    let own = Vec::from_iter(kinds.split_whitespace().filter(is_policy));
     if !own.is_empty() {
         let question = format!("probe probe_api policies get --all-namespaces {}", own.join(","));
         let policies = ask_any(fleet, cluster, &question, |it| it.whole("policies")).await?;

@@ -12,15 +12,15 @@ use super::waiting;
 #[derive(Clone, Default)]
 pub struct Fleet {
     pub connections: BTreeMap<String, Connection>,
-    /// The nodes that are skipped, each with the cause.
+    /// The nodes that are set aside, each with the cause.
     pub unreachable: BTreeMap<String, String>,
 }
 
 impl Fleet {
     /// Connects to all targets concurrently. A failure is handled by its kind:
     ///
-    /// - Unreachable: the node is skipped.
-    /// - Rejected login, sudo or host key: the node is skipped, but it is an error if none is left.
+    /// - Unreachable: the node is set aside.
+    /// - Rejected login, sudo or host key: the node is set aside, but it is an error if none is left.
     /// - Invalid local SSH configuration: always an error.
     pub async fn connect(connector: &Connector, targets: &[Target]) -> Result<Self> {
         let pending = Mutex::new(BTreeSet::from_iter(targets.iter().map(|target| &target.name)));

@@ -23,7 +23,7 @@ pub struct Observed {
     pub now: SystemTime,
     /// The nodes whose probes all succeeded.
     pub nodes: BTreeMap<String, NodeState>,
-    /// Why each of the other nodes is skipped. Their state is unknown.
+    /// Why each of the other nodes is set aside. Their state is unknown.
     pub unreachable: BTreeMap<String, String>,
     /// `None` if no API server answers in full. Its objects are then unknown, not absent.
     pub api: Option<ApiState>,

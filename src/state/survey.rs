@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Observed;
 use crate::desired::Desired;
 
-/// Each node's result, and the reason for each node that is skipped.
+/// Each node's result, and the reason for each node that is set aside.
 pub struct Answers<T> {
     pub nodes: BTreeMap<String, T>,
     pub unreachable: BTreeMap<String, String>,

@@ -48,7 +48,7 @@ fn bad_input_stops_a_command_before_it_connects() {
     operator.run("apply -i inventory.yaml -e kube_network_plugin=weave").expect(1, "weave");
     operator
         .run("cni switch -i inventory.yaml --to flannel")
-        .expect(1, "write `kube_network_plugin: flannel`");
+        .expect(1, "set `kube_network_plugin: flannel`");
     operator.run("apply -i inventory.yaml -l cp9").expect(1, "cp9");
     operator.run("apply -i inventory.yaml -l 'all:!cp1'").expect(1, "no host");
     assert_eq!(operator.logs().len(), 0);
@@ -102,7 +102,7 @@ fn passwords_come_from_standard_input_or_a_file_and_are_not_repeated() {
     for log in operator.logs() {
         assert!(!fs::read_to_string(log).unwrap().contains("refused"));
     }
-    operator.run("plan -i inventory.yaml -K").expect(1, "standard input is at its end");
+    operator.run("plan -i inventory.yaml -K").expect(1, "standard input is empty");
     operator.run("plan -i inventory.yaml --become-password-file none").expect(1, "from none");
 }
 
@@ -146,7 +146,7 @@ fn closed_pipes_leave_the_exit_code_alone() {
 fn status_prints_json_when_it_fails_too() {
     let operator = Operator::new();
     for (inventory, code, cause) in
-        [("inventory.yaml", 4, "no host can be reached"), ("missing.yaml", 1, "missing.yaml")]
+        [("inventory.yaml", 4, "every host is unreachable"), ("missing.yaml", 1, "missing.yaml")]
     {
         let outcome = operator.run(&format!("status --json -i {inventory}"));
         let json: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();

@@ -1,4 +1,4 @@
-//! A home folder with an inventory in it.
+//! A home directory with an inventory in it.
 
 use std::fs;
 use std::io::Write;

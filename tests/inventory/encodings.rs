@@ -19,10 +19,10 @@ fn utf16(text: &str) -> Vec<u8> {
 #[test]
 fn bytes_that_are_no_text_are_reported_with_file_and_line() {
     for content in [&b"# caf\xe9\r\na: 1\r\nb: caf\xe9\r\n"[..], b"a: 1\n\nb: \0\n"] {
-        let folder = Folder::with(&[("hosts", "h")]);
-        folder.write("host_vars/h.yml", content);
-        assert_mentions(folder.load("hosts").unwrap_err(), &["h.yml:3", NOT_TEXT]);
-        let error = read_text(&folder.path("host_vars/h.yml")).unwrap_err();
+        let dir = Folder::with(&[("hosts", "h")]);
+        dir.write("host_vars/h.yml", content);
+        assert_mentions(dir.load("hosts").unwrap_err(), &["h.yml:3", NOT_TEXT]);
+        let error = read_text(&dir.path("host_vars/h.yml")).unwrap_err();
         assert_mentions(error, &["line 3", NOT_TEXT]);
     }
 }
@@ -33,9 +33,9 @@ fn a_vault_password_file_may_be_utf16_or_binary() {
         (utf16("sesame\r\n"), vault::FILE),
         (BINARY_PASSWORD.to_vec(), include_str!("vault/latin1.yml")),
     ] {
-        let folder = Folder::with(&[("hosts", "h"), ("host_vars/h", vars)]);
-        folder.write("password", password);
-        let mut command = command(&folder, "-i hosts --host h --vault-password-file password");
+        let dir = Folder::with(&[("hosts", "h"), ("host_vars/h", vars)]);
+        dir.write("password", password);
+        let mut command = command(&dir, "-i hosts --host h --vault-password-file password");
         assert_mentions(printed(&mut command), &["5432"]);
     }
 }
@@ -43,24 +43,24 @@ fn a_vault_password_file_may_be_utf16_or_binary() {
 #[test]
 fn roles_templates_and_password_files_are_decoded_like_the_inventory() {
     let hosts = "[kube_control_plane]\nh ansible_host=127.0.0.1 ansible_port=1 ip=192.0.2.1\n[etcd]\nh\n[kube_node]\nh\n";
-    let folder = Folder::with(&[("hosts", hosts)]);
+    let dir = Folder::with(&[("hosts", hosts)]);
     let run = |arguments: &str| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_bootstrap"));
-        command.env_clear().env("HOME", folder.root()).current_dir(folder.root());
+        command.env_clear().env("HOME", dir.root()).current_dir(dir.root());
         let output = command.args(arguments.split(' ')).output().unwrap();
         let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         (output.status.success(), text)
     };
     let role = "resources:\r\n  - file: /etc/motd\r\n    template: motd.j2\r\n";
-    folder.write("roles/motd.yaml", utf16(role));
-    folder.write("templates/motd.j2", b"# caf\xe9\nwelcome\n");
+    dir.write("roles/motd.yaml", utf16(role));
+    dir.write("templates/motd.j2", b"# caf\xe9\nwelcome\n");
     let (is_valid, text) = run("validate -i hosts");
     assert!(is_valid, "{text}");
 
-    folder.write("password", b"#s\xe9same\n");
+    dir.write("password", b"#s\xe9same\n");
     let (_, text) = run("plan -i hosts --become-password-file password");
     assert_mentions(text, &["from password", "line 1", NOT_TEXT]);
 
-    folder.write("templates/motd.j2", b"welcome\ncaf\xe9\n");
+    dir.write("templates/motd.j2", b"welcome\ncaf\xe9\n");
     assert_mentions(run("validate -i hosts").1, &["motd.j2:2", NOT_TEXT]);
 }

@@ -28,7 +28,7 @@ const PIECES: [&str; 24] = [
 
 struct Generator {
     dice: Dice,
-    folder: Folder,
+    dir: Folder,
     serial: usize,
 }
 
@@ -124,7 +124,7 @@ impl Generator {
             ] {
                 if self.dice.one_in(7) {
                     let content = self.flow_vars();
-                    self.folder.write(&format!("{base}/{owner}{ending}"), content);
+                    self.dir.write(&format!("{base}/{owner}{ending}"), content);
                 }
             }
         }
@@ -142,7 +142,7 @@ impl Generator {
             .enumerate()
             .map(|(index, text)| format!("y{index}: {text}\n"))
             .collect();
-        self.folder.write(&format!("{base}/host_vars/scalars"), lines);
+        self.dir.write(&format!("{base}/host_vars/scalars"), lines);
     }
 
     /// Writes one source and returns its name.
@@ -154,8 +154,8 @@ impl Generator {
             "hosts.json" => format!("{{{}, {}}}", self.yaml_group(1), self.yaml_group(0)),
             _ => self.ini(),
         };
-        self.folder.write(&format!("{base}/{name}"), content);
-        // Ansible 2.18 skips `*.ini` in a folder.
+        self.dir.write(&format!("{base}/{name}"), content);
+        // Ansible 2.18 skips `*.ini` in a directory.
         if name != "hosts.ini" && self.dice.one_in(3) {
             base.to_owned()
         } else {
@@ -167,12 +167,11 @@ impl Generator {
 #[test]
 fn generated_inventories_are_listed_alike() {
     for seed in 0..std::env::var("INVENTORY_SEEDS").map_or(20, |count| count.parse().unwrap()) {
-        let mut generator = Generator { dice: Dice(seed), folder: Folder::with(&[]), serial: 10 };
+        let mut generator = Generator { dice: Dice(seed), dir: Folder::with(&[]), serial: 10 };
         let names: Vec<_> = (0..=generator.dice.below(3))
             .map(|index| generator.source(&format!("s{index}")))
             .collect();
-        let sources =
-            generator.folder.sources(&names.iter().map(String::as_str).collect::<Vec<_>>());
+        let sources = generator.dir.sources(&names.iter().map(String::as_str).collect::<Vec<_>>());
         if !compare(&sources, &format!("seed {seed}")) {
             return;
         }

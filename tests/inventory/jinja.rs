@@ -9,7 +9,7 @@ use crate::support::{Folder, assert_mentions, value, variables};
 
 const HOSTS: &str = "[etcd]\nn1 ip=192.0.2.1\nn2 ip=192.0.2.2\n[cluster:children]\netcd\n[all:vars]\nown=is-{{ inventory_hostname }}\n";
 
-/// A folder that defines `case0`, `case1` and so on, and each template's value.
+/// A directory that defines `case0`, `case1` and so on, and each template's value.
 fn expressions() -> (Folder, Vec<(String, Value)>) {
     let (inputs, cases) = include_str!("expressions.yml").split_once("\ncases:").unwrap();
     let cases: Vec<(String, Value)> = serde_saphyr::from_str(cases).unwrap();
@@ -18,12 +18,12 @@ fn expressions() -> (Folder, Vec<(String, Value)>) {
         .enumerate()
         .map(|(index, case)| (format!("case{index}"), case.0.clone().into()))
         .collect();
-    let folder = Folder::with(&[
+    let dir = Folder::with(&[
         ("hosts", HOSTS),
         ("group_vars/all.yml", inputs.split_once("inputs:").unwrap().1),
     ]);
-    folder.write("group_vars/etcd.json", Value::from(vars).to_string());
-    (folder, cases)
+    dir.write("group_vars/etcd.json", Value::from(vars).to_string());
+    (dir, cases)
 }
 
 fn assert_cases(cases: &[(String, Value)], actual: impl Fn(usize) -> Value) {
@@ -41,8 +41,8 @@ fn assert_cases(cases: &[(String, Value)], actual: impl Fn(usize) -> Value) {
 
 #[test]
 fn expressions_have_their_values() {
-    let (folder, cases) = expressions();
-    let variables = variables(folder.load("hosts").unwrap());
+    let (dir, cases) = expressions();
+    let variables = variables(dir.load("hosts").unwrap());
     assert_cases(&cases, |index| {
         variables
             .get("n1", &format!("case{index}"))
@@ -52,13 +52,13 @@ fn expressions_have_their_values() {
 
 #[test]
 fn ansible_agrees_with_those_values() {
-    let (folder, cases) = expressions();
+    let (dir, cases) = expressions();
     let all: Vec<_> = (0..cases.len()).map(|index| format!("case{index}")).collect();
     let message = format!("msg={{{{ [{}] }}}}", all.join(", "));
     let printed = oracle::run("ansible", |command| {
         command
             .args(["n1", "-c", "local", "-m", "debug", "-a", &message, "-i"])
-            .arg(folder.path("hosts"))
+            .arg(dir.path("hosts"))
     });
     let Some(printed) = printed else { return };
     let result: Value = serde_json::from_str(printed.split_once("=>").unwrap().1).unwrap();
@@ -223,8 +223,8 @@ fn a_version_keeps_its_last_zero() {
     assert_eq!(value(&variables, "n1", "d"), "1.30");
     assert_mentions(failure("v: 1.30\nx: \"{{ 'v' ~ v }}\""), &["put 1.30 in quotes"]);
 
-    let folder = Folder::with(&[("hosts", "n1 ini=1.30")]);
-    let mut sources = folder.sources(&["hosts"]);
+    let dir = Folder::with(&[("hosts", "n1 ini=1.30")]);
+    let mut sources = dir.sources(&["hosts"]);
     sources.extra_vars = ["pair=1.30", r#"{"json": 1.30}"#, "yaml: 1.30"].map(String::from).into();
     let variables = crate::support::variables(Inventory::load(&sources).unwrap());
     assert_eq!(value(&variables, "n1", "pair"), "1.30");
@@ -289,15 +289,15 @@ fn defaults_lie_below_and_facts_are_awaited_only_when_they_matter() {
 #[test]
 fn the_password_lookup_reads_and_never_writes() {
     let vars = "key: \"{{ lookup('password', inventory_dir + '/credentials/key.creds length=64 chars=hexdigits') | lower }}\"";
-    let folder = Folder::with(&[("hosts", "n1"), ("group_vars/all", vars)]);
+    let dir = Folder::with(&[("hosts", "n1"), ("group_vars/all", vars)]);
     assert_mentions(
-        variables(folder.load("hosts").unwrap()).get("n1", "key").unwrap_err(),
+        variables(dir.load("hosts").unwrap()).get("n1", "key").unwrap_err(),
         &["key.creds does not exist"],
     );
-    assert!(!folder.path("credentials").exists());
+    assert!(!dir.path("credentials").exists());
 
-    folder.write("credentials/key.creds", "ABC123 salt=xyz\n");
-    let inventory = Arc::new(folder.load("hosts").unwrap());
+    dir.write("credentials/key.creds", "ABC123 salt=xyz\n");
+    let inventory = Arc::new(dir.load("hosts").unwrap());
     assert_eq!(value(&Variables::new(&inventory, Map::new(), [].into()), "n1", "key"), "abc123");
     assert_eq!(inventory.secrets()[0].expose_secret(), "ABC123");
 }

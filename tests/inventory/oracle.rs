@@ -18,7 +18,7 @@ fn skip(reason: &str) {
 
 /// What an Ansible program prints, or `None` if it is not installed.
 pub fn run(program: &str, configure: impl FnOnce(&mut Command) -> &mut Command) -> Option<String> {
-    // Ansible also reads `ansible.cfg` and `group_vars` in the current folder.
+    // Ansible also reads `ansible.cfg` and `group_vars` in the current directory.
     let home = Folder::with(&[]);
     let mut command = Command::new(program);
     command
@@ -104,12 +104,12 @@ fn kubesprays_samples_are_listed_alike() {
         if version == "v2.31.0" {
             hosts += "[k8s_cluster:children]\nkube_control_plane\nkube_node\n";
         }
-        let folder = Folder::with(&[("inventory.ini", &hosts)]);
-        std::os::unix::fs::symlink(sample.join("group_vars"), folder.path("group_vars")).unwrap();
+        let dir = Folder::with(&[("inventory.ini", &hosts)]);
+        std::os::unix::fs::symlink(sample.join("group_vars"), dir.path("group_vars")).unwrap();
 
-        let listed = listing(&folder.load("inventory.ini").unwrap());
+        let listed = listing(&dir.load("inventory.ini").unwrap());
         assert_eq!(listed["_meta"]["hostvars"]["w01"]["kube_network_plugin"], "calico");
-        compare(&folder.sources(&["inventory.ini"]), version);
+        compare(&dir.sources(&["inventory.ini"]), version);
     }
 }
 

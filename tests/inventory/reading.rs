@@ -31,10 +31,10 @@ fn a_file_reads_the_same_however_it_was_saved() {
             text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
             marked.into_bytes(),
         ] {
-            let folder = Folder::with(&[]);
-            folder.write(name, &bytes);
+            let dir = Folder::with(&[]);
+            dir.write(name, &bytes);
             assert_eq!(
-                listing(&folder.load(name).unwrap()),
+                listing(&dir.load(name).unwrap()),
                 expected,
                 "{name}: {}",
                 bytes.escape_ascii()
@@ -45,7 +45,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn each_level_of_precedence_beats_those_below() {
-    let folder = Folder::with(&[
+    let dir = Folder::with(&[
         ("hosts", "[g]\nh x=5\n[g:vars]\nx=2\n[all:vars]\nx=1\n"),
         ("group_vars/all.yml", "x: 3"),
         ("group_vars/g/a.yml", "x: 4"),
@@ -53,8 +53,8 @@ fn each_level_of_precedence_beats_those_below() {
         ("host_vars/h.json", r#"{"x": 6}"#),
         ("extra.yml", "x: 7"),
     ]);
-    let mut sources = folder.sources(&["hosts"]);
-    sources.extra_vars.push(format!("@{}", folder.path("extra.yml").display()));
+    let mut sources = dir.sources(&["hosts"]);
+    sources.extra_vars.push(format!("@{}", dir.path("extra.yml").display()));
     let inventory = Inventory::load(&sources).unwrap();
     let values: Vec<_> = inventory
         .explain("h", "x")
@@ -68,8 +68,8 @@ fn each_level_of_precedence_beats_those_below() {
 }
 
 #[test]
-fn a_kubespray_folder_is_a_source() {
-    let folder = Folder::with(&[
+fn a_kubespray_directory_is_a_source() {
+    let dir = Folder::with(&[
         ("inventory.ini", "[g]\nh"),
         ("group_vars/g.yml", "x: 1"),
         ("credentials/key.creds", "abc"),
@@ -77,8 +77,8 @@ fn a_kubespray_folder_is_a_source() {
         ("patches/kube-scheduler+merge.yaml", "metadata: {name: x}"),
         ("README.md", "Our cluster"),
     ]);
-    let inventory = folder.load("").unwrap();
-    assert_eq!(inventory.directory("h"), Some(folder.root()));
+    let inventory = dir.load("").unwrap();
+    assert_eq!(inventory.directory("h"), Some(dir.root()));
     assert_eq!(
         listing(&inventory),
         json!({"_meta": {"hostvars": {"h": {"x": 1}}}, "all": {"children": ["ungrouped", "g"]}, "g": {"hosts": ["h"]}})
@@ -86,23 +86,23 @@ fn a_kubespray_folder_is_a_source() {
 }
 
 #[test]
-fn a_stale_ini_file_in_a_folder_adds_no_hosts() {
+fn a_stale_ini_file_in_a_directory_adds_no_hosts() {
     let inventory =
         Folder::with(&[("inventory.ini", "stale"), ("hosts.yaml", "all: {hosts: real}")])
             .load("")
             .unwrap();
     assert_eq!(inventory.hosts().collect::<Vec<_>>(), ["real"]);
-    assert_mentions(inventory.warnings(), &["is not read", "inventory.ini"]);
+    assert_mentions(inventory.warnings(), &["is ignored", "inventory.ini"]);
 }
 
 #[test]
 fn a_group_made_later_brings_its_variables() {
-    let folder = Folder::with(&[
+    let dir = Folder::with(&[
         ("hosts", "a\nb"),
         ("group_vars/all", "x: 1"),
         ("group_vars/late.yml", "x: 2"),
     ]);
-    let mut inventory = folder.load("hosts").unwrap();
+    let mut inventory = dir.load("hosts").unwrap();
     assert_eq!(
         (inventory.group("late"), inventory.group("ungrouped")),
         (None, Some(vec!["a", "b"]))
@@ -118,7 +118,7 @@ fn a_group_made_later_brings_its_variables() {
 
 #[test]
 fn slips_that_ansible_lets_pass_are_warned_of() {
-    let folder = Folder::with(&[
+    let dir = Folder::with(&[
         (
             "hosts",
             "[masters]\nm1\n[etcd]\nmasters\n[bastion]\nbastion\n[all:vars]\na=b\t# c\nd=1 # e",
@@ -126,7 +126,7 @@ fn slips_that_ansible_lets_pass_are_warned_of() {
         ("group_vars/all/a.yml", "x: 1\nx: 2"),
         ("group_vars/all.yml", "y: 1"),
     ]);
-    let inventory = folder.load("hosts").unwrap();
+    let inventory = dir.load("hosts").unwrap();
     assert_eq!(inventory.warnings().iter().count(), 4);
     assert_mentions(
         inventory.warnings(),
@@ -136,7 +136,7 @@ fn slips_that_ansible_lets_pass_are_warned_of() {
             "part of the value of `a`",
             "`x` is set again",
             "a.yml:2",
-            "is not read",
+            "is ignored",
             "all.yml",
         ],
     );
@@ -144,11 +144,11 @@ fn slips_that_ansible_lets_pass_are_warned_of() {
 
 #[test]
 fn patterns_select_hosts() {
-    let folder = Folder::with(&[
+    let dir = Folder::with(&[
         ("hosts", "[cp]\ncp[1:3]\n[workers]\nw[1:3]\ncp3\n2001:db8::1\n[empty]"),
         ("retry", "w2\n\ncp1\n"),
     ]);
-    let inventory = folder.load("hosts").unwrap();
+    let inventory = dir.load("hosts").unwrap();
     for (pattern, expected) in [
         ("cp", "cp1 cp2 cp3"),
         ("w1, cp2", "w1 cp2"),
@@ -162,7 +162,7 @@ fn patterns_select_hosts() {
         ("cp[1:]", "cp2 cp3"),
         ("workers[0:1]", "w1 w2"),
         ("2001:db8::1", "2001:db8::1"),
-        (&format!("@{}", folder.path("retry").display()), "w2 cp1"),
+        (&format!("@{}", dir.path("retry").display()), "w2 cp1"),
     ] {
         assert_eq!(inventory.select(pattern).unwrap().join(" "), expected, "{pattern}");
     }

@@ -71,20 +71,20 @@ fn input_past_a_limit_is_refused() {
 }
 
 #[test]
-fn a_folder_that_links_to_itself_is_refused() {
-    let folder = Folder::with(&[("hosts", "h"), ("group_vars/all/a.yml", "")]);
+fn a_directory_that_links_to_itself_is_refused() {
+    let dir = Folder::with(&[("hosts", "h"), ("group_vars/all/a.yml", "")]);
     for name in ["group_vars/all/x", "group_vars/all/y"] {
-        std::os::unix::fs::symlink(".", folder.path(name)).unwrap();
+        std::os::unix::fs::symlink(".", dir.path(name)).unwrap();
     }
-    assert_mentions(folder.load("hosts").unwrap_err(), &["link that leads back"]);
+    assert_mentions(dir.load("hosts").unwrap_err(), &["symlink loop"]);
 }
 
 #[test]
 fn every_broken_variable_file_is_reported() {
-    let folder =
+    let dir =
         Folder::with(&[("hosts", "h"), ("group_vars/all.yml", "a=1"), ("host_vars/h.yml", "a: [")]);
     assert_mentions(
-        folder.load("hosts").unwrap_err(),
+        dir.load("hosts").unwrap_err(),
         &["all.yml", "must be a map", "h.yml", "invalid YAML"],
     );
 }

@@ -6,14 +6,14 @@ use bootstrap::base::diagnostic::Diagnostics;
 use bootstrap::inventory::{Inventory, Sources, Variables};
 use serde_json::Value;
 
-/// A temporary folder of inventory files.
+/// A temporary directory of inventory files.
 pub struct Folder(tempfile::TempDir);
 
 impl Folder {
     pub fn with(files: &[(&str, &str)]) -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, content)| folder.write(name, content));
-        folder
+        let dir = Self(tempfile::tempdir().unwrap());
+        files.iter().for_each(|(name, content)| dir.write(name, content));
+        dir
     }
 
     pub fn root(&self) -> &Path {

@@ -10,8 +10,8 @@ pub const FILE: &str = include_str!("vault/file.yml");
 const VALUE: &str = include_str!("vault/value.yml");
 
 fn load(vars: &str, passwords: &[&str]) -> Result<Inventory, Diagnostics> {
-    let folder = Folder::with(&[("hosts", "h"), ("group_vars/all.yml", vars)]);
-    let mut sources = folder.sources(&["hosts"]);
+    let dir = Folder::with(&[("hosts", "h"), ("group_vars/all.yml", vars)]);
+    let mut sources = dir.sources(&["hosts"]);
     passwords.iter().for_each(|&password| sources.vault.push(password));
     Inventory::load(&sources)
 }
@@ -22,7 +22,7 @@ fn an_encrypted_file_needs_its_password() {
         load(FILE, &[]).unwrap_err(),
         &["no vault password was given", "all.yml", "--ask-vault-pass"],
     );
-    assert_mentions(load(FILE, &["wrong"]).unwrap_err(), &["no vault password fits"]);
+    assert_mentions(load(FILE, &["wrong"]).unwrap_err(), &["the vault password is incorrect"]);
     assert_mentions(load(&FILE[..60], &["sesame"]).unwrap_err(), &["damaged"]);
 
     let inventory = load(&FILE.replace('\n', "\r\n"), &["wrong", "sesame"]).unwrap();

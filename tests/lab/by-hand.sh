@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Readies w3, which has the programs, for `kubeadm join`.
+# Readies w3, which has the binaries, for `kubeadm join`.
 hostname w3
 echo '127.0.1.1 w3' >> /etc/hosts
 apt-get -qq update

@@ -78,7 +78,7 @@ fn renews(lab: &mut Lab) {
     let check = lab.run(&["certs", "check", "--json", "--detailed-exitcode"]).exits(2).json();
     let first = &check["certificates"][0];
     assert_eq!((&first["node"], &first["path"]), (&json!("cp1"), &json!(certificate)));
-    lab.apply().prints("has expired or is about to");
+    lab.apply().prints("has expired or expires soon");
     all_are_fresh(lab);
 
     let before = all_served(lab);

@@ -74,10 +74,10 @@ fn etcd_folder(lab: &Lab) -> &'static str {
 
 /// The start of a command for a node with an etcd member.
 pub fn etcdctl(lab: &Lab) -> String {
-    let folder = etcd_folder(lab);
-    let client = format!("{folder}/healthcheck-client");
+    let dir = etcd_folder(lab);
+    let client = format!("{dir}/healthcheck-client");
     format!(
-        "etcdctl --cacert {folder}/ca.crt --cert {client}.crt --key {client}.key --endpoints https://127.0.0.1:2379"
+        "etcdctl --cacert {dir}/ca.crt --cert {client}.crt --key {client}.key --endpoints https://127.0.0.1:2379"
     )
 }
 
@@ -107,10 +107,10 @@ pub fn certificate_names(lab: &Lab, node: &str, source: &str) -> BTreeSet<String
 }
 
 pub fn certificates_are_right(lab: &mut Lab) {
-    let folder = etcd_folder(lab);
+    let dir = etcd_folder(lab);
     for node in lab.inventory.members("etcd") {
-        for file in ["server", "peer"].map(|name| format!("{folder}/{name}.crt")) {
-            lab.on(&node, &format!("openssl verify -CAfile {folder}/ca.crt {file}"));
+        for file in ["server", "peer"].map(|name| format!("{dir}/{name}.crt")) {
+            lab.on(&node, &format!("openssl verify -CAfile {dir}/ca.crt {file}"));
             let names = certificate_names(lab, &node, &format!("cat {file}"));
             for other in lab.nodes() {
                 for name in [address(&other), other.clone()] {

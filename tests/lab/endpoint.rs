@@ -20,7 +20,7 @@ fn the_endpoint_moves(lab: &mut Lab) {
     lab.state = Spent;
     let moved = "10.77.0.101";
     lab.inventory.set("all", json!({ "loadbalancer_apiserver": { "address": moved } }));
-    figure("moving the virtual address", lab.apply().took);
+    figure("moving the VIP", lab.apply().took);
     everything_uses(lab, &format!("{moved}:8443"));
 
     // Somebody else's balancer, which the inventory only names.

@@ -1,5 +1,5 @@
 //! etcd on machines of its own. Every run here reads an INI inventory with `group_vars`, and goes
-//! through a bastion as a user whose sudo wants a password.
+//! through a bastion as a user whose sudo requires a password.
 
 use std::collections::BTreeSet;
 

@@ -32,11 +32,11 @@ pub fn scenarios() -> Vec<Scenario> {
     ]
 }
 
-fn preparation_survives_a_reboot(folder: &Path) {
+fn preparation_survives_a_reboot(dir: &Path) {
     let guest = Guest::up();
     let bootstrap = |arguments: &[&str]| {
         let mut command = Command::new(bootstrap_binary());
-        command.env_clear().env("HOME", folder).env("BOOTSTRAP_LOG_DIR", folder);
+        command.env_clear().env("HOME", dir).env("BOOTSTRAP_LOG_DIR", dir);
         command.args(arguments).args(["-i", &guest.inventory, "--tags", "preinstall,containerd"]);
         Outcome::of(
             command

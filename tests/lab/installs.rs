@@ -19,11 +19,11 @@ pub fn scenarios() -> Vec<Scenario> {
 }
 
 fn builds(lab: &mut Lab, way: &str) {
-    let root = lab.folder.join("installed");
+    let root = lab.dir.join("installed");
     let install = Command::new(format!("{CHECKOUT}/scripts/install")).arg(way).arg(&root).status();
     assert!(install.unwrap().success(), "the install failed");
 
-    // The program sees an empty folder where its sources were.
+    // The program sees an empty directory where its sources were.
     lab.binary = root.join("without-checkout");
     let hide = r#"mount -t tmpfs none "$0" && exec "$@""#;
     let program = root.join("bin/bootstrap").display().to_string();

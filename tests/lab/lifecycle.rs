@@ -39,7 +39,7 @@ fn whole_life(lab: &mut Lab) {
 
     encrypt(lab, &witness);
     support_file_has_no_secret(lab, &witness);
-    let backup = lab.folder.join("backup").display().to_string();
+    let backup = lab.dir.join("backup").display().to_string();
     lab.run(&["backup", "--out", &backup]).exits(0);
 
     new.write_to(&mut lab.inventory);
@@ -80,7 +80,7 @@ fn encrypt(lab: &mut Lab, witness: &Witness) {
 }
 
 fn support_file_has_no_secret(lab: &mut Lab, witness: &Witness) {
-    let path = |name: &str| lab.folder.join(name).display().to_string();
+    let path = |name: &str| lab.dir.join(name).display().to_string();
     let (vault, password, out) =
         (path("vault.yml"), path("vault-password"), path("support.tar.gz"));
     fs::write(&vault, json!({ "site_value": VAULT_VALUE }).to_string()).unwrap();
@@ -103,7 +103,7 @@ fn support_file_has_no_secret(lab: &mut Lab, witness: &Witness) {
         "journalctl -u bootstrap-talk | grep v4ult; rm /etc/site.env /etc/bootstrap/proxy.env",
     );
     lab.run(&[&["support", "--out", &out], &options[..]].concat()).exits(0);
-    fs::remove_dir_all(lab.folder.join("roles")).unwrap();
+    fs::remove_dir_all(lab.dir.join("roles")).unwrap();
 
     let mut archive = Vec::new();
     flate2::read::GzDecoder::new(fs::File::open(out).unwrap()).read_to_end(&mut archive).unwrap();

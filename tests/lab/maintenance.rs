@@ -21,7 +21,7 @@ pub fn scenarios() -> Vec<Scenario> {
 fn reboot_fails_then_works(lab: &mut Lab) {
     let witness = Witness::start(lab);
     let failure = lab.run(&["reboot", "--yes", "--command", "true", "--wait", "2s"]);
-    failure.exits(1).says("cp1 is not back within 2s: it never went down");
+    failure.exits(1).says("cp1 did not come back within 2s: it never went down");
     assert_eq!(lab.on("cp1", CORDONED), "node/cp1");
     lab.apply();
     assert_eq!(lab.on("cp1", CORDONED), "");

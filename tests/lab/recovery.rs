@@ -48,7 +48,7 @@ fn three_external_members(lab: &mut Lab) {
 }
 
 fn file(lab: &Lab, name: &str) -> String {
-    lab.folder.join(name).display().to_string()
+    lab.dir.join(name).display().to_string()
 }
 
 /// The member dies with its data, and whatever supervises it tries to start it again.
@@ -107,7 +107,9 @@ fn a_node_misses_a_restore(lab: &mut Lab, witness: &Witness) {
     lab.run(&["backup", "--out", &backup]).exits(0);
     lab.on("cp1", "kubectl create configmap lost");
     lab.machine("kill", "cp3");
-    lab.run(&["restore", &backup, "--yes", "--timeout", "3"]).exits(4).prints("cp3 takes no part");
+    lab.run(&["restore", &backup, "--yes", "--timeout", "3"])
+        .exits(4)
+        .prints("cp3 is not part of this restore");
     lab.on("cp1", "ls /var/lib/bootstrap/replaced/*/etcd.db /var/lib/etcd/replaced-*/snap/db");
 
     lab.machine("start", "cp3");
@@ -117,7 +119,7 @@ fn a_node_misses_a_restore(lab: &mut Lab, witness: &Witness) {
     for node in lab.control_plane() {
         lab.await_on(&node, "kubectl --request-timeout 5s get cm lost 2>&1 | grep NotFound");
     }
-    lab.run(&["plan"]).exits(1).says("cp3 was away during the restore");
+    lab.run(&["plan"]).exits(1).says("cp3 was offline during the restore");
     lab.on("cp3", "mv /var/lib/etcd/member /var/lib/etcd/before");
     lab.run(&["apply", "--yes"]).exits(0);
     is_whole(lab, witness);

@@ -202,7 +202,7 @@ fn l3_no_second_cluster(lab: &mut Lab) {
     }
     lab.inventory.add("cp1", &CONTROL_PLANE);
     join(lab, "cp5", &CONTROL_PLANE);
-    lab.run(&["apply", "--yes"]).exits(1).says("no second cluster is created");
+    lab.run(&["apply", "--yes"]).exits(1).says("will not create a second cluster");
     lab.on("cp5", "test ! -e /var/lib/bootstrap");
 }
 
@@ -212,7 +212,7 @@ fn l9_and_a_live_node(lab: &mut Lab) {
     let writer = Writer::of_config_maps(lab);
 
     // The lab's own file of host keys follows the machines, which an operator's does not.
-    let known = lab.folder.join("known_hosts");
+    let known = lab.dir.join("known_hosts");
     let ssh = format!(
         "--ssh-common-args=-o GlobalKnownHostsFile=/dev/null -o UserKnownHostsFile={}",
         known.display()

@@ -11,8 +11,8 @@ use crate::harness::Lab;
 pub fn a_users_role(lab: &mut Lab) {
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("inventories/with-role");
     for file in ["roles/heartbeat.yaml", "templates/heartbeat.service.j2"] {
-        fs::create_dir_all(lab.folder.join(file).parent().unwrap()).unwrap();
-        fs::copy(example.join(file), lab.folder.join(file)).unwrap();
+        fs::create_dir_all(lab.dir.join(file).parent().unwrap()).unwrap();
+        fs::copy(example.join(file), lab.dir.join(file)).unwrap();
     }
     let message = r#"it's "$(text)" `too`"#;
     lab.inventory.set("all", json!({ "heartbeat_message": message }));
@@ -35,7 +35,7 @@ pub fn a_users_role(lab: &mut Lab) {
     assert_eq!(lab.on("cp1", state), before);
     assert_ne!(lab.on("cp1", pid), edited);
 
-    fs::remove_dir_all(lab.folder.join("roles")).unwrap();
+    fs::remove_dir_all(lab.dir.join("roles")).unwrap();
     lab.apply().prints("stop service heartbeat");
     lab.on("cp1", "test ! -e /etc/heartbeat.env; test ! -e /etc/systemd/system/heartbeat.service");
     lab.try_on("cp1", "pgrep -u heartbeat").exits(1);
@@ -73,9 +73,9 @@ pub fn runtime_and_accounts(lab: &mut Lab) {
 }
 
 fn write_role(lab: &Lab, name: &str, resources: serde_json::Value) {
-    fs::create_dir_all(lab.folder.join("roles")).unwrap();
+    fs::create_dir_all(lab.dir.join("roles")).unwrap();
     fs::write(
-        lab.folder.join(format!("roles/{name}.yaml")),
+        lab.dir.join(format!("roles/{name}.yaml")),
         json!({ "resources": resources }).to_string(),
     )
     .unwrap();
@@ -97,7 +97,7 @@ pub fn what_was_there_stays(lab: &mut Lab) {
     lab.apply();
     assert_ne!(lab.on("cp1", state), before);
 
-    fs::remove_dir_all(lab.folder.join("roles")).unwrap();
+    fs::remove_dir_all(lab.dir.join("roles")).unwrap();
     lab.apply()
         .prints("as it was before bootstrap")
         .prints("reload service ssh")
@@ -113,7 +113,7 @@ pub fn a_stuck_command_is_named_and_ended(lab: &mut Lab) {
         json!([{ "command": "warm the cache", "run": "sleep 987", "unless": "false", "timeout": "11s" }]),
     );
     let apply = lab.run(&["apply", "--yes"]);
-    fs::remove_dir_all(lab.folder.join("roles")).unwrap();
+    fs::remove_dir_all(lab.dir.join("roles")).unwrap();
     let apply = apply.exits(1).says("waiting for `cp1: set up stuck`: warm the cache");
     apply.says("'warm the cache' did not finish within its timeout of 11 s. It was running: sleep");
     lab.on("cp1", "! pgrep -f 'slee[p] 987'");

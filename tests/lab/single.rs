@@ -36,7 +36,7 @@ fn ctrl_c_lets_steps_end(lab: &mut Lab) {
     let mut apply = lab.start(&["apply", "--yes", "-v"]);
     apply.until_text("started cp1: install packages");
     apply.signal("INT");
-    let outcome = apply.wait().exits(1).says("Letting the running steps end");
+    let outcome = apply.wait().exits(1).says("Waiting for running steps");
     let outcome = outcome.says("Interrupted after").says("Not started").says(" 0 failed");
 
     let started = outcome.stderr.lines().filter_map(|line| Some(line.split_once("started ")?.1));

@@ -61,15 +61,14 @@ fn kubeadm_join_by_hand(lab: &mut Lab) {
     let feed = |input: &std::path::Path, script: &str| {
         let (mut command, input) = (lab_command(), File::open(input).unwrap());
         command.args(["ssh", "w3", script]);
-        Running::start_reading(&mut command, input, &lab.folder.join("feed")).wait().exits(0);
+        Running::start_reading(&mut command, input, &lab.dir.join("feed")).wait().exits(0);
     };
 
-    // What kubeadm's manual has people install first. A neighbour has the programs.
+    // What kubeadm's manual has people install first. A neighbour has the binaries.
     let pack = "tar -C / -c usr/local/bin opt/cni/bin etc/containerd etc/systemd/system/containerd.service";
-    let mut archive =
-        Running::start(lab_command().args(["ssh", "w1", pack]), &lab.folder.join("tar"));
+    let mut archive = Running::start(lab_command().args(["ssh", "w1", pack]), &lab.dir.join("tar"));
     assert!(archive.wait().status.success(), "{}", archive.read("stderr"));
-    feed(&archive.folder.join("stdout"), "tar -C / -x");
+    feed(&archive.dir.join("stdout"), "tar -C / -x");
     let network = json!({
         "cniVersion": "1.0.0",
         "name": "by-hand",

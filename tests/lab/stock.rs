@@ -37,7 +37,7 @@ fn was_served(client: &str, start: &str, end: &str) {
 
 fn comes_from_the_official_names(lab: &mut Lab) {
     // Earlier scenarios have left the same binaries in the suite's cache.
-    lab.cache = lab.folder.join("cache");
+    lab.cache = lab.dir.join("cache");
     lab.on("cp1", "sudo --version | grep sudo-rs; stat --version | grep uutils");
     lab.on("cp1", "cloud-init status --wait; systemctl is-active systemd-resolved chrony");
     figure("a stock cluster", lab.finish().took);

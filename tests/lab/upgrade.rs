@@ -25,7 +25,7 @@ fn build_older(lab: &mut Lab) -> (Release, Release) {
     (old, new)
 }
 
-/// Asks the programs, not the records.
+/// Asks the binaries, not the records.
 #[track_caller]
 pub fn runs(lab: &Lab, release: &Release) {
     let (kube, containerd) = (release.version("kube"), release.version("containerd"));
@@ -89,7 +89,7 @@ fn killed_halfway(lab: &mut Lab) {
     witness.check(lab);
 
     lab.on("cp1", "kubectl create configmap too-late");
-    lab.run(&["rollback", "--yes"]).exits(1).says("write `kube_version: 1.33.4`");
+    lab.run(&["rollback", "--yes"]).exits(1).says("set `kube_version: 1.33.4`");
     let back = old.with_runtime_of(&new);
     back.write_to(&mut lab.inventory);
     lab.run(&["apply", "--yes"]).exits(1).says("bootstrap rollback");

@@ -18,8 +18,8 @@ pub fn scenarios() -> Vec<Scenario> {
     ]
 }
 
-fn validates(folder: &Path) {
-    let project = Project::new(folder, &json!({}));
+fn validates(dir: &Path) {
+    let project = Project::new(dir, &json!({}));
     for provider in ["libvirt", "virtualbox"] {
         project.vagrant("validate", provider).exits(0).prints("validated successfully");
     }
@@ -40,7 +40,7 @@ end
 Vagrant.configure('2', &:show_box_url)
 "##;
 
-fn boxes_come_from_their_urls(folder: &Path) {
+fn boxes_come_from_their_urls(dir: &Path) {
     let cases = [
         (json!({}), "libvirt", "Libvirt.latest.x86_64.box>"),
         (json!({}), "virtualbox", "Vbox.latest.x86_64.box>"),
@@ -48,13 +48,13 @@ fn boxes_come_from_their_urls(folder: &Path) {
         (json!({ "box_url": null }), "libvirt", "cp1: <>"),
     ];
     for (number, (settings, provider, shown)) in cases.iter().enumerate() {
-        let project = Project::new(&folder.join(number.to_string()), settings);
+        let project = Project::new(&dir.join(number.to_string()), settings);
         fs::write(project.0.join("home/Vagrantfile"), SHOW_BOX_URL).unwrap();
         project.vagrant("validate", provider).exits(0).prints(shown);
     }
 }
 
-fn writes_valid_inventories(folder: &Path) {
+fn writes_valid_inventories(dir: &Path) {
     let cases = [
         (json!({ "topology": "single" }), "1 (control plane 1, etcd 1, workers 1"),
         (json!({}), "5 (control plane 3, etcd 3, workers 2, load balancers 3)"),
@@ -65,7 +65,7 @@ fn writes_valid_inventories(folder: &Path) {
         ),
     ];
     for (number, (settings, hosts)) in cases.iter().enumerate() {
-        let project = Project::new(&folder.join(format!("case {number}")), settings);
+        let project = Project::new(&dir.join(format!("case {number}")), settings);
         let path = project.0.join("vagrant/.vagrant/inventory.yaml");
         let outcome = project.vagrant("provision", "stand_in").exits(0);
         let call = format!("bootstrap: apply -i {}\n", path.display());
@@ -87,9 +87,9 @@ fn writes_valid_inventories(folder: &Path) {
     }
 }
 
-fn refuses_bad_settings(folder: &Path) {
+fn refuses_bad_settings(dir: &Path) {
     let settings = json!({ "control_plane": 2, "wokers": 1, "subnet": "10.0.0.0/24", "cpus": "2", "box_url": { "vbox": "a.box" } });
-    let outcome = Project::new(folder, &settings).vagrant("validate", "stand_in").exits(1);
+    let outcome = Project::new(dir, &settings).vagrant("validate", "stand_in").exits(1);
     let outcome = outcome.says("`control_plane` must be odd").says("unknown setting `wokers`");
     let outcome = outcome.says("`box_url` must be a URL");
     outcome.says("`subnet` must be").says("`cpus` must be a whole number");
@@ -99,23 +99,23 @@ fn read_yaml(path: &Path) -> Value {
     serde_saphyr::from_str(&fs::read_to_string(path).unwrap()).unwrap()
 }
 
-/// A copy of `vagrant/`, beside Vagrant's home and stand-ins for the programs that it runs.
+/// A copy of `vagrant/`, beside Vagrant's home and stand-ins for the binaries that it runs.
 struct Project(PathBuf);
 
 impl Project {
-    fn new(folder: &Path, changes: &Value) -> Self {
+    fn new(dir: &Path, changes: &Value) -> Self {
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("vagrant");
         for name in ["vagrant", "home", "bin"] {
-            fs::create_dir_all(folder.join(name)).unwrap();
+            fs::create_dir_all(dir.join(name)).unwrap();
         }
-        let files = [source.join("Vagrantfile"), source.join("lib"), folder.join("vagrant")];
+        let files = [source.join("Vagrantfile"), source.join("lib"), dir.join("vagrant")];
         Outcome::of(Command::new("cp").arg("-r").args(files)).exits(0);
         let mut settings = read_yaml(&source.join("settings.yaml"));
         json_patch::merge(&mut settings, changes);
-        fs::write(folder.join("vagrant/settings.yaml"), settings.to_string()).unwrap();
-        fs::write(folder.join("home/Vagrantfile"), include_str!("stand-in-provider.rb")).unwrap();
+        fs::write(dir.join("vagrant/settings.yaml"), settings.to_string()).unwrap();
+        fs::write(dir.join("home/Vagrantfile"), include_str!("stand-in-provider.rb")).unwrap();
 
-        let project = Self(folder.into());
+        let project = Self(dir.into());
         project.stand_in("VBoxManage", "echo 7.0.0");
         project.stand_in("bootstrap", r#"echo "bootstrap: $*""#);
         project

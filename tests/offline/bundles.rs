@@ -83,7 +83,7 @@ async fn a_bundle_supplies_each_node_with_what_it_needs_and_no_more() {
         }
     }
     let stranger = Artifact { label: "x".into(), url: server.url.clone(), digest: Digest::of("x") };
-    assert_says(cache.fetch(&stranger).await.unwrap_err(), "it is not in there");
+    assert_says(cache.fetch(&stranger).await.unwrap_err(), "not found");
     assert_eq!(server.state().requests, [""; 0]);
     assert!(Desired::new(supplied).unwrap().setups["w1"].role("images").is_none());
 }
@@ -94,10 +94,10 @@ async fn a_bundle_holds_the_sources_and_images_of_addons() {
     let manifest = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: 'quay.io/team/own:3'}]}}";
     server.put("/own.yaml", manifest);
     server.push("quay.io/team/own", "3", &["amd64", "arm64"]);
-    let (folder, source) = (home.path().join("roles/addons"), format!("{}/own.yaml", server.url));
+    let (dir, source) = (home.path().join("roles/addons"), format!("{}/own.yaml", server.url));
     let declaration = format!("sources: [{{url: '{source}', sha256: '{}'}}]", Digest::of(manifest));
-    fs::create_dir_all(&folder).unwrap();
-    fs::write(folder.join("own.yaml"), &declaration).unwrap();
+    fs::create_dir_all(&dir).unwrap();
+    fs::write(dir.join("own.yaml"), &declaration).unwrap();
     let (path, variables) = make(&home, &server, "amd64,arm64");
     server.state().requests.clear();
 
@@ -175,7 +175,7 @@ fn no_byte_can_be_changed_cut_off_or_added() {
         assert_says(refusal(&altered), "copy it again");
         assert_says(refusal(&whole[..position]), "copy it again");
     }
-    assert_says(refusal(&[&whole[..], &[0]].concat()), "1 bytes follow its end");
+    assert_says(refusal(&[&whole[..], &[0]].concat()), "1 trailing bytes");
 }
 
 #[test]
@@ -192,10 +192,10 @@ fn mistakes_stop_a_command_before_it_connects() {
     fs::write(home.path().join("hosts.yaml"), one_host).unwrap();
     fs::write(home.path().join("cut.tar"), &fs::read(FIXTURE).unwrap()[..3000]).unwrap();
     for (line, complaint) in [
-        ("apply --bundle cut.tar", "it is cut short, at 3000 of"),
-        ("plan --bundle hosts.yaml", "it does not start like a bundle"),
+        ("apply --bundle cut.tar", "it is truncated, at 3000 of"),
+        ("plan --bundle hosts.yaml", "it is not a bundle"),
         ("plan --bundle .", "it is not a regular file"),
-        ("bundle --out missing/site.tar", "a folder that exists"),
+        ("bundle --out missing/site.tar", "an existing directory"),
         ("bundle --out site.tar --arch riscv64", "amd64 and arm64"),
         ("bundle --out site.tar --registry a=http://me:s3cret@127.0.0.1", "without credentials"),
     ] {

@@ -50,7 +50,7 @@ async fn an_index_gives_only_the_architecture_that_is_asked_for() {
     assert_says(refusal, "it is for linux/amd64, linux/386, not linux/arm64");
     let refusal = pull(&server, "team/app:1-arm64", Amd64, None).await.unwrap_err();
     assert_says(refusal, "it is for linux/arm64, not linux/amd64");
-    assert_says(pull(&server, "team/app:2", Amd64, None).await.unwrap_err(), "does not have it");
+    assert_says(pull(&server, "team/app:2", Amd64, None).await.unwrap_err(), "not found on");
 }
 
 #[tokio::test]

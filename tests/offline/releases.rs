@@ -65,9 +65,9 @@ fn extra_images_get_their_full_names() {
 
     for (variables, problem) in [
         ("extra_images: ['a b']", "`extra_images[0]` must be an image"),
-        ("downloads: {a: {enabled: true, container: true, repo: a}}", "names no image"),
-        ("kube_version: 2.0.0", "a release whose digests are not built in"),
-        ("kube_version: 1.34.9-rc.1", "whose digests are not built in"),
+        ("downloads: {a: {enabled: true, container: true, repo: a}}", "is not an image"),
+        ("kube_version: 2.0.0", "a release with no built-in checksums"),
+        ("kube_version: 1.34.9-rc.1", "with no built-in checksums"),
     ] {
         assert_says(spec::validate(&inventory(variables)).diagnostics, problem);
     }

@@ -178,7 +178,7 @@ fn limit_and_tags_narrow_what_changes() {
         narrowed(tags(&["node-label"])),
         ["w1: update the Node object", "w2: update the Node object"]
     );
-    assert_says(world.refusal(&changed, &tags(&["nodes"])), "there is no tag `nodes`");
+    assert_says(world.refusal(&changed, &tags(&["nodes"])), "unknown tag `nodes`");
 }
 
 #[test]

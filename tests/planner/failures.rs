@@ -28,7 +28,7 @@ fn no_second_cluster_is_founded_beside_a_dead_control_plane() {
     ["cp1", "cp2", "cp3"].into_iter().for_each(|name| world.power_off(name));
     let refusal = world.refusal(&Blueprint { control_plane: 5, ..blueprint }, &Scope::default());
     assert_says(&refusal, "cp1, cp2, cp3 cannot be reached");
-    assert_says(&refusal, "no second cluster is created");
+    assert_says(&refusal, "will not create a second cluster");
 }
 
 #[test]

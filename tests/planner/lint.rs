@@ -100,7 +100,7 @@ fn a_reference_without_an_earlier_producer() {
 fn a_step_on_a_node_that_does_not_answer() {
     let mut case = Case::install();
     case.survey.observed.nodes.remove("w1");
-    case.finds("needs w1, which does not answer", |_| {});
+    case.finds("needs w1, which is unreachable", |_| {});
 }
 
 #[test]
@@ -109,8 +109,11 @@ fn founding_or_creating_what_may_exist() {
     let marker = stacked().0.machines["cp1"].files[RECORD_PATH].clone();
     let files = &mut case.survey.observed.nodes.get_mut("cp2").unwrap().files;
     files.insert(SERVED_PATH.into(), marker);
-    case.finds("starts etcd as a new cluster, though the nodes have served", |_| {});
-    case.finds("creates the etcd CA, though the nodes have served", |_| {});
+    case.finds(
+        "starts etcd as a new cluster, though the nodes already belong to a cluster",
+        |_| {},
+    );
+    case.finds("creates the etcd CA, though the nodes already belong to a cluster", |_| {});
 
     let (mut world, blueprint) = stacked();
     world.power_off("cp3");
@@ -120,11 +123,8 @@ fn founding_or_creating_what_may_exist() {
         name: "k".into(),
         digest: None,
     };
-    case.finds("key, though cp3 does not answer", adding("cp1", Operation::CreateKey(key)));
-    case.finds(
-        "though cp3 does not answer",
-        adding("cp1", Operation::CreateRoot(SigningKey::Etcd)),
-    );
+    case.finds("key, though cp3 is unreachable", adding("cp1", Operation::CreateKey(key)));
+    case.finds("though cp3 is unreachable", adding("cp1", Operation::CreateRoot(SigningKey::Etcd)));
 }
 
 #[test]
@@ -153,8 +153,8 @@ fn keys_that_are_open_or_misplaced() {
     let case = Case::install();
     let path = "/etc/kubernetes/pki/apiserver.key".into();
     let open = Operation::SetMode { path, mode: Mode::PUBLIC };
-    case.finds("apiserver.key, a key, the mode 0644", adding("cp1", open));
-    case.finds("ca.key, a key, the mode 0640", |plan| {
+    case.finds("apiserver.key to mode 0644", adding("cp1", open));
+    case.finds("ca.key to mode 0640", |plan| {
         for operation in plan.graph.node_weights_mut().flat_map(|step| &mut step.operations) {
             if let Operation::WriteFile { content: Content::RootKey(_), mode, .. } = operation {
                 *mode = Mode(0o640);
@@ -244,11 +244,11 @@ fn careless_rollouts() {
 fn careless_reloads_of_load_balancers() {
     let mut case = Case::growth();
     case.finds("does not validate haproxy's configuration", without("Run"));
-    case.finds("is one of 3 at once", |plan| plan.graph.clear_edges());
+    case.finds("is in a batch of 3", |plan| plan.graph.clear_edges());
     let nodes = &mut case.survey.observed.nodes;
     nodes.values_mut().for_each(|state| state.addresses.truncate(1));
     nodes.get_mut("cp2").unwrap().addresses.push(VIRTUAL_ADDRESS.parse().unwrap());
-    case.finds("comes after the holder of the virtual address", |_| {});
+    case.finds("comes after the node that holds the VIP", |_| {});
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn a_deleted_role_leaves_all_as_it_was_found_one_node_after_another() {
         world.machines["w1"].units["ssh"].loaded > loaded,
         "sshd still has the role's settings"
     );
-    assert_eq!(waves(&plan, "remove what left the inventory"), ["w1", "w2", "w3", "cp1"]);
+    assert_eq!(waves(&plan, "remove obsolete files and units"), ["w1", "w2", "w3", "cp1"]);
 }
 
 #[test]
@@ -39,7 +39,10 @@ fn what_an_older_record_cannot_tell_stays() {
     NODES.iter().for_each(|name| world.delete(name, FOUND_PATH));
     assert_empty(&world.plan(&blueprint.with("site_role", json!(true))));
     let (plan, _) = world.apply(&blueprint);
-    assert_says(plan.notices.join("\n"), "how the unit ssh was before bootstrap, so it stays");
+    assert_says(
+        plan.notices.join("\n"),
+        "of the unit ssh was not recorded, so it is left unchanged",
+    );
     let machine = &world.machines["w1"];
     assert!(machine.is_active("ssh") && !machine.is_active("beacon"));
     assert_eq!(machine.text(crate::sim::MOTD), Some("Property of the site.\n"));

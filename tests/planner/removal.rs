@@ -103,7 +103,10 @@ fn what_the_cluster_cannot_spare_is_refused() {
     assert_says(world.refuse_removal(&blueprint, &["w1", "w7"]), "has a node \"w7\"");
     assert_says(world.refuse_removal(&blueprint, &["cp1", "cp2", "cp3"]), "no control-plane node");
     world.power_off("cp3");
-    assert_says(world.refuse_removal(&blueprint, &["cp1"]), "no quorum: cp3 cannot be seen");
+    assert_says(
+        world.refuse_removal(&blueprint, &["cp1"]),
+        "no quorum: cp3 is unhealthy or unreachable",
+    );
     world.clone().remove(&blueprint, &["cp1", "cp3"], None);
     world.power_off("cp2");
     assert_says(world.refuse_removal(&blueprint, &["cp2", "cp3"]), "bootstrap restore");
@@ -117,7 +120,10 @@ fn the_linter_refuses_to_wipe_a_member() {
     for step in plan.graph.node_weights_mut() {
         step.operations.retain(|it| !matches!(it, Operation::RemoveMember { .. }));
     }
-    assert_says(plan::lint(&plan, &survey.desired, &survey.observed).unwrap_err(), "still counts");
+    assert_says(
+        plan::lint(&plan, &survey.desired, &survey.observed).unwrap_err(),
+        "is still registered",
+    );
 }
 
 #[test]
@@ -127,7 +133,7 @@ fn a_reset_wipes_only_what_has_a_record() {
     let survey = world.survey(&blueprint.yaml()).unwrap();
     let plan = plan::reset(&survey.desired, &survey.observed).unwrap();
     assert_eq!(changes(&plan).len(), 5);
-    assert_says(plan.notices.join("\n"), "w1 has a cluster's files");
+    assert_says(plan.notices.join("\n"), "w1 has cluster files");
     for (_, step) in plan.steps() {
         let [Operation::Lifecycle(Lifecycle::Wipe(owned))] = &step.operations[..] else {
             panic!("{step:?}")

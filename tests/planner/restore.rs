@@ -99,7 +99,7 @@ fn a_node_that_missed_a_restore_is_named_and_joins_without_its_data() {
     world.power_off("cp3");
     world.restore(&blueprint, SNAPSHOT);
     world.power_on("cp3");
-    assert_says(world.refusal(&blueprint, &Scope::default()), "cp3 was away during the restore");
+    assert_says(world.refusal(&blueprint, &Scope::default()), "cp3 was offline during the restore");
     world.lose_etcd_data("cp3");
     world.apply(&blueprint);
     assert_eq!(world.healthy(Etcd).len(), 3);
@@ -199,7 +199,7 @@ fn a_snapshot_from_before_a_switch_of_networks_is_refused() {
         (world.survey(&blueprint.yaml()).unwrap(), SnapshotSummary::default());
     summary.networks.push(bootstrap::model::NetworkPlugin::Flannel);
     let refusal = plan::check_snapshot(&survey.desired, &survey.observed, &summary).unwrap_err();
-    assert_says(refusal, "runs the network bridge, and the snapshot is from when it ran flannel");
+    assert_says(refusal, "CNI is bridge, but the snapshot was taken with flannel");
 }
 
 #[test]

@@ -142,7 +142,7 @@ fn every_pair_goes_through_the_phases() {
         let mut order = Vec::new();
         if new != "bridge" {
             order.extend(
-                ["pull the images", "keep ", &format!("apply the objects of {new}")]
+                ["pull the images", "keep ", &format!("apply the {new} manifests")]
                     .map(|it| titled(&plan, it)),
             );
         }
@@ -184,7 +184,10 @@ fn a_stopped_switch_goes_on_or_back_and_nowhere_else() {
     let bridge = between(0, 0);
     for phase in &Phase::ALL[..8] {
         let survey = stopped_at(between(0, 2), &bridge, *phase);
-        assert_says(survey.plan(&Scope::default()).unwrap_err(), &format!("stands at {phase}"));
+        assert_says(
+            survey.plan(&Scope::default()).unwrap_err(),
+            &format!("is unfinished, in phase {phase}"),
+        );
         let plan = try_switch(&survey, Workloads::default()).unwrap();
         assert_eq!(
             titled(&plan, "phase ").len(),

@@ -88,7 +88,7 @@ fn a_corrupt_member_is_named_at_once_and_replaced_with_one_command() {
         assert_says(changes(&plan).join("\n"), "w1: reconfigure kubelet");
         assert_says(
             plan.notices.join("\n"),
-            &format!("crc mismatch. {name} is left out; `bootstrap replace-member {name}`"),
+            &format!("crc mismatch. {name} is set aside; run `bootstrap replace-member {name}`"),
         );
 
         let survey = world.survey(&changed.yaml()).unwrap();

@@ -113,7 +113,7 @@ fn l7_leaps_and_steps_down_are_refused_with_the_way() {
     let leap = apart.refusal(&at(&inventory, "1.36.4"), &Scope::default());
     assert_says(leap, "apply 1.35, then 1.36 in turn");
     assert_says(refusal("kube_version", "1.34.2"), "`bootstrap rollback`");
-    assert_says(refusal("etcd_version", "3.5.23"), "write `etcd_version: 3.5.24`");
+    assert_says(refusal("etcd_version", "3.5.23"), "set `etcd_version: 3.5.24`");
     let pinned =
         old.with("etcd_version", json!("3.6.14")).with("etcd_image_tag", json!("3.6.14-0"));
     assert_says(world.refusal(&pinned, &Scope::default()), "apply `etcd_version: 3.5.32` first");
@@ -129,10 +129,10 @@ fn etcd_takes_the_patch_release_that_its_next_minor_needs() {
         let new = old.with("etcd_version", json!("3.6.14"));
         let (first, outcome) = world.try_apply(&new, &Scope::default());
         assert_eq!(outcome.failures, [""; 0]);
-        assert_says(first.notices.join("\n"), "etcd moves to 3.5.33 first");
+        assert_says(first.notices.join("\n"), "etcd is upgraded to 3.5.33 first");
         assert_says(changes(&first).join("\n"), "etcd");
         let (second, _) = world.apply(&new);
-        assert_says(second.notices.join("\n"), "This goes on with the upgrade");
+        assert_says(second.notices.join("\n"), "This resumes the upgrade");
         let kept = world.machines.values().find_map(|it| it.text(UPGRADE_PATH)).unwrap();
         let Upgrade { from, to, .. } = Upgrade::parse(kept).unwrap();
         assert_eq!([from.etcd, to.etcd].map(|it| it.to_string()), ["3.5.24", "3.6.14"]);
@@ -146,7 +146,9 @@ fn kubernetes_waits_until_its_stacked_etcd_can_follow() {
     let new = at(&old, "1.36.4");
     let etcd = |blueprint: &Blueprint| blueprint.with("etcd_version", json!("3.6.14"));
     let way = "keep the running `kube_version`, apply `etcd_version: 3.6.14`";
-    for (inventory, cause) in [(&new, "etcd stays at 3.5.24"), (&etcd(&new), "by way of 3.5.33")] {
+    for (inventory, cause) in
+        [(&new, "etcd stays at 3.5.24"), (&etcd(&new), "first be upgraded to 3.5.33")]
+    {
         let refusal = world.refusal(inventory, &Scope::default());
         assert_says(&refusal, cause);
         assert_says(&refusal, way);
@@ -186,9 +188,12 @@ fn a_rollback_returns_from_a_whole_or_a_half_upgrade() {
                 world.run(&survey.desired.cluster, &plan, &mut Random(1), None).failures,
             )
         };
-        assert_says(rollback(&mut world, &old).unwrap_err(), "no node that answers has a snapshot");
+        assert_says(
+            rollback(&mut world, &old).unwrap_err(),
+            "no reachable node has a pre-upgrade snapshot",
+        );
         world.try_apply(&new, &scope);
-        assert_says(rollback(&mut world, &new).unwrap_err(), "write `kube_version: 1.34.3`");
+        assert_says(rollback(&mut world, &new).unwrap_err(), "set `kube_version: 1.34.3`");
         assert_eq!(rollback(&mut world, &old).unwrap(), [""; 0]);
         world.apply(&old);
         assert_says(world.machines["cp1"].text(&manifest_path(ApiServer)).unwrap(), ":v1.34.3");

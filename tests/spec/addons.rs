@@ -218,8 +218,8 @@ async fn the_rarer_settings_find_their_targets() {
             r#""containerPort":4443"#,
         ),
     ];
-    let folder = tempfile::tempdir().unwrap();
-    let cache = bootstrap::artifacts::Cache::at(folder.path().into());
+    let dir = tempfile::tempdir().unwrap();
+    let cache = bootstrap::artifacts::Cache::at(dir.path().into());
     for (name, variables, expected) in cases {
         let mut cluster =
             spec::sketch(&inventory(&with(SINGLE, &format!("{mirror}\n{variables}")))).unwrap();
@@ -279,7 +279,7 @@ fn a_release_is_pinned_or_supplied() {
             .map(|it| it.to_string())
     };
     let old = "kube_network_plugin: flannel\nflannel_version: v0.22.0";
-    assert!(refused(old).unwrap().contains("write `flannel_version: 0.28.9`"));
+    assert!(refused(old).unwrap().contains("set `flannel_version: 0.28.9`"));
     let digest = "0".repeat(64);
     assert_eq!(
         refused(&format!(
@@ -287,7 +287,11 @@ fn a_release_is_pinned_or_supplied() {
         )),
         None
     );
-    assert!(refused("addon_patches: {flanel: []}").unwrap().contains("flanel, which is no add-on"));
+    assert!(
+        refused("addon_patches: {flanel: []}")
+            .unwrap()
+            .contains("flanel, which is not a known add-on")
+    );
     assert!(refused("kube_network_plugin: custom_cni").unwrap().contains("nothing to install"));
 }
 

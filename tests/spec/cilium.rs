@@ -53,7 +53,10 @@ fn portmap_serves_host_ports_where_nothing_else_does() {
     assert!(chained(&[INGRESS]) && chained(&["cilium_enable_portmap: true"]));
     assert!(!chained(&[]) && !chained(&[INGRESS, REPLACEMENT]));
     assert!(!chained(&[INGRESS, "ingress_nginx_host_network: true"]));
-    assert_refused(&cilium(&[INGRESS, "cilium_enable_portmap: false"]), "ports of ingress-nginx");
+    assert_refused(
+        &cilium(&[INGRESS, "cilium_enable_portmap: false"]),
+        "ingress-nginx's hostPorts",
+    );
 }
 
 #[test]

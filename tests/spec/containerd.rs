@@ -106,9 +106,9 @@ fn what_containerd_could_not_parse_is_refused() {
         (SINGLE, "config_path = '/a'", "repeats `config_path`"),
         (&metrics, "[metrics]", "repeats `[metrics]`"),
         (&release("1.7.28"), old, &format!("repeats `{old}`")),
-        (SINGLE, "[a]\n[b]\n[a]", "not valid TOML in its line 3"),
-        (SINGLE, "[a]\npassword = hunter2é", "not valid TOML in its line 2"),
-        (SINGLE, "imports = ['é", "not valid TOML in its line 1"),
+        (SINGLE, "[a]\n[b]\n[a]", "not valid TOML at line 3"),
+        (SINGLE, "[a]\npassword = hunter2é", "not valid TOML at line 2"),
+        (SINGLE, "imports = ['é", "not valid TOML at line 1"),
     ];
     for (base, text, words) in cases {
         assert_refused(&extra(base, text), words);

@@ -66,25 +66,25 @@ fn the_certificates_name_the_vip_beside_another_endpoint() {
 #[test]
 fn what_cannot_work_is_refused() {
     let cases = [
-        ("kube_vip_bgp_enabled: true", "has no peer"),
-        ("kube_vip_bgp_enabled: true\nkube_vip_bgppeers: []", "has no peer"),
-        (&format!("{BGP}\nkube_vip_bgppeers: ['192.0.2.2:1', 192.0.2.3]"), "in its entry 2"),
+        ("kube_vip_bgp_enabled: true", "has no BGP peer"),
+        ("kube_vip_bgp_enabled: true\nkube_vip_bgppeers: []", "has no BGP peer"),
+        (&format!("{BGP}\nkube_vip_bgppeers: ['192.0.2.2:1', 192.0.2.3]"), "in entry 2"),
         (&format!("{BGP}\nkube_vip_bgp_sourceip: 192.0.2.9\nkube_vip_bgp_sourceif: a"), "both set"),
         (&format!("{BGP}\nkube_vip_bgp_routerid: 2001:db8::1"), "form of an IPv4 address"),
         (&format!("{BGP}\nipv4_stack: false\nipv6_stack: true"), "needs a router ID"),
-        ("loadbalancer_apiserver: {address: 192.0.2.100, port: 8443}", "write `port: 6443`"),
-        ("kube_vip_controlplane_enabled: false", "has no address to hold"),
-        ("kube_vip_arp_enabled: false", "has no way to announce"),
+        ("loadbalancer_apiserver: {address: 192.0.2.100, port: 8443}", "set `port: 6443`"),
+        ("kube_vip_controlplane_enabled: false", "has no VIP to manage"),
+        ("kube_vip_arp_enabled: false", "needs ARP or BGP"),
         ("kube_vip_services_enabled: true", "kube_proxy_strict_arp: true"),
         ("kube_vip_cidr: 64", "too long for an IPv4 address"),
         ("kube_vip_cp_detect: true\nkube_apiserver_port: 443", "only on port 6443"),
         ("kube_vip_renewdeadline: 5", "`kube_vip_renewdeadline` gives a lease of 5 s"),
-        ("kube_vip_retryperiod: 3", "by a try each 3 s"),
+        ("kube_vip_retryperiod: 3", "retry 3s"),
     ];
     for (variables, words) in cases {
         assert_refused(&on(SINGLE, variables), words);
     }
-    assert_refused(&on(STACKED, "kube_vip_cidr: 32"), "held by both kube-vip and the group");
+    assert_refused(&on(STACKED, "kube_vip_cidr: 32"), "managed by both kube-vip and the group");
 }
 
 #[test]

@@ -13,9 +13,9 @@ fn without_the_mesh_every_node_needs_a_peer() {
     let bgp = with(&vxlan, "calico_vxlan_mode: Never");
     let peers = format!("peers: [{ROUTER}]");
     let on_control_plane = |base, peers| with_for(base, "kube_control_plane: ", peers);
-    assert_refused(&bgp, "cp1 has no peer");
-    assert_refused(&vxlan, "cp1 has no peer");
-    assert_refused(&on_control_plane(&bgp, &peers), "w1 has no peer");
+    assert_refused(&bgp, "cp1 has no BGP peer");
+    assert_refused(&vxlan, "cp1 has no BGP peer");
+    assert_refused(&on_control_plane(&bgp, &peers), "w1 has no BGP peer");
 
     let global = edit(&peers, "}", ", scope: global}");
     assert_eq!(problems(&with(&bgp, &peers)), "");
@@ -37,7 +37,8 @@ fn direct_routes_need_one_subnet() {
         cluster(&with(STACKED, variables));
         let refusal = refusal(&with(&apart, variables), &bare(&apart));
         assert!(
-            refusal.contains("is outside the subnet of") && refusal.contains("crosses routers"),
+            refusal.contains("is outside the subnet of")
+                && refusal.contains("works across subnets"),
             "{refusal}"
         );
     }

@@ -155,8 +155,8 @@ fn a_missing_ip_vs_is_said_once_with_the_way_out() {
 /// Runs the real probe on a machine where nothing is dialled: `getent` knows `two.test` under two
 /// addresses and `*.io` under one, and only addresses that end in 9 answer. `state` is shell code.
 fn registry_refusal(variables: &str, state: &str) -> String {
-    let folder = tempfile::tempdir().unwrap();
-    let root = folder.path().display();
+    let dir = tempfile::tempdir().unwrap();
+    let root = dir.path().display();
     let text = with(
         &with(SINGLE, "quay_image_repo: '{{ kube_image_repo }}'"),
         &format!(
@@ -177,7 +177,7 @@ fn registry_refusal(variables: &str, state: &str) -> String {
         }"#;
     let script = RegistryProbe::script(&desired, &desired.cluster.nodes["node1"]);
     let code = format!("{stand_ins}\n{state}\n{}", script.as_str());
-    let output = Command::new("sh").args(["-c", &code]).current_dir(&folder).output().unwrap();
+    let output = Command::new("sh").args(["-c", &code]).current_dir(&dir).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let answer = String::from_utf8(output.stdout).unwrap();
     refusals(&text, &machines, recorded(&machines), [FIT, &answer])
@@ -191,7 +191,7 @@ fn a_node_without_a_way_to_its_registry_is_named() {
         )
     };
     let proxy = |last: u8| format!("https_proxy: 'http://me:s3cret@203.0.113.{last}:3128'");
-    let direct = "node1 has no way to the registry registry.k8s.io (registry.k8s.io:443: no answer";
+    let direct = "node1 cannot reach the registry registry.k8s.io (registry.k8s.io:443: no answer";
     for (variables, expected) in [
         ("kube_image_repo: registry.k8s.io".into(), direct),
         ("quay_image_repo: quay.io\nkube_image_repo: two.test".into(), "the registry quay.io"),
@@ -275,7 +275,7 @@ fn a_kubelet_that_would_stop_on_cgroup_v1_is_not_rolled_out() {
         [(old, new), (allowed, new), (old, &format!("{old}\nkubelet_fail_cgroup_v1: true"))]
     {
         let said = refusal(from, to);
-        assert!(said.starts_with("error: w1 uses cgroup v1, on which kubelet 1.3"), "{to}: {said}");
+        assert!(said.starts_with("error: w1 uses cgroup v1, which kubelet 1.3"), "{to}: {said}");
     }
     let waived = &format!("{new}\npreflight_skip: [cgroups]");
     for (from, to) in [(old, old), (new, new), (old, allowed), (allowed, allowed), (old, waived)] {

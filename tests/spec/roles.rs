@@ -45,7 +45,7 @@ fn a_mistake_is_named_with_its_line() {
         ("resources:\n  - service: a; reboot\n", "is not a name", ":2"),
         ("resources:\n  - {command: a, run: b, unless: c, timeout: 2h}\n", "from 1s to 30m", ":2"),
         ("resources: []\ntasks: []\n", "tasks", ":2"),
-        ("after: [nothing]\nresources: []\n", "no point `nothing`", ""),
+        ("after: [nothing]\nresources: []\n", "unknown role `nothing`", ""),
         ("version: 2\nresources: []\n", "version 2", ""),
     ];
     for (role, cause, line) in cases {

@@ -10,7 +10,7 @@ use crate::support::*;
 
 /// What `validate` says of a sample with hosts added, and then with `remedies`.
 fn sample(release: &str, groups: [&str; 2], remedies: &str) -> Option<(String, Report)> {
-    let folder = upstream(&format!("kubespray-sample/{release}"))?;
+    let dir = upstream(&format!("kubespray-sample/{release}"))?;
     let scratch = tempfile::tempdir().unwrap();
     let hosts = scratch.path().join("hosts.ini");
     let [control_plane, workers] = groups;
@@ -19,7 +19,7 @@ fn sample(release: &str, groups: [&str; 2], remedies: &str) -> Option<(String, R
         .unwrap();
     let validate = |extra_vars| {
         let sources = Sources {
-            paths: vec![folder.join("inventory.ini"), hosts.clone()],
+            paths: vec![dir.join("inventory.ini"), hosts.clone()],
             extra_vars,
             ..Sources::default()
         };
@@ -28,7 +28,7 @@ fn sample(release: &str, groups: [&str; 2], remedies: &str) -> Option<(String, R
     let report = validate(Vec::new());
     let said = format!("{}\n{}", report.diagnostics, report.account(false));
     let remedies = format!("kube_network_plugin=bridge enable_nodelocaldns=false {remedies}");
-    Some((said.replace(&format!("{}/", folder.display()), ""), validate(vec![remedies])))
+    Some((said.replace(&format!("{}/", dir.display()), ""), validate(vec![remedies])))
 }
 
 #[test]

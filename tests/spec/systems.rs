@@ -15,16 +15,16 @@ use crate::support::*;
 
 const CA: &str = include_str!("extra-ca.crt");
 
-/// Runs shell code with these stand-ins for programs, in a folder that is also `$scratch`.
+/// Runs shell code with these stand-ins for binaries, in a directory that is also `$scratch`.
 fn sh(code: &str, programs: &[(&str, &str)]) -> (bool, String) {
-    let folder = tempfile::tempdir().unwrap();
+    let dir = tempfile::tempdir().unwrap();
     for (name, body) in programs {
-        let path = folder.path().join(name);
+        let path = dir.path().join(name);
         fs::write(&path, format!("#!/bin/sh\n{body}\n")).unwrap();
         fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
     }
     let code = format!("exec 2>&1; scratch=$PWD PATH=$PWD:$PATH\n{code}");
-    let output = Command::new("sh").args(["-c", &code]).current_dir(&folder).output().unwrap();
+    let output = Command::new("sh").args(["-c", &code]).current_dir(&dir).output().unwrap();
     (output.status.success(), String::from_utf8(output.stdout).unwrap())
 }
 
@@ -394,5 +394,5 @@ fn ipv6_keeps_advertised_routes_and_moves_local_addresses() {
     install.writes("/var/lib/kubelet/config.yaml", "fd00:169:254:25::10");
     install.writes("/usr/local/bin/etcdctl.sh", "https://[::1]:2379");
     let other = with(SINGLE, &format!("{alone}\nnodelocaldns_ip: 169.254.20.10"));
-    assert!(problems(&other).contains("pods have no address of that family"));
+    assert!(problems(&other).contains("pods have no address in that IP family"));
 }

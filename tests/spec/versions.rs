@@ -38,7 +38,7 @@ fn a_stacked_etcd_must_know_the_flags_that_kubeadm_writes() {
             assert!(!is_refused(&pair(&host_etcd(), kube, etcd)), "{kube} {etcd}");
         }
     }
-    assert_says(problems(&pair(SINGLE, "1.36.4", "3.5.33")), "stack etcd 3.6 or 3.7");
+    assert_says(problems(&pair(SINGLE, "1.36.4", "3.5.33")), "use etcd 3.6 or 3.7");
     let tagged = with(SINGLE, "kube_version: 1.36.4\netcd_image_tag: 3.5.24-0");
     assert_says(problems(&tagged), "error: `etcd_image_tag` is 3.5.24");
 }

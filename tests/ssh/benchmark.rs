@@ -29,7 +29,7 @@ async fn beside_openssh() {
                        -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null root@127.0.0.1 -p";
         let mut command = Command::new("ssh");
         command.args(options.split(' ')).arg(sshd.port.to_string()).args(arguments);
-        command.current_dir(sshd.folder()).stdin(Stdio::null());
+        command.current_dir(sshd.dir()).stdin(Stdio::null());
         command
     };
     let mut master = ssh(&["-MN"]).spawn().unwrap();

@@ -101,7 +101,7 @@ async fn a_silent_holder_loses_the_lock_once_its_commands_have_ended() {
     let lock = Lock::acquire_with(&doomed, "doomed", IMPATIENT).await.unwrap();
     let script = format!(
         "cd {}; touch started; until [ -e go ]; do sleep 0.05; done; touch ended",
-        sshd.folder().display()
+        sshd.dir().display()
     );
     let script = lock.guard(&script);
     tokio::spawn(async move { doomed["n1"].run(&script, DEADLINE).await });

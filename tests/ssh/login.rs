@@ -33,7 +33,7 @@ async fn keys_of_every_common_type_and_format() {
 }
 
 #[tokio::test]
-async fn works_without_a_home_folder() {
+async fn works_without_a_home_directory() {
     let (sshd, operator) = (sshd!(), Operator::trusting());
     for home in [None, Some(operator.path("missing"))] {
         let environment = Environment { home, ..operator.environment() };
@@ -108,7 +108,7 @@ async fn certificates_beside_the_key_by_name_and_in_the_agent() {
         let mut operator = Operator::trusting();
         let key = operator.new_key("key", &format!("-N '' -t {kind}"));
         let target = with_key(&sshd, Some(key.clone()));
-        keygen(sshd.folder(), &format!("-s authority -I user -n root {}.pub", key.display()));
+        keygen(sshd.dir(), &format!("-s authority -I user -n root {}.pub", key.display()));
         operator.reaches(&target).await;
 
         fs::rename(operator.path("key-cert.pub"), operator.path("signed")).unwrap();

@@ -44,7 +44,7 @@ impl Terminal for Script {
 }
 
 impl Operator {
-    /// Has an empty home folder, and refuses unknown hosts.
+    /// Has an empty home directory, and refuses unknown hosts.
     pub fn wary() -> Operator {
         let home = tempfile::tempdir().unwrap();
         Operator { options: Options::default(), terminal: Arc::default(), home, agent: None }
@@ -66,7 +66,7 @@ impl Operator {
         self.terminal.questions.lock().unwrap().len()
     }
 
-    /// A file in the home folder, in which `etc` stands for `/etc/ssh`.
+    /// A file in the home directory, in which `etc` stands for `/etc/ssh`.
     pub fn path(&self, name: &str) -> PathBuf {
         self.home.path().join(name)
     }

@@ -50,7 +50,7 @@ async fn binary_input_streams_through_and_back() {
     assert!(connection.run_with_input("cat", &data[..], DEADLINE).await.unwrap().stdout == data);
     let endless = tokio::io::repeat(0);
     assert_eq!(connection.run_with_input("exit 3", endless, DEADLINE).await.unwrap().status, 3);
-    let unreadable = tokio::fs::File::open(sshd.folder()).await.unwrap();
+    let unreadable = tokio::fs::File::open(sshd.dir()).await.unwrap();
     let result = connection.run_with_input("cat", (&data[..9]).chain(unreadable), DEADLINE).await;
     assert!(matches!(result, Err(Error::Input { .. })));
 }
@@ -118,7 +118,7 @@ async fn a_cut_off_script_runs_to_its_end_once_and_the_next_reconnects() {
     let script = format!(
         "set -e; cd {}; echo started >>trace; until [ -e go ]; do sleep 0.05; done
          seq 500000; seq 500000 >&2; echo ended >>trace",
-        sshd.folder().display()
+        sshd.dir().display()
     );
     let cut = async {
         eventually(async || sshd.path("trace").exists()).await;

@@ -43,7 +43,7 @@ exec /usr/sbin/sshd -D -f "$PWD/sshd_config" -E "$PWD/log""#;
 pub struct Sshd {
     pub port: u16,
     process: Child,
-    folder: TempDir,
+    dir: TempDir,
 }
 
 /// Says that a test cannot run, past the test harness's capture. In CI that is a failure.
@@ -53,10 +53,10 @@ pub fn skip(reason: &str) {
     let _ = writeln!(std::io::stderr(), "SKIPPED {test}: {reason}");
 }
 
-/// Runs `ssh-keygen` in a folder.
-pub fn keygen(folder: &Path, arguments: &str) {
+/// Runs `ssh-keygen` in a directory.
+pub fn keygen(dir: &Path, arguments: &str) {
     let arguments = shell_words::split(arguments).unwrap();
-    let output = Command::new("ssh-keygen").args(arguments).current_dir(folder).output().unwrap();
+    let output = Command::new("ssh-keygen").args(arguments).current_dir(dir).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 }
 
@@ -65,7 +65,7 @@ pub fn free_port() -> u16 {
 }
 
 impl Sshd {
-    /// `@` in a line stands for the server's folder.
+    /// `@` in a line stands for the server's directory.
     pub fn start(lines: &[&str]) -> Option<Sshd> {
         let unshare = || {
             let mut command = Command::new("unshare");
@@ -80,8 +80,8 @@ impl Sshd {
             skip("needs root, for mount and PID namespaces");
             return None;
         }
-        let folder = tempfile::tempdir().unwrap();
-        let root = folder.path();
+        let dir = tempfile::tempdir().unwrap();
+        let root = dir.path();
         write_accounts(root);
         write_keys(root);
         // Somebody else may take the port before sshd does.
@@ -93,7 +93,7 @@ impl Sshd {
             let started = Instant::now();
             while process.try_wait().unwrap().is_none() {
                 if fs::read_to_string(root.join("log")).is_ok_and(|log| log.contains("listening")) {
-                    return Some(Sshd { port, process, folder });
+                    return Some(Sshd { port, process, dir });
                 }
                 if started.elapsed() > Duration::from_secs(60) {
                     process.kill().unwrap();
@@ -104,12 +104,12 @@ impl Sshd {
         panic!("sshd does not start: {:?}", fs::read_to_string(root.join("log")));
     }
 
-    pub fn folder(&self) -> &Path {
-        self.folder.path()
+    pub fn dir(&self) -> &Path {
+        self.dir.path()
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.folder().join(name)
+        self.dir().join(name)
     }
 
     pub fn read(&self, name: &str) -> String {

@@ -41,12 +41,12 @@ fn version_1_opens_with_and_without_a_password() {
 
 #[test]
 fn a_backup_is_for_its_owner_alone() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("backup");
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("backup");
     fs::write(&path, "an older one").unwrap();
     Backup::open(&fixture("1.tar"), None).unwrap().write(&path, None).unwrap();
     assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
-    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    assert_eq!(fs::read_dir(&dir).unwrap().count(), 1);
 }
 
 #[test]

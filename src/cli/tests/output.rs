@@ -34,8 +34,8 @@ fn colour_is_the_only_escape_on_a_page() {
 
 #[test]
 fn a_private_file_is_written_only_if_it_differs() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("artifacts/admin.conf");
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("artifacts/admin.conf");
     let mode = || fs::metadata(&path).unwrap().mode() & 0o777;
     assert!(write_private(&path, "one").unwrap());
     assert_eq!(mode(), 0o600);
@@ -45,7 +45,7 @@ fn a_private_file_is_written_only_if_it_differs() {
     assert!(write_private(&path, "one").unwrap());
     assert_eq!(mode(), 0o600);
 
-    let link = folder.path().join("link");
+    let link = dir.path().join("link");
     symlink(&path, &link).unwrap();
     assert!(write_private(&link, "two").unwrap());
     assert!(link.is_symlink());

@@ -9,8 +9,8 @@ use crate::plan::Scope;
 
 #[test]
 fn a_saved_plan_accepts_only_the_same_inventory_and_plan() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("plan.json");
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("plan.json");
     let (plan, digest) = (small(), Digest::of("inventory"));
     let scope = Scope { nodes: Some(["cp1".to_owned()].into()), tags: None };
     let saved =

@@ -234,7 +234,7 @@ fn in_order(mut roles: BTreeMap<String, Definition>) -> Result<Vec<Definition>, 
         if let Some(earlier) = graph.neighbors_directed(index[first], petgraph::Incoming).next() {
             let problem =
                 roles[&graph[earlier]].problem(0, format!("nothing can precede `{first}`"));
-            return Err(problem.hint("write `before: [preinstall]`"));
+            return Err(problem.hint("set `before: [preinstall]`"));
         }
     }
     // The cluster is made of these, so none of them can wait for it.

@@ -28,8 +28,9 @@ pub fn without_corrupt_members<'o>(
                 "no member has quorum: bring the others back, or recover with `bootstrap restore`",
             ));
         }
-        notices
-            .push(format!("{problem}. {name} is skipped; run `bootstrap replace-member {name}`."));
+        notices.push(format!(
+            "{problem}. {name} is set aside; run `bootstrap replace-member {name}`."
+        ));
         rest.to_mut().nodes.remove(name);
         rest.to_mut().unreachable.insert(name.into(), problem);
     }

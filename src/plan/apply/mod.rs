@@ -80,7 +80,7 @@ fn plan_for(
     let view = View::new(desired, &observed);
     let mut builder = Builder::new(view);
     corrupt.iter().for_each(|notice| builder.skip(notice.clone()));
-    // Add the corruption to any refusal, which would otherwise only say that the node is skipped.
+    // Add the corruption to any refusal, which would otherwise only say that the node is set aside.
     let planned = converge(view, &mut builder, kind, scope);
     planned.and_then(|()| finish(view, builder.into_draft(), scope)).map_err(|mut refusals| {
         refusals.extend(corrupt.into_iter().map(Diagnostic::error));

@@ -126,7 +126,7 @@ fn add_removal_notices(
         builder.notice(format!("{name} is not in the cluster."));
     } else if target.node.is_none() {
         builder.notice(format!(
-            "{name} is skipped or not in the inventory, so it is not wiped, and keeps its \
+            "{name} is set aside or not in the inventory, so it is not wiped, and keeps its \
              keys. If it comes back, add it to the inventory and run `remove-node {name}` again."
         ));
     }

@@ -47,7 +47,7 @@ fn member_to_replace<'a>(view: View<'a>, name: &str) -> Result<NodeView<'a>, Dia
             .hint("`bootstrap status` lists the members")
     })?;
     view.node(&node.name).ok_or_else(|| {
-        Diagnostic::error(format!("{name} is skipped, so its etcd member cannot be replaced"))
+        Diagnostic::error(format!("{name} is set aside, so its etcd member cannot be replaced"))
             .hint("bring it back, or remove it with `bootstrap remove-node`")
     })
 }

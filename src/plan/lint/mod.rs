@@ -3,9 +3,9 @@
 
 mod availability;
 mod encryption;
-mod founding;
 mod keys;
 mod membership;
+mod new_cluster;
 mod order;
 mod recovery;
 mod references;
@@ -34,7 +34,7 @@ pub fn lint(plan: &Plan, desired: &Desired, observed: &Observed) -> Result<(), D
     // The other rules look up the state of each step's node.
     if findings.is_empty() {
         review.references(&mut findings);
-        review.founding(&mut findings);
+        review.new_cluster(&mut findings);
         review.recovery(&mut findings);
         review.keys(&mut findings);
         review.membership(&mut findings);

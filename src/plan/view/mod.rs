@@ -31,7 +31,7 @@ impl<'a> View<'a> {
         Self { desired, cluster: &desired.cluster, observed, first_install: false }
     }
 
-    /// `None` if the node is skipped, or not in the inventory.
+    /// `None` if the node is set aside, or not in the inventory.
     pub fn node(&self, name: &str) -> Option<NodeView<'a>> {
         let (name, state) = self.observed.nodes.get_key_value(name)?;
         let (spec, setup) = (&self.cluster.nodes[name], &self.desired.setups[name]);

@@ -62,7 +62,7 @@ impl Keeper {
     async fn take(&self, resuming: bool) -> Result<Dialogue, LockError> {
         let Claim { token, description, timing } = &self.claim;
         let script = format!(
-            "folder={LOCK_DIR} token={token} description={} silence={} resuming={resuming}\n{}",
+            "lock_dir={LOCK_DIR} token={token} description={} silence={} resuming={resuming}\n{}",
             quote(description),
             timing.silence.as_secs_f64(),
             scripts::LOCK_HOLDER

@@ -134,7 +134,7 @@ impl Lock {
     pub fn guard(&self, script: &str) -> String {
         // Only the waiting shell keeps descriptor 9, so a daemon cannot inherit it.
         format!(
-            "folder={LOCK_DIR} token={} refused={NOT_HELD}\n{}(eval {}) 9>&-\nexit $?\n",
+            "lock_dir={LOCK_DIR} token={} refused={NOT_HELD}\n{}(eval {}) 9>&-\nexit $?\n",
             self.claim.token,
             scripts::LOCK_GUARD,
             quote(script)

@@ -72,7 +72,7 @@ pub fn check(settings: Settings, cluster: &Cluster) {
         && settings.is_on(&var::metrics_server_host_network)
         && settings.get(&var::metrics_server_container_port) == Some(10250)
     {
-        let hint = "write `metrics_server_container_port: 4443`";
+        let hint = "set `metrics_server_container_port: 4443`";
         settings.refuse(&var::metrics_server_host_network, "conflicts with kubelet's port", hint);
     }
 }

@@ -136,7 +136,7 @@ fn pair(settings: Settings, live: &Live, host: &Host, family: &'static Family) -
                     "{name} was provisioned with the IP {before}, which cannot change to {address}"
                 ),
                 format!(
-                    "it is used in certificates, routes and etcd membership: write `{}: {before}`",
+                    "it is used in certificates, routes and etcd membership: set `{}: {before}`",
                     variable.name
                 ),
             );
@@ -253,7 +253,7 @@ fn check_routes(reader: &Reader, live: &Live, placed: &[Placed], ranges: &Ranges
                     "routes pods directly between nodes, but {} ({address}) is outside the subnet of {} ({subnet})",
                     other.name, host.name
                 ),
-                format!("write `{tunnel}`, which works across subnets, or set `{}` to each node's address on a network that they share", ranges.0[index].family.ip.name),
+                format!("set `{tunnel}`, which works across subnets, or set `{}` to each node's address on a network that they share", ranges.0[index].family.ip.name),
             );
         }
     }

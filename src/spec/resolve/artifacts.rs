@@ -182,7 +182,7 @@ fn unknown_release(settings: Settings, name: &str, version: &Version, release: &
     settings.refuse(
         release.version,
         format!("is {version}, a release with no built-in checksums"),
-        format!("write `{}: {nearest}`, or set {checksums}", release.version.name),
+        format!("set `{}: {nearest}`, or set {checksums}", release.version.name),
     );
 }
 

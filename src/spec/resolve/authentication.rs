@@ -13,7 +13,7 @@ pub fn add(api_server: &mut ComponentSettings, settings: Settings, paths: &Paths
         let has = |mode: &str| modes.iter().any(|listed| listed == mode);
         if !(has("AlwaysAllow") || has("Node") && has("RBAC")) {
             let hint =
-                "kubelets and kubeadm depend on both: write `authorization_modes: [Node, RBAC]`";
+                "kubelets and kubeadm depend on both: set `authorization_modes: [Node, RBAC]`";
             settings.refuse(&var::authorization_modes, "must include Node and RBAC", hint);
         }
     }

@@ -69,7 +69,7 @@ fn check_kube_vip(settings: Settings, endpoint: &Endpoint) {
                 "uses port {}, but nothing listens on that port at kube-vip's VIP",
                 endpoint.port
             ),
-            format!("write `port: {api_port}`, the API server port"),
+            format!("set `port: {api_port}`, the API server port"),
         );
     }
 }
@@ -128,11 +128,11 @@ fn local(settings: Settings) -> Endpoint {
         settings.reader.report(
             Diagnostic::error(format!("the group `{BALANCERS}` has no VIP"))
                 .at(inventory.group_origin(BALANCERS))
-                .hint("write `loadbalancer_apiserver: {address: ADDRESS, port: 8443}`"),
+                .hint("set `loadbalancer_apiserver: {address: ADDRESS, port: 8443}`"),
         );
     }
     if endpoint.host.parse::<IpAddr>().is_ok() {
-        let hint = format!("write `loadbalancer_apiserver: {{address: \"{}\"}}`", endpoint.host);
+        let hint = format!("set `loadbalancer_apiserver: {{address: \"{}\"}}`", endpoint.host);
         settings.refuse(name, "is an IP address, but no load balancer is set", hint);
     }
     if settings.get(&var::loadbalancer_apiserver_port).is_some_and(|other: u16| other != port) {

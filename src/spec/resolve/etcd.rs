@@ -53,7 +53,7 @@ pub fn is_stacked(settings: Settings) -> bool {
         Some(other) => settings.refuse(
             &var::etcd_deployment_type,
             format!("is {other:?}, which is not supported"),
-            "write `etcd_deployment_type: host` for a systemd service, or `kubeadm` for static pods",
+            "set `etcd_deployment_type: host` for a systemd service, or `kubeadm` for static pods",
         ),
     }
     false

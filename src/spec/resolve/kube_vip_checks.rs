@@ -19,7 +19,7 @@ pub fn check(settings: Settings) {
         (settings.is_on(&var::kube_vip_arp_enabled), settings.is_on(&var::kube_vip_bgp_enabled));
     let services = settings.is_on(&var::kube_vip_services_enabled);
     if !arp && !bgp {
-        refuse("needs ARP or BGP to announce the VIP", "write `kube_vip_arp_enabled: true`");
+        refuse("needs ARP or BGP to announce the VIP", "set `kube_vip_arp_enabled: true`");
     }
     if !services && !settings.is_on(&var::kube_vip_controlplane_enabled) {
         refuse(
@@ -85,7 +85,7 @@ fn check_strict_arp(settings: Settings) {
         settings.refuse(
             &var::kube_vip_services_enabled,
             "announces Services by ARP, which needs strictARP in kube-proxy's ipvs mode",
-            "write `kube_proxy_strict_arp: true`",
+            "set `kube_proxy_strict_arp: true`",
         );
     }
 }

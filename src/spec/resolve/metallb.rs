@@ -80,7 +80,7 @@ fn check_arp(settings: Settings, nodes: &BTreeMap<String, Node>) {
         && proxies.any(|proxy| proxy["mode"] == "ipvs" && proxy["ipvs"]["strictARP"] != true)
     {
         let problem = "announces pools by ARP, which needs strictARP in kube-proxy's ipvs mode";
-        settings.refuse(&var::metallb_config, problem, "write `kube_proxy_strict_arp: true`");
+        settings.refuse(&var::metallb_config, problem, "set `kube_proxy_strict_arp: true`");
     }
 }
 

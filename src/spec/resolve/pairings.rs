@@ -18,7 +18,7 @@ pub fn check_containerd(settings: Settings, kube: &Version, containerd: &Version
         settings.warn(
             &var::containerd_version,
             format!("is {containerd}, which upstream does not support with {kube}"),
-            format!("write `containerd_version: {DEFAULT_CONTAINERD}`"),
+            format!("set `containerd_version: {DEFAULT_CONTAINERD}`"),
         );
     }
 }

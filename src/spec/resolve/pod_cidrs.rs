@@ -29,7 +29,7 @@ pub fn assign<'a>(
                 reader.cluster().refuse(
                     stack.family.node_prefix,
                     format!("cannot change on a live cluster: {node} has the podCIDR {block}"),
-                    format!("write `{}: {}`", stack.family.node_prefix.name, block.prefix()),
+                    format!("set `{}: {}`", stack.family.node_prefix.name, block.prefix()),
                 );
             }
             kept.insert(*node, *block);

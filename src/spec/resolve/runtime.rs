@@ -120,7 +120,7 @@ pub fn has_cloud_controller(settings: Settings) -> bool {
     if !["", "external"].contains(&provider.as_str()) {
         let problem =
             format!("is {provider:?}, but Kubernetes no longer has in-tree cloud providers");
-        settings.refuse(&var::cloud_provider, problem, "write `cloud_provider: external`");
+        settings.refuse(&var::cloud_provider, problem, "set `cloud_provider: external`");
     }
     provider == "external"
 }

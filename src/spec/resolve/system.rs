@@ -123,7 +123,7 @@ fn resolver(settings: Settings, dns: &Dns) -> Option<Resolver> {
     match settings.text(&var::resolvconf_mode).as_str() {
         "host_resolvconf" => {}
         "docker_dns" => {
-            let hint = "write `resolvconf_mode: none`, or remove it for the cluster's DNS";
+            let hint = "set `resolvconf_mode: none`, or remove it for the cluster's DNS";
             settings.warn(&var::resolvconf_mode, "has a value that is ignored", hint);
             return None;
         }

@@ -57,7 +57,7 @@ fn report(reader: &Reader, entry: Entry, origin: Origin) {
     let (name, what) = (entry.name, entry.feature.what);
     let remedy = match entry.harmless().next() {
         Some("") | None => format!("remove `{name}`"),
-        Some(value) => format!("write `{name}: {value}`"),
+        Some(value) => format!("set `{name}: {value}`"),
     };
     let hint = match entry.feature.alternative {
         Some(alternative) => format!("{alternative}, and {remedy}"),

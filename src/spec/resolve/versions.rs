@@ -98,7 +98,7 @@ impl Versions {
         for (variable, wanted, oldest) in checks {
             if let Some(set) = settings.get::<Version>(variable).filter(|set| *set < oldest) {
                 let problem = format!("is {set}, but the oldest supported version is {oldest}");
-                settings.refuse(variable, problem, format!("write `{}: {wanted}`", variable.name));
+                settings.refuse(variable, problem, format!("set `{}: {wanted}`", variable.name));
             }
         }
     }

@@ -45,14 +45,14 @@ fn prepare(lab: &mut Lab, function: &str) {
     lab.state = Spent;
     let older = Release::older(lab.shape);
     older.write_to(&mut lab.inventory);
-    let (lab, archive) = (&*lab, &lab.folder.join("artifacts.tar"));
+    let (lab, archive) = (&*lab, &lab.dir.join("artifacts.tar"));
     older.pack(archive);
     thread::scope(|scope| {
         for node in lab.nodes() {
             scope.spawn(move || {
                 let (mut unpack, input) = (lab_command(), File::open(archive).unwrap());
                 unpack.args(["ssh", &node, "mkdir /root/artifacts && tar -C /root/artifacts -x"]);
-                Running::start_reading(&mut unpack, input, &lab.folder.join(&node)).wait().exits(0);
+                Running::start_reading(&mut unpack, input, &lab.dir.join(&node)).wait().exits(0);
                 call(lab, &node, function);
             });
         }
@@ -77,7 +77,7 @@ fn of_kubeadms_cluster(lab: &mut Lab) {
         let own = format!("--apiserver-advertise-address {}", address(node));
         lab.on(node, &format!("{join} {UNCHECKED} --control-plane --certificate-key {key} {own}"));
     }
-    lab.run(&["adopt", "--yes"]).exits(1).says("write `skydns_server: 10.233.0.10`");
+    lab.run(&["adopt", "--yes"]).exits(1).says("set `skydns_server: 10.233.0.10`");
     lab.inventory.set("all", json!({ "skydns_server": "10.233.0.10" }));
     let witness = is_adopted(lab);
     checks::etcd_is_healthy(lab);

@@ -9,13 +9,13 @@ use crate::checks;
 use crate::harness::{Lab, Outcome, Snapshot, address, eventually, lab_command};
 
 pub fn kubeconfig(lab: &mut Lab) {
-    let path = lab.folder.join("admin.conf");
+    let path = lab.dir.join("admin.conf");
     lab.run(&["kubeconfig", "--out", path.to_str().unwrap()]).exits(0);
     assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
     let kubectl = |arguments: &[&str]| {
         let mut command = lab_command();
         command.arg("exec").arg(Lab::files().join("artifacts/kubectl")).args(arguments);
-        command.env("KUBECONFIG", &path).env("HOME", &lab.folder).env("NO_PROXY", "*");
+        command.env("KUBECONFIG", &path).env("HOME", &lab.dir).env("NO_PROXY", "*");
         Outcome::of(&mut command).exits(0)
     };
     kubectl(&["config", "view"]).prints(&format!("https://{}:8443", address("vip")));

@@ -34,7 +34,7 @@ pub fn corrupt_member(lab: &mut Lab) {
         dd if=/dev/urandom of=/var/lib/etcd/member/snap/db bs=4K count=2 conv=notrunc; kill -KILL $pid");
     let found = problem(lab, Some("cp2"), "etcd's data is corrupt", "invalid database");
     assert_eq!(found["remedy"], "`bootstrap replace-member cp2`");
-    lab.run(&["status"]).exits(0).prints("to mend: `bootstrap replace-member cp2`");
+    lab.run(&["status"]).exits(0).prints("fix: `bootstrap replace-member cp2`");
     lab.run(&["plan", "--detailed-exitcode"]).exits(2).prints("replace-member cp2");
     figure(
         "an apply beside a corrupt member",
@@ -55,7 +55,7 @@ pub fn corrupt_member(lab: &mut Lab) {
     lab.run(&["replace-member", "cp1", "--yes"]).exits(1).says("would have no quorum");
     let mut replacement = lab.start(&["replace-member", "cp2", "--yes"]);
     replacement.until_text("set its data aside");
-    lab.run(&["backup", "--out", &lab.folder.join("backup").display().to_string()]).exits(0);
+    lab.run(&["backup", "--out", &lab.dir.join("backup").display().to_string()]).exits(0);
     figure("replacing a member", replacement.wait().exits(0).took);
     lab.on_all("! ls /var/lib/bootstrap/outgoing*");
     checks::etcd_is_healthy(lab);
@@ -83,9 +83,9 @@ pub fn each_cause(lab: &mut Lab) {
 
     problem(lab, Some("cp3"), "kube-scheduler is not running", "unknown flag: --no-such-flag");
     problem(lab, Some("w1"), "containerd is not running", "Stopped");
-    problem(lab, Some("w2"), "the disk of / is full", "are free");
-    problem(lab, Some("cp2"), "its clock is off", "ahead of");
-    problem(lab, None, "nobody holds the VIP", "down on every load balancer");
+    problem(lab, Some("w2"), "the filesystem of / is full", "are free");
+    problem(lab, Some("cp2"), "the clock is out of sync", "ahead of");
+    problem(lab, None, "no node holds the VIP", "down on every load balancer");
 
     lab.on("w2", "rm /ballast");
     lab.unshadow("cp2");

@@ -60,9 +60,9 @@ pub fn another_operator(lab: &mut Lab) {
     before.still_holds(lab);
 }
 
-/// With an empty home folder and an empty cache.
+/// With an empty home directory and an empty cache.
 pub fn on_another_computer(lab: &mut Lab, name: &str, work: impl FnOnce(&mut Lab)) {
-    let other = lab.folder.join(name);
+    let other = lab.dir.join(name);
     fs::create_dir(&other).unwrap();
     let cache = mem::replace(&mut lab.cache, other.join("cache"));
     let home = mem::replace(&mut lab.home, other);

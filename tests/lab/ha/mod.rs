@@ -1,4 +1,4 @@
-//! Three control-plane nodes behind the virtual address, and two workers.
+//! Three control-plane nodes behind the VIP, and two workers.
 //!
 //! A scenario may leave its settings in the inventory, which saves rolling them back.
 
@@ -75,11 +75,11 @@ pub fn scenarios() -> Vec<Scenario> {
     scenarios
 }
 
-/// The one node that has the virtual address.
+/// The one node that has the VIP.
 fn holder(lab: &Lab) -> String {
     let wanted = format!(" {}/", crate::harness::address("vip"));
     let mut holders = lab.on_all("ip -o address");
     holders.retain(|_, addresses| addresses.contains(&wanted));
-    assert_eq!(holders.len(), 1, "the holders of the virtual address: {:?}", holders.keys());
+    assert_eq!(holders.len(), 1, "the holders of the VIP: {:?}", holders.keys());
     holders.into_keys().next().unwrap()
 }

@@ -153,6 +153,6 @@ pub fn anonymous_requests(lab: &mut Lab) {
         "cp3",
         &format!("[ $({anonymous}) = 401 ] && kubectl -s https://127.0.0.1:6443 get --raw /readyz"),
     );
-    lab.run(&["status", "--detailed-exitcode"]).exits(3).prints("refuses kubelet's liveness probe");
+    lab.run(&["status", "--detailed-exitcode"]).exits(3).prints("rejects kubelet's liveness probe");
     lab.apply();
 }

@@ -78,7 +78,7 @@ pub fn none_leaks(lab: &mut Lab) {
     // The control: the one output that is meant to hold a key.
     let mut kubeconfig = lab.start(&["kubeconfig"]);
     kubeconfig.wait().exits(0);
-    let control = kubeconfig.folder.join("stdout");
+    let control = kubeconfig.dir.join("stdout");
     let (_, leaks) = lab.search_for_secrets();
     let is_found = leaks.iter().any(|leak| leak.starts_with(control.to_str().unwrap()));
     assert!(is_found, "the search missed the key in {}", control.display());

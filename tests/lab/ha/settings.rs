@@ -1,4 +1,4 @@
-//! Settings of nodes and groups, read back from the running programs.
+//! Settings of nodes and groups, read back from the running binaries.
 
 use serde_json::json;
 

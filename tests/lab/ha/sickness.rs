@@ -11,7 +11,11 @@ const SET_UP_USER: &str = "id ops || useradd --create-home --shell /bin/bash ops
 
 /// What makes w2 sick, and what the cause must say.
 const WAYS: [(&str, &str, &str); 4] = [
-    ("sudo fails", "echo 'ops ALL=(ALL) ALL' > /etc/sudoers.d/ops", "sudo on w2 wants a password"),
+    (
+        "sudo fails",
+        "echo 'ops ALL=(ALL) ALL' > /etc/sudoers.d/ops",
+        "sudo on w2 requires a password",
+    ),
     (
         "systemctl hangs",
         "mkfifo /run/never
@@ -22,7 +26,7 @@ const WAYS: [(&str, &str, &str); 4] = [
     (
         "the login hangs",
         "printf '#!/bin/sh\\nexec sleep 60\\n' > /bin/stuck; chmod +x /bin/stuck; usermod --shell /bin/stuck ops",
-        "runs no command within 15 s",
+        "no command ran within 15 s",
     ),
     (
         "the record is damaged",
@@ -60,7 +64,7 @@ pub fn every_way(lab: &mut Lab) {
 
 /// Returns the outcome of `status`.
 fn the_others_go_on(lab: &mut Lab, way: &str, cause: &str) -> Outcome {
-    let (backup, label) = (lab.folder.join("backup").display().to_string(), way.replace(' ', "-"));
+    let (backup, label) = (lab.dir.join("backup").display().to_string(), way.replace(' ', "-"));
     lab.inventory.set("w1", json!({ "node_labels": { "lab.test/way": label } }));
     let mut run = |arguments: &[&str], code| {
         let outcome = lab.run(arguments).exits(code);

@@ -93,7 +93,7 @@ pub fn webhook_outage(lab: &mut Lab) {
         "kubectl -n kube-system delete rolebinding kube-proxy
         kubectl -n kube-system create rolebinding kube-proxy --role other --user somebody",
     );
-    lab.apply().prints("cannot be changed, so it is replaced");
+    lab.apply().prints("an immutable field differs, so the object is replaced");
 }
 
 /// Four nodes take a probe each at a time.

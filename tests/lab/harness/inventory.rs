@@ -84,14 +84,14 @@ impl Inventory {
         }
     }
 
-    pub fn write_json(&self, folder: &Path) -> PathBuf {
-        write(folder.join("inventory.json"), &format!("{:#}\n", json!({ "all": self.all })))
+    pub fn write_json(&self, dir: &Path) -> PathBuf {
+        write(dir.join("inventory.json"), &format!("{:#}\n", json!({ "all": self.all })))
     }
 
     /// As kubespray's sample is laid out.
-    pub fn write_ini(&self, folder: &Path) -> PathBuf {
+    pub fn write_ini(&self, dir: &Path) -> PathBuf {
         let variables = |group: &str, values: &Value| {
-            let path = folder.join(format!("group_vars/{group}.yml"));
+            let path = dir.join(format!("group_vars/{group}.yml"));
             write(path, &serde_saphyr::to_string(values).unwrap());
         };
         variables("all", &self.all["vars"]);
@@ -107,7 +107,7 @@ impl Inventory {
                 variables(name, values);
             }
         }
-        write(folder.join("inventory.ini"), &(lines.join("\n") + "\n"))
+        write(dir.join("inventory.ini"), &(lines.join("\n") + "\n"))
     }
 }
 

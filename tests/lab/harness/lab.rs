@@ -52,7 +52,7 @@ pub struct Lab {
     pub state: State,
     pub inventory: Inventory,
     /// Scratch space.
-    pub folder: PathBuf,
+    pub dir: PathBuf,
     pub binary: PathBuf,
     pub home: PathBuf,
     pub cache: PathBuf,
@@ -100,14 +100,13 @@ impl Lab {
     }
 
     fn open(shape: Shape, state: State, suite: &Path, number: usize) -> Self {
-        let folder = suite.join(format!("{number}-{}", shape.name_and_machines().0));
-        let (home, cache) = (folder.join("home"), suite.join("cache"));
+        let dir = suite.join(format!("{number}-{}", shape.name_and_machines().0));
+        let (home, cache) = (dir.join("home"), suite.join("cache"));
         fs::create_dir_all(&home).unwrap();
         let inventory = Inventory::read(&Self::files().join("inventory.yml"));
         let secrets = BTreeMap::new();
         let binary = bootstrap_binary();
-        let mut lab =
-            Self { shape, state, inventory, folder, binary, home, cache, secrets, runs: 0 };
+        let mut lab = Self { shape, state, inventory, dir, binary, home, cache, secrets, runs: 0 };
         match shape {
             Shape::Single | Shape::Pair | Shape::Mixed | Shape::Stock => {}
             Shape::Ha => lab.inventory.set(
@@ -151,15 +150,15 @@ impl Lab {
         self.inventory.members("kube_control_plane")
     }
 
-    /// A folder for each run of `bootstrap`, with its output and log, and saved plans.
+    /// A directory for each run of `bootstrap`, with its output and log, and saved plans.
     pub fn outputs(&self) -> PathBuf {
-        self.folder.join("outputs")
+        self.dir.join("outputs")
     }
 
     pub fn write_inventory(&self) -> PathBuf {
         match self.shape {
-            Shape::External => self.inventory.write_ini(&self.folder.join("inventory")),
-            _ => self.inventory.write_json(&self.folder),
+            Shape::External => self.inventory.write_ini(&self.dir.join("inventory")),
+            _ => self.inventory.write_json(&self.dir),
         }
     }
 
@@ -169,21 +168,21 @@ impl Lab {
             self.state = State::Unfinished;
         }
         self.runs += 1;
-        let folder = self.outputs().join(format!("{:03}-{}", self.runs, arguments[0]));
+        let dir = self.outputs().join(format!("{:03}-{}", self.runs, arguments[0]));
         let mut command = lab_command();
         command
-            .current_dir(&self.folder)
+            .current_dir(&self.dir)
             .env_clear()
             .envs(env::vars().filter(|(name, _)| name == "PATH" || name.starts_with("LAB_")))
             .env("HOME", &self.home)
             .env("BOOTSTRAP_CACHE_DIR", &self.cache)
-            .env("BOOTSTRAP_LOG_DIR", &folder)
+            .env("BOOTSTRAP_LOG_DIR", &dir)
             .arg("exec")
             .arg(&self.binary)
             .args(arguments)
             .arg("-i")
             .arg(self.write_inventory());
-        Running::start(&mut command, &folder)
+        Running::start(&mut command, &dir)
     }
 
     #[track_caller]
@@ -194,7 +193,7 @@ impl Lab {
     /// An apply that must fail, with variables that hold for it alone.
     #[track_caller]
     pub fn fail_with(&mut self, variables: Value) -> Outcome {
-        let path = self.folder.join("extra.json");
+        let path = self.dir.join("extra.json");
         fs::write(&path, variables.to_string()).unwrap();
         self.run(&["apply", "--yes", "-e", &format!("@{}", path.display())]).exits(1)
     }
@@ -271,7 +270,7 @@ impl Lab {
         answers
     }
 
-    /// Puts a script in the place of one of the system's programs, for `bootstrap` alone to find first.
+    /// Puts a script in the place of one of the system's binaries, for `bootstrap` alone to find first.
     #[track_caller]
     pub fn shadow(&self, node: &str, program: &str, script: &str) {
         let text = shell_words::quote(&format!("#!/bin/sh\n{script}")).into_owned();

@@ -65,7 +65,7 @@ impl Scenario {
         Self { lack: self.lack.or(lack), ..self }
     }
 
-    /// One that needs no nodes, only a folder.
+    /// One that needs no nodes, only a directory.
     pub fn apart(name: &str, body: fn(&Path)) -> Self {
         Self { name: name.into(), body: Body::Apart(body), lack: None }
     }
@@ -90,14 +90,14 @@ pub fn run(scenarios: impl Iterator<Item = Scenario>) -> ExitCode {
     }
 
     let is_root = become_root();
-    let mut folder =
+    let mut dir =
         tempfile::TempDir::with_prefix("bootstrap-lab-tests-").expect("a temporary folder");
-    *suite.lock().unwrap() = Suite { is_root, folder: folder.path().into(), ..Suite::default() };
+    *suite.lock().unwrap() = Suite { is_root, dir: dir.path().into(), ..Suite::default() };
     let conclusion = libtest_mimic::run(&arguments, trials);
     if conclusion.has_failed() {
-        folder.disable_cleanup(true);
-        let _ = fs::remove_dir_all(folder.path().join("cache"));
-        eprintln!("Every run's output and log is in {}", folder.path().display());
+        dir.disable_cleanup(true);
+        let _ = fs::remove_dir_all(dir.path().join("cache"));
+        eprintln!("Every run's output and log is in {}", dir.path().display());
     }
     if suite.lock().unwrap_or_else(PoisonError::into_inner).labs > 0 && !is_set("LAB_KEEP") {
         Outcome::of(lab_command().arg("down")).exits(0);
@@ -108,7 +108,7 @@ pub fn run(scenarios: impl Iterator<Item = Scenario>) -> ExitCode {
 #[derive(Default)]
 struct Suite {
     is_root: bool,
-    folder: PathBuf,
+    dir: PathBuf,
     lab: Option<Lab>,
     labs: usize,
     /// Shapes on which a cluster could not be built, so that trying again would only take time.
@@ -141,7 +141,7 @@ impl Suite {
             let (lab, body) = match scenario.body {
                 Body::OnLab(shape, needs, body) => (self.provide(shape, needs), body),
                 Body::Apart(body) => {
-                    return body(&self.folder.join(scenario.name.replace("::", "-")));
+                    return body(&self.dir.join(scenario.name.replace("::", "-")));
                 }
             };
             let inventory = lab.inventory.clone();
@@ -159,13 +159,13 @@ impl Suite {
     fn provide(&mut self, shape: Shape, needs: State) -> &mut Lab {
         let mut running = self.lab.take().filter(|lab| lab.shape == shape);
         if self.labs == 0 && is_set("LAB_KEEP") && needs == State::Built {
-            running = Lab::adopt(shape, &self.folder, 0);
+            running = Lab::adopt(shape, &self.dir, 0);
             self.labs += 1;
         }
         let running = running.and_then(|mut lab| lab.can_become(needs).then_some(lab));
         let lab = self.lab.insert(running.unwrap_or_else(|| {
             self.labs += 1;
-            Lab::up(shape, &self.folder, self.labs)
+            Lab::up(shape, &self.dir, self.labs)
         }));
         if needs == State::Built {
             if lab.state != State::Built {

@@ -21,8 +21,8 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn of(command: &mut Command) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        Running::start(command, folder.path()).wait()
+        let dir = tempfile::tempdir().unwrap();
+        Running::start(command, dir.path()).wait()
     }
 
     #[track_caller]
@@ -65,27 +65,27 @@ impl fmt::Display for Outcome {
     }
 }
 
-/// A command that prints to the files `stdout` and `stderr` in `folder`. Dropping it kills it.
+/// A command that prints to the files `stdout` and `stderr` in `directory`. Dropping it kills it.
 pub struct Running {
     command: String,
     child: Child,
     start: Instant,
-    pub folder: PathBuf,
+    pub dir: PathBuf,
 }
 
 impl Running {
-    pub fn start(command: &mut Command, folder: &Path) -> Self {
-        Self::start_reading(command, Stdio::null(), folder)
+    pub fn start(command: &mut Command, dir: &Path) -> Self {
+        Self::start_reading(command, Stdio::null(), dir)
     }
 
-    pub fn start_reading(command: &mut Command, input: impl Into<Stdio>, folder: &Path) -> Self {
-        fs::create_dir_all(folder).unwrap();
+    pub fn start_reading(command: &mut Command, input: impl Into<Stdio>, dir: &Path) -> Self {
+        fs::create_dir_all(dir).unwrap();
         let words = [command.get_program()].into_iter().chain(command.get_args());
         let text = shell_words::join(words.map(|word| word.to_string_lossy()));
-        let file = |name| File::create(folder.join(name)).unwrap();
+        let file = |name| File::create(dir.join(name)).unwrap();
         let child = command.stdin(input).stdout(file("stdout")).stderr(file("stderr")).spawn();
         let child = child.unwrap_or_else(|error| panic!("cannot run {text}: {error}"));
-        Self { command: text, child, start: Instant::now(), folder: folder.into() }
+        Self { command: text, child, start: Instant::now(), dir: dir.into() }
     }
 
     pub fn pid(&self) -> u32 {
@@ -93,7 +93,7 @@ impl Running {
     }
 
     pub fn read(&self, stream: &str) -> String {
-        String::from_utf8_lossy(&fs::read(self.folder.join(stream)).unwrap()).into()
+        String::from_utf8_lossy(&fs::read(self.dir.join(stream)).unwrap()).into()
     }
 
     /// Waits until what it has printed, on either stream, passes `test`.

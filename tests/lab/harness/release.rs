@@ -1,4 +1,4 @@
-//! The programs and images of one release, as inventory variables.
+//! The binaries and images of one release, as inventory variables.
 
 use std::path::Path;
 use std::process::Command;
@@ -48,12 +48,12 @@ impl Release {
         self.all["vars"][format!("{component}_version")].as_str().unwrap().into()
     }
 
-    /// A tar file of all its programs and images.
+    /// A tar file of all its binaries and images.
     pub fn pack(&self, archive: &Path) {
         let url = self.all["vars"]["kubeadm_download_url"].as_str().unwrap();
-        let folder = Path::new(url.strip_prefix("file://").unwrap()).parent().unwrap();
+        let dir = Path::new(url.strip_prefix("file://").unwrap()).parent().unwrap();
         Outcome::of(
-            Command::new("tar").arg("-cf").arg(archive).arg("-C").args([folder, ".".as_ref()]),
+            Command::new("tar").arg("-cf").arg(archive).arg("-C").args([dir, ".".as_ref()]),
         )
         .exits(0);
     }

@@ -17,14 +17,14 @@ impl Lab {
         }
     }
 
-    /// Searches every output, log and saved plan, and the home folder. Returns the number of
+    /// Searches every output, log and saved plan, and the home directory. Returns the number of
     /// files, and a line for each that holds a secret.
     pub fn search_for_secrets(&self) -> (usize, Vec<String>) {
         let pieces: Vec<_> = self.secrets.keys().map(|piece| regex::escape(piece)).collect();
         let pattern = Regex::new(&pieces.join("|")).unwrap();
         let files: Vec<_> = [self.outputs(), self.home.clone()]
             .iter()
-            .flat_map(|folder| glob::glob(&format!("{}/**/*", folder.display())).unwrap())
+            .flat_map(|dir| glob::glob(&format!("{}/**/*", dir.display())).unwrap())
             .map(Result::unwrap)
             .filter(|path| path.is_file())
             .collect();

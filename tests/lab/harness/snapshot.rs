@@ -49,7 +49,7 @@ impl Snapshot {
         assert!(changes.is_empty(), "the nodes have changed:\n{}", changes.join("\n"));
     }
 
-    /// The programs that have started or ended since, as in `w1/kubelet`.
+    /// The binaries that have started or ended since, as in `w1/kubelet`.
     pub fn restarted(&self, lab: &Lab) -> BTreeSet<String> {
         let now = Self::processes(lab);
         let programs = self.differences(&now).into_iter().filter(|(_, kind, _)| kind == "process");

@@ -17,13 +17,13 @@ pub fn mirror() -> Option<PathBuf> {
 
 /// Each archive in `LAB_IMAGES`, with its image's name.
 static IMAGES: LazyLock<Vec<(PathBuf, String)>> = LazyLock::new(|| {
-    let Ok(folder) = env::var("LAB_IMAGES") else { return Vec::new() };
+    let Ok(dir) = env::var("LAB_IMAGES") else { return Vec::new() };
     let named = |archive: PathBuf| {
         let manifest =
             Outcome::of(Command::new("tar").arg("-xOf").arg(&archive).arg("manifest.json"));
         (archive, manifest.exits(0).json()[0]["RepoTags"][0].as_str().unwrap().into())
     };
-    glob::glob(&format!("{folder}/*.tar")).unwrap().map(Result::unwrap).map(named).collect()
+    glob::glob(&format!("{dir}/*.tar")).unwrap().map(Result::unwrap).map(named).collect()
 });
 
 fn matching(part: &str) -> impl Iterator<Item = &'static (PathBuf, String)> {

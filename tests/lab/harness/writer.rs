@@ -1,4 +1,4 @@
-//! A client on the operator's side that keeps writing through the virtual address.
+//! A client on the operator's side that keeps writing through the VIP.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -37,15 +37,15 @@ impl Writer {
 
     fn start(lab: &Lab, resource: &'static str, kind: &str, pause: &str, via: &[String]) -> Self {
         let namespace = format!("writer-{}", now() as u64);
-        let folder = lab.folder.join(&namespace);
-        fs::create_dir_all(&folder).unwrap();
+        let dir = lab.dir.join(&namespace);
+        fs::create_dir_all(&dir).unwrap();
         // This identity needs no RBAC, which a server that is starting has not loaded yet.
         let client = "for part in certificate key; do
               kubectl --kubeconfig /etc/kubernetes/super-admin.conf config view --raw \
                 -o jsonpath={.users[0].user.client-$part-data} | base64 -d
             done";
-        fs::write(folder.join("client"), lab.on("cp1", client)).unwrap();
-        fs::write(folder.join("ca"), lab.on("cp1", "cat /etc/kubernetes/pki/ca.crt")).unwrap();
+        fs::write(dir.join("client"), lab.on("cp1", client)).unwrap();
+        fs::write(dir.join("ca"), lab.on("cp1", "cat /etc/kubernetes/pki/ca.crt")).unwrap();
         lab.on("cp1", &format!("kubectl create namespace {namespace}"));
         let first = format!("create {kind} first --from-literal value=in-the-clear");
         lab.on("cp1", &format!("kubectl -n {namespace} {first}"));
@@ -54,11 +54,11 @@ impl Writer {
         command
             .args(["exec", "bash"])
             .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab/harness/writer.sh"))
-            .arg(&folder)
+            .arg(&dir)
             .args([pause, &format!("https://{}:8443", address("vip"))])
             .arg(format!("/api/v1/namespaces/{namespace}/{resource}"))
             .args(via.iter().map(|node| format!("https://{}:6443", address(node))));
-        let writer = Self { process: Running::start(&mut command, &folder), resource, namespace };
+        let writer = Self { process: Running::start(&mut command, &dir), resource, namespace };
         writer.await_write();
         writer
     }
@@ -80,7 +80,7 @@ impl Writer {
     #[track_caller]
     pub fn await_write(&self) -> String {
         let since = now();
-        eventually("a write through the virtual address succeeds", 90, || {
+        eventually("a write through the VIP succeeds", 90, || {
             let mut later = self.writes();
             later.retain(|write| write.began > since);
             let success = later.iter().find(|write| write.code == "201");
@@ -113,7 +113,7 @@ impl Writer {
     #[track_caller]
     pub fn finish(mut self, lab: &Lab, node: &str, during: &str) -> Vec<(String, String)> {
         self.await_write();
-        fs::write(self.process.folder.join("stop"), "").unwrap();
+        fs::write(self.process.dir.join("stop"), "").unwrap();
         let output = self.process.wait().exits(0).stdout;
         let (mut done, failed): (Vec<_>, Vec<_>) =
             self.writes().into_iter().partition(|write| write.code == "201");

@@ -12,7 +12,7 @@ pub fn a_users_manifest_and_chart(lab: &mut Lab) {
     let copy = std::process::Command::new("cp")
         .arg("-r")
         .args(["roles", "manifests", "charts"].map(|it| format!("{EXAMPLE}/{it}")))
-        .arg(&lab.folder)
+        .arg(&lab.dir)
         .status();
     assert!(copy.unwrap().success());
     let secret = "correct-horse-battery";
@@ -62,7 +62,7 @@ pub fn a_users_manifest_and_chart(lab: &mut Lab) {
     lab.apply().prints("remove Deployment notes/notes").prints("PersistentVolumeClaim notes/notes");
     let left = lab.on("cp1", "for it in greeter notes; do kubectl -n $it get deployments,services,secrets,pvc -o name; done");
     assert_eq!(left, "persistentvolumeclaim/notes");
-    fs::remove_dir_all(lab.folder.join("roles")).unwrap();
+    fs::remove_dir_all(lab.dir.join("roles")).unwrap();
     lab.plan_is_empty();
 }
 
@@ -81,7 +81,7 @@ pub fn dns_proxy_and_serving_certificates(lab: &mut Lab) {
     );
     lab.apply()
         .says("done    cluster: check the pod network")
-        .says("done    w1: approve kubelet's serving certificate");
+        .says("done    w1: approve kubelet's serving CSR");
     crate::checks::pod_reaches_service(lab, "w1", "cp1");
     lab.on(
         "cp1",
@@ -97,7 +97,7 @@ pub fn dns_proxy_and_serving_certificates(lab: &mut Lab) {
            curl -fsS --cacert /etc/kubernetes/pki/ca.crt --cert /var/lib/kubelet/pki/kubelet-client-current.pem -H 'Content-Type: application/json' \
              https://10.77.0.11:6443/apis/certificates.k8s.io/v1/certificatesigningrequests -d '{"metadata":{"name":"other"},"spec":{"signerName":"kubernetes.io/kubelet-serving","usages":["digital signature","server auth"],"request":"'$(base64 -w0 /run/other.csr)'"}}'"#,
     );
-    lab.apply().prints("is not approved: it names \"10.77.0.11\"");
+    lab.apply().prints("refusing to approve the kubelet's serving CSR: its SAN \"10.77.0.11\"");
     lab.on("cp1", "kubectl get csr other | grep Pending; kubectl delete csr other");
     lab.inventory = before;
     lab.apply();

@@ -49,7 +49,7 @@ pub fn vxlan_crosses_a_router(lab: &mut Lab) {
 
     lab.on("w1", "ip link delete bootstrap.vxlan");
     lab.apply()
-        .prints("bootstrap-routes fails its check")
+        .prints("bootstrap-routes fails its health check")
         .says("done    cluster: check the pod network");
     lab.state = State::Spent;
 }

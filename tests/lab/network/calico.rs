@@ -9,7 +9,7 @@ use crate::harness::{Lab, State, address, figure, supplied};
 
 const CALICO_TRACES: &str = "cali|k8s-pod-network|proto 80";
 
-/// Nodes on the host's kernel must load no BPF programs, and a felix built without cgo cannot.
+/// Nodes on the host's kernel must load no BPF binaries, and a felix built without cgo cannot.
 pub fn without_bpf() -> Value {
     json!({ "FELIX_DebugSkipCTLBCleanup": "true", "FELIX_XDPENABLED": "false" })
 }

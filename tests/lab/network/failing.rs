@@ -18,11 +18,11 @@ pub fn its_init_container_is_named(lab: &mut Lab) {
             "containers": [container("main", "busybox sleep 86400")],
         } } },
     });
-    let manifest = lab.folder.join("agent.json");
+    let manifest = lab.dir.join("agent.json");
     fs::write(&manifest, agent.to_string()).unwrap();
     let network = json!({ "kube_network_plugin": "custom_cni", "custom_cni_manifests": [manifest], "health_timeout": "45s" });
-    let failure = lab.fail_with(network).says("cp1 does not become Ready");
-    let account = failure.stderr.rsplit("cp1 does not become Ready").next().unwrap();
+    let failure = lab.fail_with(network).says("cp1 did not become Ready");
+    let account = failure.stderr.rsplit("cp1 did not become Ready").next().unwrap();
     assert!(account.contains("init container install of the pod kube-system/agent-"), "{failure}");
     assert!(account.contains("no room for 42 plugins"), "{failure}");
 }

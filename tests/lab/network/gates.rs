@@ -71,7 +71,7 @@ pub fn hold_and_release(lab: &mut Lab) {
     watch.wait();
 
     lab.inventory.replace("node_readiness_rules", json!([]));
-    lab.apply().prints("its rule is gone");
+    lab.apply().prints("its rule was removed");
     lab.on(
         "cp1",
         "! kubectl get nodes -o yaml | grep -E 'readiness.k8s.io|lab.test/(disk|kubelet|proxy)'",

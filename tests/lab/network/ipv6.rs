@@ -36,7 +36,7 @@ pub fn alone(lab: &mut Lab) {
     let addresses = passes_the_check(lab);
     assert!(matches!(&addresses[..], [only] if only.contains(':')), "{addresses:?}");
     lab.on("cp1", "etcdctl.sh endpoint health");
-    let backup = lab.folder.join("backup.tar");
+    let backup = lab.dir.join("backup.tar");
     lab.run(&["backup", "--out", backup.to_str().unwrap()]).exits(0);
 }
 

@@ -1,4 +1,4 @@
-//! Upstream's own programs, from images that are supplied by hand.
+//! Upstream's own binaries, from images that are supplied by hand.
 
 use serde_json::{Value, json};
 
@@ -100,7 +100,7 @@ pub fn readiness_controller(lab: &mut Lab) {
     lab.plan_is_empty();
 
     lab.inventory.replace("node_readiness_rules", rules("PreferNoSchedule"));
-    lab.apply().prints("cannot be changed, so it is replaced");
+    lab.apply().prints("an immutable field differs, so the object is replaced");
     lab.await_on(
         "cp1",
         "kubectl get node w1 -o jsonpath='{.spec.taints[*].effect}' | grep -x PreferNoSchedule",

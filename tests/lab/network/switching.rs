@@ -117,7 +117,7 @@ pub fn to_vxlan_and_back(lab: &mut Lab) {
     start_workload(lab);
     lab.run(&["cni", "switch", "--to", "bridge-vxlan", "--yes"])
         .exits(1)
-        .says("write `bridge_backend: vxlan`");
+        .says("set `bridge_backend: vxlan`");
     choose(lab, "bridge", "vxlan");
     lab.run(&["apply", "--yes"]).exits(1).says("bootstrap cni switch --to bridge-vxlan");
     let preview = lab.run(&["cni", "switch", "--to", "bridge"]).exits(1).says("pass --yes");
@@ -152,7 +152,7 @@ pub fn killed_in_each_phase(lab: &mut Lab) {
         println!("killed after {phase} began; the cluster says {}", seen["phase"]);
         if phase == "CleaningNodes" {
             assert_eq!(lab.on("cp1", WEBHOOK), "Ignore 1");
-            lab.run(&["apply", "--yes"]).exits(1).says("stands at");
+            lab.run(&["apply", "--yes"]).exits(1).says("is unfinished, in phase");
         }
     }
     lab.run(&arguments).exits(0);
@@ -188,13 +188,13 @@ pub fn a_failed_one_goes_back(lab: &mut Lab) {
 
     // Something else has the tunnel's identifier and port on w1.
     lab.on("w1", "ip link add squatter type vxlan id 112 dstport 4789");
-    lab.run(&arguments).exits(1).says("The switch stands at WaitingTargetCNI");
+    lab.run(&arguments).exits(1).says("The switch stopped at WaitingTargetCNI");
     assert_eq!(lab.on("cp1", WEBHOOK), "Fail 7");
     lab.run(&["cni", "watch"])
         .exits(1)
         .prints("w1 failed: start bridge-vxlan")
         .prints("CleaningNodes");
-    lab.run(&["cni", "cleanup", "--yes"]).exits(1).prints("its note stays");
+    lab.run(&["cni", "cleanup", "--yes"]).exits(1).prints("its ConfigMap is kept");
 
     switch(lab, "bridge", "direct");
     lab.on("w1", "ip link delete squatter");

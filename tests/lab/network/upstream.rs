@@ -1,5 +1,5 @@
 //! Upstream's manifests and charts before a real API server. None of their pods may start: they
-//! have no images, and cilium's would load BPF programs into the host's kernel.
+//! have no images, and cilium's would load BPF binaries into the host's kernel.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -34,7 +34,7 @@ fn idle(targets: &[&str]) -> Value {
 #[track_caller]
 fn accept(lab: &mut Lab, tags: &str, variables: Value) {
     lab.inventory.set("all", variables);
-    lab.run(&["apply", "--yes", "--tags", tags]).exits(0).prints("apply the objects of");
+    lab.run(&["apply", "--yes", "--tags", tags]).exits(0).prints(" manifests");
     lab.run(&["plan", "--detailed-exitcode", "--tags", tags]).exits(0);
 }
 
@@ -59,7 +59,7 @@ fn put_back(lab: &mut Lab, body: impl FnOnce(&mut Lab)) {
     assert_eq!(lab.on("cp1", strangers), "");
     lab.inventory = before;
     record_network(lab, "bridge", "direct");
-    lab.apply().prints("These stay, as data may go with them");
+    lab.apply().prints("These objects are kept, as deleting them may lose data");
     let workloads = lab.on("cp1", "kubectl get deployments,daemonsets -A -o name");
     assert_eq!(workloads, "deployment.apps/coredns\ndaemonset.apps/kube-proxy");
 }

@@ -32,18 +32,18 @@ struct Site {
 impl Site {
     /// Also makes the inventory take everything from `host`, and empties the cache.
     fn start(lab: &mut Lab, host: &str) -> Self {
-        let (folder, artifacts) = (lab.folder.join("site"), Lab::files().join("artifacts"));
-        let files = folder.join("files");
+        let (dir, artifacts) = (lab.dir.join("site"), Lab::files().join("artifacts"));
+        let files = dir.join("files");
         fs::create_dir_all(&files).unwrap();
-        Outcome::of(Command::new("bash").args([SCRIPT, "prepare"]).arg(&folder)).exits(0);
+        Outcome::of(Command::new("bash").args([SCRIPT, "prepare"]).arg(&dir)).exits(0);
         let mut registry = lab_command();
-        registry.arg("exec").arg(folder.join("package/usr/bin/docker-registry"));
-        registry.arg("serve").arg(folder.join("registry.yml"));
+        registry.arg("exec").arg(dir.join("package/usr/bin/docker-registry"));
+        registry.arg("serve").arg(dir.join("registry.yml"));
         let mut server = lab_command();
         server.args(["exec", "python3", "-m", "http.server", "8000", "--directory"]).arg(&files);
         let servers = [
-            Running::start(&mut registry, &folder.join("registry-log")),
-            Running::start(&mut server, &folder.join("server-log")),
+            Running::start(&mut registry, &dir.join("registry-log")),
+            Running::start(&mut server, &dir.join("server-log")),
         ];
         for url in ["http://127.0.0.1:5000", "http://127.0.0.1:8000"] {
             let ask = ["exec", "curl", "--silent", "--noproxy", "*", url];
@@ -73,7 +73,7 @@ impl Site {
         Self { files, _servers: servers }
     }
 
-    /// A plan whose kubelet is cut short or altered must leave the node as it is.
+    /// A plan whose kubelet is truncated or altered must leave the node as it is.
     fn refuses_bad_downloads(&self, lab: &mut Lab) {
         let (path, before) = (self.files.join("kubelet"), Snapshot::full(lab));
         let original = fs::read_link(&path).unwrap();
@@ -92,13 +92,13 @@ impl Site {
 /// Runs a scenario with caches of its own, and leaves no large files behind.
 fn apart(lab: &mut Lab, scenario: impl FnOnce(&mut Lab)) {
     lab.state = Spent;
-    let own = lab.folder.join("site/cache");
+    let own = lab.dir.join("site/cache");
     let shared = std::mem::replace(&mut lab.cache, own);
     scenario(lab);
     checks::nodes_are_ready(lab);
     checks::pod_reaches_service(lab, "cp1", "cp1");
     assert_eq!(lab.on("cp1", "nerdctl"), "a stand-in");
-    fs::remove_dir_all(lab.folder.join("site")).unwrap();
+    fs::remove_dir_all(lab.dir.join("site")).unwrap();
     lab.cache = shared;
 }
 
@@ -106,12 +106,12 @@ fn from_a_bundle(lab: &mut Lab) {
     apart(lab, |lab| {
         let site = Site::start(lab, "127.0.0.1");
         site.refuses_bad_downloads(lab);
-        let path = lab.folder.join("site/bundle.tar");
+        let path = lab.dir.join("site/bundle.tar");
         let bundle = path.to_str().unwrap();
         let places = ["registry.k8s.io", "lab.test"]
             .map(|it| format!("--registry={it}=http://127.0.0.1:5000/{it}"));
         let make = ["bundle", "--out", bundle, &places[0], &places[1]];
-        lab.run(&make).exits(1).says("refuses access");
+        lab.run(&make).exits(1).says("denied access");
         let login = json!({ "registry": "127.0.0.1:5000", "username": "me", "password": "s3cret" });
         lab.inventory.set("all", json!({ "containerd_registry_auth": [login] }));
         figure("making a bundle", lab.run(&make).exits(0).took);
@@ -123,7 +123,7 @@ fn from_a_bundle(lab: &mut Lab) {
         let (start, mut tail) = (file.metadata().unwrap().len() - 100_000, vec![0; 100_000]);
         file.read_exact_at(&mut tail, start).unwrap();
         file.set_len(start).unwrap();
-        lab.run(&apply).exits(1).says("is cut short");
+        lab.run(&apply).exits(1).says("is truncated");
         file.write_all_at(&[&[!tail[0]], &tail[1..]].concat(), start).unwrap();
         lab.run(&apply).exits(1).says("is damaged");
         before.still_holds(lab);

@@ -130,7 +130,7 @@ impl Round<'_> {
         } else if let Some(name) = named("`bootstrap remove-node NODE`") {
             let smaller = self.inventory.clone();
             self.attempt(&Command::Remove { names: vec![name], smaller }, false);
-        } else if let Some(name) = named("NODE was away during the restore") {
+        } else if let Some(name) = named("NODE was offline during the restore") {
             self.story.world.lose_etcd_data(&name);
         } else if message.contains("`bootstrap restore")
             && !self.story.world.has_quorum()

@@ -173,7 +173,7 @@ impl World {
         self.wait();
     }
 
-    /// The data folder is deleted under the member, which is of no use from then on.
+    /// The data directory is deleted under the member, which is of no use from then on.
     pub fn lose_etcd_data(&mut self, name: &str) {
         self.machine(name).etcd_data = None;
         self.machine(name).is_corrupt = false;

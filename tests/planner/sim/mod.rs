@@ -1,4 +1,4 @@
-//! A cluster in memory. It knows what the programs on a node do, and nothing of how plans are made.
+//! A cluster in memory. It knows what the binaries on a node do, and nothing of how plans are made.
 
 mod api;
 mod drift;

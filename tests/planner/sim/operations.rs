@@ -88,8 +88,8 @@ impl World {
             }
             Operation::InstallPackages(names) => self.machine(host).packages.extend(names.clone()),
             Operation::MakeDirectory { path, mode } => {
-                let folder = FileState { metadata: metadata(mode.0, now), content: None };
-                self.machine(host).files.insert(path.clone(), folder);
+                let dir = FileState { metadata: metadata(mode.0, now), content: None };
+                self.machine(host).files.insert(path.clone(), dir);
             }
             Operation::WriteFile { path, mode, content, .. } => {
                 let text = outputs.resolve(host, content)?;
@@ -193,11 +193,11 @@ impl World {
         ensure!(machine.uploads.remove(&source).is_some(), "{} was not uploaded", binaries.name);
         let paths = match &binaries.placement {
             Placement::File(path) => vec![path.clone()],
-            Placement::Unpack { folder, only } if only.is_empty() => {
-                vec![format!("{folder}/bridge")]
+            Placement::Unpack { dir, only } if only.is_empty() => {
+                vec![format!("{dir}/bridge")]
             }
-            Placement::Unpack { folder, only } => {
-                only.iter().map(|it| format!("{folder}/{it}")).collect()
+            Placement::Unpack { dir, only } => {
+                only.iter().map(|it| format!("{dir}/{it}")).collect()
             }
         };
         let receipt = Receipt { source, programs: Default::default() };

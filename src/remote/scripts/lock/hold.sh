@@ -1,14 +1,14 @@
 # shellcheck shell=sh disable=SC2016,SC2154
 # Holds the lock of one node for as long as the operator keeps sending lines.
-# Given: folder, token, description, silence (seconds), resuming (true or false).
+# Given: lock_dir, token, description, silence (seconds), resuming (true or false).
 #
 #   gate    is locked while `lock` is tried and `holder` written, so that the two always agree
 #   lock    is locked by this script
 #   holder  has the token, this script's pid and the description
 #   work    is locked, shared, by every guarded script
 set -eu
-mkdir -p "$folder"
-cd "$folder"
+mkdir -p "$lock_dir"
+cd "$lock_dir"
 umask 077
 exec 7>>gate 8>>lock 9>>work
 
@@ -41,7 +41,7 @@ elif ! flock -n 8 && ! has_just_died; then
     exit 0
 fi
 printf '%s %s %s\n' "$token" "$$" "$description" >holder.new ||
-  { echo "cannot write to $folder; /run may be full" >&2 && exit 1; }
+  { echo "cannot write to $lock_dir; /run may be full" >&2 && exit 1; }
 mv holder.new holder
 exec 7>&-
 

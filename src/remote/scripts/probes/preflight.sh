@@ -5,10 +5,10 @@
 examine() {
   say memory "$(sed -n 's/^MemTotal: *\([0-9]*\).*/\1/p' /proc/meminfo)"
   say cpus "$(nproc)"
-  for folder; do
-    existing=$folder
+  for dir; do
+    existing=$dir
     until [ -d "$existing/" ]; do existing=${existing%/*}; done
-    say free "$folder" "$(stat -f -c '%a %S' "$existing/")"
+    say free "$dir" "$(stat -f -c '%a %S' "$existing/")"
   done
 
   if [ -f /sys/fs/cgroup/cgroup.controllers ]; then

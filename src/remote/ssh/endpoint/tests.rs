@@ -27,11 +27,10 @@ Host *
 
 fn home_with(config: &str) -> (TempDir, Result<Resolver, Error>) {
     let home = tempfile::tempdir().unwrap();
-    let folder = home.path().join(".ssh");
-    fs::create_dir(&folder).unwrap();
-    fs::write(folder.join("config"), config.replace("HOME", home.path().to_str().unwrap()))
-        .unwrap();
-    fs::write(folder.join("extra"), "Host web2\n User second\nHost nothing\n").unwrap();
+    let dir = home.path().join(".ssh");
+    fs::create_dir(&dir).unwrap();
+    fs::write(dir.join("config"), config.replace("HOME", home.path().to_str().unwrap())).unwrap();
+    fs::write(dir.join("extra"), "Host web2\n User second\nHost nothing\n").unwrap();
     let environment = Environment {
         home: Some(home.path().to_owned()),
         system_folder: home.path().join("etc"),

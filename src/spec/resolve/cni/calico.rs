@@ -29,11 +29,11 @@ pub fn mode(settings: Settings) -> (NetworkMode, &'static Variable) {
 pub fn check(settings: Settings) {
     let (mode, variable) = mode(settings);
     if mode == NetworkMode::Ipip && settings.text(&var::calico_vxlan_mode) != "Never" {
-        let hint = "an IPPool has one encapsulation: write `calico_vxlan_mode: Never`";
+        let hint = "an IPPool has one encapsulation: set `calico_vxlan_mode: Never`";
         settings.refuse(variable, "and `calico_vxlan_mode` are both enabled", hint);
     }
     if settings.text(&var::calico_network_backend) == "vxlan" {
-        let hint = "write `calico_network_backend: bird`";
+        let hint = "set `calico_network_backend: bird`";
         if mode != NetworkMode::Vxlan {
             settings.refuse(variable, "needs BGP to distribute routes", hint);
         } else if has_peers(settings) {

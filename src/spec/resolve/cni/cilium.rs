@@ -9,7 +9,7 @@ use crate::spec::variables as var;
 pub fn check(settings: Settings, nodes: usize) {
     for feature in [&var::cilium_gateway_api_enabled, &var::cilium_l2announcements] {
         if settings.is_on(feature) && !serves_services(settings) {
-            let hint = "write `cilium_kube_proxy_replacement: true`";
+            let hint = "set `cilium_kube_proxy_replacement: true`";
             settings.refuse(feature, "requires cilium's kube-proxy replacement", hint);
         }
     }
@@ -20,14 +20,14 @@ pub fn check(settings: Settings, nodes: usize) {
         settings.refuse(
             &var::cilium_enable_portmap,
             "is disabled, so ingress-nginx's hostPorts would not work",
-            "remove it, or write `ingress_nginx_host_network: true`",
+            "remove it, or set `ingress_nginx_host_network: true`",
         );
     }
     if nodes > 1 && settings.text(&var::cilium_tunnel_mode) == "disabled" && !has_routes(settings) {
         settings.refuse(
             &var::cilium_tunnel_mode,
             "is disabled, and nothing routes pods between nodes",
-            "write `cilium_auto_direct_node_routes: true`, \
+            "set `cilium_auto_direct_node_routes: true`, \
              or `false` if your network routes each node's pod CIDR",
         );
     }
@@ -73,7 +73,7 @@ fn check_gateway_crds(settings: Settings) {
             settings.refuse(
                 variable,
                 "needs the Gateway API's CRDs",
-                "write `gateway_api_enabled: true`; with CRDs of your own, \
+                "set `gateway_api_enabled: true`; with CRDs of your own, \
                  set `gatewayAPI.gatewayClass.create` in `cilium_extra_values`",
             );
         }
@@ -84,7 +84,7 @@ fn check_gateway_crds(settings: Settings) {
         settings.refuse(
             variable,
             "needs TLSRoute v1alpha2 before cilium 1.20, which the standard channel does not serve",
-            "write `gateway_api_channel: experimental`",
+            "set `gateway_api_channel: experimental`",
         );
     }
 }

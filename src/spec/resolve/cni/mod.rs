@@ -153,7 +153,7 @@ fn check_ipvs(settings: Settings, live: &Live, nodes: &BTreeMap<String, Node>) {
         settings.reader.host(host).refuse(
             &var::kube_proxy_mode,
             format!("is ipvs, which the kernel of {} does not support", host.name),
-            "write `kube_proxy_mode: nftables` or `iptables`",
+            "set `kube_proxy_mode: nftables` or `iptables`",
         );
     }
 }

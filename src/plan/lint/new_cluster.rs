@@ -11,7 +11,7 @@ use crate::plan::{Content, Operation};
 const STATE_FLAG: &str = "initial-cluster-state";
 
 impl Review<'_> {
-    pub(super) fn founding(&self, findings: &mut Diagnostics) {
+    pub(super) fn new_cluster(&self, findings: &mut Diagnostics) {
         let observed = self.observed;
         let hidden = unseen(self.cluster, observed, |roles| roles.control_plane || roles.etcd);
         let hidden_server = unseen(self.cluster, observed, |roles| roles.control_plane);
