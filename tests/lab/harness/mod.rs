@@ -91,7 +91,7 @@ pub fn run(scenarios: impl Iterator<Item = Scenario>) -> ExitCode {
 
     let is_root = become_root();
     let mut dir =
-        tempfile::TempDir::with_prefix("bootstrap-lab-tests-").expect("a temporary folder");
+        tempfile::TempDir::with_prefix("bootstrap-lab-tests-").expect("a temporary directory");
     *suite.lock().unwrap() = Suite { is_root, dir: dir.path().into(), ..Suite::default() };
     let conclusion = libtest_mimic::run(&arguments, trials);
     if conclusion.has_failed() {

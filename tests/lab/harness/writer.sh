@@ -3,10 +3,10 @@
 # Creates objects under PATH until FOLDER/stop exists, and reads each back, with the first one,
 # through every SERVER. A slow request does not hold up the next.
 set -u
-folder=$1 pause=$2 endpoint=$3 path=$4 servers=("${@:5}")
+dir=$1 pause=$2 endpoint=$3 path=$4 servers=("${@:5}")
 
 request() {
-  curl --silent --noproxy '*' --max-time 10 --cacert "$folder/ca" --cert "$folder/client" "$@"
+  curl --silent --noproxy '*' --max-time 10 --cacert "$dir/ca" --cert "$dir/client" "$@"
 }
 
 write_and_read() {
@@ -22,7 +22,7 @@ write_and_read() {
 }
 
 for ((count = 0; count < 10000; count++)); do
-  [[ ! -e $folder/stop ]] || break
+  [[ ! -e $dir/stop ]] || break
   write_and_read "$count" &
   sleep "$pause"
 done

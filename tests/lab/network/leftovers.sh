@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2034
 # Lays out what a plugin leaves beside what others own, cleans, and expects only the latter.
 
-for folder in /run /var/lib /etc/sysctl.d /mnt; do mount -t tmpfs none $folder; done
+for dir in /run /var/lib /etc/sysctl.d /mnt; do mount -t tmpfs none $dir; done
 scratch=/run/scratch cni_config_dir=/mnt/net.d cni_bin_dir=/mnt/bin pod_ranges=10.233.64.0/18
 mkdir $scratch $cni_config_dir $cni_bin_dir
 
