@@ -47,9 +47,9 @@ async fn an_index_gives_only_the_architecture_that_is_asked_for() {
     }
     server.push("team/old", "1", &["amd64", "386"]);
     let refusal = pull(&server, "team/old:1", Arm64, None).await.unwrap_err();
-    assert_says(refusal, "it is for linux/amd64, linux/386, not linux/arm64");
+    assert_says(refusal, "it is built for linux/amd64, linux/386, not linux/arm64");
     let refusal = pull(&server, "team/app:1-arm64", Amd64, None).await.unwrap_err();
-    assert_says(refusal, "it is for linux/arm64, not linux/amd64");
+    assert_says(refusal, "it is built for linux/arm64, not linux/amd64");
     assert_says(pull(&server, "team/app:2", Amd64, None).await.unwrap_err(), "not found on");
 }
 
@@ -84,7 +84,7 @@ async fn a_token_that_expires_is_renewed() {
 
     server.state().tokens_left = Some(2);
     let refusal = pull(&server, "team/app:1", Amd64, Some(LOGIN)).await.unwrap_err();
-    assert_says(refusal, "/token answered 401");
+    assert_says(refusal, "/token returned 401");
 }
 
 #[tokio::test]
@@ -109,7 +109,7 @@ async fn retry_after_is_waited_out_unless_it_is_long() {
 
         server.state().busy = Some((busy.0, "Retry-After: 3600"));
         let refusal = pull(&server, "team/app:1", Amd64, None).await.unwrap_err();
-        assert_says(refusal, "429 Too Many Requests, and asks to wait 1h");
+        assert_says(refusal, "429 Too Many Requests, with Retry-After 1h");
 
         server.state().busy = Some((busy.0, "Retry-After: soon"));
         pull(&server, "team/app:1", Amd64, None).await.unwrap();

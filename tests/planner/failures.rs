@@ -97,7 +97,7 @@ fn nodes_of_two_clusters_are_refused() {
     let (other, _) = installed(blueprint.clone());
     world.machines.insert("w2".into(), other.machines["w2"].clone());
     let refusal = world.refusal(&blueprint, &Scope::default());
-    assert_says(&refusal, "the cluster CA on w2 is not the one on cp1");
+    assert_says(&refusal, "the cluster CA on w2 differs from the one on cp1");
 }
 
 #[test]

@@ -224,20 +224,20 @@ fn careless_rollouts() {
     let (world, blueprint) = crate::support::installed(Blueprint::new(Topology::Stacked, 3, 3));
     let in_pairs = (world, blueprint.with("rollout_batch_percent", json!(40)));
     let mut case = Case::change(in_pairs, "containerd_debug_level", json!("warn"));
-    case.finds("is one of 6 at once, where 1 may run", |plan| plan.graph.clear_edges());
+    case.finds("is in a batch of 6, but the limit is 1", |plan| plan.graph.clear_edges());
     case.finds("does not wait until containerd is up", without("AwaitService"));
     case.finds("does not wait for the whole batch", |plan| {
         unchain("cp2: reconfigure containerd")(plan);
         let (half, next) = (find(plan, "w2: reconfigure"), find(plan, "cp2: reconfigure"));
         plan.graph.add_edge(half, next, Edge::After);
     });
-    case.finds("is one of 2 at once, where 1 may run", |plan| {
+    case.finds("is in a batch of 2, but the limit is 1", |plan| {
         let (one, other) = (find(plan, "w3: reconfigure"), find(plan, "cp2: reconfigure"));
         let worker = plan.graph[one].clone();
         plan.graph[one] = std::mem::replace(&mut plan.graph[other], worker);
     });
     case.survey.desired.cluster.batch_percent = 20;
-    case.finds("is one of 2 at once, where 1 may run", |_| {});
+    case.finds("is in a batch of 2, but the limit is 1", |_| {});
 }
 
 #[test]
@@ -255,13 +255,16 @@ fn careless_reloads_of_load_balancers() {
 fn a_skipped_pass_of_encryption() {
     let (mut world, plain) = stacked();
     let encrypted = plain.with("kube_encrypt_secret_data", json!(true));
-    Case::new((world.clone(), encrypted.clone())).finds("with key1 before cp2 reads it", |plan| {
-        for operation in plan.graph.node_weights_mut().flat_map(|step| &mut step.operations) {
-            if let Operation::WriteFile { content: Content::Encryption(form), .. } = operation {
-                form.writers.values_mut().for_each(|it| *it = form.readers.first().cloned());
+    Case::new((world.clone(), encrypted.clone())).finds(
+        "with key1 before cp2 can read it",
+        |plan| {
+            for operation in plan.graph.node_weights_mut().flat_map(|step| &mut step.operations) {
+                if let Operation::WriteFile { content: Content::Encryption(form), .. } = operation {
+                    form.writers.values_mut().for_each(|it| *it = form.readers.first().cloned());
+                }
             }
-        }
-    });
+        },
+    );
 
     world.apply(&encrypted);
     let case = Case::new((world, plain));

@@ -122,7 +122,7 @@ fn the_linter_refuses_to_wipe_a_member() {
     }
     assert_says(
         plan::lint(&plan, &survey.desired, &survey.observed).unwrap_err(),
-        "is still registered",
+        "is still an etcd member",
     );
 }
 

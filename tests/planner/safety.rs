@@ -81,7 +81,7 @@ fn the_linter_knows_reboots_withdrawals_skew_and_the_snapshot_before_an_upgrade(
     ["cp2", "cp3"]
         .iter()
         .for_each(|it| _ = worse.observed.nodes.get_mut(*it).unwrap().healthy.remove(&ApiServer));
-    assert_says(finding(&worse, removal, |_| false), "leaves no API server that works");
+    assert_says(finding(&worse, removal, |_| false), "leaves no healthy API server");
 
     let survey = world.survey(&blueprint.with("kube_version", json!("1.35.0")).yaml()).unwrap();
     let upgrade = survey.plan(&Scope::default()).unwrap();

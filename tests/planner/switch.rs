@@ -205,7 +205,7 @@ fn a_stopped_switch_goes_on_or_back_and_nowhere_else() {
     );
     let elsewhere =
         try_switch(&stopped_at(between(0, 4), &bridge, Phase::Verifying), Workloads::default());
-    assert_says(elsewhere.unwrap_err(), "between bridge-direct and flannel-vxlan");
+    assert_says(elsewhere.unwrap_err(), "from bridge-direct to flannel-vxlan is unfinished");
 }
 
 fn object(api_version: &str, kind: &str, name: &str, mut body: Value) -> Value {

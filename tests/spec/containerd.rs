@@ -100,12 +100,12 @@ fn what_containerd_could_not_parse_is_refused() {
     let metrics = with(SINGLE, "containerd_metrics_address: 127.0.0.1:1338");
     let old = "[plugins.\"io.containerd.grpc.v1.cri\"]";
     let cases = [
-        (SINGLE, "[debug]\nformat = 'json'", "repeats `[debug]`"),
-        (SINGLE, "grpc.uid = 1", "repeats `[grpc]`"),
-        (SINGLE, "oom_score = 1", "repeats `oom_score`"),
-        (SINGLE, "config_path = '/a'", "repeats `config_path`"),
-        (&metrics, "[metrics]", "repeats `[metrics]`"),
-        (&release("1.7.28"), old, &format!("repeats `{old}`")),
+        (SINGLE, "[debug]\nformat = 'json'", "duplicates `[debug]`"),
+        (SINGLE, "grpc.uid = 1", "duplicates `[grpc]`"),
+        (SINGLE, "oom_score = 1", "duplicates `oom_score`"),
+        (SINGLE, "config_path = '/a'", "duplicates `config_path`"),
+        (&metrics, "[metrics]", "duplicates `[metrics]`"),
+        (&release("1.7.28"), old, &format!("duplicates `{old}`")),
         (SINGLE, "[a]\n[b]\n[a]", "not valid TOML at line 3"),
         (SINGLE, "[a]\npassword = hunter2é", "not valid TOML at line 2"),
         (SINGLE, "imports = ['é", "not valid TOML at line 1"),

@@ -78,7 +78,7 @@ fn what_cannot_work_is_refused() {
         ("kube_vip_services_enabled: true", "kube_proxy_strict_arp: true"),
         ("kube_vip_cidr: 64", "too long for an IPv4 address"),
         ("kube_vip_cp_detect: true\nkube_apiserver_port: 443", "only on port 6443"),
-        ("kube_vip_renewdeadline: 5", "`kube_vip_renewdeadline` gives a lease of 5 s"),
+        ("kube_vip_renewdeadline: 5", "`kube_vip_renewdeadline` is inconsistent: lease 5s"),
         ("kube_vip_retryperiod: 3", "retry 3s"),
     ];
     for (variables, words) in cases {

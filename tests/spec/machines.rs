@@ -38,7 +38,7 @@ fn labels_that_need_the_facts_of_a_dead_node_are_not_guessed() {
     assert_eq!(cluster(&text).nodes["w1"].labels["os"], "Debian-Debian");
     let mut machines = installed(&text);
     machines.remove("w1");
-    assert!(refusal(&text, &machines).contains("does not answer"));
+    assert!(refusal(&text, &machines).contains("is unreachable"));
 }
 
 #[test]

@@ -58,10 +58,10 @@ fn a_mistake_is_named_with_its_line() {
 }
 
 #[test]
-fn roles_cannot_clash_or_wait_in_a_circle() {
+fn roles_cannot_clash_or_form_a_cycle() {
     assert!(library(&[("kubelet", "resources: []")]).err().unwrap().contains("is taken"));
-    let circle = library(&[("mine", "after: [cluster]\nbefore: [kubelet]\nresources: []")]);
-    assert!(circle.err().unwrap().contains("circle"));
+    let cycle = library(&[("mine", "after: [cluster]\nbefore: [kubelet]\nresources: []")]);
+    assert!(cycle.err().unwrap().contains("dependency cycle"));
     let twice = desired(STACKED, "resources: [{file: /etc/containerd/config.toml, content: a}]");
     assert!(twice.err().unwrap().contains("written twice"));
 }

@@ -191,7 +191,8 @@ fn a_flag_that_the_release_lacks_is_named() {
         let text = |base: &str| {
             with(&pair(base, "1.34.3", etcd), &format!("etcd_extra_vars: {{{flag}: x}}"))
         };
-        let problem = format!("`etcd_extra_vars` sets `{flag}`, which etcd {etcd} does not have");
+        let problem =
+            format!("`etcd_extra_vars` sets `{flag}`, which etcd {etcd} does not support");
         let host = host_etcd();
         assert_says(problems(&text(SINGLE)), &format!("error: {problem}"));
         assert_says(problems(&text(&host)), &format!("warning: {problem}"));

@@ -147,7 +147,7 @@ async fn a_second_factor_comes_from_the_inventory_or_the_terminal() {
     );
     let target = sshd.target("root");
     let error = Operator::trusting().refusal(&target).await;
-    assert!(error.to_string().contains("it takes keyboard-interactive"), "{error}");
+    assert!(error.to_string().contains("the server accepts keyboard-interactive"), "{error}");
     Operator::trusting().answering(&[PASSWORD]).reaches(&target).await;
     Operator::trusting().reaches(&Target { password: Some(PASSWORD.into()), ..target }).await;
 }

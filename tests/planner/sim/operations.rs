@@ -193,10 +193,10 @@ impl World {
         ensure!(machine.uploads.remove(&source).is_some(), "{} was not uploaded", binaries.name);
         let paths = match &binaries.placement {
             Placement::File(path) => vec![path.clone()],
-            Placement::Unpack { dir, only } if only.is_empty() => {
+            Placement::Unpack { folder: dir, only } if only.is_empty() => {
                 vec![format!("{dir}/bridge")]
             }
-            Placement::Unpack { dir, only } => {
+            Placement::Unpack { folder: dir, only } => {
                 only.iter().map(|it| format!("{dir}/{it}")).collect()
             }
         };
