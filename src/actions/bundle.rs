@@ -36,7 +36,7 @@ pub(crate) async fn collect(
     for (registry, basic) in docker_logins()?.into_iter().chain(own) {
         registries.logins.insert(registry_name(&registry).into(), basic);
     }
-    let documents = add_addons(&project, cache, &mut needs).await?;
+    let documents = add_addons(project, cache, &mut needs).await?;
     Ok(bundle::collect(needs, &documents, cache, &registries).await?)
 }
 

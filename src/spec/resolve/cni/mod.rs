@@ -166,7 +166,8 @@ mod tests {
     #[test]
     fn descriptions_name_variables_and_values_that_exist() {
         for plugin in NetworkPlugin::built_in() {
-            let variables = topic(plugin).expect(plugin.name()).variables;
+            let variables =
+                topic(plugin).unwrap_or_else(|| panic!("{plugin:?} has no topic")).variables;
             let is_own = |name: &str| variables.iter().any(|variable| variable.name == name);
             for line in plugin.modes().iter().flat_map(|(_, lines)| *lines) {
                 let (variable, value) = setting(line).expect(line);
