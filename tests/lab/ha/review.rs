@@ -56,8 +56,7 @@ pub fn a_moved_endpoint_is_announced(lab: &mut Lab) {
 
 pub fn a_drain_names_its_pods(lab: &mut Lab) {
     let labels = json!({ "app": "guarded" });
-    let container =
-        json!({ "name": "sleep", "image": "lab.test/busybox:1", "command": ["sleep", "86400"] });
+    let container = json!({ "name": "sleep", "image": "lab.test/busybox:1", "command": ["busybox", "sleep", "86400"] });
     let pod =
         json!({ "nodeName": "w2", "terminationGracePeriodSeconds": 1, "containers": [container] });
     let expression = json!({ "key": "app", "operator": "In", "values": ["guarded"] });

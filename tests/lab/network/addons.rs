@@ -97,7 +97,7 @@ pub fn dns_proxy_and_serving_certificates(lab: &mut Lab) {
            curl -fsS --cacert /etc/kubernetes/pki/ca.crt --cert /var/lib/kubelet/pki/kubelet-client-current.pem -H 'Content-Type: application/json' \
              https://10.77.0.11:6443/apis/certificates.k8s.io/v1/certificatesigningrequests -d '{"metadata":{"name":"other"},"spec":{"signerName":"kubernetes.io/kubelet-serving","usages":["digital signature","server auth"],"request":"'$(base64 -w0 /run/other.csr)'"}}'"#,
     );
-    lab.apply().prints("refusing to approve the kubelet's serving CSR: its SAN \"10.77.0.11\"");
+    lab.apply().prints("serving CSR is not approved: its SAN \"10.77.0.11\"");
     lab.on("cp1", "kubectl get csr other | grep Pending; kubectl delete csr other");
     lab.inventory = before;
     lab.apply();
