@@ -116,7 +116,7 @@ fn what_containerd_could_not_parse_is_refused() {
     }
     assert_refused(
         &with(SINGLE, "containerd_extra_runtime_args: {cni: {max_conf_num: 2}}"),
-        "`containerd_extra_runtime_args` repeats",
+        "`containerd_extra_runtime_args` duplicates",
     );
 }
 
