@@ -37,6 +37,9 @@ pub fn join_members<'a>(
     ready: &mut Ready<'a>,
 ) -> Result<(), Diagnostic> {
     let Some(mut list) = member_list(view, membership) else { return Ok(()) };
+    // If a member's repair is left out of the plan, so is every change that counts on its vote.
+    list.previous =
+        builder.join(ready.values().copied().filter(|_| !joining.is_empty()), Edge::Needs);
     let (mut initial_members, mut lost, mut learners, mut fresh) = (vec![], vec![], vec![], vec![]);
     for node in joining {
         match node.member_in(membership) {
