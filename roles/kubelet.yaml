@@ -25,9 +25,11 @@ resources:
       KUBELET_REGISTRATION_ARGS="{{ ('--register-with-taints=' ~ taints | join(',')) if taints else '' }}"
   - file: "{{ paths.unit_dir }}/kubelet.service"
     template: kubelet.service.j2
+    mode: "0600"
   - file: "{{ paths.unit_dir }}/kubelet.service.d/10-kubeadm.conf"
     content: |
       # Managed by bootstrap. Hides the file of this name in kubeadm's package, which has another ExecStart.
+    mode: "0600"
 
   - service: kubelet
     inputs:

@@ -15,9 +15,9 @@ use crate::state::Survey;
 
 /// Makes the cluster match the inventory: installs, scales, upgrades, reconfigures or repairs it.
 ///
-/// If the plan makes further changes possible, such as the next etcd version or add-ons that wait
-/// for a readiness gate, those are planned and applied too. Afterwards the admin kubeconfig is
-/// saved, if the inventory asks for that.
+/// If the plan makes further changes possible, such as the next etcd version, verifying the kubelets
+/// or add-ons that wait for a readiness gate, those are planned and applied too. Afterwards the
+/// admin kubeconfig is saved, if the inventory asks for that.
 pub async fn apply(
     project: &Project,
     selection: &Selection,
@@ -31,7 +31,9 @@ pub async fn apply(
         let plan = plan::plan(&survey.desired, &survey.observed, &scope)?;
         let mut result = run.execute(&survey, &plan).await?;
         if result.is_complete && plan.has_changes() && scope.tags.is_none() {
-            if cluster.etcd.goal.is_some() && scope.nodes.is_none() {
+            let has_sequel = cluster.etcd.goal.is_some()
+                || plan::defers_kubelet_ca(&survey.desired, &survey.observed);
+            if has_sequel && scope.nodes.is_none() {
                 result = follow_up(run, &scope).await?.unwrap_or(result);
             }
             // The plan may have satisfied readiness gates that add-ons were waiting for.
@@ -79,7 +81,7 @@ async fn follow_up(run: &mut Run<'_>, scope: &Scope) -> Result<Option<PlanResult
     run.execute(&survey, &plan).await.map(Some)
 }
 
-async fn finish(
+pub(super) async fn finish(
     run: &Run<'_>,
     survey: &Survey,
     has_changed: bool,

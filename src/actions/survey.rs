@@ -108,6 +108,14 @@ impl Survey {
 
     /// The admin kubeconfig, with a server address that works without the nodes' /etc/hosts.
     pub fn admin_kubeconfig(&self) -> Result<SecretString> {
+        let name = &self.desired.cluster.name;
+        Ok(self
+            .outside_admin_kubeconfig()?
+            .render(name, &format!("kubernetes-admin-{name}"))
+            .into())
+    }
+
+    pub(super) fn outside_admin_kubeconfig(&self) -> Result<Kubeconfig> {
         let cluster = &self.desired.cluster;
         let path = format!("{}/admin.conf", cluster.paths.config_dir);
         let (node, mut kubeconfig) = cluster
@@ -125,7 +133,7 @@ impl Survey {
             }
             (None, _) => cluster.endpoint.url(),
         };
-        Ok(kubeconfig.render(&cluster.name, &format!("kubernetes-admin-{}", cluster.name)).into())
+        Ok(kubeconfig)
     }
 
     /// Every certificate on the nodes, with its node and path.

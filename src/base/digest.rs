@@ -22,6 +22,10 @@ impl Digest {
         Self::of(serde_json::to_vec(value).expect("our own types serialise"))
     }
 
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
     /// The first 12 hex digits, for display.
     pub fn short(&self) -> String {
         hex::encode(&self.0[..6])

@@ -25,6 +25,7 @@ mod progress;
 mod restore;
 mod review;
 mod rollback;
+mod rotate;
 mod schema;
 mod signals;
 mod source;
@@ -88,6 +89,9 @@ enum Command {
     /// Check or renew the certificates
     #[command(subcommand)]
     Certs(certs::Command),
+    /// Replace a key of the running cluster
+    #[command(subcommand)]
+    Rotate(rotate::Command),
     /// Drain nodes, remove them from the cluster, and wipe them
     RemoveNode(lifecycle::RemoveArgs),
     /// Replace an etcd member whose data is corrupt
@@ -100,7 +104,7 @@ enum Command {
     Defrag(lifecycle::Args),
     /// Download every binary and image into one file, for an air-gapped install
     Bundle(bundle::Args),
-    /// Print an admin kubeconfig
+    /// Print an admin kubeconfig, or issue one for a user
     Kubeconfig(kubeconfig::Args),
     /// Print the plan as a dependency graph
     Graph(graph::Args),
@@ -160,6 +164,7 @@ impl Command {
             Self::Rollback(args) => block_on(rollback::run(args)),
             Self::Adopt(args) => block_on(adopt::run(args)),
             Self::Certs(command) => block_on(certs::run(command)),
+            Self::Rotate(command) => block_on(rotate::run(command)),
             Self::Bundle(args) => block_on(bundle::run(args)),
             Self::Graph(args) => block_on(graph::run(args)),
         }

@@ -141,7 +141,9 @@ fn tone(notice: Notice<'_>) -> Tone {
     match notice {
         Notice::KubeconfigWritten(_) | Notice::DataRestored => Tone::Plain,
         Notice::AlreadyAdopted | Notice::Adopted | Notice::CniUnchanged(_) => Tone::Good,
-        Notice::Stopping | Notice::CniSwitchStopped(_) => Tone::Caution,
+        Notice::Stopping | Notice::CniSwitchStopped(_) | Notice::CertificateIssued { .. } => {
+            Tone::Caution
+        }
         Notice::HeldBack | Notice::RestoreIncomplete => Tone::Bad,
     }
 }

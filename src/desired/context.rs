@@ -95,6 +95,7 @@ pub(super) fn of_node(shared: &Shared, cluster: &Cluster, node: &Node, machine: 
         groups => Serde(machine.variables.get("group_names").cloned().unwrap_or(json!([]))),
         documents => documents,
         renewal => Serde(super::cert_renewal::of(cluster, node)),
+        hardening => Serde(super::hardening::of(cluster, node, machine)),
         proxy_environment => Serde(proxy.map(|proxy| network_access::proxy_environment(cluster, proxy))),
         ..shared.variables.clone()
     }

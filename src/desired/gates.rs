@@ -70,12 +70,13 @@ pub(super) fn commands(cluster: &Cluster, node: &Node) -> BTreeMap<String, Strin
     };
     let asks = |it: &Machine| it.kubelet.config.get("serverTLSBootstrap") == Some(&true.into());
     let serving = (node.roles.kubernetes() && node.machine.as_ref().is_some_and(asks)).then(|| {
-        (
-            SERVING_CERTIFICATE.into(),
-            format!("test -e {}/pki/kubelet-server-current.pem", cluster.paths.kubelet_dir),
-        )
+        (SERVING_CERTIFICATE.into(), format!("test -e {}", serving_certificate_path(cluster)))
     });
     probes(cluster).into_iter().filter_map(command).chain(serving).collect()
+}
+
+pub(crate) fn serving_certificate_path(cluster: &Cluster) -> String {
+    format!("{}/pki/kubelet-server-current.pem", cluster.paths.kubelet_dir)
 }
 
 pub fn check_name(rule: &Rule, condition: &str) -> String {

@@ -8,6 +8,7 @@ mod context;
 mod credentials;
 mod declaration;
 pub mod gates;
+mod hardening;
 mod kube_vip;
 pub mod kubeadm;
 mod network_access;

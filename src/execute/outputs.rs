@@ -52,17 +52,20 @@ impl Outputs {
         self.store.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// If an earlier operation has loaded a key, the new one is its successor.
     pub fn create_root(&self, root: SigningKey, now: i64) -> Result<()> {
-        let pair = match root.authority() {
-            Some(name) => CertificateAuthority::create(
-                name,
-                self.settings.algorithm,
-                now,
-                self.settings.ca_validity,
-            )?
-            .pair()
-            .clone(),
-            None => pki::service_account_pair(self.settings.algorithm)?,
+        let Certificates { algorithm, ca_validity, .. } = self.settings;
+        let Some(name) = root.authority() else {
+            return self.add_root(root, pki::service_account_pair(algorithm)?);
+        };
+        let old = self.known().cas.get(&root).cloned();
+        // Two CAs in one bundle are told apart by their names.
+        let name = if old.is_some() { format!("{name}-{now}") } else { name.into() };
+        let new = CertificateAuthority::create(&name, algorithm, now, ca_validity)?;
+        // Only the API servers have clients that bootstrap does not restart: pods.
+        let pair = match old.filter(|_| root == SigningKey::Kubernetes) {
+            Some(old) => new.cross_signed_by(&old, algorithm, now, ca_validity)?,
+            None => new.pair().clone(),
         };
         self.add_root(root, pair)
     }
@@ -142,19 +145,21 @@ impl Outputs {
             now,
             self.settings.validity,
         )?;
+        let ca = &authority.pair().certificate;
         let file =
             |path: &str, mode, content| FileWrite { path: path.into(), mode, content, link: None };
         Ok(match &credential.store {
             Store::Pair { certificate, key } => {
+                let chain = if credential.profile.server { pki::cross_signed(ca) } else { "" };
                 vec![
                     file(key, Mode::PRIVATE, pair.key),
-                    file(certificate, Mode::PUBLIC, pair.certificate.into()),
+                    file(certificate, Mode::PUBLIC, (pair.certificate + chain).into()),
                 ]
             }
             Store::Kubeconfig { path, server } => {
                 let kubeconfig = Kubeconfig {
                     server: server.clone(),
-                    authority: authority.pair().certificate.clone(),
+                    authority: pki::anchors(ca).into(),
                     client: pair,
                 };
                 vec![file(

@@ -19,6 +19,22 @@ pub struct Key {
     pub digest: Option<Digest>,
 }
 
+/// Followed by a number, it names a key that a rotation made.
+const ROTATED: &str = "rotation";
+
+impl Key {
+    /// The number of the rotation that made this key, if one did.
+    pub(crate) fn rotation(&self) -> Option<u32> {
+        self.name.strip_prefix(ROTATED)?.parse().ok()
+    }
+
+    /// The key, yet to be created, of the next rotation.
+    pub(crate) fn successor<'k>(provider: &str, keys: impl Iterator<Item = &'k Self>) -> Self {
+        let number = keys.filter_map(Self::rotation).max().map_or(1, |it| u64::from(it) + 1);
+        Self { provider: provider.into(), name: format!("{ROTATED}{number}"), digest: None }
+    }
+}
+
 /// The key that encrypts each resource, and the keys that can decrypt. The `identity` provider is
 /// always present, so unencrypted data stays readable.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]

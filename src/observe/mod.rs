@@ -29,6 +29,7 @@ use futures::future::join;
 pub(crate) use node::Depth;
 pub use node::paths;
 pub(crate) use reading::members;
+pub(crate) use workloads::legacy_tokens;
 pub use workloads::{switch_progress, workloads};
 
 use crate::desired::Desired;

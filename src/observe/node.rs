@@ -16,6 +16,7 @@ use crate::model::record::found::{self, FOUND_PATH};
 use crate::model::record::{
     RESTORED_PATH, RESTORING_PATH, REWRITTEN_PATH, Record, SERVED_PATH, UPGRADE_PATH,
 };
+use crate::model::rotation;
 use crate::model::{Cluster, Facts, Node};
 use crate::remote::scripts;
 use crate::remote::{self, Script};
@@ -72,6 +73,14 @@ pub fn paths(cluster: &Cluster, setup: &Setup, facts: &Facts) -> BTreeSet<String
         [SERVED_PATH, UPGRADE_PATH, REWRITTEN_PATH, RESTORING_PATH, RESTORED_PATH, FOUND_PATH]
             .map(String::from),
     );
+    if setup.roots.iter().any(|copy| copy.key.is_some()) {
+        paths.extend(setup.roots.iter().flat_map(|copy| rotation::Files::of(copy.root).all()));
+        paths.extend([
+            rotation::history_path(),
+            rotation::chain_path(),
+            rotation::signer_path(&cluster.paths),
+        ]);
+    }
     if let Some(Record { owned, .. }) = &facts.record {
         let originals = owned.files.iter().map(|path| found::original_of(path));
         let units = owned.services.iter().flat_map(|unit| found::evidence_of(cluster, unit));

@@ -44,6 +44,19 @@ pub async fn workloads(fleet: &Fleet, cluster: &Cluster) -> Result<Workloads> {
     Ok(found)
 }
 
+/// The Secrets that hold a service account token which never expires, as `NAMESPACE/NAME`.
+pub(crate) async fn legacy_tokens(fleet: &Fleet, cluster: &Cluster) -> Result<Vec<String>> {
+    let question = "probe ask_api tokens get secrets --all-namespaces \
+        --field-selector type=kubernetes.io/service-account-token \
+        --output 'jsonpath={.kind}{range .items[*]} {.metadata.namespace}/{.metadata.name}{end}'";
+    let read = |lists: Lists<'_>| {
+        let text = lists.reply("tokens")?.text()?;
+        let names = text.strip_prefix("List").context("kubectl did not list the Secrets")?;
+        Ok(names.split_whitespace().map(String::from).collect())
+    };
+    ask_any(fleet, cluster, question, read).await
+}
+
 pub async fn switch_progress(fleet: &Fleet, cluster: &Cluster) -> Result<Option<Progress>> {
     let question = format!(
         "probe probe_api note get configmaps --namespace {NAMESPACE} --field-selector metadata.name={}",

@@ -20,6 +20,7 @@ mod step;
 mod topic;
 mod view;
 
+pub(crate) use apply::defers_kubelet_ca;
 pub use apply::network::{network_check, running_network};
 pub use apply::signing_keys::held_root;
 pub use apply::{gates, plan, plan_after_restore, plan_switch, switch};
@@ -31,6 +32,9 @@ pub use commands::replacement::member_replacement;
 pub(crate) use commands::restore::after_failure as after_failed_restore;
 pub use commands::restore::{Origin, check_snapshot, restore};
 pub use commands::rollback::rollback;
+pub use commands::rotate::{
+    RotationStage, begin_rotation, continue_rotation, encryption_key_rotation,
+};
 pub use commands::wipe::reset;
 pub use graph::{Edge, Plan, StepId};
 pub use lint::lint;

@@ -143,6 +143,19 @@ fn closed_pipes_leave_the_exit_code_alone() {
 }
 
 #[test]
+fn a_kubeconfig_is_refused_before_connecting_if_its_identity_is_unfit() {
+    let operator = Operator::new();
+    for (options, words) in [
+        ("--as ops --group system:masters", "bypasses RBAC"),
+        ("--as ops --ttl 0s", "at least a second"),
+        ("--as ops --ttl soon", "--ttl"),
+        ("--group ops", "--as"),
+    ] {
+        operator.run(&format!("kubeconfig -i inventory.yaml {options}")).expect(1, words);
+    }
+}
+
+#[test]
 fn status_prints_json_when_it_fails_too() {
     let operator = Operator::new();
     for (inventory, code, cause) in

@@ -10,6 +10,7 @@ mod external;
 mod faults;
 mod guest;
 mod ha;
+mod hardening;
 mod harness;
 mod installs;
 mod lifecycle;
@@ -49,6 +50,7 @@ fn main() -> ExitCode {
         slow::scenarios(),
         recovery::scenarios(),
         certificates::scenarios(),
+        hardening::scenarios(),
         removal::scenarios(),
         maintenance::scenarios(),
         upgrade::scenarios(),

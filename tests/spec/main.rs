@@ -1,5 +1,6 @@
 //! Inventories and facts in, a cluster or its problems out.
 
+mod access;
 mod addons;
 mod cilium;
 mod classes;
@@ -7,6 +8,7 @@ mod connection;
 mod containerd;
 mod control_plane;
 mod examples;
+mod hardening;
 mod kube_vip;
 mod machines;
 mod networks;

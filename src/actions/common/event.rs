@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::tally::Tally;
 use crate::execute::{self, Report};
@@ -88,8 +88,15 @@ pub enum Notice<'a> {
     Stopping,
     /// A safety rule kept changes out of the plan.
     HeldBack,
-    /// An admin kubeconfig was written to this file.
+    /// A kubeconfig was written to this file.
     KubeconfigWritten(&'a Path),
+    /// A client certificate was issued.
+    CertificateIssued {
+        /// Its common name.
+        user: &'a str,
+        /// When it expires.
+        until: SystemTime,
+    },
     /// The first plan of a restore or rollback did not finish.
     RestoreIncomplete,
     /// etcd's data is restored. The plan that starts the cluster follows.
@@ -112,6 +119,12 @@ impl fmt::Display for Notice<'_> {
             }
             Self::HeldBack => f.write_str("A safety rule held changes back: see the plan's notes."),
             Self::KubeconfigWritten(path) => write!(f, "Wrote a kubeconfig to {}.", path.display()),
+            Self::CertificateIssued { user, until } => write!(
+                f,
+                "The certificate of {user} cannot be revoked before it expires at {}. To take its \
+                 rights away, delete its RBAC bindings.",
+                humantime::format_rfc3339_seconds(*until)
+            ),
             Self::RestoreIncomplete => f.write_str("The restore is not complete; run it again."),
             Self::DataRestored => f.write_str(
                 "The data is restored, and the cluster is stopped. From here, `apply` can finish.",

@@ -296,11 +296,7 @@ fn expired(survey: &Survey) -> impl Iterator<Item = Problem> {
         survey.observed.now.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed();
     let expired = survey.certificates().into_iter().filter(move |(.., it)| it.not_after < now);
     expired.map(|(node, path, it)| {
-        let remedy = if it.is_ca {
-            "bootstrap does not renew a CA; see docs/runbooks/certificates.md"
-        } else {
-            APPLY
-        };
+        let remedy = if it.is_ca { "`bootstrap rotate ca`" } else { APPLY };
         Problem::new("certificate", format!("{path} has expired"), remedy).on(&node)
     })
 }

@@ -39,6 +39,11 @@ pub fn cluster_info() -> ObjectId {
     id("v1", "ConfigMap", Some("kube-public"), "cluster-info")
 }
 
+/// Lets anonymous requests read [`cluster_info`].
+pub(crate) fn anonymous_binding() -> ObjectId {
+    id(RBAC, "RoleBinding", Some("kube-public"), "kubeadm:bootstrap-signer-clusterinfo")
+}
+
 /// What `kubeadm init phase bootstrap-token` leaves behind.
 pub fn join_objects() -> Vec<ObjectId> {
     let bindings = [
@@ -48,12 +53,10 @@ pub fn join_objects() -> Vec<ObjectId> {
         "kubeadm:node-autoapprove-bootstrap",
         "kubeadm:node-autoapprove-certificate-rotation",
     ];
-    let public =
-        id(RBAC, "RoleBinding", Some("kube-public"), "kubeadm:bootstrap-signer-clusterinfo");
     bindings
         .map(|name| id(RBAC, "ClusterRoleBinding", None, name))
         .into_iter()
-        .chain([cluster_info(), public])
+        .chain([cluster_info(), anonymous_binding()])
         .collect()
 }
 

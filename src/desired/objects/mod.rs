@@ -13,6 +13,7 @@ use semver::Version;
 use serde_json::{Value, json};
 
 pub(crate) use kube_proxy::config_map as kube_proxy_config_map;
+pub(crate) use kubeadm::anonymous_binding;
 pub use kubeadm::{cluster_info, join_objects};
 pub use placement::HOLD;
 

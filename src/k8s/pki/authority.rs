@@ -9,7 +9,7 @@ use rcgen::{
 use secrecy::ExposeSecret;
 use time::OffsetDateTime;
 
-use super::{Certificate, Error, KeyAlgorithm, Pair, Profile, key};
+use super::{CROSS_SIGNED, Certificate, Error, KeyAlgorithm, Pair, Profile, cross_signed, key};
 
 /// Lets a node whose clock is a little behind accept a new certificate.
 const BACKDATE_SECONDS: i64 = 5 * 60;
@@ -28,12 +28,28 @@ impl CertificateAuthority {
         now: i64,
         validity: Duration,
     ) -> Result<Self, Error> {
-        let mut params = common_params(common_name, algorithm, now, validity)?;
-        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        params.key_usages.push(KeyUsagePurpose::KeyCertSign);
+        let params = ca_params(common_name, algorithm, now, validity)?;
         let key = key::generate(algorithm)?;
         let pair = pair_of(&params.self_signed(&key)?, &key);
         Ok(Self { pair, issuer: Issuer::new(params, key) })
+    }
+
+    /// This new CA's pair, with its certificate also signed by `old`. That leads a client which
+    /// trusts only `old`, or a CA that `old` succeeded, to this one.
+    pub(crate) fn cross_signed_by(
+        &self,
+        old: &Self,
+        algorithm: KeyAlgorithm,
+        now: i64,
+        validity: Duration,
+    ) -> Result<Pair, Error> {
+        let name = Certificate::parse(&self.pair.certificate)?.profile.common_name;
+        let mut params = ca_params(&name, algorithm, now, validity)?;
+        params.use_authority_key_identifier_extension = true;
+        let link = params.signed_by(self.issuer.key(), &old.issuer)?.pem();
+        let earlier = cross_signed(&old.pair.certificate);
+        let certificate = format!("{}{CROSS_SIGNED}{link}{earlier}", self.pair.certificate);
+        Ok(Pair { certificate, key: self.pair.key.clone() })
     }
 
     /// Loads an existing CA. [`pair`](Self::pair) returns its PEM unchanged.
@@ -90,6 +106,18 @@ impl CertificateAuthority {
 fn signs_as(issuer: &Issuer<'_, KeyPair>, ca: &Certificate) -> Result<bool, Error> {
     let trial = CertificateParams::default().signed_by(issuer.key(), issuer)?;
     Ok(Certificate::parse(&trial.pem())?.is_signed_by(ca))
+}
+
+fn ca_params(
+    common_name: &str,
+    algorithm: KeyAlgorithm,
+    now: i64,
+    validity: Duration,
+) -> Result<CertificateParams, Error> {
+    let mut params = common_params(common_name, algorithm, now, validity)?;
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    params.key_usages.push(KeyUsagePurpose::KeyCertSign);
+    Ok(params)
 }
 
 fn common_params(

@@ -17,6 +17,7 @@ use serde::Serialize;
 pub use authority::CertificateAuthority;
 pub use certificate::Certificate;
 pub use key::{public_key_digest, random_key, service_account_pair};
+pub(crate) use request::encoded_san;
 pub use request::{SERVING_SIGNER, ServingRequest};
 
 /// Serialised as kubeadm spells it.
@@ -78,6 +79,19 @@ pub enum Error {
     InvalidValidity,
     #[error("cannot generate a key or certificate: {0}")]
     Generate(#[from] rcgen::Error),
+}
+
+/// In a CA's text, this line separates the trusted certificates from the cross-signed ones.
+const CROSS_SIGNED: &str = "# cross-signed\n";
+
+/// The certificates that clients are to trust, without any cross-signed ones.
+pub(crate) fn anchors(text: &str) -> &str {
+    text.split_once(CROSS_SIGNED).map_or(text, |(anchors, _)| anchors)
+}
+
+/// The certificates that a server sends after its own, for clients that trust only an earlier CA.
+pub(crate) fn cross_signed(text: &str) -> &str {
+    text.split_once(CROSS_SIGNED).map_or("", |(_, chain)| chain)
 }
 
 /// The first PEM block whose label is `wanted`.

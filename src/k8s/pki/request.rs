@@ -55,6 +55,18 @@ impl ServingRequest {
     }
 }
 
+/// A DNS name or IP address as an item of a SAN extension: DER, in upper-case hexadecimal.
+pub(crate) fn encoded_san(name: &str) -> String {
+    let (tag, content) = match name.parse() {
+        Ok(IpAddr::V4(address)) => (0x87, address.octets().to_vec()),
+        Ok(IpAddr::V6(address)) => (0x87, address.octets().to_vec()),
+        Err(_) => (0x82, name.as_bytes().to_vec()),
+    };
+    // A DNS name has at most 253 bytes. From 128, its length takes the long form.
+    let long_form = if content.len() < 128 { "" } else { "81" };
+    format!("{tag:02X}{long_form}{:02X}{}", content.len(), hex::encode_upper(&content))
+}
+
 fn text(name: &GeneralName) -> Option<String> {
     match *name {
         GeneralName::DNSName(name) if name.parse::<IpAddr>().is_err() => Some(name.into()),

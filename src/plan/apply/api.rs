@@ -68,10 +68,13 @@ pub fn create_join_objects(
                 || kubeconfig.contains(&format!("{}\n", view.cluster.endpoint.url()))
         })
     };
+    let unwanted = view.cluster.hardening().private_cluster_info.then(objects::anonymous_binding);
+    let is_missing = |id: &&ObjectId| Some(*id) != unwanted.as_ref() && !is_current(id);
     let mut step = Step::through(api.host, pods::TOPIC, "create kubeadm's RBAC and cluster-info");
-    for id in objects::join_objects().iter().filter(|id| !is_current(id)) {
+    for id in objects::join_objects().iter().filter(is_missing) {
         step.change(Action::Create, id.to_string(), Detail::KnownAfterApply);
     }
+    let mut created = None;
     if !step.changes.is_empty() {
         let needs =
             control_plane.kubeadm_files.get(api.host).copied().into_iter().chain(api.first_up);
@@ -82,6 +85,17 @@ pub fn create_join_objects(
             "the API is down, so its objects are unknown"
         };
         let id = builder.add(step.because(reason).doing(Operation::PrepareJoins), needs);
+        builder.link(api.up, id, Edge::After);
+        created = Some(id);
+    }
+
+    // kubeadm creates the binding along with the rest, wanted or not.
+    if let Some(binding) = unwanted.filter(|id| created.is_some() || is_current(id)) {
+        let mut step =
+            Step::through(api.host, pods::TOPIC, "close cluster-info to anonymous users")
+                .because("remove_anonymous_access is set");
+        step.change(Action::Remove, binding.to_string(), Detail::None);
+        let id = builder.add(step.doing(Operation::DeleteObjects(vec![binding])), created);
         builder.link(api.up, id, Edge::After);
     }
 }

@@ -1,13 +1,15 @@
 //! The API servers: one rollout, or one for each pass in which encryption at rest changes.
 
-use super::encryption::{self, Pass, Transition};
+use super::encryption::{self, KeyChoice, Pass, Transition};
 use super::etcd::{EtcdReady, defragment};
+use super::kubelet_ca;
 use super::pods::{self, Ready, StaticPods};
 use crate::base::diagnostic::Diagnostic;
 use crate::desired::Component::ApiServer;
 use crate::desired::{Mode, kubeadm};
 use crate::k8s::encryption::{EncryptionConfig, FLAG};
 use crate::k8s::flags::FlagEdits;
+use crate::model::hardening::KUBELET_CA_FLAG;
 use crate::model::record::REWRITTEN_PATH;
 use crate::plan::builder::{Builder, PendingStep};
 use crate::plan::files::write_own;
@@ -27,8 +29,10 @@ pub fn roll_out<'a>(
     builder: &mut Builder,
     pods: &mut StaticPods<'_>,
     etcd: &EtcdReady<'a>,
+    choice: KeyChoice,
 ) -> Result<ApiServers<'a>, Diagnostic> {
-    let transition = encryption::transition(view)?;
+    kubelet_ca::announce(view, builder);
+    let transition = encryption::transition(view, choice)?;
     let keys = encryption_keys(view, builder, &transition);
     let settled: Pass<'a> =
         view.control_plane().iter().map(|node| (node.name, transition.settled.clone())).collect();
@@ -120,7 +124,7 @@ fn first_pass_step<'a>(
     let stale =
         config.is_some() && state.pods.get(&ApiServer).is_some_and(|at| state.is_newer(&path, *at));
     let restart = stale.then(|| format!("{ApiServer} runs with an older {path}"));
-    pods::update_step(view, pods, node, ApiServer, flags(config), step, restart.as_deref())
+    pods::update_step(view, pods, node, ApiServer, flags(view, config), step, restart.as_deref())
 }
 
 /// Updates a server that the previous pass left up to date and healthy.
@@ -146,7 +150,7 @@ fn later_pass_step<'a>(
     step.change(Action::Restart, format!("pod {ApiServer}"), Detail::None);
     step.operations.extend([
         Operation::StopPod(ApiServer),
-        pods::write_manifest(view, node, ApiServer, flags(config)),
+        pods::write_manifest(view, node, ApiServer, flags(view, config)),
     ]);
     step.expect_anything();
     step.disruption = Some(Disruption { class: Class::ApiServer, repair: false });
@@ -225,8 +229,11 @@ struct Rollout<'a> {
     keys: Vec<StepId>,
 }
 
-fn flags(config: Option<&EncryptionConfig>) -> FlagEdits {
-    FlagEdits(config.is_none().then(|| (FLAG.into(), None)).into_iter().collect())
+/// Takes the flags that the cluster is not ready for out of kubeadm's manifest.
+fn flags(view: View<'_>, config: Option<&EncryptionConfig>) -> FlagEdits {
+    let dropped =
+        [config.is_none().then_some(FLAG), kubelet_ca::awaited(view).map(|_| KUBELET_CA_FLAG)];
+    FlagEdits(dropped.into_iter().flatten().map(|flag| (flag.into(), None)).collect())
 }
 
 fn write_config(step: &mut Step, node: NodeView<'_>, path: &str, config: &EncryptionConfig) {

@@ -1,20 +1,21 @@
-//! Each node's copies of the CAs and service account key, and its own certificates and kubeconfigs.
+//! The step that gives each node its signing keys, certificates and kubeconfigs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use secrecy::ExposeSecret;
 
-use super::signing_keys::{self, Existing, Source};
+use super::key_copies::{copy_root, keep_rotation_files};
+use super::signing_keys::{self, Existing};
 use crate::base::diagnostic::Diagnostic;
-use crate::desired::{Credential, Mode, RootCopy, Store};
+use crate::desired::{Credential, Mode, Store};
 use crate::k8s::kubeconfig::Kubeconfig;
 use crate::k8s::pki::{self, Certificate, Pair};
 use crate::model::SigningKey;
 use crate::plan::builder::{Builder, Claimed};
 use crate::plan::topic::Topic;
-use crate::plan::view::{NodeView, View};
-use crate::plan::{Action, Content, Detail, Operation, Step, StepId};
+use crate::plan::view::View;
+use crate::plan::{Action, Detail, Operation, Step, StepId};
 use crate::state::NodeState;
 
 /// A certificate is renewed in its last 30 days, or in the last tenth of a short life.
@@ -40,10 +41,15 @@ pub fn issue_all(
         .collect::<Result<_, _>>()?;
     for (root, source) in &sources {
         let ca = source.existing.as_ref().and_then(|it| it.certificate.as_ref());
-        if let Some(ca) = ca.filter(|it| is_due(view, it)) {
+        if source.rotation.is_some() {
+            let what = if root.authority().is_some() { "ca" } else { "service-account-key" };
+            builder.notice(format!(
+                "A rotation is in progress, which `bootstrap rotate {what}` finishes."
+            ));
+        } else if let Some(ca) = ca.filter(|it| is_due(view, it)) {
             let end = date(ca.not_after);
             builder.notice(format!(
-                "The certificate of {root} expires on {end}, and bootstrap does not renew it."
+                "The certificate of {root} expires on {end}. Replace it with `bootstrap rotate ca`."
             ));
         }
     }
@@ -52,6 +58,7 @@ pub fn issue_all(
         let mut step = Step::on(node.name, Topic::Pki.name(), "issue certificates");
         let mut used = BTreeSet::new();
         for copy in &node.setup.roots {
+            keep_rotation_files(view, &mut step, node, copy, &sources[&copy.root]);
             used.extend(
                 copy_root(&mut step, node, copy, &sources[&copy.root]).then_some(copy.root),
             );
@@ -209,40 +216,6 @@ fn describe(
         Some(format!("expires {} -> {days} days after apply", date(current.not_after))),
     ];
     notes.into_iter().flatten().collect()
-}
-
-/// Writes the node's copy of a signing key. Returns whether the step depends on `source.step`.
-fn copy_root(step: &mut Step, node: NodeView<'_>, copy: &RootCopy, source: &Source<'_>) -> bool {
-    if source.created_on == Some(node.name) {
-        return false;
-    }
-    let (state, existing) = (node.state, source.existing.as_ref());
-    let detail = || Detail::Notes(vec![format!("a copy of {}", copy.root)]);
-    let mut needed = false;
-    if let Some(key) = &copy.key {
-        if existing.is_some_and(|existing| existing.has_key(state.text(key))) {
-            step.ensure_mode(state, key, Mode::PRIVATE);
-        } else {
-            step.write(state, key, Mode::PRIVATE, Content::RootKey(copy.root), detail());
-            needed = true;
-        }
-    }
-    match existing {
-        Some(existing) if state.text(&copy.public) == Some(existing.public) => {
-            step.ensure_mode(state, &copy.public, Mode::PUBLIC)
-        }
-        Some(existing) => step.write(
-            state,
-            &copy.public,
-            Mode::PUBLIC,
-            Content::Text(existing.public.into()),
-            detail(),
-        ),
-        None => {
-            step.write(state, &copy.public, Mode::PUBLIC, Content::RootPublic(copy.root), detail())
-        }
-    }
-    needed || existing.is_none()
 }
 
 fn stored(state: &NodeState, store: &Store) -> Option<Pair> {

@@ -15,6 +15,14 @@ use crate::plan::view::{NodeView, View};
 /// By node: its API server's EncryptionConfiguration after a pass, or `None` if it has none.
 pub type Pass<'a> = BTreeMap<&'a str, Option<EncryptionConfig>>;
 
+/// Which key the API servers end up with.
+#[derive(Clone, Copy, PartialEq)]
+pub enum KeyChoice {
+    /// The one in use, unless the inventory changes the provider.
+    Keep,
+    Replace,
+}
+
 #[derive(Default)]
 pub struct Transition<'a> {
     pub before_rewrite: Vec<Pass<'a>>,
@@ -43,7 +51,7 @@ struct ObservedServer<'a> {
 /// - A control-plane node is unreachable: refused, since it would miss the new key.
 /// - A server cannot read all that another may write: a first pass gives all servers all keys.
 /// - Then, or otherwise: a pass in which all write as wanted, and the rewrite.
-pub fn transition<'a>(view: View<'a>) -> Result<Transition<'a>, Diagnostic> {
+pub fn transition<'a>(view: View<'a>, choice: KeyChoice) -> Result<Transition<'a>, Diagnostic> {
     let servers: Vec<_> = view
         .control_plane()
         .into_iter()
@@ -71,7 +79,10 @@ pub fn transition<'a>(view: View<'a>) -> Result<Transition<'a>, Diagnostic> {
     }
 
     let wanted = view.cluster.control_plane.encryption.as_ref();
-    let key = wanted.map(|wanted| choose_key(&wanted.provider, &servers, holders.keys()));
+    let key = wanted.map(|wanted| match choice {
+        KeyChoice::Keep => choose_key(&wanted.provider, &servers, holders.keys()),
+        KeyChoice::Replace => Key::successor(&wanted.provider, holders.keys()),
+    });
     let settled = wanted.zip(key.as_ref()).map(|(wanted, key)| EncryptionConfig {
         writers: wanted
             .resources
@@ -173,7 +184,16 @@ impl ObservedServer<'_> {
     }
 }
 
-/// The key that most servers write with, else one that they read, else a new one.
+/// Every key that some control-plane node has.
+pub fn held_keys(view: View<'_>) -> BTreeSet<Key> {
+    let path = kubeadm::encryption_path(view.cluster);
+    let files = view.control_plane().into_iter().filter_map(|node| node.state.text(&path));
+    let configs = files.filter_map(|text| EncryptionConfig::parse(text).ok());
+    configs.flat_map(|(config, _)| config.readers).collect()
+}
+
+/// The key of the latest rotation, so that any apply finishes one that was interrupted. Else the
+/// key that most servers write with, else one that they read, else a new one.
 fn choose_key<'k>(
     provider: &str,
     servers: &[ObservedServer<'_>],
@@ -185,14 +205,13 @@ fn choose_key<'k>(
             .filter(|config| config.writers.values().flatten().any(|writer| writer == *key))
             .count()
     };
-    keys.clone().filter(|key| key.provider == provider).max_by_key(writers).cloned().unwrap_or_else(
-        || {
-            let name = (1..)
-                .map(|number| format!("key{number}"))
-                .find(|name| keys.clone().all(|key| key.name != *name));
-            Key { provider: provider.into(), name: name.unwrap_or_default(), digest: None }
-        },
-    )
+    let usable = keys.clone().filter(|key| key.provider == provider);
+    usable.max_by_key(|key| (key.rotation(), writers(key))).cloned().unwrap_or_else(|| {
+        let name = (1..)
+            .map(|number| format!("key{number}"))
+            .find(|name| keys.clone().all(|key| key.name != *name));
+        Key { provider: provider.into(), name: name.unwrap_or_default(), digest: None }
+    })
 }
 
 /// A digest of which resources the configuration encrypts, and with which provider and key name.

@@ -15,6 +15,8 @@ pub(super) mod etcd;
 pub(super) mod fences;
 pub mod gates;
 mod hold_back;
+mod key_copies;
+pub(super) mod kubelet_ca;
 mod manifests;
 pub(super) mod network;
 mod node_upgrade;
@@ -25,13 +27,14 @@ pub(super) mod records;
 pub(super) mod role;
 pub(super) mod role_steps;
 mod roles;
-mod serving_certs;
+pub(super) mod serving_certs;
 pub(super) mod signing_keys;
 mod skew;
 mod support;
 pub mod switch;
 mod upgrade;
 
+use self::encryption::KeyChoice;
 use self::node_upgrade::NodeUpgrades;
 use self::pods::StaticPods;
 use self::switch::Switch;
@@ -63,11 +66,35 @@ pub fn plan_switch(
     plan_for(PlanKind::Switch(switch), desired, observed, &Scope::default())
 }
 
+/// An apply that also replaces the key for encryption at rest.
+pub(super) fn plan_with_new_key(
+    desired: &Desired,
+    observed: &Observed,
+) -> Result<Plan, Diagnostics> {
+    network::require_same_cni(desired, observed)?;
+    plan_for(PlanKind::NewEncryptionKey, desired, observed, &Scope::default())
+}
+
+/// Whether the API servers can verify the kubelets only in a later plan.
+pub(crate) fn defers_kubelet_ca(desired: &Desired, observed: &Observed) -> bool {
+    kubelet_ca::awaited(View::new(desired, observed)).is_some()
+}
+
 #[derive(Clone, Copy)]
 enum PlanKind<'a> {
     Apply,
     Restore,
+    NewEncryptionKey,
     Switch(&'a Switch),
+}
+
+impl PlanKind<'_> {
+    fn key_choice(self) -> KeyChoice {
+        match self {
+            Self::NewEncryptionKey => KeyChoice::Replace,
+            Self::Apply | Self::Restore | Self::Switch(_) => KeyChoice::Keep,
+        }
+    }
 }
 
 fn plan_for(
@@ -113,7 +140,7 @@ fn converge(
     // The control plane
     let mut pods = StaticPods::render(view, builder, &mut role_steps);
     let etcd = etcd::converge(view, builder, &mut pods)?;
-    let servers = api_server::roll_out(view, builder, &mut pods, &etcd)?;
+    let servers = api_server::roll_out(view, builder, &mut pods, &etcd, kind.key_choice())?;
     let kubelets = nodes::wake_kubelets(view, builder, pods.role_steps, &servers);
     for component in [Component::ControllerManager, Component::Scheduler] {
         pods::roll_out(view, builder, &mut pods, component, &kubelets);

@@ -6,7 +6,8 @@ use super::role_steps::RoleSteps;
 use crate::base::text::Text;
 use crate::desired::{BuiltInRole, Component, Mode};
 use crate::k8s::flags::FlagEdits;
-use crate::model::BuiltInUnit;
+use crate::model::rotation::{Pass, signer_path};
+use crate::model::{BuiltInUnit, SigningKey};
 use crate::plan::builder::{Builder, Pace, PendingStep};
 use crate::plan::topic::Topic;
 use crate::plan::view::{NodeView, View};
@@ -140,7 +141,14 @@ pub fn update_step<'a>(
         planned.written.contains(*input) || started.is_some_and(|at| state.is_newer(input, *at))
     };
     let changed = differs.then_some(path.as_str()).or(step.written().next());
-    let stale = changed.or(pod.inputs.iter().chain([&path]).find(is_stale).map(String::as_str));
+    let rotating = view.rotating_inputs(node, component);
+    let stale = changed.or(pod
+        .inputs
+        .iter()
+        .chain(&rotating)
+        .chain([&path])
+        .find(is_stale)
+        .map(String::as_str));
     let Some(reason) = stale
         .map(|input| format!("{component} runs with an older {input}"))
         .or(restart.map(String::from))
@@ -271,19 +279,20 @@ pub fn roll_out<'a>(
     component: Component,
     api_servers: &Ready<'a>,
 ) {
+    let flags = signer_flag(view, component);
     let pending = |node| {
-        update_step(
-            view,
-            pods,
-            node,
-            component,
-            FlagEdits::default(),
-            empty_step(node, component),
-            None,
-        )
+        update_step(view, pods, node, component, flags.clone(), empty_step(node, component), None)
     };
     let pending_steps = view.control_plane().into_iter().map(pending).collect();
     roll(view, builder, pods, component, pending_steps, api_servers);
+}
+
+/// The controller manager does not start with a bundle as its signing certificate.
+fn signer_flag(view: View<'_>, component: Component) -> FlagEdits {
+    let is_needed = component == Component::ControllerManager
+        && view.rotation(SigningKey::Kubernetes).is_some_and(|it| it.pass < Pass::Drop);
+    let flag = || ("cluster-signing-cert-file".into(), Some(signer_path(&view.cluster.paths)));
+    FlagEdits(is_needed.then(flag).into_iter().collect())
 }
 
 fn class(component: Component) -> Class {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::downloads::{self, missing_package};
 use super::role_steps::RoleSteps;
 use crate::base::diagnostic::Diagnostic;
-use crate::desired::{BuiltInRole, Pod, Resource, Role, Rollout, Service};
+use crate::desired::{BuiltInRole, Component, Pod, Resource, Role, Rollout, Service};
 use crate::model::BuiltInUnit;
 use crate::plan::builder::{Builder, PendingStep};
 use crate::plan::view::{NodeView, View};
@@ -147,7 +147,9 @@ fn ensure_service(
     let is_stale = |input: &&String| {
         written.contains(*input) || since.is_some_and(|since| node.state.is_newer(input, since))
     };
-    let stale: Vec<_> = service.inputs.iter().filter(is_stale).collect();
+    let is_etcd = name == BuiltInUnit::Etcd.name();
+    let rotating = if is_etcd { view.rotating_inputs(node, Component::Etcd) } else { Vec::new() };
+    let stale: Vec<_> = service.inputs.iter().chain(&rotating).filter(is_stale).collect();
     let (action, reason) = match stale.first() {
         _ if !unit.active => (Action::Start, format!("{name} is not running")),
         Some(input) => (

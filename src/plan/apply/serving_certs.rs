@@ -1,6 +1,7 @@
 //! Approves kubelet serving CSRs, only for the inventory's nodes and only for their own SANs.
 
 use super::api::Api;
+use super::kubelet_ca::asks_for_certificate;
 use super::nodes::Registered;
 use super::role_steps::RoleSteps;
 use crate::desired::BuiltInRole;
@@ -33,21 +34,22 @@ pub fn approve(
             )),
         }
     }
+    let has_none = |node: &NodeView| !node.state.satisfied.contains(SERVING_CERTIFICATE);
     let is_due = |node: &NodeView| {
-        node.setup.checks.contains_key(SERVING_CERTIFICATE)
-            && (requesting.contains(node.name)
-                || !node.state.satisfied.contains(SERVING_CERTIFICATE))
+        asks_for_certificate(node) && (requesting.contains(node.name) || has_none(node))
     };
     for node in view.all_nodes().into_iter().filter(is_due) {
-        let names = node.spec.names();
-        let mut step =
-            Step::through(api.host, Topic::Kubelet.name(), "approve kubelet's serving CSR")
-                .about(node.name);
-        step.change(Action::Create, "serving certificate", Detail::Notes(names.clone()));
-        let step = step
-            .because("kubelet needs a serving certificate")
-            .doing(Operation::ApproveServing { node: node.name.into(), names });
+        let step = approval(api.host, node);
         let id = builder.add(step, role_steps.after(node, &[BuiltInRole::Kubelet]));
         builder.link(api.up, id, Edge::After);
     }
+}
+
+pub fn approval(api_host: &str, node: NodeView<'_>) -> Step {
+    let names = node.spec.names();
+    let mut step = Step::through(api_host, Topic::Kubelet.name(), "approve kubelet's serving CSR")
+        .about(node.name);
+    step.change(Action::Create, "serving certificate", Detail::Notes(names.clone()));
+    step.because("kubelet needs a serving certificate")
+        .doing(Operation::ApproveServing { node: node.name.into(), names })
 }

@@ -8,4 +8,5 @@ mod removal_targets;
 pub mod replacement;
 pub mod restore;
 pub mod rollback;
+pub mod rotate;
 pub mod wipe;

@@ -10,6 +10,8 @@ mod order;
 mod recovery;
 mod references;
 mod rollouts;
+mod rotations;
+mod trust;
 mod upgrades;
 mod wipes;
 
@@ -42,6 +44,8 @@ pub fn lint(plan: &Plan, desired: &Desired, observed: &Observed) -> Result<(), D
         review.rollouts(&mut findings);
         review.upgrades(&mut findings);
         review.encryption(&mut findings);
+        review.rotations(&mut findings);
+        review.trust(&mut findings);
         review.wipes(&mut findings);
     }
     if findings.is_empty() { Ok(()) } else { Err(findings) }
@@ -82,6 +86,13 @@ struct Act<'a> {
 impl<'a> Act<'a> {
     fn earlier_in_step(&self) -> &'a [Operation] {
         &self.step.operations[..self.position]
+    }
+
+    /// Whether it creates the key that a rotation puts in the place of an existing one.
+    fn creates_successor(&self) -> bool {
+        let Operation::CreateRoot(new) = self.operation else { return false };
+        let loads = |it: &Operation| matches!(it, Operation::LoadRoot { root, .. } if root == new);
+        self.earlier_in_step().iter().any(loads)
     }
 
     fn later_in_step(&self) -> &'a [Operation] {

@@ -22,6 +22,9 @@ impl Review<'_> {
 
         for act in self.acts() {
             let (what, obstacle) = match act.operation {
+                Operation::CreateRoot(root) if act.creates_successor() => {
+                    (format!("creates the successor of {root}"), unknown(&hidden))
+                }
                 Operation::CreateRoot(root) => {
                     (format!("creates {root}"), unknown(&hidden).or(served.clone()))
                 }

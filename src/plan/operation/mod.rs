@@ -158,7 +158,7 @@ pub enum Operation {
     },
     /// Runs pods on all the nodes, and removes them again.
     CheckNetwork(NetworkCheck),
-    /// Waits for kubelet's serving CSR, and approves it if all its SANs are in `names`.
+    /// Approves kubelet's serving CSRs whose SANs are all in `names`, until it has a certificate.
     ApproveServing {
         node: String,
         names: Vec<String>,

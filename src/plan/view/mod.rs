@@ -2,6 +2,7 @@
 
 mod node;
 mod records;
+mod rotations;
 mod versions;
 
 pub use node::NodeView;

@@ -48,6 +48,9 @@ impl Reader<'_> {
     }
 
     pub(super) fn default(&self, variable: &'static Variable) -> Reading {
+        if let Some(reading) = self.profile_default(variable) {
+            return reading;
+        }
         let value = match variable.default_source() {
             None => {
                 variable.default.and_then(|text| variable.kind.normalise(&var::literal(text)).ok())
@@ -62,6 +65,17 @@ impl Reader<'_> {
             }
         };
         Reading { value, ..Reading::default() }
+    }
+
+    /// The profile's value counts as set, on the line that chose the profile.
+    fn profile_default(&self, variable: &Variable) -> Option<Reading> {
+        let (_, text) = var::CIS_DEFAULTS.iter().find(|(name, _)| *name == variable.name)?;
+        let profile = self.read(None, &var::hardening_profile);
+        (profile.value.as_ref()? == "cis").then(|| Reading {
+            value: variable.kind.normalise(&var::literal(text)).ok(),
+            origin: profile.origin.clone(),
+            waits: None,
+        })
     }
 
     fn check(

@@ -1,29 +1,69 @@
-//! The audit log and its policy.
+//! The audit policy, and the log and webhook that its events go to.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::paths::dir_of;
+use super::webhook;
 use crate::model::{ComponentSettings, Paths, Volume};
 use crate::spec::reader::Settings;
-use crate::spec::variables::{self as var, Kind, Sink};
+use crate::spec::variables::{self as var, Kind, Sink, Variable};
 
 const LEVELS: [&str; 4] = ["None", "Metadata", "Request", "RequestResponse"];
 
 pub fn add(api_server: &mut ComponentSettings, settings: Settings, paths: &Paths) {
-    if !settings.is_on(&var::kubernetes_audit) {
+    let has_log = settings.is_on(&var::kubernetes_audit);
+    let has_webhook = settings.is_on(&var::kubernetes_audit_webhook);
+    if !has_log && !has_webhook {
         return;
     }
     let policy =
         json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules(settings)});
-    if let Some(path) = settings.get::<String>(&var::audit_policy_file) {
-        if ["", "/etc", &paths.config_dir, &paths.cert_dir, &paths.manifest_dir]
-            .contains(&dir_of(&path))
-        {
-            let hint = "its directory is mounted into the API server pod: use a dedicated one";
-            settings.refuse(&var::audit_policy_file, "is in a shared directory", hint);
-        }
+    if let Some(path) = mountable(settings, &var::audit_policy_file, paths) {
         api_server.configure("audit-policy-file", "audit-policy", path, &policy);
     }
+    if has_log {
+        add_log(api_server, settings);
+    }
+    if has_webhook {
+        add_webhook(api_server, settings, paths);
+    }
+}
+
+/// The path of a file whose directory is mounted into the API server's pod.
+fn mountable(settings: Settings, variable: &'static Variable, paths: &Paths) -> Option<String> {
+    let path: String = settings.get(variable)?;
+    let shared = ["", "/etc", &paths.config_dir, &paths.cert_dir, &paths.manifest_dir];
+    if shared.contains(&dir_of(&path)) {
+        let hint = "its directory is mounted into the API server pod: use a dedicated one";
+        settings.refuse(variable, "is in a shared directory", hint);
+    }
+    Some(path)
+}
+
+fn add_webhook(api_server: &mut ComponentSettings, settings: Settings, paths: &Paths) {
+    let mut cluster: Map<String, Value> = settings.value(&var::audit_webhook_server_extra_args);
+    // kubespray's users may have quoted the boolean.
+    if let Some(flag) = cluster.get_mut("insecure-skip-tls-verify")
+        && let Some(is_on) = flag.as_str().and_then(var::boolean)
+    {
+        *flag = is_on.into();
+    }
+    let (switch, url) = (&var::kubernetes_audit_webhook, &var::audit_webhook_server_url);
+    let kubeconfig = webhook::kubeconfig(settings, switch, url, cluster);
+    if let Some(path) = mountable(settings, &var::audit_webhook_config_file, paths) {
+        api_server.configure("audit-webhook-config-file", "audit-webhook", path, &kubeconfig);
+    }
+    let mode = settings.text(&var::audit_webhook_mode);
+    if mode == "batch" {
+        let size: u32 = settings.value(&var::audit_webhook_batch_max_size);
+        let wait = settings.text(&var::audit_webhook_batch_max_wait);
+        api_server.set("audit-webhook-batch-max-size", size.to_string());
+        api_server.set("audit-webhook-batch-max-wait", wait);
+    }
+    api_server.set("audit-webhook-mode", mode);
+}
+
+fn add_log(api_server: &mut ComponentSettings, settings: Settings) {
     for (flag, value) in settings.flags(Sink::AuditLog) {
         api_server.set(flag, value);
     }

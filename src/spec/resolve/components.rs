@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::paths::dir_of;
 use super::versions::Versions;
-use super::{admission, audit, authentication, documents, kubelet};
+use super::{admission, audit, authentication, authorization, documents, hardening, kubelet};
 use crate::k8s::patch::Patch;
 use crate::model::{ComponentSettings, ControlPlane, Encryption, Paths, Volume};
 use crate::spec::reader::Settings;
@@ -59,13 +59,14 @@ static MANAGED: &[(&str, &Variable)] = &[
 ];
 
 pub fn read(settings: Settings, paths: &Paths, versions: &Versions) -> ControlPlane {
-    let mut api_server = ComponentSettings::default();
+    let mut api_server = routed(settings, &API_SERVER);
     admission::add(&mut api_server, settings, paths, &versions.kube);
     audit::add(&mut api_server, settings, paths);
-    authentication::add(&mut api_server, settings, paths);
+    authentication::add(&mut api_server, settings, paths, &versions.kube);
+    authorization::add(&mut api_server, settings, paths, &versions.kube);
+    hardening::verify_kubelets(&mut api_server, settings, paths);
     let api_server = complete(api_server, settings, &API_SERVER);
-    let anonymous = api_server.args.get("anonymous-auth").and_then(|values| values.last());
-    let anonymous_auth = anonymous.and_then(|value| var::boolean(value)).unwrap_or(true);
+    let anonymous_auth = authentication::has_anonymous_health(&api_server, settings);
     let mut patches = patches(settings);
     if !anonymous_auth {
         use_tcp_probes(patches.entry("kube-apiserver".into()).or_default(), settings);
@@ -107,7 +108,7 @@ fn use_tcp_probes(patches: &mut Vec<Patch>, settings: Settings) {
 }
 
 fn controller_manager(settings: Settings) -> ComponentSettings {
-    let mut component = ComponentSettings::default();
+    let mut component = routed(settings, &CONTROLLER_MANAGER);
     if super::runtime::has_cloud_controller(settings) {
         component.set("cloud-provider", "external");
     }
@@ -142,15 +143,19 @@ impl ComponentSettings {
     }
 }
 
+/// The flags that variables set directly.
+fn routed(settings: Settings, vars: &ComponentVars) -> ComponentSettings {
+    let args = settings.flags(vars.sink).map(|(flag, value)| (flag, vec![value])).collect();
+    ComponentSettings { args, ..ComponentSettings::default() }
+}
+
+/// Adds what all components share, and then the user's extra args, environment and volumes.
 fn complete(
     mut component: ComponentSettings,
     settings: Settings,
     vars: &ComponentVars,
 ) -> ComponentSettings {
     component.set("profiling", settings.is_on(&var::kube_profiling).to_string());
-    for (flag, value) in settings.flags(vars.sink) {
-        component.set(flag, value);
-    }
     let gates = settings.gates(vars.gates);
     let gates: Vec<_> = gates.iter().map(|(name, on)| format!("{name}={on}")).collect();
     let lists = [
@@ -211,7 +216,7 @@ fn scheduler(settings: Settings, paths: &Paths) -> ComponentSettings {
             fields[key] = items.into();
         }
     }
-    let mut scheduler = ComponentSettings::default();
+    let mut scheduler = routed(settings, &SCHEDULER);
     if fields != json!({}) {
         let mut config = json!({
             "apiVersion": "kubescheduler.config.k8s.io/v1",

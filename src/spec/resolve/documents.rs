@@ -1,5 +1,6 @@
 //! Building configuration documents from variables.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -60,4 +61,21 @@ pub fn patches(settings: Settings, variable: &'static Variable) -> Vec<(String, 
         Some((declared.target, patch.map_err(refuse).ok()?))
     };
     declared.filter_map(parse).collect()
+}
+
+/// The PEM of a variable that holds CA certificates, as PEM or as PEM in base64.
+pub fn ca_certificate(settings: Settings, variable: &'static Variable) -> Option<String> {
+    let text: String = settings.get(variable)?;
+    let decoded = BASE64_STANDARD.decode(text.split_whitespace().collect::<String>()).ok();
+    let text = decoded.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or(text);
+    if !is_certificate(&text) {
+        let hint = "give the server's CA certificate as PEM, or as PEM in base64";
+        settings.refuse(variable, "is not a certificate", hint);
+    }
+    Some(text)
+}
+
+pub fn is_certificate(pem: &str) -> bool {
+    let blocks = pem::parse_many(pem).unwrap_or_default();
+    !blocks.is_empty() && blocks.iter().all(|block| block.tag() == "CERTIFICATE")
 }

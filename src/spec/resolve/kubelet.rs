@@ -38,6 +38,9 @@ fn config(settings: Settings, shared: &Shared, stub_resolver: bool) -> Map<Strin
     for (path, value) in settings.routed(Sink::Kubelet) {
         set(&mut config, path, value);
     }
+    for (field, cgroup) in super::hardening::reserved_cgroups(settings) {
+        config[field] = cgroup;
+    }
     if config["failSwapOn"] == false {
         config["memorySwap"] = json!({"swapBehavior": settings.text(&var::kubelet_swap_behavior)});
     }

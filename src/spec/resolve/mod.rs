@@ -9,6 +9,7 @@ mod admission;
 mod artifacts;
 mod audit;
 mod authentication;
+mod authorization;
 mod cni;
 mod components;
 mod containerd;
@@ -19,11 +20,9 @@ mod draining;
 mod endpoint;
 mod etcd;
 mod etcd_flags;
-mod pod_cidrs;
-mod shared;
-
 mod facts;
 mod groups;
+mod hardening;
 mod images;
 mod kube_vip;
 mod kube_vip_checks;
@@ -33,15 +32,19 @@ mod metallb;
 mod needs;
 mod network;
 mod nodes;
+mod oidc;
 mod pairings;
 mod paths;
+mod pod_cidrs;
 mod readiness;
 mod releases;
 mod role_variables;
 mod runtime;
+mod shared;
 mod system;
 mod unsupported;
 mod versions;
+mod webhook;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -94,7 +97,8 @@ fn resolve(
 
     let versioning = Reader::new(inventory, &hosts, facts::context(&live, &hosts, None));
     let versions = Versions::read(versioning.cluster(), &live);
-    let context = facts::context(&live, &hosts, Some((&versions, &versioning)));
+    let mut context = facts::context(&live, &hosts, Some((&versions, &versioning)));
+    context.defaults.extend(hardening::profile_defaults(versioning.cluster()));
 
     let reader = Reader::new(inventory, &hosts, context);
     reader.amend(|report| report.roles = hosts.iter().map(|host| host.roles).collect());
@@ -137,7 +141,7 @@ fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) ->
     cni::check(settings, live, &nodes);
     let addons = addons::read(settings, live, versions);
     let readiness = readiness::read(settings);
-    let cluster = Cluster {
+    let mut cluster = Cluster {
         name,
         kube_version: versions.kube.clone(),
         network: network?,
@@ -161,6 +165,7 @@ fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) ->
         removed: live.removed.clone(),
         digest,
     };
+    cluster.set_hardening(hardening::of_cluster(settings, &cluster));
     live.check_identity(settings, &cluster.identity());
     pairings::check_stacked_etcd(settings, live, &cluster);
     addons::check(settings, &cluster);

@@ -9,7 +9,7 @@ use super::addresses::{self, Placed};
 use super::artifacts::{self, Architecture};
 use super::shared::Shared;
 use super::versions::RUNTIME;
-use super::{cni, containerd, facts, kubelet, pod_cidrs, system};
+use super::{cni, containerd, facts, hardening, kubelet, pod_cidrs, system};
 use crate::base::diagnostic::Diagnostic;
 use crate::model::{Endpoint, Facts, Machine, Node, NodeMarks, Roles, Taint};
 use crate::spec::hosts::Host;
@@ -132,12 +132,13 @@ fn machine(
         (super::runtime::runtimes(settings), super::runtime::accounts(settings));
     super::containerd_config::check(settings, &containerd, &runtimes);
     let kube_vip = super::kube_vip::read(settings, host);
+    let hardening = hardening::of_node(settings, &kubelet);
 
     let (interface, _) = facts::holder(facts?, address?)?;
     let forwards_ipv6 = roles.kubernetes()
         && shared.ranges.0.iter().any(|it| it.family.holds(Ipv6Addr::LOCALHOST.into()));
     let advertised = system::router_advertisements(facts?, interface).filter(|_| forwards_ipv6);
-    Some(Machine {
+    let mut machine = Machine {
         system: system?,
         interface: interface.into(),
         mtu: facts::mtu(facts?, interface).unwrap_or(1500),
@@ -154,7 +155,9 @@ fn machine(
         artifacts,
         image_archives,
         supply,
-    })
+    };
+    machine.set_hardening(hardening);
+    Some(machine)
 }
 
 fn platform(settings: Settings, host: &Host, facts: &Facts) -> Option<Architecture> {

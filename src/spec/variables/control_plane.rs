@@ -1,7 +1,7 @@
 //! Settings of the API server, the controller manager and the scheduler.
 
 use super::Kind::{self, *};
-use super::Sink::{ApiServer, AuditLog, ControllerManager, Oidc, Scheduler};
+use super::Sink::{ApiServer, AuditLog, ControllerManager, Scheduler};
 use super::common::*;
 
 const PATH_TYPES: &[&str] = &[
@@ -100,6 +100,8 @@ topic! { API_SERVER, "API server", ControlPlane;
     kube_api_aggregator_routing: Bool, "false" => ApiServer.when_set("enable-aggregator-routing");
     kube_apiserver_request_timeout: Duration, "1m0s" => ApiServer.when_set("request-timeout");
     kube_apiserver_service_account_lookup: Bool, "true" => ApiServer.when_set("service-account-lookup");
+    kube_apiserver_service_account_extend_token_expiration: Bool, "true"
+        => ApiServer.when_set("service-account-extend-token-expiration");
     kube_apiserver_etcd_compaction_interval: Duration, "5m0s"
         => ApiServer.when_set("etcd-compaction-interval");
     kube_apiserver_pod_eviction_not_ready_timeout_seconds: COUNT, "300"
@@ -165,19 +167,22 @@ topic! { AUDIT, "Audit", ControlPlane;
     audit_log_maxsize: COUNT, "100" => AuditLog.always("audit-log-maxsize");
 }
 
-topic! { OIDC, "OpenID Connect", ControlPlane;
-    /// Enables OIDC authentication.
-    kube_oidc_auth: Bool, "false";
-    kube_oidc_url: Url => Oidc.when_set("oidc-issuer-url");
-    kube_oidc_client_id: Line => Oidc.when_set("oidc-client-id");
-    kube_oidc_username_claim: Line => Oidc.when_set("oidc-username-claim");
-    kube_oidc_username_prefix: Line => Oidc.when_set("oidc-username-prefix");
-    kube_oidc_groups_claim: Line => Oidc.when_set("oidc-groups-claim");
-    kube_oidc_groups_prefix: Line => Oidc.when_set("oidc-groups-prefix");
-    /// The provider's CA certificate on the nodes.
-    kube_oidc_ca_file: Path;
-    /// Content of `kube_oidc_ca_file`, as PEM or base64-encoded PEM.
-    kube_oidc_ca_cert: Text;
+topic! { AUDIT_WEBHOOK, "Audit webhook", ControlPlane;
+    /// Sends the events that the audit policy selects to a webhook.
+    kubernetes_audit_webhook: Bool, "false";
+    /// The webhook's URL.
+    audit_webhook_server_url: Url;
+    /// Further fields of the `cluster` in its kubeconfig, such as `certificate-authority-data`.
+    audit_webhook_server_extra_args: Map(&Name(&WORD), &Any), "{}";
+    /// Path of that kubeconfig. Its directory is mounted into the API server pod.
+    audit_webhook_config_file: Path,
+        "{{ kube_config_dir }}/audit-policy/apiserver-audit-webhook-config.yaml";
+    /// With `blocking-strict`, requests fail while the webhook is down.
+    audit_webhook_mode: Choice(&["batch", "blocking", "blocking-strict"]), "batch";
+    /// The most events in a batch.
+    audit_webhook_batch_max_size: Int(1, 1_000_000), "100";
+    /// The longest wait for a batch to fill.
+    audit_webhook_batch_max_wait: Duration, "1s";
 }
 
 topic! { CERTIFICATES, "Certificates", ControlPlane;

@@ -31,6 +31,7 @@ macro_rules! optional {
     };
 }
 
+mod access;
 mod addons;
 mod cluster;
 mod common;
@@ -38,6 +39,7 @@ mod connection;
 mod control_plane;
 mod dns;
 mod draining;
+mod hardening;
 mod kind;
 mod kube_vip;
 mod networks;
@@ -50,12 +52,14 @@ pub mod unsupported;
 
 use serde_json::Value;
 
+pub use access::*;
 pub use addons::*;
 pub use cluster::*;
 pub use connection::*;
 pub use control_plane::*;
 pub use dns::*;
 pub use draining::*;
+pub use hardening::*;
 pub use kind::{Kind, boolean};
 pub use kube_vip::*;
 pub use networks::*;
@@ -86,8 +90,14 @@ static LATER_TOPICS: &[&Topic] = &[
     &API_SERVER,
     &ADMISSION,
     &AUDIT,
+    &AUDIT_WEBHOOK,
     &OIDC,
+    &AUTHENTICATION,
+    &AUTHORIZATION,
     &CERTIFICATES,
+    &HARDENING,
+    &CONTROL_PLANE_HARDENING,
+    &NODE_HARDENING,
     &SYSTEM,
     &OPERATING_SYSTEM,
     &PREFLIGHT,

@@ -49,7 +49,7 @@ topic! { KUBELET, "Kubelet", Host;
     /// Defaults to the node's upstream resolvers, bypassing systemd-resolved's stub.
     kube_resolv_conf: Path => Kubelet.when_set("resolvConf");
     kubelet_authentication_token_webhook: Bool, "true" => Kubelet.always("authentication.webhook.enabled");
-    /// `apply` and `watch --fix` approve the CSRs of inventory nodes.
+    /// If all nodes have it, the API server [verifies them](hardening.md#kubelet-serving-certificates).
     kubelet_rotate_server_certificates: Bool, "false" => Kubelet.when_set("serverTLSBootstrap");
     kubelet_rotate_certificates: Bool, "true" => Kubelet.always("rotateCertificates");
     kubelet_healthz_bind_address: Address, "127.0.0.1" => Kubelet.always("healthzBindAddress");

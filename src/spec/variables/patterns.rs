@@ -38,6 +38,12 @@ pub static WORD: Pattern =
     Pattern::new("a word of letters, digits and `._-`", "[a-zA-Z0-9_][-a-zA-Z0-9_.]*", 253);
 pub static FLAG: Pattern =
     Pattern::new("a flag name without the leading dashes", "[a-zA-Z0-9][-a-zA-Z0-9_.]*", 253);
+pub static URL_PATH: Pattern = Pattern::new("a URL path, such as /livez", r"/[!-~]*", 253);
+/// A dash in a slice's name would nest it in another.
+pub static SLICE: Pattern =
+    Pattern::new("a top-level systemd slice, such as kube.slice", r"[a-zA-Z0-9_]+\.slice", 253);
+pub static CGROUP: Pattern =
+    Pattern::new("a cgroup's path, such as /kube.slice", r"(/[a-zA-Z0-9_][-a-zA-Z0-9_.]*)+", 253);
 pub static ENV_NAME: Pattern =
     Pattern::new("the name of an environment variable", "[a-zA-Z_][a-zA-Z0-9_]*", 253);
 pub static LABEL_KEY: Pattern = Pattern::new(

@@ -3,6 +3,8 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use bootstrap::k8s::kubeconfig::Kubeconfig;
+use bootstrap::k8s::pki::Certificate;
 use serde_json::{Value, json};
 
 use crate::checks;
@@ -15,12 +17,25 @@ pub fn kubeconfig(lab: &mut Lab) {
     let kubectl = |arguments: &[&str]| {
         let mut command = lab_command();
         command.arg("exec").arg(Lab::files().join("artifacts/kubectl")).args(arguments);
-        command.env("KUBECONFIG", &path).env("HOME", &lab.dir).env("NO_PROXY", "*");
+        command.env("KUBECONFIG", &path).env("HOME", path.parent().unwrap()).env("NO_PROXY", "*");
         Outcome::of(&mut command).exits(0)
     };
     kubectl(&["config", "view"]).prints(&format!("https://{}:8443", address("vip")));
     kubectl(&["get", "nodes", "-o", "name"]).prints("node/w2");
     kubectl(&["auth", "can-i", "*", "*"]).prints("yes");
+
+    let user =
+        ["--as", "intern", "--group", "viewers", "--ttl", "90m", "--out", path.to_str().unwrap()];
+    lab.run(&[&["kubeconfig"], &user[..]].concat()).exits(0).says("cannot be revoked");
+    let identity = kubectl(&["auth", "whoami", "-o", "json"]).json()["status"]["userInfo"].take();
+    assert_eq!(identity["username"], "intern");
+    assert_eq!(identity["groups"], json!(["viewers", "system:authenticated"]));
+    assert!(!kubectl(&["auth", "can-i", "--list"]).stdout.contains("[*]"));
+    let config = Kubeconfig::parse(&fs::read_to_string(&path).unwrap()).unwrap();
+    let certificate = Certificate::parse(&config.client.certificate).unwrap();
+    // It is backdated by five minutes.
+    assert_eq!(certificate.not_after - certificate.not_before, 95 * 60);
+    lab.run(&["kubeconfig", "--as", "intern", "--ttl", "20years"]).exits(1).says("a shorter TTL");
 }
 
 pub fn status(lab: &mut Lab) {

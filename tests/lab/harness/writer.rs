@@ -6,6 +6,12 @@ use std::time::{Duration, SystemTime};
 
 use super::{Lab, Running, address, eventually, figure, lab_command};
 
+/// This identity needs no RBAC, which a server that is starting has not loaded yet.
+const CLIENT: &str = "for part in certificate key; do
+      kubectl --kubeconfig /etc/kubernetes/super-admin.conf config view --raw \
+        -o jsonpath={.users[0].user.client-$part-data} | base64 -d
+    done";
+
 pub struct Writer {
     process: Running,
     resource: &'static str,
@@ -39,12 +45,7 @@ impl Writer {
         let namespace = format!("writer-{}", now() as u64);
         let dir = lab.dir.join(&namespace);
         fs::create_dir_all(&dir).unwrap();
-        // This identity needs no RBAC, which a server that is starting has not loaded yet.
-        let client = "for part in certificate key; do
-              kubectl --kubeconfig /etc/kubernetes/super-admin.conf config view --raw \
-                -o jsonpath={.users[0].user.client-$part-data} | base64 -d
-            done";
-        fs::write(dir.join("client"), lab.on("cp1", client)).unwrap();
+        fs::write(dir.join("client"), lab.on("cp1", CLIENT)).unwrap();
         fs::write(dir.join("ca"), lab.on("cp1", "cat /etc/kubernetes/pki/ca.crt")).unwrap();
         lab.on("cp1", &format!("kubectl create namespace {namespace}"));
         let first = format!("create {kind} first --from-literal value=in-the-clear");
@@ -61,6 +62,13 @@ impl Writer {
         let writer = Self { process: Running::start(&mut command, &dir), resource, namespace };
         writer.await_write();
         writer
+    }
+
+    /// Takes the nodes' present client certificate, and keeps the CA that it started with.
+    pub fn renew_certificate(&self, lab: &Lab) {
+        let draft = self.process.dir.join("client.new");
+        fs::write(&draft, lab.on("cp1", CLIENT)).unwrap();
+        fs::rename(draft, self.process.dir.join("client")).unwrap();
     }
 
     fn writes(&self) -> Vec<Write> {

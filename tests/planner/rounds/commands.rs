@@ -11,6 +11,7 @@ use crate::support::{limit, tags};
 use bootstrap::base::diagnostic::{Diagnostic, Diagnostics};
 use bootstrap::desired::Component::Etcd;
 use bootstrap::k8s::object::ObjectId;
+use bootstrap::model::SigningKey;
 use bootstrap::plan::{self, Operation, Origin, Plan, Reboot, Recovery, Scope};
 
 const SNAPSHOT: &str = "/var/backups/etcd.db";
@@ -19,6 +20,9 @@ const SNAPSHOT: &str = "/var/backups/etcd.db";
 pub enum Command {
     Apply(Scope),
     RenewCertificates,
+    RotateEncryptionKey,
+    /// The next plan of a rotation, so that other commands come between its passes.
+    Rotate,
     Reboot(Option<String>),
     Defrag,
     Replace(String),
@@ -62,6 +66,7 @@ impl Round<'_> {
             .position(|it| self.inventory.variables["all"]["kube_version"] == *it)
             .unwrap();
         match self.story.random.below(24) {
+            _ if self.story.world.is_rotating() && self.story.random.one_in(2) => Command::Rotate,
             0..6 => self.change(),
             6 | 7 => {
                 self.set_version(VERSIONS[(version + 1).min(2)]);
@@ -71,7 +76,11 @@ impl Round<'_> {
                     Command::Apply(Scope::default())
                 }
             }
+            8 if self.inventory.variables["all"].contains_key("kube_encrypt_secret_data") => {
+                Command::RotateEncryptionKey
+            }
             8 => Command::Apply(Scope::default()),
+            9 if self.story.random.one_in(2) => Command::Rotate,
             9 => Command::RenewCertificates,
             10 => Command::Reboot(self.story.random.one_in(2).then_some(member)),
             11 => Command::Defrag,
@@ -114,7 +123,13 @@ impl Round<'_> {
         self.inventory = self.story.inventory(Some(&self.inventory));
         let (variables, random) =
             (self.inventory.variables.get_mut("all").unwrap(), &mut self.story.random);
-        for (name, value) in [("site_role", true), ("kube_api_anonymous_auth", false)] {
+        let switches = [
+            ("site_role", true),
+            ("kube_api_anonymous_auth", false),
+            ("remove_anonymous_access", true),
+            ("kubelet_rotate_server_certificates", true),
+        ];
+        for (name, value) in switches {
             if random.one_in(4) && variables.shift_remove(name).is_none() {
                 variables.insert(name.into(), value.into());
             }
@@ -216,6 +231,11 @@ impl Round<'_> {
                     &reboot,
                 )?
             }
+            Command::RotateEncryptionKey => plan::encryption_key_rotation(desired, observed)?,
+            Command::Rotate => match plan::begin_rotation(desired, observed, &SigningKey::ALL)? {
+                Some(plan) => plan,
+                None => plan::continue_rotation(desired, observed, &SigningKey::ALL)?.0,
+            },
             Command::Defrag => plan::defragmentation(desired, observed)?,
             Command::Replace(name) => {
                 plan::member_replacement(desired, observed, std::slice::from_ref(name))?

@@ -175,6 +175,8 @@ impl World {
                 _ => {}
             }
         }
+        let passed = setup.checks.keys().filter(|check| machine.commands.contains(*check));
+        state.satisfied.extend(passed.cloned());
         for (path, user) in setup.resources().filter_map(Resource::owner) {
             state.accounts.insert(path.into(), machine.users.contains(user).then_some(USER));
         }

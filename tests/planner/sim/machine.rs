@@ -55,6 +55,7 @@ pub struct Process {
     /// An API server's encryption configuration, as it was at the start.
     pub form: EncryptionConfig,
     pub version: Option<semver::Version>,
+    pub loaded: super::trust::Loaded,
     /// Of the manifest that it started with.
     manifest: Option<Digest>,
 }
@@ -90,6 +91,7 @@ impl Machine {
         self.packages.contains(unit)
             || self.files.contains_key(&format!("/usr/lib/systemd/system/{unit}.service"))
             || self.is_usable(&format!("/etc/systemd/system/{unit}.service"))
+            || unit.ends_with(".timer") && self.is_usable(&format!("/etc/systemd/system/{unit}"))
     }
 
     fn can_start(&self, unit: &str) -> bool {
@@ -195,7 +197,8 @@ impl Machine {
             Some(path) => EncryptionConfig::parse(self.text(path)?).ok()?.0,
             None => EncryptionConfig::default(),
         };
-        Some(Process { started: now, ready: false, flags, form, version, manifest: digest })
+        let loaded = self.load_keys(component);
+        Some(Process { started: now, ready: false, flags, form, version, loaded, manifest: digest })
     }
 
     fn etcd_environment(&self) -> BTreeMap<String, String> {

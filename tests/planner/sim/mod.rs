@@ -12,6 +12,7 @@ mod operations;
 mod ownership;
 mod recovery;
 mod run;
+mod trust;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -10,6 +10,7 @@ use super::guard::Doubt;
 use super::machine::{USER, metadata};
 use super::{World, kubeadm, manifest_path};
 use bootstrap::base::digest::Digest;
+use bootstrap::desired::gates::SERVING_CERTIFICATE;
 use bootstrap::desired::{Binaries, Component, Placement, objects};
 use bootstrap::execute::Outputs;
 use bootstrap::k8s::object::ObjectId;
@@ -37,6 +38,7 @@ pub fn is_patient(operation: &Operation) -> bool {
             | AwaitEndpoint
             | AwaitReady { .. }
             | AwaitRollout(_)
+            | ApproveServing { .. }
             | CheckNetwork(_)
             | RequireOthers { .. }
             | StopPod(_)
@@ -267,6 +269,10 @@ impl World {
                 ensure!(check.nodes.iter().all(is_ready), "a node runs no pods");
             }
             Operation::RewriteObjects(all) => all.iter().for_each(|it| self.rewrite(host, it)),
+            Operation::ApproveServing { node, .. } => {
+                ensure!(self.api.nodes.get(node).is_some_and(|it| it.ready), "{node} has no CSR");
+                self.machine(node).commands.insert(SERVING_CERTIFICATE.into());
+            }
             Operation::UpdateNode(update) => self.update_node(update)?,
             Operation::AwaitReady { node } => {
                 ensure!(self.api.nodes.get(node).is_some_and(|it| it.ready), "{node} is not Ready");

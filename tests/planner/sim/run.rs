@@ -233,6 +233,7 @@ impl World {
             );
         }
         self.assert_readable();
+        self.assert_trusted();
         result
     }
 

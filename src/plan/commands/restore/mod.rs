@@ -2,6 +2,7 @@
 //! data; an ordinary plan, made afterwards, installs what is missing and starts it.
 
 mod preconditions;
+mod rotated_keys;
 mod snapshot;
 mod steps;
 
@@ -48,7 +49,11 @@ pub fn restore(
     let (mut prepared, installs) = steps::unpack_everywhere(view, &mut builder, origin, source);
     prepared.extend(steps::save_present_data(view, &mut builder));
     let prepared = builder.join(prepared, Edge::Needs);
-    let halted = steps::halt(view, &mut builder, prepared);
+    let mut halted = steps::halt(view, &mut builder, prepared);
+    if let Origin::Backup(index) = origin {
+        rotated_keys::announce(view, &mut builder, index);
+        halted = rotated_keys::drop_serving_certificates(view, &mut builder, index, halted);
+    }
     let replaced = steps::replace_data(view, &mut builder, origin, installs, halted);
     steps::conclude(view, &mut builder, replaced);
 

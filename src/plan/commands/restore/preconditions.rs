@@ -4,7 +4,7 @@
 use secrecy::ExposeSecret;
 use semver::Version;
 
-use super::Origin;
+use super::{Origin, rotated_keys};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::kubeadm;
 use crate::k8s::encryption::EncryptionConfig;
@@ -26,7 +26,9 @@ pub fn check(view: View<'_>, origin: Origin<'_>) -> Result<(), Diagnostics> {
                 Some(&index.etcd_version),
                 "the backup was taken with",
             ));
-            refusals.extend(other_cluster(view, index));
+            refusals.extend(
+                other_cluster(view, index).or_else(|| rotated_keys::absent_signer(view, index)),
+            );
             refusals.extend(other_network(view, index));
             refusals.extend(other_encryption(view, index));
         }
@@ -44,7 +46,7 @@ pub fn check(view: View<'_>, origin: Origin<'_>) -> Result<(), Diagnostics> {
             }
             let lost = |root| signing_keys::held_root(view.desired, view.observed, root).err();
             refusals.extend(SigningKey::ALL.into_iter().find_map(lost));
-            refusals.extend(encryption::transition(view).err());
+            refusals.extend(encryption::transition(view, encryption::KeyChoice::Keep).err());
             refusals.extend(network::require_same_cni(view.desired, view.observed).err());
         }
     }
@@ -133,10 +135,12 @@ pub fn other_versions(
 
 fn other_cluster(view: View<'_>, index: &Index) -> Option<Diagnostic> {
     let key = |root, public| signing_keys::read(root, public).map(|it| it.public_key);
+    let history = view.key_history();
     view.all_nodes().into_iter().find_map(|node| {
         let copy = node.setup.roots.iter().find(|copy| {
             let own = node.state.text(&copy.public).and_then(|text| key(copy.root, text));
-            own.is_some() && own != key(copy.root, &index.roots[&copy.root].public)
+            let restored = key(copy.root, &index.roots[&copy.root].public);
+            own.is_some() && own != restored && !restored.is_some_and(|it| history.contains(&it))
         })?;
         let message = format!("{} on {} is not the one in the backup", copy.root, node.name);
         Some(

@@ -32,7 +32,10 @@ fn other_cluster(
 ) -> Option<Diagnostic> {
     let key = |public| signing_keys::read(SigningKey::Kubernetes, public).map(|it| it.public_key);
     let (held, _) = signing_keys::held_root(desired, observed, SigningKey::Kubernetes).ok()?;
-    (key(summary.ca.as_ref()?)? != key(held)?).then(|| {
+    let theirs = key(summary.ca.as_ref()?)?;
+    let is_ours =
+        theirs == key(held)? || View::new(desired, observed).key_history().contains(&theirs);
+    (!is_ours).then(|| {
         Diagnostic::error(
             "the snapshot is from another cluster: its CA is not the one on the nodes",
         )

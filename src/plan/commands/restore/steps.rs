@@ -10,11 +10,11 @@ use super::Origin;
 use crate::base::shell::quote;
 use crate::desired::{Desired, Mode, Resource, kubeadm, urls};
 use crate::k8s::encryption::EncryptionConfig;
-use crate::model::BuiltInUnit;
 use crate::model::backup::Index;
 use crate::model::record::{
     RECORD_PATH, RESTORED_PATH, RESTORING_PATH, REWRITTEN_PATH, SERVED_PATH, STATE_DIR,
 };
+use crate::model::{BuiltInUnit, SigningKey, rotation};
 use crate::plan::apply::etcd::member::forbid_new_cluster;
 use crate::plan::apply::{downloads, records};
 use crate::plan::builder::Builder;
@@ -220,6 +220,12 @@ pub fn replace_data<'a>(
 
 fn put_keys_back(view: View<'_>, step: &mut Step, node: NodeView<'_>, index: &Index) {
     let state = node.state;
+    let of_rotations = SigningKey::ALL.into_iter().flat_map(|root| rotation::Files::of(root).all());
+    for path in of_rotations.chain([rotation::signer_path(&view.cluster.paths)]) {
+        if state.files.contains_key(&path) {
+            step.remove(&path);
+        }
+    }
     let mut put = |path: &str, text: &str, mode, content| {
         if state.text(path) != Some(text) {
             step.write(state, path, mode, content, Detail::Notes(vec!["from the backup".into()]));

@@ -155,3 +155,11 @@ explain_node() {
   kube get node "$node" --output "$conditions"
   explain_pods --all-namespaces --field-selector "spec.nodeName=$node,spec.hostNetwork=true,status.phase!=Succeeded"
 }
+
+# await_new_tokens PODS-DIRECTORY MARK: until no projected token has the old key's mark.
+await_new_tokens() {
+  # shellcheck disable=SC2034
+  pods=$1 mark=$2
+  await "pods still have tokens of the old key" \
+    '! grep -rlsF -e "$mark" "$pods"/*/volumes/kubernetes.io~projected | grep .' false :
+}

@@ -48,21 +48,15 @@ static FEATURES: &[Feature] = &[
         gvisor_enabled=false crun_enabled=false youki_enabled=false"),
     feature(Unsupported, "a cgroup driver other than systemd",
         "kubelet_cgroup_driver=systemd containerd_use_systemd_cgroup=true"),
-    feature(Unsupported, "a dedicated cgroup for reserved resources", "kube_reserved=false system_reserved=false"),
     feature(Unsupported, "a custom CRI socket", "cri_socket=unix:///var/run/containerd/containerd.sock|unix:///run/containerd/containerd.sock"),
     feature(Unsupported, "a separate etcd cluster for events",
         "etcd_events_cluster_enabled=false etcd_events_cluster_setup=false"),
     feature(Unsupported, "externally managed etcd", "etcd_cluster_setup=true etcd_access_addresses"),
     feature(Unsupported, "etcd without client certificates", "etcd_secure_client=true etcd_peer_client_auth=true"),
     feature(Unsupported, "external certificate management", "kube_external_ca_mode=false cert_management=script"),
-    feature(Unsupported, "kubespray's shortcut for this component setting", "kube_token_auth=false
-        kube_webhook_token_auth=false kube_webhook_authorization=false kubernetes_audit_webhook=false
-        kube_apiserver_use_authentication_config_file=false
-        kube_apiserver_use_authorization_config_file=false kube_apiserver_tracing=false
+    feature(Unsupported, "kubespray's shortcut for this component setting", "kube_token_auth=false kube_apiserver_tracing=false
         kubelet_tracing=false kube_scheduler_client_conn_extra_opts
         kube_scheduler_leader_elect_extra_opts").instead("use extra args, volumes or patches"),
-    feature(Unsupported, "hardening beyond kubeadm's",
-        "remove_anonymous_access=false kubelet_systemd_hardening=false"),
     feature(Unsupported, "a feature removed from Kubernetes", "podsecuritypolicy_enabled=false
         kube_basic_auth=false dynamic_kubelet_configuration=false"),
     feature(Unsupported, "skipping kubeadm phases", "kubeadm_init_phases_skip kubeadm_join_phases_skip"),
@@ -105,6 +99,7 @@ static FEATURES: &[Feature] = &[
         k8s_image_pull_policy=IfNotPresent kube_controller_manager_allocate_node_cidrs=true
         kubelet_systemd_wants_dependencies kubelet_address kube_apiserver_address
         kube_proxy_port_range certificates_key_size=2048 certificates_duration=36500"),
+    feature(Ignored, "configuring the chart kubelet-csr-approver", "kubelet_csr_approver_values"),
     feature(Ignored, "a custom audit log mount",
         "audit_log_mountpath audit_policy_hostpath audit_policy_mountpath"),
     feature(Ignored, "customising Ansible's ssh and sudo commands", "ansible_ssh_args ansible_ssh_executable
@@ -123,17 +118,17 @@ static FEATURES: &[Feature] = &[
         storage_googleapis_url registry_host"),
     feature(Silent, "paths, owners and values that are derived differently", "kube_owner
         kube_cert_* kube_script_dir kube_token_dir kube_users* kube_api_pwd kube_apiserver_* kube_dns_servers
-        kube_etcd_* kube_node_addresses kube_version_min_required kube_service_cgroups kube_reserved_*
+        kube_etcd_* kube_node_addresses kube_version_min_required kube_service_cgroups
         kube_proxy_client_* kube_proxy_ipvs_modules kube_proxy_nodeselector
-        etcd_access_address system_reserved_* kubelet_config_dir kubelet_config_extra_args_cgroupfs
-        kubelet_kubelet_cgroups* kubelet_runtime_cgroups* kubelet_secure_addresses
+        etcd_access_address kubelet_config_dir kubelet_config_extra_args_cgroupfs
+        kubelet_kubelet_cgroups* kubelet_runtime_cgroups*
         default_kubelet_config_dir kubernetes_user_manifests_path cni_bin_owner containerd_* etcd_* runc_*
         audit_* loadbalancer_apiserver_* haproxy_* nginx_* ssl_ca_dirs skydns_server_secondary"),
     feature(Silent, "settings of disabled or unsupported features", "calico* typha_*
         enable_network_policy cilium* flannel_* canal_* weave_*
         kube_ovn_* kube_router_* macvlan_* enable_nat_default_gateway multus_* custom_cni_* kube_vip_*
         nodelocaldns_* enable_nodelocaldns_secondary coredns_* dns_* dnsautoscaler_* manual_dns_server
-        resolveconf_* systemd_resolved_* additional_no_proxy_list proxy_* ntp_* kube_webhook_*
+        resolveconf_* systemd_resolved_* additional_no_proxy_list proxy_* ntp_*
         kubelet_csr_approver_* kubelet_tracing_* dynamic_kubelet_* podsecuritypolicy_* scheduler_plugins_*
         crio_download_url crun_download_url crun_binary_checksum
         docker_* crio_* crictl_* crun_* gvisor_* kata_* youki_* podman_* nerdctl_* skopeo_* yq_* helm_* krew_*
