@@ -18,6 +18,9 @@ resources:
     file: "{{ paths.containerd_config_dir }}/certs.d/{{ item[0] }}/hosts.toml"
     content: "{{ item[1] }}"
     mode: "0640"
+  - each: containerd_extras.spec_files | items
+    file: "{{ paths.containerd_config_dir }}/{{ item[0] }}"
+    content: "{{ item[1] }}"
   - file: "{{ paths.unit_dir }}/containerd.service"
     template: containerd.service.j2
 

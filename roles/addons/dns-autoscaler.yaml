@@ -12,7 +12,7 @@ objects:
     rules:
       - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
       - {apiGroups: [""], resources: [configmaps], resourceNames: [dns-autoscaler], verbs: [get]}
-      - {apiGroups: [apps], resources: [deployments/scale], resourceNames: [coredns], verbs: [get, update]}
+      - {apiGroups: [apps], resources: [deployments/scale], resourceNames: "{{ ['coredns'] + (['coredns-secondary'] if 'secondary_address' in dns.settings else []) }}", verbs: [get, update]}
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: ClusterRoleBinding
     metadata: {name: "system:dns-autoscaler"}
@@ -24,14 +24,16 @@ objects:
     data:
       linear: >-
         {{ dict(coresPerReplica=vars.dns_cores_per_replica, nodesPerReplica=vars.dns_nodes_per_replica,
-        min=dns.replicas) | tojson }}
-  - apiVersion: apps/v1
+        min=dns.replicas, **({} if vars.dns_prevent_single_point_failure is none
+        else dict(preventSinglePointFailure=vars.dns_prevent_single_point_failure))) | tojson }}
+  - each: "[''] + (['-secondary'] if 'secondary_address' in dns.settings else [])"
+    apiVersion: apps/v1
     kind: Deployment
-    metadata: {name: dns-autoscaler, labels: {k8s-app: dns-autoscaler}}
+    metadata: {name: "dns-autoscaler{{ item }}", labels: &labels {k8s-app: "dns-autoscaler{{ item }}"}}
     spec:
-      selector: {matchLabels: {k8s-app: dns-autoscaler}}
+      selector: {matchLabels: *labels}
       template:
-        metadata: {labels: {k8s-app: dns-autoscaler}}
+        metadata: {labels: *labels}
         spec:
           serviceAccountName: dns-autoscaler
           priorityClassName: system-cluster-critical
@@ -40,8 +42,8 @@ objects:
           securityContext: {runAsNonRoot: true, runAsUser: 65534, seccompProfile: {type: RuntimeDefault}}
           containers:
             - name: autoscaler
-              image: "{{ vars.dnsautoscaler_image_repo }}:v{{ release }}"
+              image: "{{ vars.dnsautoscaler_image_repo | tagged(vars.dnsautoscaler_image_tag or 'v' ~ release) }}"
               command: [/cluster-proportional-autoscaler]
-              args: [--namespace=kube-system, --configmap=dns-autoscaler, --target=deployment/coredns, --logtostderr=true]
+              args: [--namespace=kube-system, --configmap=dns-autoscaler, "--target=deployment/coredns{{ item }}", --logtostderr=true]
               resources: {requests: {cpu: 20m, memory: 10Mi}}
               securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}

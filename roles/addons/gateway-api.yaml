@@ -1,6 +1,10 @@
 when: vars.gateway_api_enabled
 after: []
 release_variable: gateway_api_version
+any_release:
+  since: 1.0.0
+  sources:
+    - url: https://github.com/kubernetes-sigs/gateway-api/releases/download/v{{ release }}/{{ vars.gateway_api_channel }}-install.yaml
 releases:
   1.5.1:
     - url: https://raw.githubusercontent.com/kubernetes-sigs/gateway-api/e7677b70ae75d14a4448fba94870e7deea6cf0ad/config/crd/standard/gateway.networking.k8s.io_backendtlspolicies.yaml

@@ -5,6 +5,11 @@ releases:
   1.15.1:
     - url: https://raw.githubusercontent.com/kubernetes/ingress-nginx/0a5901f3c64f11e92e487799b8da3f00cca37515/deploy/static/provider/baremetal/deploy.yaml
       sha256: 16b9b62df45b8ed8f1ecaed0341d583b3360e4b63c41fe00413f6a1fa2f95bec
+any_release:
+  since: 1.9.0
+  sources:
+    - url: https://raw.githubusercontent.com/kubernetes/ingress-nginx/controller-v{{ release }}/deploy/static/provider/baremetal/deploy.yaml
+replaces: [Deployment/ingress-nginx/ingress-nginx-controller]
 images:
   registry.k8s.io/ingress-nginx/controller: "{{ vars.ingress_nginx_controller_image_repo }}"
   registry.k8s.io/ingress-nginx/kube-webhook-certgen: >-

@@ -4,11 +4,20 @@ releases:
   0.0.37:
     - url: https://raw.githubusercontent.com/rancher/local-path-provisioner/49b2be8e26d6d34c9afaa21fa33108d2e82f8955/deploy/local-path-storage.yaml
       sha256: 9781b39c24f3f651bd6d6e41b561e04e4904bbdb6d4f8c7a6009df3a702dcd65
+any_release:
+  since: 0.0.24
+  sources:
+    - url: https://raw.githubusercontent.com/rancher/local-path-provisioner/v{{ release }}/deploy/local-path-storage.yaml
 images:
-  docker.io/rancher/local-path-provisioner: "{{ vars.local_path_provisioner_image_repo }}"
+  "*/rancher/local-path-provisioner": >-
+    {{ vars.local_path_provisioner_image_repo | tagged(vars.local_path_provisioner_image_tag or 'v' ~ release) }}
 extra_images:
   - &helper "{{ vars.local_path_provisioner_helper_image_repo }}:{{ vars.local_path_provisioner_helper_image_tag }}"
 patches:
+  - when: vars.local_path_provisioner_resources
+    target: Deployment/local-path-provisioner
+    container: local-path-provisioner
+    merge: {resources: "{{ vars.local_path_provisioner_resources }}"}
   - target: ConfigMap/local-path-config
     document: config.json
     json:

@@ -5,9 +5,13 @@ releases:
   0.16.1:
     - url: https://raw.githubusercontent.com/metallb/metallb/791dfcc63ced7a6b3e869131eae75e645150fff0/config/manifests/metallb-native.yaml
       sha256: bf25feebb7582ca7df845efd52ffbc2960d6cbf4cfc972f47fded9f788b67f0b
+any_release:
+  since: 0.13.9
+  sources:
+    - url: https://raw.githubusercontent.com/metallb/metallb/v{{ release }}/config/manifests/metallb-native.yaml
 images:
-  quay.io/metallb/controller: "{{ vars.metallb_controller_image_repo }}"
-  quay.io/metallb/speaker: "{{ vars.metallb_speaker_image_repo if vars.metallb_speaker_enabled else none }}"
+  quay.io/metallb/controller: "{{ vars.metallb_controller_image_repo | tagged(vars.metallb_image_tag) }}"
+  quay.io/metallb/speaker: "{{ vars.metallb_speaker_image_repo | tagged(vars.metallb_image_tag) if vars.metallb_speaker_enabled else none }}"
 objects:
   - each: vars.metallb_config.address_pools | default({}) | items
     apiVersion: metallb.io/v1beta1

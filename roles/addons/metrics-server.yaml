@@ -10,6 +10,11 @@ releases:
       sha256: 18970227f17d0c6cb8e7a4a1cdde847117703afd3b0777badf8a006cfea252c2
     - url: https://raw.githubusercontent.com/kubernetes-sigs/metrics-server/9ce65a47f9262e19e482c259ace815f01135a898/manifests/base/apiservice.yaml
       sha256: 03266df7891b56dfffebb855a031b524ed20c6736846417ccd491dd91c6c0ec3
+any_release:
+  since: 0.6.0
+  sources:
+    - each: "['rbac', 'service', 'deployment', 'apiservice']"
+      url: https://raw.githubusercontent.com/kubernetes-sigs/metrics-server/v{{ release }}/manifests/base/{{ item }}.yaml
 patches:
   # Upstream's release build adds the labels and the image.
   - target: Service/metrics-server
@@ -28,7 +33,7 @@ patches:
       kubelet-preferred-address-types: "{{ vars.metrics_server_kubelet_preferred_address_types | join(',') }}"
       metric-resolution: "{{ vars.metrics_server_metric_resolution }}"
     merge:
-      image: "{{ vars.metrics_server_image_repo }}:v{{ release }}"
+      image: "{{ vars.metrics_server_image_repo | tagged(vars.metrics_server_image_tag or 'v' ~ release) }}"
     json:
       - {op: replace, path: /ports/0/containerPort, value: "{{ vars.metrics_server_container_port }}"}
   - target: Deployment/metrics-server

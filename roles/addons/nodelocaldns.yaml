@@ -26,7 +26,7 @@ objects:
           tolerations: [{operator: Exists}]
           containers:
             - name: node-cache
-              image: "{{ vars.nodelocaldns_image_repo }}:{{ release }}"
+              image: "{{ vars.nodelocaldns_image_repo | tagged(vars.nodelocaldns_image_tag or release) }}"
               args: [-localip, "{{ dns.cache_address }}", -conf, /etc/coredns/Corefile, -upstreamsvc, kube-dns]
               resources: {requests: {cpu: 100m, memory: 70Mi}, limits: {memory: 200Mi}}
               securityContext: {capabilities: {add: [NET_ADMIN]}}

@@ -4,12 +4,14 @@ use anyhow::{Context, Result};
 
 use super::common::event::{Event, Proposal};
 use super::common::outcome::Outcome;
+use super::common::private_file::write_program;
 use super::common::project::Project;
 use super::common::run::{PlanResult, Run, RunOptions};
 use super::common::saved_plan::SavedPlan;
 use super::common::selection::Selection;
 use super::common::ui::Ui;
 use super::kubeconfig;
+use crate::model::{Cluster, LocalKubectl};
 use crate::plan::{self, Scope, gates};
 use crate::state::Survey;
 
@@ -91,6 +93,9 @@ pub(super) async fn finish(
         save_kubeconfig(run, survey, has_changed)
             .await
             .context("the plan was applied, but the kubeconfig was not saved")?;
+        save_kubectl(run, &survey.desired.cluster)
+            .await
+            .context("the plan was applied, but kubectl was not saved")?;
     }
     Ok(result.outcome)
 }
@@ -105,4 +110,11 @@ async fn save_kubeconfig(run: &Run<'_>, survey: &Survey, has_changed: bool) -> R
         Err(error) => tracing::warn!("{} was not written: {error}", path.display()),
     }
     Ok(())
+}
+
+async fn save_kubectl(run: &Run<'_>, cluster: &Cluster) -> Result<()> {
+    let machine = cluster.control_plane_nodes().find_map(|node| node.machine.as_ref());
+    let Some((path, machine)) = cluster.get::<LocalKubectl>().0.zip(machine) else { return Ok(()) };
+    let binary = run.session.cache()?.fetch(&machine.artifacts["kubectl"].artifact).await?;
+    write_program(path.as_ref(), &tokio::fs::read(binary.path).await?)
 }

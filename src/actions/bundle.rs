@@ -14,7 +14,7 @@ use crate::artifacts::bundle::{self, Contents};
 use crate::artifacts::{Cache, Registries};
 use crate::base::encoding;
 use crate::desired::addons::Source;
-use crate::model::{Architecture, Artifact, Needs};
+use crate::model::{Architecture, Artifact, Needs, Published};
 use crate::spec;
 
 /// Downloads every binary, image and manifest that the inventory needs on these architectures.
@@ -36,18 +36,22 @@ pub(crate) async fn collect(
     for (registry, basic) in docker_logins()?.into_iter().chain(own) {
         registries.logins.insert(registry_name(&registry).into(), basic);
     }
-    let documents = add_addons(project, cache, &mut needs).await?;
-    Ok(bundle::collect(needs, &documents, cache, &registries).await?)
+    let (documents, pins) = add_addons(project, cache, &mut needs).await?;
+    let mut contents = bundle::collect(needs, &documents, cache, &registries).await?;
+    contents.index.published.extend(pins);
+    Ok(contents)
 }
 
-/// Adds the add-ons' images to those of the nodes, and returns the files that a plan reads.
+/// Adds the add-ons' images to those of the nodes. Returns the files that a plan reads, and the
+/// digests of those that have none built in.
 async fn add_addons(
     project: &Project,
     cache: &Cache,
     needs: &mut [Needs],
-) -> Result<Vec<Artifact>> {
+) -> Result<(Vec<Artifact>, Published)> {
     let sketch = roles::sketch(&project.inventory, &project.roles)?;
-    let (cluster, addons) = sketch.context("the pod or service CIDR depends on node facts")?;
+    let (cluster, mut addons) = sketch.context("the pod or service CIDR depends on node facts")?;
+    let pins = cache.pin(&mut addons, &Published::new()).await?;
     let bundles = cache.bundles(&addons, &cluster).await?;
     // A host that runs no pods has no images.
     for host in needs.iter_mut().filter(|host| !host.images.is_empty()) {
@@ -58,7 +62,8 @@ async fn add_addons(
         Source::Download(artifact) => Some(artifact.clone()),
         Source::Local(_) => None,
     });
-    Ok(downloads.chain(cluster.addons.helm.filter(|_| sources().any(Source::is_chart))).collect())
+    let helm = cluster.addons.helm.filter(|_| sources().any(Source::is_chart));
+    Ok((downloads.chain(helm).collect(), pins))
 }
 
 /// The credentials that `docker login` stored. Credential helpers are not consulted.

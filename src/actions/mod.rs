@@ -60,6 +60,7 @@ pub(crate) mod validate;
 pub(crate) mod watch;
 
 pub use adopt::adopt;
+pub(crate) use adopt::describe_cluster;
 pub use apply::{apply, apply_saved};
 pub use backup::backup;
 pub use certs::{check_certs, renew_certs};

@@ -8,13 +8,16 @@ use secrecy::SecretString;
 
 use crate::artifacts::bundle::OfflineBundle;
 use crate::artifacts::{self, Cache};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::digest::Digest;
 use crate::base::secret;
+use crate::desired::addons::Addon;
+use crate::desired::objects::ManifestSet;
 use crate::desired::{Desired, RoleCatalog, gates, urls};
 use crate::inventory::Inventory;
 use crate::k8s::kubeconfig::Kubeconfig;
 use crate::k8s::pki::Certificate;
-use crate::model::{Balancer, Cluster, Facts};
+use crate::model::{Balancer, Cluster, Facts, Published};
 use crate::observe::{self, Depth, preflight};
 use crate::remote::fleet::Fleet;
 use crate::spec;
@@ -45,7 +48,9 @@ impl Survey {
         spec::add_addon_variables(&mut cluster, inventory, roles.addons.variables())?;
         secret::learn(spec::secrets_of_roles(&cluster));
         let cache = Cache::locate()?.supplied_by(bundle.map(OfflineBundle::packed));
-        let (addons, unread) = match cache.bundles(&roles.addons_of(&cluster)?, &cluster).await {
+        let known = known_digests(&assumed, bundle);
+        let chosen = roles.addons_of(&cluster)?;
+        let (addons, unread) = match read_addons(&cache, chosen, &known, &mut cluster).await {
             Ok(addons) => (addons, None),
             Err(problem) => (Vec::new(), Some(problem)),
         };
@@ -167,6 +172,32 @@ async fn gather_facts(fleet: &Fleet) -> Result<Answers<Facts>> {
         bail!("cannot gather facts from any node:\n{}", Vec::from_iter(causes).join("\n"));
     }
     Ok(facts)
+}
+
+/// The digests of releases that have none built in. The records outrank a bundle.
+fn known_digests(facts: &BTreeMap<String, Facts>, bundle: Option<&OfflineBundle>) -> Published {
+    let recorded = facts.values().filter_map(|it| Some(&it.record.as_ref()?.published));
+    bundle
+        .map(|it| &it.index.published)
+        .into_iter()
+        .chain(recorded)
+        .flat_map(Clone::clone)
+        .collect()
+}
+
+/// Reads the add-ons' sources, and has the control plane record the digests of unpinned ones.
+async fn read_addons(
+    cache: &Cache,
+    mut addons: Vec<Addon>,
+    known: &Published,
+    cluster: &mut Cluster,
+) -> Result<Vec<ManifestSet>, Diagnostic> {
+    let pins = cache.pin(&mut addons, known).await?;
+    let control_plane = cluster.nodes.values_mut().filter(|node| node.roles.control_plane);
+    for machine in control_plane.filter_map(|node| node.machine.as_mut()) {
+        machine.supply.published.extend(pins.clone());
+    }
+    cache.bundles(&addons, cluster).await
 }
 
 /// Fetches upstream's checksums for releases that are neither built in nor in a node's record.

@@ -10,7 +10,7 @@ use reqwest::{Client, RequestBuilder, Response, StatusCode, Url};
 use super::blocking;
 
 /// Limits checksum files, manifests and tokens, which are read into memory.
-const MAX_DOCUMENT_MIB: usize = 4;
+pub const MAX_DOCUMENT_MIB: usize = 4;
 /// A longer `Retry-After` fails the request at once.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
 
@@ -54,12 +54,33 @@ impl RetryPolicy {
         url: &Url,
         prepare: impl Fn(RequestBuilder) -> RequestBuilder,
     ) -> Result<(Response, Vec<u8>), String> {
+        self.ask_up_to(MAX_DOCUMENT_MIB, url, prepare).await
+    }
+
+    /// The content of a URL, which may be that of a local file.
+    pub async fn read(self, max_mib: usize, url: &str) -> Result<Vec<u8>, String> {
+        let url = Url::parse(url).map_err(|error| error.to_string())?;
+        if let ("file", Ok(path)) = (url.scheme(), url.to_file_path()) {
+            return tokio::fs::read(path).await.map_err(|error| error.to_string());
+        }
+        match self.ask_up_to(max_mib, &url, |request| request).await? {
+            (response, body) if response.status().is_success() => Ok(body),
+            (response, _) => Err(format!("the server returned {}", response.status())),
+        }
+    }
+
+    async fn ask_up_to(
+        self,
+        max_mib: usize,
+        url: &Url,
+        prepare: impl Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<(Response, Vec<u8>), String> {
         let client = self.client(url).await.map_err(|error| Failure::from(error).cause())?;
         let mut backoffs = self.backoffs();
         loop {
-            let failure = match read(prepare(client.get(url.clone()))).await {
+            let failure = match receive(prepare(client.get(url.clone())), max_mib).await {
                 Ok(Some(answer)) => return Ok(answer),
-                Ok(None) => return Err(format!("the response exceeds {MAX_DOCUMENT_MIB} MiB")),
+                Ok(None) => return Err(format!("the response exceeds {max_mib} MiB")),
                 Err(failure) => failure,
             };
             match failure.pause(&mut backoffs) {
@@ -70,14 +91,17 @@ impl RetryPolicy {
     }
 }
 
-async fn read(request: RequestBuilder) -> Result<Option<(Response, Vec<u8>)>, Failure> {
+async fn receive(
+    request: RequestBuilder,
+    max_mib: usize,
+) -> Result<Option<(Response, Vec<u8>)>, Failure> {
     let (mut response, mut body) = (request.send().await?, Vec::new());
     if let Some(failure) = Failure::of(&response).filter(Failure::is_transient) {
         return Err(failure);
     }
     while let Some(chunk) = response.chunk().await? {
         body.extend_from_slice(&chunk);
-        if body.len() > MAX_DOCUMENT_MIB << 20 {
+        if body.len() > max_mib << 20 {
             return Ok(None);
         }
     }

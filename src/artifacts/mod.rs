@@ -8,6 +8,7 @@ mod http;
 mod images;
 mod manifests;
 mod packed;
+mod pinning;
 mod published;
 mod registry;
 mod store;

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use futures::future::try_join_all;
-use reqwest::Url;
 
 use super::Error;
-use super::http::{RetryPolicy, redact};
+use super::http::{MAX_DOCUMENT_MIB, RetryPolicy, redact};
 use crate::base::digest::Digest;
 use crate::base::encoding;
 use crate::model::{Published, Supply, Unpinned};
@@ -23,7 +22,7 @@ pub async fn look_up(supplies: Vec<&Supply>) -> Result<Published, Error> {
 async fn look_up_one(unpinned: &Unpinned) -> Result<(String, Digest), Error> {
     let Unpinned { release, digest_url, file, checksum_variable: variable, .. } = unpinned;
     let url = redact(digest_url);
-    let found = read(digest_url).await.and_then(|text| {
+    let found = RetryPolicy::DEFAULT.read(MAX_DOCUMENT_MIB, digest_url).await.and_then(|text| {
         find(&encoding::decode_lossy(&text).0, file).ok_or(format!("no entry for {file}"))
     });
     match found {
@@ -32,17 +31,6 @@ async fn look_up_one(unpinned: &Unpinned) -> Result<(String, Digest), Error> {
             Ok((release.clone(), digest))
         }
         Err(cause) => Err(Error::Unpublished { release: release.clone(), url, cause, variable }),
-    }
-}
-
-async fn read(url: &str) -> Result<Vec<u8>, String> {
-    let url = Url::parse(url).map_err(|error| error.to_string())?;
-    if let ("file", Ok(path)) = (url.scheme(), url.to_file_path()) {
-        return tokio::fs::read(path).await.map_err(|error| error.to_string());
-    }
-    match RetryPolicy::DEFAULT.ask(&url, |request| request).await? {
-        (response, body) if response.status().is_success() => Ok(body),
-        (response, _) => Err(format!("the server returned {}", response.status())),
     }
 }
 

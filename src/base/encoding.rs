@@ -64,6 +64,16 @@ impl NotText {
     }
 }
 
+/// Names an unresolved merge, of which a parser would give an obscure account.
+pub(crate) fn refuse_conflict(text: &str, path: &Path) -> Result<(), Diagnostic> {
+    match (1..).zip(text.lines()).find(|(_, line)| line.starts_with("<<<<<<< ")) {
+        Some((line, _)) => Err(Diagnostic::error("the file has an unresolved merge conflict")
+            .at(Origin::File { path: path.into(), line })
+            .hint("keep one side, and delete the lines `<<<<<<<`, `=======` and `>>>>>>>`")),
+        None => Ok(()),
+    }
+}
+
 pub(crate) fn unix_line_ends(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }

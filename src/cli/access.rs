@@ -19,7 +19,7 @@ use crate::spec::Login;
 pub struct AccessArgs {
     /// SSH user, unless the inventory sets one
     #[arg(short, long, value_name = "NAME")]
-    user: Option<String>,
+    pub user: Option<String>,
 
     /// SSH private key, unless the inventory sets one
     #[arg(long, alias = "key-file", value_name = "PATH")]

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::Write;
 use std::net::IpAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use minijinja::syntax::SyntaxConfig;
@@ -53,7 +53,7 @@ fn machine(text: &str) -> Result<Machine> {
 }
 
 /// Rejects characters that the inventory could read as a Jinja template or a host range.
-fn plain(text: &str) -> Result<String> {
+pub fn plain(text: &str) -> Result<String> {
     let text = text.trim();
     let is_plain = |it: char| it.is_ascii_alphanumeric() || "._-:@".contains(it);
     ensure!(!text.is_empty() && text.chars().all(is_plain), "use letters, digits and `._-:@`");
@@ -70,12 +70,19 @@ pub fn run(args: Args) -> Result<()> {
         let lines = Vec::from_iter(problems.iter().map(|it| it.message.as_str()));
         bail!("these machines do not form a valid cluster: {}", lines.join("; "));
     }
-    let Some(path) = &args.out else { return output::print(&text) };
+    match &args.out {
+        Some(path) => create(path, &text, "plan"),
+        None => output::print(&text),
+    }
+}
+
+/// Writes a new inventory, and names the command to run on it `next`.
+pub fn create(path: &Path, text: &str, next: &str) -> Result<()> {
     File::create_new(path)
         .and_then(|mut file| file.write_all(text.as_bytes()))
         .with_context(|| format!("cannot create {}", path.display()))?;
     let file = shell_words::quote(&path.to_string_lossy()).into_owned();
-    let advice = format!("Wrote {file}. Review it, then run `bootstrap plan -i {file}`.");
+    let advice = format!("Wrote {file}. Review it, then run `bootstrap {next} -i {file}`.");
     output::say(&Page::of(Tone::Good, advice));
     Ok(())
 }

@@ -21,7 +21,8 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(plan: &Plan) -> Self {
-        Self { board: (!BARS.is_hidden()).then(|| Board::new(plan)) }
+        // A board would draw over the questions.
+        Self { board: (!BARS.is_hidden() && !plan.has_questions()).then(|| Board::new(plan)) }
     }
 
     pub fn observe(&mut self, plan: &Plan, event: &Event) {

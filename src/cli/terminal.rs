@@ -74,12 +74,24 @@ impl Ui for Terminal<'_> {
         heading("\nThe adoption itself does only this:")
     }
 
+    fn show_adoption_advice(&self, variables: &str) -> Result<()> {
+        let heading =
+            "\nTo keep what the cluster has, add these lines to the inventory's variables:";
+        let mut page = Page::of(Tone::Strong, heading);
+        page.add(0, Tone::Plain, variables.trim_end());
+        output::show(&page)
+    }
+
     fn is_interactive(&self) -> bool {
         output::is_attended()
     }
 
     fn confirm(&self) -> LocalBoxFuture<'_, Result<bool>> {
-        Box::pin(ask())
+        Box::pin(ask("Apply this plan?"))
+    }
+
+    fn confirm_step<'a>(&'a self, question: &'a str) -> LocalBoxFuture<'a, Result<bool>> {
+        Box::pin(ask(question))
     }
 
     fn report(&self, event: Event<'_>) {
@@ -148,8 +160,8 @@ fn tone(notice: Notice<'_>) -> Tone {
     }
 }
 
-async fn ask() -> Result<bool> {
-    write!(io::stderr(), "\nApply this plan? [y/N] ")?;
+async fn ask(question: &str) -> Result<bool> {
+    write!(io::stderr(), "\n{question} [y/N] ")?;
     let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await?.transpose()?;
     Ok(answer.is_some_and(|answer| ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())))
 }

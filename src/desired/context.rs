@@ -13,7 +13,9 @@ use crate::base::digest::Digest;
 use crate::base::text::Text;
 use crate::k8s::{kubeconfig, yaml};
 use crate::model::cni::PortNumber;
-use crate::model::{Balancer, Cluster, Cni, Machine, NetworkMode, NetworkPlugin, Node};
+use crate::model::{
+    Balancer, Cluster, Cni, ContainerdExtras, Machine, NetworkMode, NetworkPlugin, Node,
+};
 
 /// The variables that are the same on all nodes, converted once.
 pub(super) struct Shared {
@@ -83,6 +85,7 @@ pub(super) fn of_node(shared: &Shared, cluster: &Cluster, node: &Node, machine: 
         etcd_environment => Serde(etcd_environment(cluster, node)),
     };
     let proxy = machine.system.proxy.as_ref();
+    let containerd_extras: ContainerdExtras = machine.get();
     context! {
         node => Serde(node),
         machine => Serde(machine),
@@ -96,6 +99,8 @@ pub(super) fn of_node(shared: &Shared, cluster: &Cluster, node: &Node, machine: 
         documents => documents,
         renewal => Serde(super::cert_renewal::of(cluster, node)),
         hardening => Serde(super::hardening::of(cluster, node, machine)),
+        containerd_specs_digest => Digest::of_data(&containerd_extras.spec_files).short(),
+        containerd_extras => Serde(containerd_extras),
         proxy_environment => Serde(proxy.map(|proxy| network_access::proxy_environment(cluster, proxy))),
         ..shared.variables.clone()
     }
@@ -231,10 +236,8 @@ fn etcd_environment(cluster: &Cluster, node: &Node) -> BTreeMap<String, String> 
         ("peer-cert-file", file("peer.crt")),
         ("peer-key-file", file("peer.key")),
     ];
-    let metrics = cluster
-        .etcd
-        .metrics_port
-        .map(|port| format!("http://{}", SocketAddr::new(node.address(), port)));
+    let metrics = node.etcd_metrics_urls(cluster.etcd.metrics_port);
+    let metrics = (!metrics.is_empty()).then(|| metrics.join(","));
     let tuning = cluster.etcd.flags.iter().map(|(flag, value)| (flag.as_str(), value.clone()));
     let flags = tuning.chain(own).chain(metrics.map(|url| ("listen-metrics-urls", url)));
     flags

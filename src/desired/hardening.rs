@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::network_access;
 use crate::k8s::pki::encoded_san;
-use crate::model::hardening::KubeletPeers;
+use crate::model::hardening::{ClusterHardening, KubeletPeers, NodeHardening};
 use crate::model::{Cluster, Machine, Node};
 
 #[derive(Serialize)]
@@ -25,7 +25,7 @@ pub(super) struct Variables {
 }
 
 pub(super) fn of(cluster: &Cluster, node: &Node, machine: &Machine) -> Variables {
-    let (shared, own) = (cluster.hardening(), machine.hardening());
+    let (shared, own) = (cluster.get::<ClusterHardening>(), machine.get::<NodeHardening>());
     let sans =
         |node: &Node| (node.name.clone(), node.names().iter().map(|it| encoded_san(it)).collect());
     let approves = shared.csr_approver && node.roles.control_plane;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::kubeadm::literal;
+use crate::k8s::literal;
 use crate::model::{Cluster, KubeVip, Machine};
 
 pub(super) fn manifest(cluster: &Cluster, machine: &Machine, settings: &KubeVip) -> Value {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Component, credentials, urls};
 use crate::base::digest::Digest;
 use crate::k8s::patch::{self, Patch};
-use crate::k8s::{encryption, yaml};
+use crate::k8s::{encryption, literal, yaml};
 use crate::model::{Cluster, ComponentSettings, Node};
 
 const API_VERSION: &str = "kubeadm.k8s.io/v1beta4";
@@ -181,12 +181,18 @@ fn member_args(cluster: &Cluster, node: &Node) -> Args {
         ("advertise-client-urls", &urls::etcd_client(node)),
         ("initial-advertise-peer-urls", &urls::etcd_peer(node)),
     ]);
-    if let Some(port) = cluster.etcd.metrics_port {
-        let public = std::net::SocketAddr::new(node.address(), port);
-        own.insert(
-            "listen-metrics-urls".into(),
-            vec![format!("http://127.0.0.1:2381,http://{public}")],
-        );
+    let mut metrics = node.etcd_metrics_urls(cluster.etcd.metrics_port);
+    if !metrics.is_empty() {
+        // kubeadm points the pod's probes at the first URL. One on all addresses has its port.
+        let is_taken = |url: &String| {
+            ["0.0.0.0", "[::]", "127.0.0.1", "localhost"]
+                .iter()
+                .any(|it| url.ends_with(&format!("/{it}:2381")))
+        };
+        if !metrics.iter().any(is_taken) {
+            metrics.insert(0, "http://127.0.0.1:2381".into());
+        }
+        own.insert("listen-metrics-urls".into(), vec![metrics.join(",")]);
     }
     own
 }
@@ -205,11 +211,6 @@ fn args<const N: usize>(pairs: [(&str, &str); N]) -> Args {
 fn pairs(args: &Args) -> Value {
     let each = args.iter().flat_map(|(name, values)| values.iter().map(move |value| (name, value)));
     each.map(|(name, value)| json!({ "name": name, "value": literal(value) })).collect()
-}
-
-/// kubelet expands `$(NAME)` and `$$` in a container's arguments and environment.
-pub(super) fn literal(text: &str) -> String {
-    if text.contains("$(") || text.contains("$$") { text.replace('$', "$$") } else { text.into() }
 }
 
 fn patch_files(cluster: &Cluster, directory: &str) -> BTreeMap<String, String> {

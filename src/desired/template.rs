@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use include_dir::{Dir, include_dir};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
@@ -29,12 +30,34 @@ pub(super) fn environment(user: BTreeMap<String, String>) -> Environment<'static
     environment.add_filter("unit_word", |value: Value| unit_word(&value.to_string()));
     environment.add_filter("env_value", |value: Value| env_value(&value.to_string()));
     environment.add_filter("toml", |value: Value| toml(&value));
+    environment.add_filter("tagged", tagged);
+    environment.add_filter("keyed", keyed);
+    environment.add_filter("base64", |text: &str| BASE64_STANDARD.encode(text));
+    environment.add_test("at_least", at_least);
     environment.add_filter("containerd_parts", crate::model::extra_toml::filter);
     environment
 }
 
 pub(super) fn check_syntax(text: &str) -> Result<(), Error> {
     Environment::empty().template_from_str(text).map(drop)
+}
+
+/// An image's repository, with the tag if there is one.
+fn tagged(repository: &str, tag: Option<&str>) -> String {
+    tag.map_or(repository.into(), |tag| format!("{repository}:{tag}"))
+}
+
+/// Turns each item into a map with one key.
+fn keyed(items: &Value, key: &str) -> Result<Value, Error> {
+    Ok(items
+        .try_iter()?
+        .map(|item| Value::from(BTreeMap::from([(key.to_owned(), item)])))
+        .collect())
+}
+
+fn at_least(version: &str, oldest: &str) -> bool {
+    let [version, oldest] = [version, oldest].map(|it| semver::Version::parse(it).ok());
+    version >= oldest
 }
 
 /// One argument of a unit's `ExecStart=`, safe from specifiers and variables.

@@ -1,8 +1,11 @@
 //! Drains, wipes and maintenance as calls of `lifecycle.sh` and `wipe.sh`.
 
+use std::time::Duration;
+
 use super::cni;
+use crate::base::shell::quote;
 use crate::model::record::{UPGRADE_PATH, UPGRADE_SNAPSHOT_PATH};
-use crate::model::{Cluster, Eviction, NetworkPlugin};
+use crate::model::{Cluster, DrainPolicy, Eviction, Fallback, NetworkPlugin, Retries};
 use crate::plan::{Lifecycle, WipeSpec};
 use crate::remote::Script;
 use crate::remote::scripts;
@@ -19,19 +22,8 @@ pub(super) fn write<'s>(
 ) -> &'s mut Script {
     let paths = &cluster.paths;
     match operation {
-        Lifecycle::Drain {
-            node,
-            eviction: Eviction { timeout, grace_period, selector },
-            may_be_dead,
-        } => {
-            let mut words =
-                vec![node.clone(), DRAINED.into(), format!("--timeout={}ms", timeout.as_millis())];
-            words.extend(grace_period.map(|seconds| format!("--grace-period={seconds}")));
-            words.extend((!selector.is_empty()).then(|| format!("--pod-selector={selector}")));
-            words.extend(
-                may_be_dead.then(|| format!("--skip-wait-for-delete-timeout={DEAD_NODE_WAIT}")),
-            );
-            script.call("drain_node", words)
+        Lifecycle::Drain { node, eviction, may_be_dead } => {
+            drain(script, &cluster.get(), node, eviction, *may_be_dead)
         }
         Lifecycle::Uncordon { node } => script.call("uncordon_node", [node, DRAINED]),
         Lifecycle::Withdraw => {
@@ -67,6 +59,31 @@ pub(super) fn write<'s>(
 
         Lifecycle::Defragment => script.code("defragment_etcd"),
     }
+}
+
+fn drain<'s>(
+    script: &'s mut Script,
+    policy: &DrainPolicy,
+    node: &str,
+    Eviction { timeout, grace_period, selector }: &Eviction,
+    may_be_dead: bool,
+) -> &'s mut Script {
+    let attempt = |timeout: Duration, grace_period: Option<u32>, retries: Retries| {
+        let mut words = vec![format!("--timeout={}ms", timeout.as_millis())];
+        words.extend(grace_period.map(|seconds| format!("--grace-period={seconds}")));
+        words.extend((!selector.is_empty()).then(|| quote(&format!("--pod-selector={selector}"))));
+        words.extend(
+            may_be_dead.then(|| format!("--skip-wait-for-delete-timeout={DEAD_NODE_WAIT}")),
+        );
+        let Retries { count, delay_seconds } = retries;
+        format!("drain_node {} {count} {delay_seconds} {}", quote(node), words.join(" "))
+    };
+    script.call("cordon_node", [node, DRAINED]);
+    script.code(&format!("{} ||", attempt(*timeout, *grace_period, policy.retries)));
+    if let Some(Fallback { timeout, grace_period, retries }) = policy.fallback {
+        script.code(&format!("{} --disable-eviction ||", attempt(timeout, grace_period, retries)));
+    }
+    script.call("give_up_drain", [node, DRAINED, &policy.stays_cordoned.to_string()])
 }
 
 /// The node's record is removed last, so that an interrupted wipe can be planned again.

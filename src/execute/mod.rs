@@ -25,8 +25,10 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
+use anyhow::{Result, ensure};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use tokio::sync::Mutex;
 
 pub use event::{Event, Outcome, Report};
 pub use network::Checker;
@@ -54,17 +56,31 @@ pub struct Context<'a> {
 
 /// A failed step blocks the steps that depend on it; all others continue.
 pub async fn run(plan: &Plan, context: Context<'_>, observer: impl FnMut(&Event)) -> Report {
-    run_holding(plan, context, None, observer).await
+    run_attended(plan, context, None, async |_| Ok(false), observer).await
 }
 
-/// Like [`run`], for a restore whose snapshot has already been fetched.
-pub(crate) async fn run_holding(
+/// Like [`run`], with somebody to `ask` the plan's questions. A restore's `snapshot` may have been
+/// fetched already.
+pub(crate) async fn run_attended(
     plan: &Plan,
     context: Context<'_>,
     snapshot: Option<Snapshot>,
+    ask: impl AsyncFn(&str) -> Result<bool>,
     mut observer: impl FnMut(&Event),
 ) -> Report {
     let runner = runner::Runner::new(&context, snapshot);
+    let one_question = Mutex::new(());
+    let run = async |step: &Step| match step.question() {
+        Some(question) => {
+            let _turn = one_question.lock().await;
+            ensure!(
+                ask(question).await?,
+                "not confirmed; the next `bootstrap apply` goes on from here"
+            );
+            Ok(String::new())
+        }
+        None => waiting::announced(|| awaited(step), runner.run(step)).await,
+    };
     let mut frontier = Frontier::new(plan);
     let mut running = FuturesUnordered::new();
     let mut report = Report::default();
@@ -73,11 +89,10 @@ pub(crate) async fn run_holding(
             report.interrupted = context.interrupted.load(Ordering::Relaxed);
             let Some(id) = frontier.ready.pop_front_if(|_| !report.interrupted) else { break };
             observer(&Event::Started(id));
-            let runner = &runner;
+            let run = &run;
             running.push(async move {
                 let start = Instant::now();
-                let step = &plan.graph[id];
-                (id, waiting::announced(|| awaited(step), runner.run(step)).await, start.elapsed())
+                (id, run(&plan.graph[id]).await, start.elapsed())
             });
         }
         let Some((id, result, took)) = running.next().await else { return report };

@@ -9,6 +9,7 @@ use super::staging::Transfers;
 use super::{Context, Outputs};
 use crate::artifacts::backup::Snapshot;
 use crate::base::shell::quote;
+use crate::model::DrainPolicy;
 use crate::remote::Script;
 use crate::remote::scripts::OPERATIONS;
 use crate::remote::ssh::Output;
@@ -78,7 +79,9 @@ impl<'a> Runner<'a> {
         // A step waits a few times at most, its undo included.
         let cluster = self.context.cluster;
         let drain = cluster.draining.eviction.as_ref().map_or(Duration::ZERO, |it| it.timeout);
-        let deadline = WORK_ALLOWANCE + 6 * cluster.health_timeout + drain;
+        let deadline = WORK_ALLOWANCE
+            + 6 * cluster.health_timeout
+            + cluster.get::<DrainPolicy>().longest_wait(drain);
         let guarded = self.context.lock.guard(script.as_str());
         succeeded(self.context.fleet.connections[host].run(&guarded, deadline).await?)
     }

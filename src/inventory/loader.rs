@@ -8,16 +8,24 @@ use secrecy::SecretString;
 
 use super::graph::{Graph, UNGROUPED};
 use super::layer::Layer;
-use super::syntax::{words, yaml};
-use super::{Raw, VaultPasswords, files, ini, tree, vault};
+use super::syntax::{lookalikes, words, yaml};
+use super::{Raw, VaultPasswords, files, ini, strays, tree, vault};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
+use crate::base::encoding;
 
-/// Skipped in an inventory directory: what Ansible skips, and what kubespray also keeps there.
-const SKIPPED_NAMES: [&str; 6] =
-    ["group_vars", "host_vars", "vars_plugins", "credentials", "artifacts", "patches"];
-const SKIPPED_ENDINGS: [&str; 13] = [
-    ".pyc", ".pyo", ".swp", ".bak", ".rpm", ".md", ".txt", ".rst", ".orig", ".cfg", ".retry",
-    ".creds", ".gpg",
+/// Skipped in an inventory directory: what Ansible skips, and what kubespray and bootstrap keep
+/// there.
+const SKIPPED_NAMES: [&str; 10] = [
+    "group_vars",
+    "host_vars",
+    "vars_plugins",
+    "credentials",
+    "artifacts",
+    "patches",
+    "roles",
+    "templates",
+    "charts",
+    "manifests",
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -62,15 +70,28 @@ impl Loader {
     }
 
     /// Kubespray skips `*.ini` in a directory, where a stale sample often sits beside the real
-    /// inventory. So these files are read only if no other file defines a host.
+    /// inventory. So these files are read only if no other file defines a host. An editor's copy of
+    /// another file is never read.
     fn inventory_directory(&mut self, dir: &Path, graph: &mut Graph) -> Result<(), Diagnostics> {
-        let wanted = |name: &str, _| {
-            !SKIPPED_NAMES.contains(&name)
-                && !SKIPPED_ENDINGS.iter().any(|ending| name.ends_with(ending))
-        };
-        let (ini_files, others): (Vec<_>, Vec<_>) = files::walk(dir, wanted)?
-            .into_iter()
-            .partition(|file| file.extension() == Some("ini".as_ref()));
+        let wanted =
+            |name: &str, _| !SKIPPED_NAMES.contains(&name) && !strays::has_skipped_ending(name);
+        let mut found = files::walk(dir, wanted)?;
+        let mut sorted = found.clone();
+        sorted.sort();
+        found.retain(|file| {
+            let Some(original) = strays::original_of(file, &sorted) else { return true };
+            self.warnings.push(
+                Diagnostic::warning(format!(
+                    "the file is ignored, as a copy of {}",
+                    original.display()
+                ))
+                .at(files::whole(file))
+                .hint("delete it; to read it too, pass it with its own -i"),
+            );
+            false
+        });
+        let (ini_files, others): (Vec<_>, Vec<_>) =
+            found.into_iter().partition(|file| file.extension() == Some("ini".as_ref()));
         let entries_before = graph.entries;
         others.iter().try_for_each(|file| self.inventory_file(file, graph))?;
         if graph.entries == entries_before {
@@ -117,6 +138,7 @@ impl Loader {
         graph: &mut Graph,
     ) -> Result<(), Diagnostics> {
         let origin = lines_of(path);
+        self.check_text(text, path)?;
         if has_yaml_name(path.as_os_str().to_ascii_lowercase().as_ref()) {
             match self.yaml(text, &origin, false) {
                 Ok(root) if matches!(root, Raw::Map(_)) || !ini::resembles(text) => {
@@ -137,6 +159,7 @@ impl Loader {
     pub fn vars_file(&mut self, path: &Path, layer: &mut Layer) -> Result<(), Diagnostic> {
         let (text, was_encrypted) = self.read(path)?;
         let origin = lines_of(path);
+        self.check_text(&text, path)?;
         fill(layer, &self.yaml(&text, &origin, was_encrypted)?, &origin)
     }
 
@@ -176,6 +199,11 @@ impl Loader {
                 .hint(error.hint())
         })?;
         Ok((files::decode(&plain).map_err(|error| error.in_file(path))?, true))
+    }
+
+    fn check_text(&mut self, text: &str, path: &Path) -> Result<(), Diagnostic> {
+        self.warnings.extend(lookalikes::warnings(text, &lines_of(path)));
+        encoding::refuse_conflict(text, path)
     }
 
     fn yaml(

@@ -15,6 +15,7 @@ mod pattern;
 mod precedence;
 mod raw;
 mod resolved;
+mod strays;
 mod syntax;
 mod tree;
 mod variables;
@@ -100,6 +101,15 @@ impl Inventory {
 
     pub fn warnings(&self) -> &Diagnostics {
         &self.loader.warnings
+    }
+
+    /// A warning for each entry of `group_vars` and `host_vars` that is named after no group or
+    /// host. Call it once all groups are added.
+    pub(crate) fn unread_files(&self) -> Vec<Diagnostic> {
+        let groups = Vec::from_iter(self.graph.groups.keys().map(|name| &**name));
+        let hosts = Vec::from_iter(self.hosts());
+        let of_groups = self.group_vars.iter().flat_map(|dir| dir.unread("group", &groups));
+        of_groups.chain(self.host_vars.iter().flat_map(|dir| dir.unread("host", &hosts))).collect()
     }
 
     /// In the order of their first mention.

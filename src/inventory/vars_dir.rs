@@ -1,13 +1,17 @@
 //! One `group_vars` or `host_vars` directory. A file is opened only when some host needs it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::files;
 use super::layer::Layer;
 use super::loader::{Loader, has_yaml_name};
+use super::{files, strays};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
+
+/// In the order in which Ansible tries them.
+const ENDINGS: [&str; 4] = ["", ".yml", ".yaml", ".json"];
+const MAX_WARNINGS: usize = 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct VarsDir {
@@ -34,8 +38,7 @@ impl VarsDir {
         if self.entries.is_empty() || self.layers.contains_key(&id) {
             return;
         }
-        let candidates =
-            ["", ".yml", ".yaml", ".json"].map(|ending| OsString::from(format!("{name}{ending}")));
+        let candidates = file_names(name);
         let mut found = candidates
             .iter()
             .filter_map(|name| self.entries.get(name))
@@ -49,15 +52,33 @@ impl VarsDir {
             .at(files::whole(hidden))
         }));
 
-        let wanted = |name: &str, is_directory| {
-            if is_directory { !name.contains('.') } else { has_yaml_name(Path::new(name)) }
-        };
         let layer = self.layers.entry(id).or_default();
+        let wanted = |name: &str, is_directory: bool| !is_directory || !name.contains('.');
         match files::walk(path, wanted) {
             Ok(files) => {
-                errors.extend(files.iter().filter_map(|file| loader.vars_file(file, layer).err()))
+                for file in &files {
+                    match file == path || has_yaml_name(file) {
+                        true => errors.extend(loader.vars_file(file, layer).err()),
+                        false => loader.warnings.extend(strays::misnamed(file)),
+                    }
+                }
             }
             Err(error) => errors.push(error),
         }
     }
+
+    /// Warnings for the entries that are named after none of `names`, each a `what`.
+    pub fn unread(&self, what: &str, names: &[&str]) -> Vec<Diagnostic> {
+        let read: HashSet<_> = names.iter().flat_map(|name| file_names(name)).collect();
+        let others = self.entries.iter().filter(|(name, _)| !read.contains(*name));
+        let mut paths = Vec::from_iter(others.map(|(_, path)| path));
+        paths.sort();
+        // Each is compared with every name.
+        paths.truncate(MAX_WARNINGS);
+        paths.into_iter().filter_map(|it| strays::unread(it, what, names.iter().copied())).collect()
+    }
+}
+
+fn file_names(name: &str) -> [OsString; 4] {
+    ENDINGS.map(|ending| format!("{name}{ending}").into())
 }

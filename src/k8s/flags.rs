@@ -22,12 +22,13 @@ impl FlagEdits {
 
     /// The value of a flag in a manifest.
     pub fn value<'a>(manifest: &'a str, flag: &str) -> Option<&'a str> {
-        manifest
-            .lines()
-            .filter_map(flag_line)
-            .find(|(name, _)| *name == flag)
-            .map(|(_, value)| value)
+        all(manifest).find(|(name, _)| *name == flag).map(|(_, value)| value)
     }
+}
+
+/// The names and values of a manifest's flags.
+pub(crate) fn all(manifest: &str) -> impl Iterator<Item = (&str, &str)> {
+    manifest.lines().filter_map(flag_line)
 }
 
 fn flag_line(line: &str) -> Option<(&str, &str)> {

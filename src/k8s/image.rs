@@ -23,6 +23,13 @@ pub fn normalise(reference: &str) -> String {
     }
 }
 
+/// The repository, and the tag or digest with its separator. A colon before the last slash belongs
+/// to the registry's port.
+pub(crate) fn split(reference: &str) -> (&str, &str) {
+    let name = reference.rfind('/').unwrap_or(0);
+    reference.split_at(reference[name..].find([':', '@']).map_or(reference.len(), |end| name + end))
+}
+
 /// The version in an image's tag: 3.5.30 for `registry.k8s.io/etcd:3.5.30-0`.
 pub fn version(reference: &str) -> Option<Version> {
     let (_, tag) = reference.split('@').next()?.rsplit_once(':')?;

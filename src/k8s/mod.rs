@@ -9,3 +9,8 @@ pub mod patch;
 pub mod pki;
 pub(crate) mod selector;
 pub mod yaml;
+
+/// Escapes `$(NAME)` and `$$`, which kubelet expands in a container's arguments and environment.
+pub(crate) fn literal(text: &str) -> String {
+    if text.contains("$(") || text.contains("$$") { text.replace('$', "$$") } else { text.into() }
+}

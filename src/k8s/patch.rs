@@ -1,5 +1,7 @@
 //! kubeadm's three patch types (strategic merge, JSON merge and JSON patch), for any document.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -81,18 +83,24 @@ fn merge_list(base: Value, patch: &[Value]) -> Result<Value, String> {
             .collect();
     };
 
-    let mut items = if let Value::Array(items) = base { items } else { Vec::new() };
+    let base = if let Value::Array(items) = base { items } else { Vec::new() };
+    let mut places = HashMap::<_, Vec<_>>::new();
+    for (place, item) in base.iter().enumerate() {
+        places.entry(item[key].to_string()).or_default().push(place);
+    }
+    let mut items = Vec::from_iter(base.into_iter().map(Some));
     for change in patch {
-        let same = |item: &Value| item.get(key) == change.get(key);
+        let matches = places.entry(change[key].to_string()).or_default();
         if has_directive(change, "delete") {
-            items.retain(|item| !same(item));
-        } else if let Some(item) = items.iter_mut().find(|item| same(item)) {
-            *item = merge(item.take(), change)?;
+            matches.drain(..).for_each(|place| items[place] = None);
+        } else if let Some(&place) = matches.first() {
+            items[place] = Some(merge(items[place].take().unwrap_or_default(), change)?);
         } else {
-            items.push(merge(Value::Null, change)?);
+            matches.push(items.len());
+            items.push(Some(merge(Value::Null, change)?));
         }
     }
-    Ok(items.into())
+    Ok(items.into_iter().flatten().collect())
 }
 
 fn has_directive(value: &Value, directive: &str) -> bool {

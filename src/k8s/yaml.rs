@@ -2,19 +2,28 @@
 
 use anyhow::{Context, Result};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-/// Parses a manifest as kubectl does: as YAML 1.1, with `List` objects flattened.
-pub fn objects(text: &str) -> Result<Vec<Value>> {
-    let options = serde_saphyr::options! {
+fn options() -> serde_saphyr::Options {
+    serde_saphyr::options! {
         legacy_octal_numbers: true,
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
         budget: serde_saphyr::budget! { max_nodes: 5_000_000, max_events: 20_000_000, max_documents: 100_000, max_depth: 100 },
         // The lines around a syntax error may contain a secret.
         with_snippet: false,
-    };
+    }
+}
+
+/// Parses a document that may be too large for the parser's default limits.
+pub(crate) fn large<T: DeserializeOwned>(text: &str) -> Result<T> {
+    Ok(serde_saphyr::from_str_with_options(text, options())?)
+}
+
+/// Parses a manifest as kubectl does: as YAML 1.1, with `List` objects flattened.
+pub fn objects(text: &str) -> Result<Vec<Value>> {
     let text = text.trim_start_matches('\u{feff}');
-    let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(text, options)?;
+    let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(text, options())?;
     let mut objects = Vec::new();
     for (index, mut document) in documents.into_iter().enumerate().filter(|(_, it)| !it.is_null()) {
         let is_list = document["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use semver::Version;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Artifact;
+use super::extension::extension;
 use crate::base::diagnostic::Origin;
 
 #[derive(Clone, Debug, Default)]
@@ -26,6 +28,12 @@ pub struct Addons {
     /// The inventory's directory, against which relative paths are resolved.
     pub folder: PathBuf,
 }
+
+/// By add-on: the patches that the variables for resources, placement and environment make.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct WorkloadPatches(pub BTreeMap<String, Vec<Value>>);
+
+extension!(WorkloadPatches of Cluster);
 
 /// The prefix of an add-on's key among a record's versions.
 pub const ADDON_PREFIX: &str = "addon/";

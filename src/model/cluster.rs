@@ -5,8 +5,9 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use semver::Version;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::extension::extension;
 use super::identity::Identity;
 use super::peer::{Peer, Removals};
 use super::{Addons, ControlPlane, Dns, Images, Network, Node, Readiness};
@@ -81,6 +82,12 @@ impl Cluster {
         }
     }
 }
+
+/// Where to put kubectl on the operator's machine after an apply.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct LocalKubectl(pub Option<String>);
+
+extension!(LocalKubectl of Cluster);
 
 /// Where clients and nodes reach the API.
 #[derive(Clone, Debug, Serialize)]

@@ -1,15 +1,8 @@
 //! The hardening settings that are no flag or field of a component.
-//!
-//! `Cluster` and `Machine` are released structs, which cannot gain a field. So these settings are
-//! kept in their maps of variables, under a key that no inventory variable can have.
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
 
-use super::{Cluster, Machine};
-
-const KEY: &str = "<hardening>";
+use super::extension::extension;
 
 /// With it, the API server verifies the kubelets' serving certificates.
 pub(crate) const KUBELET_CA_FLAG: &str = "kubelet-certificate-authority";
@@ -42,30 +35,5 @@ pub(crate) enum KubeletPeers {
     Listed(Vec<String>),
 }
 
-impl Cluster {
-    pub(crate) fn hardening(&self) -> ClusterHardening {
-        load(&self.addons.variables)
-    }
-
-    pub(crate) fn set_hardening(&mut self, hardening: ClusterHardening) {
-        store(&mut self.addons.variables, hardening);
-    }
-}
-
-impl Machine {
-    pub(crate) fn hardening(&self) -> NodeHardening {
-        load(&self.variables)
-    }
-
-    pub(crate) fn set_hardening(&mut self, hardening: NodeHardening) {
-        store(&mut self.variables, hardening);
-    }
-}
-
-fn load<T: DeserializeOwned + Default>(variables: &Map<String, Value>) -> T {
-    variables.get(KEY).and_then(|value| T::deserialize(value).ok()).unwrap_or_default()
-}
-
-fn store<T: Serialize + Default + PartialEq>(variables: &mut Map<String, Value>, settings: T) {
-    variables.extend((settings != T::default()).then(|| (KEY.into(), json!(settings))));
-}
+extension!(ClusterHardening of Cluster);
+extension!(NodeHardening of Machine);

@@ -49,6 +49,17 @@ pub struct Dns {
     pub settings: Map<String, Value>,
 }
 
+impl Dns {
+    /// The key in `settings` of the second CoreDNS's ClusterIP.
+    pub(crate) const SECONDARY: &str = "secondary_address";
+
+    /// The ClusterIP of each CoreDNS.
+    pub(crate) fn service_addresses(&self) -> Vec<IpAddr> {
+        let second = self.settings.get(Self::SECONDARY).and_then(|it| it.as_str()?.parse().ok());
+        [self.service_address].into_iter().chain(second).collect()
+    }
+}
+
 /// The labels and annotations that a CNI needs on a Node object.
 #[derive(Default)]
 pub struct NodeMarks {

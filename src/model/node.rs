@@ -1,15 +1,23 @@
 //! One machine of the cluster.
 
 use std::collections::BTreeMap;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use ipnetwork::IpNetwork;
 use semver::Version;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::extension::extension;
 use super::peer::Peer;
 use super::{Artifact, Roles, Taint, Versioned};
+
+pub(crate) const KUBELET_ROOT_FLAG: &str = "--root-dir=";
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct EtcdMetricsUrls(pub Vec<String>);
+
+extension!(EtcdMetricsUrls of Machine);
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Node {
@@ -22,7 +30,7 @@ pub struct Node {
     pub addresses: Vec<IpAddr>,
     /// `access_ip` and `access_ip6`: what other nodes dial. In the order of `addresses`.
     pub access_addresses: Vec<IpAddr>,
-    /// The node's pod CIDRs; empty if it runs no kubelet.
+    /// The node's pod CIDRs; empty if it runs no kubelet, or if calico needs none and none is left.
     pub pod_ranges: Vec<IpNetwork>,
     pub etcd_name: String,
     pub labels: BTreeMap<String, String>,
@@ -63,6 +71,20 @@ impl Node {
             .into_iter()
             .chain(addresses.into_iter().map(IpAddr::to_string))
             .collect()
+    }
+
+    /// Where kubelet keeps the data of pods. Its configuration and certificates never move.
+    pub(crate) fn kubelet_root<'a>(&'a self, paths: &'a super::Paths) -> &'a str {
+        let flags = self.machine.iter().flat_map(|machine| &machine.kubelet.flags);
+        let root = flags.rev().find_map(|flag| flag.strip_prefix(KUBELET_ROOT_FLAG));
+        root.map_or(&paths.kubelet_dir, |root| root.trim_end_matches('/'))
+    }
+
+    /// Where its etcd member serves metrics.
+    pub(crate) fn etcd_metrics_urls(&self, port: Option<u16>) -> Vec<String> {
+        let own = self.machine.as_ref().map(Machine::get::<EtcdMetricsUrls>).unwrap_or_default();
+        let default = port.map(|port| format!("http://{}", SocketAddr::new(self.address(), port)));
+        if own.0.is_empty() { Vec::from_iter(default) } else { own.0 }
     }
 
     pub fn access_address(&self) -> IpAddr {

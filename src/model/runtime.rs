@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+use super::extension::extension;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Runtimes {
@@ -20,6 +22,22 @@ pub struct Runtime {
     pub kind: String,
     pub options: Map<String, Value>,
 }
+
+/// The parts of containerd's configuration that are there only if the inventory asks for them.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ContainerdExtras {
+    /// Further keys by table: `grpc`, `debug`, `metrics` and `images`.
+    pub tables: Map<String, Value>,
+    pub nri: Option<bool>,
+    pub runc_type: Option<String>,
+    pub runc_options: Map<String, Value>,
+    /// By runtime: the name of the file with its base OCI spec.
+    pub base_specs: BTreeMap<String, String>,
+    /// The content of those files.
+    pub spec_files: BTreeMap<String, String>,
+}
+
+extension!(ContainerdExtras of Machine);
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Accounts {

@@ -55,7 +55,7 @@ enum Probe<'a> {
     Pod(Component),
     Health(Component),
     Manifests { input: &'a RenderInput, kubeadm: Digest, components: Vec<Component> },
-    Disks,
+    Disks { kubelet_root: &'a str },
     Clock,
 }
 
@@ -97,7 +97,7 @@ impl<'a> NodeProbes<'a> {
         if depth == Depth::Everything {
             probes.push(Probe::Tools);
             probes.extend(Probe::of_setup(setup));
-            probes.push(Probe::Disks);
+            probes.push(Probe::Disks { kubelet_root: node.kubelet_root(&cluster.paths) });
         }
         probes.extend([Probe::EtcdData, Probe::Etcd].into_iter().filter(|_| node.roles.etcd));
         probes.push(Probe::Files(paths(cluster, setup, facts)));
@@ -205,9 +205,9 @@ impl<'a> Probe<'a> {
                 let words = digests.into_iter().chain(components.iter().map(ToString::to_string));
                 script.render_input(input).call("probe probe_manifests", words)
             }
-            Self::Disks => script.call(
+            Self::Disks { kubelet_root } => script.call(
                 "probe probe_disks /",
-                [&paths.etcd_data_dir, &paths.containerd_storage_dir, &paths.kubelet_dir],
+                [&paths.etcd_data_dir, &paths.containerd_storage_dir, *kubelet_root],
             ),
             Self::Clock => script.code("probe probe_clock"),
         }
@@ -240,7 +240,7 @@ impl<'a> Probe<'a> {
             | Self::Pod(_)
             | Self::Health(_)
             | Self::Manifests { .. }
-            | Self::Disks
+            | Self::Disks { .. }
             | Self::Clock => !lines.is_empty(),
         };
         ensure!(is_complete, "its probe printed nothing, or too little");
@@ -265,7 +265,7 @@ impl fmt::Display for Probe<'_> {
             Self::Pod(component) => write!(f, "the static pod {component}"),
             Self::Health(component) => write!(f, "the health of {component}"),
             Self::Manifests { .. } => f.write_str("kubeadm's manifests"),
-            Self::Disks => f.write_str("its disks"),
+            Self::Disks { .. } => f.write_str("its disks"),
             Self::Clock => f.write_str("its clock"),
         }
     }

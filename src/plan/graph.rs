@@ -41,6 +41,10 @@ impl Plan {
             .filter(|(_, step)| step.kind != Kind::Barrier)
     }
 
+    pub(crate) fn has_questions(&self) -> bool {
+        self.steps().any(|(_, step)| step.question().is_some())
+    }
+
     pub fn has_changes(&self) -> bool {
         self.steps().any(|(_, step)| step.kind == Kind::Change)
     }

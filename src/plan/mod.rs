@@ -25,6 +25,7 @@ pub use apply::network::{network_check, running_network};
 pub use apply::signing_keys::held_root;
 pub use apply::{gates, plan, plan_after_restore, plan_switch, switch};
 pub use commands::adopt::adopt;
+pub(crate) use commands::adopt::adopt_with_workloads;
 pub use commands::defrag::defragmentation;
 pub use commands::reboot::reboots;
 pub use commands::removal::removal;

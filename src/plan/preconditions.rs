@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::view::{NodeView, View};
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::model::record::found::MANAGED_MARKER;
 use crate::model::record::{RESTORING_PATH, Record};
-use crate::model::{BuiltInUnit, SigningKey};
+use crate::model::{BuiltInUnit, KUBELET_ROOT_FLAG, SigningKey};
 use crate::state::Rendering;
 
 pub fn check(view: View<'_>) -> Result<(), Diagnostics> {
@@ -30,9 +31,14 @@ pub fn of_nodes(view: View<'_>) -> Diagnostics {
         refusals
             .extend(node.state.unfit.iter().filter(|it| it.severity == Severity::Error).cloned());
         refusals.extend(
-            [foreign(node, &nodes), dropped_role(node), refused_configuration(node)]
-                .into_iter()
-                .flatten(),
+            [
+                foreign(node, &nodes),
+                dropped_role(node),
+                moved_kubelet(view, node),
+                refused_configuration(node),
+            ]
+            .into_iter()
+            .flatten(),
         );
     }
     refusals
@@ -162,6 +168,25 @@ fn dropped_role(node: NodeView<'_>) -> Option<Diagnostic> {
                 groups",
         node.name
     )))
+}
+
+/// kubelet would lose track of its pods' volumes.
+fn moved_kubelet(view: View<'_>, node: NodeView<'_>) -> Option<Diagnostic> {
+    let paths = &view.cluster.paths;
+    let unit = node.state.text(&format!("{}/kubelet.service", paths.unit_dir))?;
+    // `adopt` has checked the kubelet that another tool started.
+    let is_running =
+        unit.contains(MANAGED_MARKER) && node.state.is_active(BuiltInUnit::Kubelet.name());
+    let flag = unit.rsplit_once(KUBELET_ROOT_FLAG).and_then(|(_, rest)| rest.split('"').next());
+    let running = flag.map_or(&*paths.kubelet_dir, |root| root.trim_end_matches('/'));
+    let wanted = node.spec.kubelet_root(paths);
+    (is_running && running != wanted).then(|| {
+        Diagnostic::error(format!(
+            "{}'s kubelet has its data in {running}, not in {wanted}",
+            node.name
+        ))
+        .hint("revert `--root-dir`, or first drain the node, stop kubelet and move the data")
+    })
 }
 
 fn refused_configuration(node: NodeView<'_>) -> Option<Diagnostic> {

@@ -134,6 +134,19 @@ impl Step {
         }
     }
 
+    /// A step that passes once the operator says yes.
+    pub(crate) fn asking(topic: &str, title: String, question: String) -> Self {
+        Self::local(topic, title).doing(Operation::Run(question))
+    }
+
+    /// On the operator's machine, there is no shell to run a text in, so it is a question.
+    pub(crate) fn question(&self) -> Option<&str> {
+        match &self.operations[..] {
+            [Operation::Run(question)] if self.host.is_none() => Some(question),
+            _ => None,
+        }
+    }
+
     pub fn barrier() -> Self {
         Self::local("", "").kind(Kind::Barrier)
     }

@@ -29,7 +29,7 @@ impl Script {
             ("bin_dir", &paths.bin_dir),
             ("config_dir", &paths.config_dir),
             ("manifest_dir", &paths.manifest_dir),
-            ("kubelet_dir", &paths.kubelet_dir),
+            ("kubelet_root", node.kubelet_root(paths)),
             ("cert_dir", &paths.cert_dir),
             ("etcd_cert_dir", &paths.etcd_cert_dir),
             ("etcd_data_dir", &paths.etcd_data_dir),

@@ -66,6 +66,9 @@ pub fn read<'a>(reader: &Reader<'a>, bastion: Option<&'a Host>, login: &Login) -
             target.bastion = Some(Box::new(Target { private_key, ..jump.clone() }));
         }
 
+        if target.arguments.is_local {
+            (target.host, target.port, target.bastion) = ("localhost".into(), None, None);
+        }
         let route = (target.host.clone(), target.port.unwrap_or(22), arguments_text(settings));
         if let Some(other) = owners.insert(route, host) {
             let place = |host: &'a Host| {
@@ -125,6 +128,9 @@ fn arguments_text(settings: Settings) -> String {
 }
 
 fn arguments(settings: Settings) -> Arguments {
+    if settings.text(&var::ansible_connection).ends_with("local") {
+        return Arguments { is_local: true, ..Arguments::default() };
+    }
     Arguments::parse(&arguments_text(settings)).unwrap_or_else(|problem| {
         let fails =
             |variable: &&'static Variable| Arguments::parse(&settings.text(variable)).is_err();

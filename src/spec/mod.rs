@@ -1,5 +1,6 @@
 //! Resolves inventory variables and node facts into a validated [`model::Cluster`]. Does no I/O.
 
+mod advice;
 mod connection;
 mod hosts;
 mod node_names;
@@ -14,6 +15,7 @@ mod variables;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub(crate) use advice::{advice, unlike};
 pub use connection::{Login, targets};
 pub(crate) use hosts::holders_of_data;
 pub use hosts::prepare;

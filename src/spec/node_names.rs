@@ -1,11 +1,12 @@
-//! Each host's name as a Kubernetes node.
+//! Each host's name and roles as a node, as far as variables decide them.
 
 use std::collections::HashMap;
 
-use super::hosts::Host;
-use super::reader::Reader;
+use super::hosts::{CONTROL_PLANE, ETCD, Host};
+use super::reader::{Reader, Settings};
 use super::variables::{self as var, DNS_NAME};
 use crate::base::diagnostic::Diagnostic;
+use crate::model::Roles;
 
 /// The reader's hosts with their node names resolved, sorted by node name.
 pub fn named(reader: &Reader) -> Vec<Host> {
@@ -15,6 +16,9 @@ pub fn named(reader: &Reader) -> Vec<Host> {
         .map(|host| Host { node: node_name(reader, host), ..host.clone() })
         .collect();
     hosts.sort_by(|a, b| a.node.cmp(&b.node));
+    if is_stacked(reader.cluster()) {
+        stack_etcd(reader, &mut hosts);
+    }
 
     let mut owners = HashMap::new();
     for host in &hosts {
@@ -31,6 +35,31 @@ pub fn named(reader: &Reader) -> Vec<Host> {
         }
     }
     hosts
+}
+
+/// Whether etcd runs as static pods.
+pub fn is_stacked(settings: Settings) -> bool {
+    settings.is_on(&var::etcd_kubeadm_enabled)
+        || settings.text(&var::etcd_deployment_type) == "kubeadm"
+}
+
+/// A stacked etcd runs on the control plane, whatever its group lists.
+fn stack_etcd(reader: &Reader, hosts: &mut Vec<Host>) {
+    if let Some(host) = hosts.iter().find(|host| host.roles.etcd != host.roles.control_plane) {
+        let only = if host.roles.etcd { ETCD } else { CONTROL_PLANE };
+        let place = reader.cluster().place(&var::etcd_deployment_type);
+        reader.report(
+            Diagnostic::warning(format!(
+                "a stacked etcd ({place}) runs on exactly the control-plane hosts, \
+                 although {} is only in `{only}`",
+                host.name
+            ))
+            .at(reader.inventory.group_origin(ETCD))
+            .hint("make both groups the same, or write `etcd_deployment_type: host` for a systemd service on any hosts"),
+        );
+    }
+    hosts.iter_mut().for_each(|host| host.roles.etcd = host.roles.control_plane);
+    hosts.retain(|host| host.roles != Roles::default());
 }
 
 fn node_name<'a>(reader: &Reader<'a>, host: &'a Host) -> String {

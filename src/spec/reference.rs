@@ -11,14 +11,14 @@ const INTRODUCTION: &str = "\
 Names, meanings and defaults are kubespray's, except as [Moving from kubespray](kubespray.md) says.
 Any value may contain Jinja. An empty value counts as unset. A list of words may be written as a
 comma-separated string. A variable that sets a flag or a field does so only when the inventory sets
-it, unless it is marked *always*.
+it, unless it is marked *always*. If one of a container's requests and limits is set, the defaults of
+its others apply too; a limit of 0 is no limit.
 ";
 
-const CLASSES: [(Class, &str, &str); 4] = [
-    (Class::Planned, "Not implemented yet", "`validate` accepts these; `plan` rejects them."),
+const CLASSES: [(Class, &str, &str); 3] = [
     (Class::Unsupported, "Not supported", "These are errors."),
     (Class::Ignored, "Ignored", "These produce a warning."),
-    (Class::Silent, "Without effect", "These have no effect on their own."),
+    (Class::Silent, "Without effect", "These cannot matter, for the reason given."),
 ];
 
 pub fn reference() -> String {
@@ -71,6 +71,7 @@ fn brief(kind: Kind) -> String {
             form.what[..details.into_iter().flatten().min().unwrap_or(form.what.len())].into()
         }
         Kind::List(item) | Kind::Words(item) => format!("a list, each {}", brief(*item)),
+        Kind::Yaml(kind) => brief(*kind),
         other => other.describe(),
     }
 }

@@ -8,7 +8,7 @@ use crate::model::Roles;
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub diagnostics: Diagnostics,
-    /// Valid settings that are not implemented yet, as errors: `plan` rejects them.
+    /// Valid settings that `plan` rejects as not implemented yet. No setting is in this class now.
     pub unbuilt: Diagnostics,
     /// The variables whose values depend on node facts.
     pub waiting: BTreeSet<&'static str>,

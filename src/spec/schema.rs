@@ -74,7 +74,8 @@ fn of(kind: Kind) -> Value {
         }
         Kind::Version => vec![json!({"type": "string", "pattern": r"^v?[0-9]+\.[0-9]+\.[0-9]+"})],
         Kind::Path => vec![json!({"type": "string", "pattern": "^/"})],
-        Kind::Text | Kind::Line | Kind::Duration => vec![scalar],
+        Kind::Text | Kind::Line | Kind::Duration | Kind::Fraction => vec![scalar],
+        Kind::Yaml(kind) => vec![of(*kind), json!({"type": "string"})],
         Kind::Gates => {
             vec![json!({"type": ["array", "object", "string"], "items": {"type": "string"}})]
         }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
 use super::{Contents, FileState, Metadata, Observed, Rendering};
 use crate::desired::Mode;
 use crate::k8s::object::ObjectId;
@@ -17,9 +19,19 @@ pub struct NodeHandover {
     pub record: Record,
     /// The files to copy, by destination: the source path and the content.
     pub copies: BTreeMap<String, (String, Contents)>,
-    /// The network name under which the bridge's IPAM leases are stored.
+    /// The network name under which host-local's leases are stored, if bootstrap's differs.
     pub leases: Option<String>,
     pub(crate) rendering: Rendering,
+}
+
+/// A workload whose fields bootstrap takes from the tool that installed it, so that an apply
+/// removes those that it does not set.
+pub(crate) struct FieldHandover {
+    pub id: ObjectId,
+    /// The tools' names as field managers.
+    pub from: Vec<String>,
+    /// The object's new `managedFields`.
+    pub managed_fields: Vec<Value>,
 }
 
 impl Handover {

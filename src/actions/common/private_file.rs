@@ -15,16 +15,22 @@ pub fn write_private(path: &Path, content: &str) -> Result<bool> {
 }
 
 pub fn write_private_bytes(path: &Path, content: &[u8]) -> Result<bool> {
-    write(path, content).with_context(|| format!("cannot write {}", path.display()))
+    write(path, content, PRIVATE).with_context(|| format!("cannot write {}", path.display()))
 }
 
-fn write(path: &Path, content: &[u8]) -> io::Result<bool> {
+pub fn write_program(path: &Path, content: &[u8]) -> Result<()> {
+    write(path, content, 0o700)
+        .map(drop)
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn write(path: &Path, content: &[u8], mode: u32) -> io::Result<bool> {
     if let Ok(metadata) = fs::metadata(path) {
         if !metadata.is_file() {
             // A pipe or a device is written to, never replaced.
             return fs::write(path, content).map(|()| true);
         }
-        let is_private = metadata.permissions().mode() & 0o777 == PRIVATE;
+        let is_private = metadata.permissions().mode() & 0o777 == mode;
         if is_private && fs::read(path).is_ok_and(|old| old == content) {
             return Ok(false);
         }
@@ -33,7 +39,7 @@ fn write(path: &Path, content: &[u8]) -> io::Result<bool> {
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let directory = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
     fs::create_dir_all(directory)?;
-    let permissions = fs::Permissions::from_mode(PRIVATE);
+    let permissions = fs::Permissions::from_mode(mode);
     let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(directory)?;
     file.write_all(content)?;
     file.as_file().sync_all()?;

@@ -39,7 +39,15 @@ impl Project {
     /// Reads and validates the inventory, without connecting. An invalid one is an error that
     /// lists every problem.
     pub fn load(sources: &Sources) -> Result<Self> {
-        let inventory = spec::prepare(Inventory::load(sources)?)?;
+        Self::of(Inventory::load(sources)?, sources.paths.clone())
+    }
+
+    pub(crate) fn of_text(yaml: &str) -> Result<Self> {
+        Self::of(Inventory::from_yaml(yaml)?, Vec::new())
+    }
+
+    fn of(inventory: Inventory, paths: Vec<PathBuf>) -> Result<Self> {
+        let inventory = spec::prepare(inventory)?;
         let report = spec::validate(&inventory);
         learn_secrets(&inventory);
 
@@ -50,13 +58,7 @@ impl Project {
         let Some(roles) = roles.filter(|_| !problems.has_errors()) else {
             return Err(problems.into());
         };
-        Ok(Self {
-            paths: sources.paths.clone(),
-            inventory,
-            roles,
-            bundle: None,
-            warnings: problems,
-        })
+        Ok(Self { paths, inventory, roles, bundle: None, warnings: problems })
     }
 
     /// Takes every binary and image from the offline bundle at `path`. The whole bundle is read

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::anyhow;
+
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::base::encoding;
-use crate::desired::addons::Addon;
+use crate::desired::addons::{Addon, Source};
 use crate::desired::{RoleCatalog, RoleSources};
 use crate::inventory::Inventory;
 use crate::model::Cluster;
@@ -60,10 +62,32 @@ pub fn sketch(
 /// Adds what is wrong with the roles and add-ons to `problems`.
 pub fn checked(inventory: &Arc<Inventory>, problems: &mut Diagnostics) -> Option<RoleCatalog> {
     let catalog = load(inventory).map_err(|found| problems.extend(found)).ok()?;
-    if !problems.has_errors() {
-        problems.extend(sketch(inventory, &catalog).err().into_iter().flatten());
+    // An invalid variable leaves its add-on without a value, which is no second problem.
+    let had_errors = problems.has_errors();
+    let is_new = |problem: &Diagnostic| !had_errors || !catalog.addons.is_declared_at(problem);
+    match sketch(inventory, &catalog) {
+        Ok(sketch) => {
+            problems.extend(sketch.iter().flat_map(|(it, addons)| missing_files(it, addons)))
+        }
+        Err(found) => problems.extend(found.into_iter().filter(is_new)),
     }
     Some(catalog)
+}
+
+fn missing_files(cluster: &Cluster, addons: &[Addon]) -> Vec<Diagnostic> {
+    let mut problems = Vec::new();
+    for addon in addons {
+        for source in &addon.sources {
+            let Source::Local(path) = source else { continue };
+            let Err(error) = path.metadata() else { continue };
+            let mut problem = addon.problem(anyhow!("cannot read {}: {error}", path.display()));
+            if addon.name == cluster.network.fabric.plugin.name() {
+                problem = problem.at(cluster.addons.origins.get("custom_cni_manifests").cloned());
+            }
+            problems.push(problem.hint("a relative path starts at the inventory's directory"));
+        }
+    }
+    problems
 }
 
 fn files(dir: &Path, pattern: &str) -> impl Iterator<Item = PathBuf> + use<> {
@@ -83,5 +107,7 @@ fn read(path: &Path) -> Result<String, Diagnostic> {
     }
     let bytes = std::fs::read(path)
         .map_err(|error| problem(format!("the file cannot be read: {error}")))?;
-    Ok(encoding::decode(&bytes).map_err(|error| error.in_file(path))?.replace("\r\n", "\n"))
+    let text = encoding::decode(&bytes).map_err(|error| error.in_file(path))?;
+    encoding::refuse_conflict(&text, path)?;
+    Ok(text.replace("\r\n", "\n"))
 }

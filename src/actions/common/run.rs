@@ -216,6 +216,11 @@ impl<'a> Run<'a> {
     /// One answer covers all plans of a run.
     async fn get_consent(&mut self, plan: &Plan) -> Result<()> {
         let ui = self.session.ui;
+        ensure!(
+            ui.is_interactive() || !plan.has_questions(),
+            "the inventory asks to confirm each node's upgrade, and there is no terminal to confirm on; \
+             pass -e upgrade_node_confirm=false -e upgrade_node_post_upgrade_confirm=false"
+        );
         match Consent::of(plan, self.is_confirmed, self.is_saved, ui.is_interactive()) {
             Consent::Given => {}
             Consent::Missing => bail!(

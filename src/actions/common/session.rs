@@ -11,6 +11,7 @@ use super::interrupt::Interrupt;
 use super::project::{self, Access, Project};
 use super::ui::Ui;
 use crate::actions::survey::Assumption;
+use crate::artifacts::Cache;
 use crate::artifacts::backup::{Backup, Snapshot};
 use crate::artifacts::bundle::OfflineBundle;
 use crate::base::secret::redact;
@@ -95,6 +96,10 @@ impl<'a> Session<'a> {
         self.fleet.borrow().clone()
     }
 
+    pub fn cache(&self) -> Result<Cache> {
+        Ok(self.ui.cache()?.supplied_by(self.project.bundle.as_ref().map(OfflineBundle::packed)))
+    }
+
     pub fn notify(&self, notice: Notice<'_>) {
         self.ui.report(Event::Notice(notice));
     }
@@ -136,12 +141,13 @@ impl<'a> Session<'a> {
         Execution { lock, interrupt, concurrency, backup, snapshot }: Execution<'_>,
     ) -> Result<Report> {
         let (fleet, interrupted) = (&self.fleet(), interrupt.flag());
-        let cache =
-            &self.ui.cache()?.supplied_by(self.project.bundle.as_ref().map(OfflineBundle::packed));
+        let cache = &self.cache()?;
         let context =
             execute::Context { cluster, fleet, lock, cache, backup, concurrency, interrupted };
         self.ui.report(Event::PlanStarted(plan));
-        let mut steps = pin!(execute::run_holding(plan, context, snapshot, |event| {
+        let ask =
+            async |question: &str| interrupt.or_abandon(self.ui.confirm_step(question)).await?;
+        let mut steps = pin!(execute::run_attended(plan, context, snapshot, ask, |event| {
             self.ui.report(Event::Step { plan, event, elapsed: self.start.elapsed() });
         }));
         let report = match interrupt.or_abandon(&mut steps).await {

@@ -39,6 +39,11 @@ pub trait Ui {
         Ok(())
     }
 
+    /// Shows the YAML that would bring the inventory closest to a cluster that is to be adopted.
+    fn show_adoption_advice(&self, _variables: &str) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether somebody can answer [`confirm`](Self::confirm).
     fn is_interactive(&self) -> bool {
         false
@@ -46,6 +51,11 @@ pub trait Ui {
 
     /// Asks whether to execute the plan that was just shown. One yes covers the whole action.
     fn confirm(&self) -> LocalBoxFuture<'_, Result<bool>> {
+        Box::pin(async { Ok(false) })
+    }
+
+    /// Asks one of the plan's own questions, such as that of `upgrade_node_confirm`.
+    fn confirm_step<'a>(&'a self, _question: &'a str) -> LocalBoxFuture<'a, Result<bool>> {
         Box::pin(async { Ok(false) })
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
 use super::{Addon, edit};
@@ -14,6 +14,9 @@ use crate::k8s::object::{self, ObjectId};
 impl Addon {
     /// `objects` are the contents of the add-on's sources, in order.
     pub fn assemble(&self, mut objects: Vec<Value>) -> Result<ManifestSet, Diagnostic> {
+        if let Some(source) = self.unpinned.first() {
+            return Err(self.problem(anyhow!("{} has not been fetched", source.label)));
+        }
         objects.extend(self.objects.iter().cloned());
         for (origin, edit) in &self.edits {
             edit.apply(&mut objects).map_err(|error| self.problem(error).at(origin.clone()))?;

@@ -1,16 +1,17 @@
 //! Resolves an add-on's declaration against one cluster's settings.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use minijinja::context;
 use semver::Version;
 use serde_json::{Value, json};
 use serde_saphyr::Spanned;
 
 use super::fill::{Filler, drop_nulls};
-use super::format::{Edit, Entry, Location};
-use super::{Addon, Declaration, Source};
+use super::format::{Edit, Entry};
+use super::sources::Sources;
+use super::{Addon, Declaration};
 use crate::base::diagnostic::{Diagnostic, Origin};
-use crate::model::{Addons, Artifact};
+use crate::model::Addons;
 
 impl Declaration {
     /// `None` if the add-on is off.
@@ -34,10 +35,12 @@ impl Declaration {
         };
         let images = strings(&mut file.images.values()).map_err(whole)?;
         let images = file.images.keys().cloned().zip(images);
+        let Sources { pinned, unpinned } = self.sources(filler, settings, release.as_ref())?;
         Ok(Some(Addon {
             name: self.name.clone(),
             origin: self.origin(0),
-            sources: self.sources(filler, settings, release.as_ref())?,
+            sources: pinned,
+            unpinned,
             release,
             namespace: text(&file.namespace)?.unwrap_or("default".into()),
             chart_name: text(&file.chart_name)?.unwrap_or(self.name.clone()),
@@ -54,6 +57,7 @@ impl Declaration {
                 .flatten()
                 .collect(),
             healthy: file.healthy.clone(),
+            replaces: file.replaces.clone(),
             after: self.after(),
             notice: text(&file.notice)?,
             tolerates_gates: file.tolerates_gates,
@@ -79,54 +83,24 @@ impl Declaration {
         let release = chosen.unwrap_or(newest.clone());
         // With no files to pin, a release is just an image tag, so any version is allowed.
         let is_tag = releases.values().all(Vec::is_empty);
-        if is_tag || releases.contains_key(&release) || settings.sources.contains_key(&self.name) {
+        let oldest = self.file.any_release.as_ref().map(|any| &any.since);
+        if is_tag
+            || releases.contains_key(&release)
+            || oldest.is_some_and(|oldest| release >= *oldest)
+            || settings.sources.contains_key(&self.name)
+        {
             return Ok(Some(release));
         }
         let (name, variable) = (&self.name, variable.unwrap_or_default());
-        Err(Diagnostic::error(format!("{name} {release} is not a pinned release"))
-            .at(settings.origins.get(variable).cloned())
-            .hint(format!(
-                "set `{variable}: {newest}`, or list its files under `{name}` in `addon_sources`"
-            )))
-    }
-
-    fn sources(
-        &self,
-        filler: &Filler,
-        settings: &Addons,
-        release: Option<&Version>,
-    ) -> Result<Vec<Source>, Diagnostic> {
-        if let Some(own) = settings.sources.get(&self.name) {
-            return Ok(own.iter().cloned().map(Source::Download).collect());
-        }
-        let source = |_, fields| match serde_json::from_value(fields)? {
-            Location { url: Some(url), sha256: Some(digest), file: None } => {
-                ensure!(
-                    ["https://", "http://", "file:///"]
-                        .iter()
-                        .any(|scheme| url.starts_with(scheme)),
-                    "a URL must start with https://, http:// or file:///"
-                );
-                let mirrored = settings.mirror.as_ref().filter(|_| self.is_built_in);
-                let url = match mirrored.zip(url.strip_prefix("https://")) {
-                    Some((mirror, rest)) => format!("{}/{rest}", mirror.trim_end_matches('/')),
-                    None => url,
-                };
-                let file = Artifact::named_after(url, digest);
-                Ok(Source::Download(Artifact {
-                    label: format!("{} {}", self.name, file.label),
-                    ..file
-                }))
+        let problem = match oldest {
+            Some(oldest) => {
+                format!("{name} {release} is too old: bootstrap needs {oldest} or later")
             }
-            Location { url: None, sha256: None, file: Some(path) } => {
-                Ok(Source::Local(settings.folder.join(path)))
-            }
-            _ => bail!("a source is either a `url` with its `sha256`, or a `file`"),
+            None => format!("{name} {release} is not a pinned release"),
         };
-        let of_release = release.and_then(|release| self.file.releases.get(release));
-        let mut sources = self.each(filler, of_release.map_or(&[], Vec::as_slice), source)?;
-        sources.extend(self.each(filler, &self.file.sources, source)?);
-        Ok(sources)
+        Err(Diagnostic::error(problem).at(settings.origins.get(variable).cloned()).hint(format!(
+            "set `{variable}: {newest}`, or list its files under `{name}` in `addon_sources`"
+        )))
     }
 
     /// Keeps nulls, because Helm uses them to unset a chart's defaults.
@@ -154,8 +128,9 @@ impl Declaration {
             let edit: Edit = serde_json::from_value(fields)?;
             edit.check().map(|()| edit)
         };
-        let mut edits =
-            self.each(filler, &self.file.patches, |origin, it| Ok((Some(origin), parse(it)?)))?;
+        // First, while the workloads have upstream's names, and so that any patch can override them.
+        let mut edits = Vec::from_iter(Edit::routed_to(&self.name, settings).map(|it| (None, it)));
+        edits.extend(self.each(filler, &self.file.patches, |at, it| Ok((Some(at), parse(it)?)))?);
         let origin = settings.origins.get("addon_patches");
         for (index, fields) in settings.patches.get(&self.name).into_iter().flatten().enumerate() {
             let edit = parse(fields.clone()).map_err(|error| {
@@ -171,11 +146,11 @@ impl Declaration {
         Ok(edits)
     }
 
-    fn each<T>(
+    pub(super) fn each<T>(
         &self,
         filler: &Filler,
         entries: &[Spanned<Entry>],
-        read: impl Fn(Origin, Value) -> Result<T>,
+        mut read: impl FnMut(Origin, Value) -> Result<T>,
     ) -> Result<Vec<T>, Diagnostic> {
         let mut all = Vec::new();
         for entry in entries {

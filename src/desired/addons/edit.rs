@@ -6,7 +6,8 @@ use serde_json::{Map, Value};
 
 use super::format::Edit;
 use crate::k8s::patch::{self, Patch};
-use crate::k8s::{object, yaml};
+use crate::k8s::{image, object, yaml};
+use crate::model::{Addons, WorkloadPatches};
 
 /// Whether `Kind/name` names the object.
 pub(super) fn is_target(target: &str, object: &Value) -> bool {
@@ -16,6 +17,12 @@ pub(super) fn is_target(target: &str, object: &Value) -> bool {
 }
 
 impl Edit {
+    /// The patches that variables for resources, placement and environment make.
+    pub(super) fn routed_to(addon: &str, settings: &Addons) -> impl Iterator<Item = Self> + use<> {
+        let patches = settings.get::<WorkloadPatches>().0.remove(addon).unwrap_or_default();
+        patches.into_iter().map(|it| serde_json::from_value(it).expect("a route makes a patch"))
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         ensure!(self.target.contains('/'), "a target must have the form Kind/name");
         let parts = [self.pod, self.container.is_some(), self.document.is_some()];
@@ -101,24 +108,23 @@ fn set_flags(arguments: &mut Vec<Value>, flags: &Map<String, Value>) {
     }
 }
 
-/// Replaces the image repository `old`. The tag and digest are kept unless `new` has its own.
+/// Gives the images of the repository `old` the repository and the tag of `new`, if it has them.
 pub(super) fn move_image(objects: &mut [Value], old: &str, new: &str) -> Result<()> {
+    let is_old = |repository: &str| match old.strip_prefix('*') {
+        Some(path) => format!("/{repository}").ends_with(path),
+        None => repository == old,
+    };
     let mut is_found = false;
     for container in objects.iter_mut().flat_map(object::containers) {
-        let Some(Value::String(image)) = container.get_mut("image") else { continue };
-        let (repository, version) = split_image(image);
-        if repository == old {
+        let Some(Value::String(own)) = container.get_mut("image") else { continue };
+        let (repository, version) = image::split(own);
+        if is_old(repository) {
             is_found = true;
-            *image =
-                if split_image(new).1.is_empty() { format!("{new}{version}") } else { new.into() };
+            let or = |(new, old): (&str, &str)| if new.is_empty() { old } else { new }.to_owned();
+            let (new_repository, new_version) = image::split(new);
+            *own = [(new_repository, repository), (new_version, version)].map(or).concat();
         }
     }
     ensure!(is_found, "no container has the image {old}");
     Ok(())
-}
-
-/// A colon before the last slash belongs to the registry's port.
-fn split_image(image: &str) -> (&str, &str) {
-    let name = image.rfind('/').unwrap_or(0);
-    image.split_at(image[name..].find([':', '@']).map_or(image.len(), |end| name + end))
 }

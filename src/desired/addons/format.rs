@@ -34,6 +34,7 @@ pub(super) struct AddonFile {
     #[serde(default)]
     pub releases: BTreeMap<Version, Vec<Spanned<Entry>>>,
     pub release_variable: Option<String>,
+    pub any_release: Option<AnyRelease>,
     /// A chart's release name, if it is not the add-on's.
     pub chart_name: Option<String>,
     /// A chart's values, later ones merged over earlier ones.
@@ -45,6 +46,7 @@ pub(super) struct AddonFile {
     #[serde(default)]
     pub patches: Vec<Spanned<Entry>>,
     /// Image overrides: maps a repository in the sources to a new repository or full reference.
+    /// A leading `*/` stands for any registry.
     #[serde(default)]
     pub images: Map<String, Value>,
     /// Images that the add-on launches at run time, which offline bundles must include.
@@ -52,6 +54,19 @@ pub(super) struct AddonFile {
     pub extra_images: Vec<Value>,
     #[serde(default)]
     pub healthy: Vec<Health>,
+    /// Workloads that other installers run in its place, as `Kind/namespace/name`, or as
+    /// `Kind/name` in the add-on's namespace.
+    #[serde(default)]
+    pub replaces: Vec<String>,
+}
+
+/// Where the files of a release are that `releases` does not list.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct AnyRelease {
+    /// The oldest release that the patches fit.
+    pub since: Version,
+    pub sources: Vec<Spanned<Entry>>,
 }
 
 #[derive(Deserialize)]
@@ -60,6 +75,18 @@ pub struct Location {
     pub url: Option<String>,
     pub sha256: Option<Digest>,
     pub file: Option<String>,
+}
+
+/// A chart in a Helm repository.
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Chart {
+    pub repository: String,
+    #[serde(rename = "chart")]
+    pub name: String,
+    pub version: String,
+    pub username: Option<String>,
+    pub password: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -8,9 +8,10 @@ mod choice;
 mod edit;
 mod fill;
 mod format;
+mod sources;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
@@ -20,10 +21,14 @@ use semver::Version;
 use serde_json::{Map, Value};
 
 use self::fill::Filler;
+pub(crate) use self::format::Chart;
 use self::format::{AddonFile, Edit, Health};
+pub use self::sources::Source;
+pub(crate) use self::sources::{Place, Unpinned};
 use super::objects::CORE;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
-use crate::model::{Artifact, Cluster};
+use crate::k8s::object::ObjectId;
+use crate::model::Cluster;
 
 const FORMAT_HINT: &str = "see docs/addons.md for the format";
 
@@ -46,28 +51,36 @@ pub struct Addon {
     pub chart_name: String,
     pub values: Value,
     origin: Origin,
+    unpinned: Vec<Unpinned>,
     release: Option<Version>,
     objects: Vec<Value>,
     edits: Vec<(Option<Origin>, Edit)>,
     images: Vec<(String, String)>,
     extra_images: Vec<String>,
     healthy: Vec<Health>,
+    replaces: Vec<String>,
     after: Vec<String>,
     notice: Option<String>,
     tolerates_gates: bool,
 }
 
-/// A manifest, or a chart as an archive or a directory.
-#[derive(Clone, Debug)]
-pub enum Source {
-    Download(Artifact),
-    Local(PathBuf),
-}
-
 impl Addon {
+    /// Whether other installers run this workload in the add-on's place.
+    pub(crate) fn replaces(&self, ObjectId { kind, namespace, name, .. }: &ObjectId) -> bool {
+        let namespace = namespace.as_deref().unwrap_or_default();
+        let own = (namespace == self.namespace).then(|| format!("{kind}/{name}"));
+        let names = [own, Some(format!("{kind}/{namespace}/{name}"))];
+        names.iter().flatten().any(|name| self.replaces.contains(name))
+    }
+
     pub fn problem(&self, error: anyhow::Error) -> Diagnostic {
         Diagnostic::error(format!("add-on {}: {error:#}", self.name)).at(self.origin.clone())
     }
+}
+
+/// Applies the variables that are routed into the workloads of a manifest set that is no add-on.
+pub(super) fn tune(name: &str, cluster: &Cluster, objects: &mut Vec<Value>) -> Result<()> {
+    Edit::routed_to(name, &cluster.addons).try_for_each(|edit| edit.apply(objects))
 }
 
 impl Catalog {
@@ -103,6 +116,12 @@ impl Catalog {
         self.0.iter().flat_map(|declaration| declaration.file.vars.clone()).collect()
     }
 
+    /// Whether the problem is reported at an add-on's declaration, not at the inventory.
+    pub(crate) fn is_declared_at(&self, problem: &Diagnostic) -> bool {
+        let Some(Origin::File { path, .. }) = &problem.origin else { return false };
+        self.0.iter().any(|declaration| declaration.path == *path)
+    }
+
     pub(super) fn choose(
         &self,
         environment: &Environment<'static>,
@@ -123,7 +142,11 @@ impl Catalog {
         let filler = Filler { environment, context };
         let (mut chosen, mut problems) = (Vec::new(), Diagnostics::default());
         for declaration in &self.0 {
-            match declaration.choose(&filler, settings) {
+            let release = |it: &Addon| Some((it.name.clone(), it.release.clone()?));
+            let releases = BTreeMap::from_iter(chosen.iter().filter_map(release));
+            match declaration
+                .choose(&filler.with(context! { releases => Serde(releases) }), settings)
+            {
                 Ok(addon) => chosen.extend(addon),
                 Err(problem) => problems.push(problem),
             }
@@ -138,7 +161,9 @@ impl Catalog {
                     .hint(format!("the add-ons are {}", Vec::from_iter(self.names()).join(", ")))
             }));
         }
-        let is_empty = |addon: &&Addon| addon.sources.is_empty() && addon.objects.is_empty();
+        let is_empty = |addon: &&Addon| {
+            addon.sources.is_empty() && addon.unpinned.is_empty() && addon.objects.is_empty()
+        };
         problems.extend(chosen.iter().filter(is_empty).map(|addon| {
             addon
                 .problem(anyhow!("it has nothing to install"))

@@ -1,39 +1,35 @@
 //! CoreDNS, under the names that kubeadm gives it.
 
+use std::net::IpAddr;
+
 use minijinja::value::Serde;
 use minijinja::{Environment, context};
 use serde_json::{Value, json};
 
 use super::{CONFIG_DIGEST, RBAC, cluster_binding, object, service_account};
 use crate::base::digest::Digest;
+use crate::desired::addons;
 use crate::k8s::patch;
 use crate::model::{Cluster, Dns};
 
 pub(super) fn objects(cluster: &Cluster, templates: &Environment) -> Result<Vec<Value>, String> {
     let files = files(&cluster.dns, templates).map_err(|error| format!("the Corefile: {error}"))?;
-    let mut deployment = deployment(cluster, Digest::of_data(&files));
-    if let Some(patches) = cluster.control_plane.patches.get("corednsdeployment") {
-        patch::apply(&mut deployment, patches).map_err(|cause| {
-            format!("kubeadm_patches for corednsdeployment does not apply: {cause}")
-        })?;
-    }
+    let digest = Digest::of_data(&files);
     let rules = json!({ "rules": [
         { "apiGroups": [""], "resources": ["endpoints", "services", "pods", "namespaces"], "verbs": ["list", "watch"] },
         { "apiGroups": ["discovery.k8s.io"], "resources": ["endpointslices"], "verbs": ["list", "watch"] },
     ]});
-    let pdb = cluster.dns.budget.as_ref().map(|share| {
-        let spec = json!({ "maxUnavailable": share, "selector": { "matchLabels": labels() } });
-        object("policy/v1", "PodDisruptionBudget", "coredns", json!({ "spec": spec }))
-    });
-    let objects = [
+    let mut objects = vec![
         service_account("coredns"),
         object(RBAC, "ClusterRole", "system:coredns", rules),
         cluster_binding("system:coredns", "system:coredns", "coredns"),
         object("v1", "ConfigMap", "coredns", json!({ "data": files })),
-        service(&cluster.dns),
-        deployment,
     ];
-    Ok(objects.into_iter().chain(pdb).collect())
+    for (instance, address) in INSTANCES.iter().zip(cluster.dns.service_addresses()) {
+        objects.extend([instance.service(address), instance.patched_deployment(cluster, digest)?]);
+        objects.extend(cluster.dns.budget.as_ref().map(|share| instance.budget(share)));
+    }
+    Ok(objects)
 }
 
 fn files(dns: &Dns, templates: &Environment) -> Result<Value, minijinja::Error> {
@@ -62,21 +58,60 @@ pub(super) fn security_context() -> Value {
 const PORTS: [(&str, u16, &str); 3] =
     [("dns", 53, "UDP"), ("dns-tcp", 53, "TCP"), ("metrics", 9153, "TCP")];
 
-fn labels() -> Value {
-    json!({ "k8s-app": "kube-dns" })
+/// The names of one CoreDNS.
+struct Instance {
+    deployment: &'static str,
+    service: &'static str,
+    app: &'static str,
 }
 
-fn service(dns: &Dns) -> Value {
-    let ports = PORTS
-        .map(|(name, port, protocol)| json!({ "name": name, "port": port, "protocol": protocol }));
-    let body = json!({
-        "metadata": { "labels": labels() },
-        "spec": { "clusterIP": dns.service_address, "selector": labels(), "ports": ports },
-    });
-    object("v1", "Service", "kube-dns", body)
+/// The second, for `dns_mode: coredns_dual`, is named as in kubespray.
+const INSTANCES: [Instance; 2] = [
+    Instance { deployment: "coredns", service: "kube-dns", app: "kube-dns" },
+    Instance {
+        deployment: "coredns-secondary",
+        service: "coredns-secondary",
+        app: "kube-dns-secondary",
+    },
+];
+
+impl Instance {
+    fn labels(&self) -> Value {
+        json!({ "k8s-app": self.app })
+    }
+
+    fn service(&self, address: IpAddr) -> Value {
+        let ports = PORTS.map(
+            |(name, port, protocol)| json!({ "name": name, "port": port, "protocol": protocol }),
+        );
+        let body = json!({
+            "metadata": { "labels": self.labels() },
+            "spec": { "clusterIP": address, "selector": self.labels(), "ports": ports },
+        });
+        object("v1", "Service", self.service, body)
+    }
+
+    fn budget(&self, share: &Value) -> Value {
+        let spec = json!({ "maxUnavailable": share, "selector": { "matchLabels": self.labels() } });
+        object("policy/v1", "PodDisruptionBudget", self.deployment, json!({ "spec": spec }))
+    }
+
+    /// Variables and patches name the first Deployment, and apply to both.
+    fn patched_deployment(&self, cluster: &Cluster, files: Digest) -> Result<Value, String> {
+        let mut objects = vec![deployment(cluster, &self.labels(), files)];
+        addons::tune("coredns", cluster, &mut objects).map_err(|error| format!("{error:#}"))?;
+        let mut deployment = objects.remove(0);
+        if let Some(patches) = cluster.control_plane.patches.get("corednsdeployment") {
+            patch::apply(&mut deployment, patches).map_err(|cause| {
+                format!("kubeadm_patches for corednsdeployment does not apply: {cause}")
+            })?;
+        }
+        deployment["metadata"]["name"] = self.deployment.into();
+        Ok(deployment)
+    }
 }
 
-fn deployment(cluster: &Cluster, files: Digest) -> Value {
+fn deployment(cluster: &Cluster, labels: &Value, files: Digest) -> Value {
     let container = json!({
         "name": "coredns",
         "image": image(cluster),
@@ -90,7 +125,7 @@ fn deployment(cluster: &Cluster, files: Digest) -> Value {
     });
     let apart = json!({
         "weight": 100,
-        "podAffinityTerm": { "labelSelector": { "matchLabels": labels() }, "topologyKey": "kubernetes.io/hostname" },
+        "podAffinityTerm": { "labelSelector": { "matchLabels": labels }, "topologyKey": "kubernetes.io/hostname" },
     });
     let mut tolerations = vec![
         json!({ "key": "CriticalAddonsOnly", "operator": "Exists" }),
@@ -113,12 +148,12 @@ fn deployment(cluster: &Cluster, files: Digest) -> Value {
     });
 
     let body = json!({
-        "metadata": { "labels": labels() },
+        "metadata": { "labels": labels },
         "spec": {
             "replicas": (!cluster.dns.autoscaled).then_some(cluster.dns.replicas),
-            "selector": { "matchLabels": labels() },
+            "selector": { "matchLabels": labels },
             "strategy": { "type": "RollingUpdate", "rollingUpdate": { "maxUnavailable": 0, "maxSurge": 1 } },
-            "template": { "metadata": { "labels": labels(), "annotations": { CONFIG_DIGEST: files.short() } }, "spec": pod },
+            "template": { "metadata": { "labels": labels, "annotations": { CONFIG_DIGEST: files.short() } }, "spec": pod },
         },
     });
     object("apps/v1", "Deployment", "coredns", body)

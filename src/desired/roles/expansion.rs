@@ -190,6 +190,8 @@ impl Expansion<'_> {
             }
             Declaration::Sysctl { sysctl, value } => {
                 let key = name(sysctl.replace('/', ".")).map(|_| sysctl)?;
+                // The kernel prints the fields of some values with tabs between them.
+                let value = value.replace('\t', " ");
                 ensure!(
                     !value.contains(char::is_control) && !key.contains(".."),
                     "sysctl {key} has an invalid key or a control character in its value"

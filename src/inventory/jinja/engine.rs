@@ -1,12 +1,14 @@
 //! Resolves variables: finds the definition, renders it once per host, and classifies failures.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use minijinja::{Environment, Value};
 use serde_json::{Map, Value as Json};
 
 use super::scope::Scope;
+use super::sharing::Shared;
 use super::{OMIT, environment, is_template, python};
 use crate::base::diagnostic::{Diagnostic, Origin};
 use crate::inventory::graph::HostId;
@@ -19,6 +21,8 @@ pub struct Engine {
     /// By host; `None` until they are gathered.
     pub(super) facts: Vec<Option<Map<String, Json>>>,
     rendered: Vec<Mutex<HashMap<String, Outcome>>>,
+    shared: Shared<Outcome>,
+    renderings: AtomicU64,
     groups: OnceLock<Value>,
 }
 
@@ -29,6 +33,8 @@ pub(super) struct Rendered {
     pub value: Value,
     /// The numbers that went into the value, each with its source text.
     pub spellings: Vec<(Value, Arc<str>)>,
+    /// The same for the hosts that share this rendering.
+    pub id: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -64,6 +70,8 @@ impl Engine {
                 .collect(),
             facts: inventory.hosts().map(|host| facts.remove(host)).collect(),
             rendered: inventory.hosts().map(|_| Mutex::default()).collect(),
+            shared: Shared::new(),
+            renderings: AtomicU64::new(0),
             groups: OnceLock::new(),
             inventory,
         }
@@ -87,7 +95,7 @@ impl Engine {
             };
             return Ok(Some(Resolved { value, origin, written }));
         }
-        let Rendered { value, spellings } = self
+        let Rendered { value, spellings, .. } = self
             .render(host, name, raw, origin.as_ref(), &[])
             .map_err(|failure| match failure.cause {
                 Cause::MissingFact | Cause::FactsNotGathered => {
@@ -106,6 +114,20 @@ impl Engine {
         })?;
         let written = written.or_else(|| value.as_number().map(ToString::to_string));
         Ok((value != OMIT).then_some(Resolved { value, origin, written }))
+    }
+
+    /// `None` for a value that is invalid, or too small to be worth sharing.
+    pub fn rendering_id(self: &Arc<Self>, host: HostId, name: &str) -> Option<u64> {
+        let (raw, origin) = self.definition(host, name)?;
+        let is_small = match raw {
+            Raw::Text(text) => text.len() < 256 && !is_template(text),
+            other => !matches!(other, Raw::List(_) | Raw::Map(_)),
+        };
+        (!is_small).then(|| self.render(host, name, raw, origin, &[]).ok())?.map(|it| it.id)
+    }
+
+    pub(super) fn next_id(&self) -> u64 {
+        self.renderings.fetch_add(1, Ordering::Relaxed)
     }
 
     /// Facts override the inventory, and only `-e` overrides facts.
@@ -154,7 +176,26 @@ impl Engine {
             ));
         }
         let trail = [trail, &[(host, name.to_owned())]].concat();
-        let outcome = Scope::evaluate(self, &trail, raw, origin);
+        let is_same = |name: &str, seen: Option<&Value>| {
+            let own = match self.definition(host, name) {
+                Some((raw, origin)) => match self.render(host, name, raw, origin, &trail) {
+                    Ok(rendered) if rendered.spellings.is_empty() => Some(rendered.value),
+                    _ => return false,
+                },
+                None => self.provided(host, name),
+            };
+            // In Jinja, `1`, `1.0` and `true` are equal.
+            let sort = |value: &Value| (value.kind(), value.is_integer());
+            own.as_ref() == seen && own.as_ref().map(sort) == seen.map(sort)
+        };
+        let outcome = self.shared.find(raw, is_same).unwrap_or_else(|| {
+            let (outcome, reads) = Scope::evaluate(self, &trail, raw, origin);
+            let is_invalid = outcome.as_ref().is_err_and(|it| it.cause == Cause::Invalid);
+            if let Some(reads) = reads.filter(|_| !is_invalid) {
+                self.shared.keep(raw, reads, outcome.clone());
+            }
+            outcome
+        });
         // Hitting a limit or a cycle depends on the chain of references, so such a failure is
         // cached only for the outermost variable.
         if trail.len() == 1

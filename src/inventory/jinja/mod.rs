@@ -7,6 +7,7 @@ mod python;
 mod rewrite;
 mod scope;
 mod shallow;
+mod sharing;
 mod views;
 
 use minijinja::syntax::SyntaxConfig;

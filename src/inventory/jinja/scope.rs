@@ -9,6 +9,7 @@ use minijinja::{Error, ErrorKind, State, Value};
 use secrecy::ExposeSecret;
 
 use super::engine::{Cause, Engine, Failure, Outcome, Rendered, Trail};
+use super::sharing::Reads;
 use super::views::{FactPlaceholder, HostVars, Names};
 use super::{invalid, is_template, python, rewrite};
 use crate::base::diagnostic::{Diagnostic, Origin};
@@ -42,6 +43,9 @@ struct Notes {
     fatal: Option<Failure>,
     printed_bytes: usize,
     has_read_secret: bool,
+    reads: Reads,
+    /// Whether the result may depend on the host in a way that `reads` does not show.
+    is_personal: bool,
 }
 
 impl Scope {
@@ -51,12 +55,14 @@ impl Scope {
     /// 2. With decoys, if it read a secret, to find which parts of the result to redact.
     /// 3. With placeholders, if it succeeded but read a fact that is not gathered yet. If the
     ///    result changes, it depends on that fact, and fails with `FactsNotGathered`.
+    ///
+    /// Also returns what it read of the host, if the outcome depends on nothing else of it.
     pub(super) fn evaluate(
         engine: &Arc<Engine>,
         trail: &Trail,
         raw: &Raw,
         origin: Option<&Origin>,
-    ) -> Outcome {
+    ) -> (Outcome, Option<Reads>) {
         let attempt = |stubs_facts, decoys| {
             let scope = Arc::new(Self {
                 engine: engine.clone(),
@@ -82,7 +88,9 @@ impl Scope {
                 &attempt(false, Some(Decoys::default())).0.unwrap_or_default(),
             );
         }
-        match (notes.fatal, notes.awaited_fact) {
+        let is_personal =
+            notes.is_personal || notes.awaited_fact.is_some() && !notes.reads.is_empty();
+        let outcome = match (notes.fatal, notes.awaited_fact) {
             (Some(failure), _) => Err(failure),
             // `ip | default(fact)` need not wait for the fact if `ip` is set, but `fact |
             // default(ip)` must.
@@ -91,8 +99,13 @@ impl Scope {
             {
                 Err(failure)
             }
-            _ => Ok(Rendered { value: value?, spellings: notes.spellings }),
-        }
+            _ => value.map(|value| Rendered {
+                value,
+                spellings: notes.spellings,
+                id: engine.next_id(),
+            }),
+        };
+        (outcome, (!is_personal).then_some(notes.reads))
     }
 
     pub fn of(state: &State) -> Result<Arc<Self>, Error> {
@@ -102,7 +115,13 @@ impl Scope {
             .ok_or_else(|| invalid("the name `__scope` is reserved"))
     }
 
+    /// For lookups, whose results are then not shared with other hosts.
     pub fn host(&self) -> HostId {
+        self.notes().is_personal = true;
+        self.own_host()
+    }
+
+    fn own_host(&self) -> HostId {
         self.trail[self.trail.len() - 1].0
     }
 
@@ -212,7 +231,7 @@ impl Scope {
     fn template(self: &Arc<Self>, text: &str) -> Result<Value, Error> {
         let names = Value::from_object(Names {
             scope: self.clone(),
-            host: self.host(),
+            host: self.own_host(),
             sees_defaults: true,
         });
         let rendered = self.engine.environment.get_template(text)?.render_captured(names)?;
@@ -292,6 +311,13 @@ impl Scope {
         name: &str,
         sees_defaults: bool,
     ) -> Option<Value> {
+        // Only the template's own names see defaults; `hostvars` is the same from every host.
+        let note_read = |value: Option<&Value>| {
+            let reads = &mut self.notes().reads;
+            if sees_defaults && reads.iter().all(|(read, _)| read != name) {
+                reads.push((name.into(), value.cloned()));
+            }
+        };
         let failure = match name {
             SELF => return Some(Value::from_dyn_object(self.clone())),
             rewrite::RESULT | rewrite::OR_EMPTY | rewrite::SHALLOW => return None,
@@ -310,18 +336,27 @@ impl Scope {
                 .filter(|(_, origin)| sees_defaults || origin.is_some())
                 .map(|(raw, origin)| self.engine.render(host, name, raw, origin, &self.trail))
             {
-                Some(Ok(Rendered { value, spellings })) => {
+                Some(Ok(Rendered { value, spellings, .. })) => {
                     self.note_spellings(&spellings);
+                    self.notes().is_personal |= sees_defaults && !spellings.is_empty();
+                    note_read(Some(&value));
                     return Some(self.track_secrets(name, value));
                 }
-                Some(Err(failure)) => failure,
-                None => match self.engine.provided(host, name) {
-                    Some(value) => return Some(value),
-                    None if self.engine.environment.globals().any(|(global, _)| global == name) => {
-                        return None;
+                Some(Err(failure)) => {
+                    self.notes().is_personal |= sees_defaults;
+                    failure
+                }
+                None => {
+                    let provided = self.engine.provided(host, name);
+                    note_read(provided.as_ref());
+                    let mut globals = self.engine.environment.globals();
+                    if provided.is_some() || globals.any(|(global, _)| global == name) {
+                        return provided;
                     }
-                    None => self.undefined(host, name),
-                },
+                    let failure = self.undefined(host, name);
+                    self.notes().is_personal |= sees_defaults && failure.cause != Cause::Undefined;
+                    failure
+                }
             },
         };
         let mut notes = self.notes();

@@ -2,6 +2,7 @@
 
 pub mod host_range;
 pub mod literal;
+pub mod lookalikes;
 pub mod scalar;
 pub mod words;
 pub mod yaml;

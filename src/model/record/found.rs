@@ -10,6 +10,8 @@ use super::{NewerFormat, STATE_DIR};
 use crate::model::Cluster;
 
 pub const FOUND_PATH: &str = "/var/lib/bootstrap/found.json";
+/// Identifies bootstrap's files even if the node's record is lost.
+pub(crate) const MANAGED_MARKER: &str = "Managed by bootstrap";
 const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -10,6 +10,8 @@ const FLAGS_WITH_VALUE: &str = "BbcDEeFIiJLlmOoPpQRSWw";
 pub struct Arguments {
     pub(crate) config_file: Option<String>,
     pub(crate) directives: Vec<Directive>,
+    /// Stands for no ssh at all: the host is the machine that runs bootstrap.
+    pub(crate) is_local: bool,
 }
 
 /// A whole command line, with the parts that have no place in [`Arguments`].
@@ -113,7 +115,8 @@ mod tests {
 
     #[test]
     fn every_spelling_of_an_option_means_the_same() {
-        let expected = Arguments { config_file: None, directives: vec![Directive::Port(2222)] };
+        let expected =
+            Arguments { directives: vec![Directive::Port(2222)], ..Arguments::default() };
         for text in [
             "-p 2222",
             "-Cqp2222",

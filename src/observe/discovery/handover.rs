@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::Foreign;
 use super::node::DiscoveredNode;
-use super::{Foreign, bridge};
 use crate::desired::Component::{ApiServer, Etcd};
 use crate::desired::kubeadm;
 use crate::k8s::encryption;
@@ -45,12 +45,14 @@ impl Foreign {
                 }
             }
             let manifests = DiscoveredNode::parse(answer)?.manifests;
-            let network =
-                bridge(cluster, &self.nodes[name]).and_then(|(_, it)| it["name"].as_str());
+            let network = self.nodes[name].cni_config().and_then(|it| it["name"].as_str());
+            let own = cluster.network.fabric.plugin.description().host_local_network;
             Ok(NodeHandover {
                 record: self.record(cluster, name),
                 copies,
-                leases: network.filter(|name| *name != "bridge").map(String::from),
+                leases: network
+                    .filter(|name| own.is_some_and(|own| own != *name))
+                    .map(String::from),
                 rendering: if manifests.is_empty() {
                     Rendering::Unknown
                 } else {
@@ -64,7 +66,7 @@ impl Foreign {
             anyhow::bail!("inspecting {name}: {cause}");
         }
         let address = cluster.dns.service_address.to_string();
-        let holder = self.objects.iter().find(|it| it["spec"]["clusterIP"] == *address);
+        let holder = self.all("Service").find(|it| it["spec"]["clusterIP"] == *address);
         let dns_service = holder.map(ObjectId::of).filter(|id| id.name != "kube-dns");
         Ok(Handover { nodes: answers.nodes, dns_service })
     }

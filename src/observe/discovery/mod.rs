@@ -1,8 +1,12 @@
 //! Discovers how a cluster built by kubeadm or kubespray is configured, for `adopt`.
 
+mod addons;
 mod differences;
 mod handover;
+mod layout;
+mod network;
 mod node;
+mod settings;
 
 use std::collections::BTreeMap;
 
@@ -10,8 +14,9 @@ use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::k8s::object::NAMESPACE;
 use crate::model::record::{Owned, Peer, RECORD_VERSION, Record};
-use crate::model::{Cluster, Facts, NetworkPlugin};
+use crate::model::{ADDON_PREFIX, Cluster, Facts, NetworkPlugin};
 use crate::observe::discovery::node::DiscoveredNode;
 use crate::observe::{self, Question};
 use crate::remote::fleet::Fleet;
@@ -24,6 +29,7 @@ const CERT_RENEWAL_TIMER: &str = "k8s-certs-renew.timer";
 pub struct Foreign {
     nodes: BTreeMap<String, DiscoveredNode>,
     objects: Vec<Value>,
+    addons: addons::Running,
 }
 
 impl Foreign {
@@ -50,7 +56,7 @@ impl Foreign {
             "no control-plane node can reach the API with {}/admin.conf; repair the cluster first",
             cluster.paths.config_dir
         );
-        Ok(Self { nodes, objects: objects.unwrap_or_default() })
+        Ok(Self { nodes, objects: objects.unwrap_or_default(), addons: Default::default() })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -78,6 +84,10 @@ impl Foreign {
                 image.and_then(crate::k8s::image::version).map(|it| ("coredns".into(), it)),
             );
             owned.services.insert(CERT_RENEWAL_TIMER.into());
+            let releases = self.addons.releases.iter();
+            versions
+                .extend(releases.map(|(name, it)| (format!("{ADDON_PREFIX}{name}"), it.clone())));
+            owned.objects.extend(self.addons.replaced.iter().cloned());
         }
         owned.files.extend(bridge(cluster, discovered).map(|(path, _)| path.clone()));
 
@@ -99,14 +109,35 @@ impl Foreign {
         }
     }
 
+    /// One that is cluster-scoped, or in `kube-system`.
     fn object(&self, kind: &str, name: &str) -> Option<&Value> {
-        self.objects.iter().find(|it| it["kind"] == kind && it["metadata"]["name"] == name)
+        let is_system =
+            |it: &&Value| it["metadata"]["namespace"].as_str().is_none_or(|it| it == NAMESPACE);
+        self.named(kind, name).find(is_system)
+    }
+
+    fn named(&self, kind: &str, name: &str) -> impl Iterator<Item = &Value> {
+        self.all(kind).filter(move |it| it["metadata"]["name"] == name)
+    }
+
+    fn all(&self, kind: &str) -> impl Iterator<Item = &Value> {
+        self.objects.iter().filter(move |it| it["kind"] == kind)
+    }
+
+    /// A YAML or JSON document in a ConfigMap of `kube-system`; null if there is none.
+    fn document(&self, config_map: &str, key: &str) -> Value {
+        self.object("ConfigMap", config_map).map(|it| document(it, key)).unwrap_or_default()
     }
 }
 
 /// The node's CNI configuration, if bootstrap's own bridge takes its place.
 fn bridge<'a>(cluster: &Cluster, discovered: &'a DiscoveredNode) -> Option<&'a (String, Value)> {
     discovered.network.as_ref().filter(|_| cluster.network.fabric.plugin == NetworkPlugin::Bridge)
+}
+
+fn document(config_map: &Value, key: &str) -> Value {
+    let text = config_map["data"][key].as_str().unwrap_or_default();
+    serde_saphyr::from_str(text).unwrap_or_default()
 }
 
 fn parent(path: &str) -> &str {

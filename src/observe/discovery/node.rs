@@ -9,8 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::desired::Component;
-use crate::k8s::flags::FlagEdits;
-use crate::k8s::image;
+use crate::k8s::{flags, image};
 use crate::model::{Cluster, Node};
 use crate::remote::scripts;
 use crate::remote::{self, Script};
@@ -27,7 +26,9 @@ pub(super) struct DiscoveredNode {
     pub network: Option<(String, Value)>,
     /// Whether containerd's data is where the inventory says.
     pub has_storage: bool,
-    /// Nodes, and the Services and Deployments of `kube-system`.
+    /// kubelet's `--root-dir`, if it has one.
+    pub kubelet_root: Option<String>,
+    /// What `sight_api` lists.
     pub objects: Vec<Value>,
 }
 
@@ -67,6 +68,7 @@ impl DiscoveredNode {
                     it.manifests.extend(Component::named(name).map(|pod| (pod, text)));
                 }
                 ["network", path, text] => it.network = Some((path.into(), document(text)?)),
+                ["root", path] if !path.is_empty() => it.kubelet_root = Some(path.into()),
                 ["storage"] => it.has_storage = true,
                 ["etcd", words] => it.etcd_service = Some(etcd_flags(&remote::decode_text(words)?)),
                 ["api", lists] => {
@@ -85,9 +87,15 @@ impl DiscoveredNode {
     }
 
     pub fn flag(&self, component: Component, name: &str) -> Option<&str> {
+        self.flags(component).get(name).copied()
+    }
+
+    pub fn flags(&self, component: Component) -> BTreeMap<&str, &str> {
         match &self.etcd_service {
-            Some(flags) if component == Component::Etcd => flags.get(name).map(String::as_str),
-            _ => FlagEdits::value(self.manifests.get(&component)?, name),
+            Some(flags) if component == Component::Etcd => {
+                flags.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect()
+            }
+            _ => self.manifests.get(&component).into_iter().flat_map(|it| flags::all(it)).collect(),
         }
     }
 
@@ -99,19 +107,17 @@ impl DiscoveredNode {
         self.kubelet.is_none() && !self.runs_etcd()
     }
 
-    /// The configuration of the main CNI plugin, which is the first in a chain.
-    fn plugin(&self) -> Option<&Value> {
+    /// The CNI's configuration, which Multus wraps in its own.
+    pub fn cni_config(&self) -> Option<&Value> {
         let (_, network) = self.network.as_ref()?;
-        Some(network["plugins"].get(0).unwrap_or(network))
+        let first = network["plugins"].get(0).unwrap_or(network);
+        Some(first["delegates"].get(0).filter(|_| first["type"] == "multus").unwrap_or(network))
     }
 
-    /// The required `kube_network_plugin`. Any CNI but a plain bridge is left unmanaged.
-    pub fn network_plugin(&self) -> Option<&str> {
-        let plugin = self.plugin()?;
-        Some(match plugin["type"].as_str()? {
-            "bridge" if plugin["bridge"].as_str().is_none_or(|name| name == "cni0") => "bridge",
-            _ => "none",
-        })
+    /// The configuration of the main CNI plugin, which is the first in a chain.
+    pub fn plugin(&self) -> Option<&Value> {
+        let network = self.cni_config()?;
+        Some(network["plugins"].get(0).unwrap_or(network))
     }
 
     /// The pod CIDRs in the CNI configuration, which may differ from the Node's `podCIDRs`.

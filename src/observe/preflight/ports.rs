@@ -27,10 +27,12 @@ pub(super) fn needed(
         _ => roles.load_balancer,
     };
     let kube_proxy = |field| node.kube_proxy.as_ref().is_some_and(|it| !it.contains_key(field));
+    let metrics = cluster.etcd.metrics_port.filter(|port| !cluster.etcd.stacked || *port != 2381);
     let ports = [
         (roles.etcd, ETCD_CLIENT_PORT, "etcd"),
         (roles.etcd, ETCD_PEER_PORT, "etcd"),
         (roles.etcd && cluster.etcd.stacked, 2381, "etcd"),
+        (roles.etcd && metrics.is_some(), metrics.unwrap_or_default(), "etcd"),
         (roles.control_plane, cluster.control_plane.api_port, "the API server"),
         (roles.control_plane, 10257, "the controller manager"),
         (roles.control_plane, 10259, "the scheduler"),

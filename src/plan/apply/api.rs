@@ -5,6 +5,7 @@ use super::pods::{self, ControlPlane};
 use super::role_steps::RoleSteps;
 use crate::desired::{BuiltInRole, objects};
 use crate::k8s::object::ObjectId;
+use crate::model::hardening::ClusterHardening;
 use crate::plan::builder::Builder;
 use crate::plan::view::{View, is_behind};
 use crate::plan::{Action, Detail, Edge, Kind, Operation, Step, StepId};
@@ -68,7 +69,11 @@ pub fn create_join_objects(
                 || kubeconfig.contains(&format!("{}\n", view.cluster.endpoint.url()))
         })
     };
-    let unwanted = view.cluster.hardening().private_cluster_info.then(objects::anonymous_binding);
+    let unwanted = view
+        .cluster
+        .get::<ClusterHardening>()
+        .private_cluster_info
+        .then(objects::anonymous_binding);
     let is_missing = |id: &&ObjectId| Some(*id) != unwanted.as_ref() && !is_current(id);
     let mut step = Step::through(api.host, pods::TOPIC, "create kubeadm's RBAC and cluster-info");
     for id in objects::join_objects().iter().filter(is_missing) {

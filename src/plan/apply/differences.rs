@@ -6,13 +6,21 @@ use crate::desired::objects::ManifestSet;
 use crate::k8s::object::ObjectId;
 use crate::k8s::yaml;
 use crate::plan::builder::Builder;
+use crate::plan::topic::Topic;
 use crate::plan::view::View;
 use crate::plan::{Action, Detail, Operation, Step};
 use crate::state::DryRun;
 
 /// Kinds that have immutable fields, and are safe to delete and recreate.
-const DISPOSABLE: [&str; 6] =
-    ["IngressClass", "Job", "NodeReadinessRule", "PriorityClass", "RoleBinding", "StorageClass"];
+const DISPOSABLE: [&str; 7] = [
+    "ClusterRoleBinding",
+    "IngressClass",
+    "Job",
+    "NodeReadinessRule",
+    "PriorityClass",
+    "RoleBinding",
+    "StorageClass",
+];
 
 pub struct Difference<'a> {
     pub id: ObjectId,
@@ -40,8 +48,11 @@ pub fn find<'a>(
         let live = api.and_then(|api| api.objects.get(&id));
         let dry_run = live.and(api).map_or(DryRun::NotTried, |api| api.dry_run(&id));
         let applied = if let DryRun::Passed(applied) = dry_run { applied } else { wanted };
-        let is_replaced =
-            matches!(dry_run, DryRun::Immutable) && DISPOSABLE.contains(&id.kind.as_str());
+        let is_disposable = match id.kind.as_str() {
+            "DaemonSet" | "Deployment" => !carries_traffic(view, set),
+            kind => DISPOSABLE.contains(&kind),
+        };
+        let is_replaced = matches!(dry_run, DryRun::Immutable) && is_disposable;
         let (action, reason) = match live {
             Some(live) if live == applied => continue,
             Some(_) if is_replaced => {
@@ -70,6 +81,12 @@ pub fn find<'a>(
         builder.skip(format!("Held back {id}{others}, as the API's dry run failed: {cause}"));
     }
     differences
+}
+
+/// Whether every pod would notice if the set's pods all went at once.
+fn carries_traffic(view: View<'_>, set: &ManifestSet) -> bool {
+    set.name == view.cluster.network.fabric.plugin.name()
+        || [Topic::Coredns, Topic::KubeProxy, Topic::Nodelocaldns].iter().any(|it| set.name == *it)
 }
 
 /// Makes the step apply the differences: namespaces and CRDs first.

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::api::Api;
 use super::differences::{self, Difference};
-use super::gates;
 use super::pods::ControlPlane;
+use super::{gates, multus};
 use crate::desired::objects::ManifestSet;
 use crate::k8s::object::{ObjectId, items};
 use crate::plan::builder::Builder;
@@ -177,7 +177,8 @@ pub fn prune(view: View<'_>, builder: &mut Builder, api: &Api<'_>, applied: &App
         return;
     }
 
-    let id = builder.add(step, applied.0.clone());
+    let detached = multus::detach(view, builder);
+    let id = builder.add(step, applied.0.iter().copied().chain(detached));
     builder.link(api.up.into_iter().chain(builder.rollout_tail()), id, Edge::After);
 }
 

@@ -18,6 +18,7 @@ mod hold_back;
 mod key_copies;
 pub(super) mod kubelet_ca;
 mod manifests;
+mod multus;
 pub(super) mod network;
 mod node_upgrade;
 mod nodes;

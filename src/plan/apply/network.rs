@@ -34,6 +34,15 @@ pub fn running_network(observed: &Observed) -> Option<Cni> {
     }
 }
 
+/// calico migrates leases only the other way.
+fn leaves_calico_ipam(desired: &Desired, observed: &Observed) -> bool {
+    let live =
+        observed.api.as_ref().and_then(|api| api.objects.get(&config_map_id("calico-config")));
+    let config = live.and_then(|it| it["data"]["cni_network_config"].as_str());
+    config.is_some_and(|text| text.contains("calico-ipam"))
+        && desired.cluster.addons.variables.get("calico_ipam_host_local") == Some(&true.into())
+}
+
 /// Refuses a change of CNI, which only `cni switch` may make.
 pub fn require_same_cni(desired: &Desired, observed: &Observed) -> Result<(), Diagnostic> {
     let network = &desired.cluster.network;
@@ -52,6 +61,13 @@ pub fn require_same_cni(desired: &Desired, observed: &Observed) -> Result<(), Di
     }
     let has_pods =
         observed.nodes.values().any(|state| state.is_active(BuiltInUnit::Kubelet.name()));
+    if has_pods && leaves_calico_ipam(desired, observed) {
+        return Err(Diagnostic::error(
+            "host-local IPAM would hand out IPs that calico's own has given to pods",
+        )
+        .at(desired.cluster.addons.origins.get("calico_ipam_host_local").cloned())
+        .hint("revert it, or go through `bootstrap cni switch` to another CNI and back"));
+    }
     let Some(running) = running_network(observed).filter(|it| has_pods && *it != network.fabric)
     else {
         return Ok(());

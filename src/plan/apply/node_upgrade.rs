@@ -9,7 +9,7 @@ use super::role_steps::RoleSteps;
 use super::{drain, role};
 use crate::base::diagnostic::Diagnostic;
 use crate::desired::{BuiltInRole, Resource, Role};
-use crate::model::BuiltInUnit;
+use crate::model::{BuiltInUnit, DrainPolicy};
 use crate::plan::builder::{Builder, PendingStep};
 use crate::plan::topic::Topic;
 use crate::plan::view::{NodeView, View};
@@ -173,11 +173,17 @@ fn upgrade_batch<'a>(
 ) {
     let (host, servers) = (api.host, api.upgraded);
     let mut nodes = Vec::new();
-    for (node, pending_steps) in batch {
+    for (node, mut pending_steps) in batch {
+        let pause = view.cluster.get::<DrainPolicy>().before;
+        let pause = pause.map(|it| drain::pause_step(it, node.name, host, "upgrade the node"));
+        let pause = pause.map(|step| builder.add(step, servers));
         let drain = drain::drain_step(view, node.name, host, REASON)
             .filter(|_| node.is_working())
-            .map(|step| builder.add(step, servers));
-        drain.inspect(|drain| builder.link(builder.rollout_tail(), *drain, Edge::After));
+            .map(|step| builder.add(step, servers.into_iter().chain(pause)));
+        for id in pause.into_iter().chain(drain) {
+            builder.link(builder.rollout_tail(), id, Edge::After);
+        }
+        pending_steps.iter_mut().for_each(|pending| pending.wait_for(pause, Edge::Needs));
         nodes.push((node, drain, pending_steps.into_iter()));
     }
     for (role, rollout) in ROLES.into_iter().zip(rollouts) {
@@ -234,7 +240,11 @@ fn return_to_service<'a>(
     let kubelet = role_steps.after(node, &[BuiltInRole::Kubelet]).pop();
     let mut last = builder.add(wait.because(REASON), kubelet.into_iter().chain(drain));
     builder.link(builder.rollout_tail(), last, Edge::After);
-    for step in [checks.because(REASON)].into_iter().chain(uncordon).filter(|it| !it.is_empty()) {
+    let pause = view.cluster.get::<DrainPolicy>().after;
+    let pause =
+        pause.map(|it| drain::pause_step(it, node.name, host, "put the node back in service"));
+    let steps = [Some(checks.because(REASON)), pause.map(|it| it.kind(Kind::Wait)), uncordon];
+    for step in steps.into_iter().flatten().filter(|it| !it.is_empty()) {
         last = builder.add(step, [last]);
     }
     last

@@ -9,7 +9,7 @@ use crate::base::shell::quote;
 use crate::desired::Mode;
 use crate::model::BuiltInUnit;
 use crate::model::record::Owned;
-use crate::model::record::found::{self, FOUND_PATH, Found, FoundFile, FoundUnit};
+use crate::model::record::found::{self, FOUND_PATH, Found, FoundFile, FoundUnit, MANAGED_MARKER};
 use crate::plan::builder::{Builder, Pace, PendingStep};
 use crate::plan::safety::Service;
 use crate::plan::topic::Topic;
@@ -18,9 +18,6 @@ use crate::plan::{
     Action, Class, Detail, Disruption, Edge, Kind, Operation, Recovery, ServiceAction, Step,
     WipeSpec,
 };
-
-/// Identifies bootstrap's files even if the node's record is lost.
-const MANAGED_MARKER: &str = "Managed by bootstrap";
 
 /// Proof that the clean-up is planned, after which no step restarts anything.
 pub struct Released(());

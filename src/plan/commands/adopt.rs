@@ -1,6 +1,8 @@
 //! `adopt`: takes over a cluster that another tool built. Nothing is restarted; the nodes get only
 //! the binaries, files and records that the next plan needs to observe them.
 
+use serde_json::json;
+
 use crate::base::diagnostic::Diagnostics;
 use crate::base::shell::quote;
 use crate::desired::{BuiltInRole, Desired};
@@ -15,7 +17,7 @@ use crate::plan::files::write_own;
 use crate::plan::topic::Topic;
 use crate::plan::view::{NodeView, View};
 use crate::plan::{Action, Detail, Edge, Operation, Plan, Recovery, Step, StepId, lint};
-use crate::state::{Handover, Observed};
+use crate::state::{FieldHandover, Handover, Observed};
 
 const TOPIC: &str = Topic::Adopt.name();
 /// The roles whose binaries the probes use.
@@ -26,6 +28,15 @@ pub fn adopt(
     desired: &Desired,
     observed: &Observed,
     handover: &Handover,
+) -> Result<Plan, Diagnostics> {
+    adopt_with_workloads(desired, observed, handover, &[])
+}
+
+pub(crate) fn adopt_with_workloads(
+    desired: &Desired,
+    observed: &Observed,
+    handover: &Handover,
+    workloads: &[FieldHandover],
 ) -> Result<Plan, Diagnostics> {
     let view = View::of_existing(desired, observed);
     let mut builder = Builder::new(view);
@@ -41,6 +52,9 @@ pub fn adopt(
         prepared.extend((!step.is_empty()).then(|| builder.add(step, [])));
     }
     let prepared = builder.join(prepared, Edge::Needs);
+    let taken =
+        (!workloads.is_empty()).then(|| builder.add(fields_step(view, workloads), prepared));
+    let prepared = taken.or(prepared);
     let renamed = handover
         .dns_service
         .as_ref()
@@ -71,17 +85,30 @@ fn preparation_step(view: View<'_>, node: NodeView<'_>, handover: &Handover) -> 
         step.change(Action::Create, to, Detail::Notes(vec![format!("a copy of {path}")]));
         step.operations.push(Recovery::CopyFile { path: path.clone(), to: to.clone() }.into());
     }
-    if let Some(old) = &adopted.leases {
+    let network = view.cluster.network.fabric.plugin.description().host_local_network;
+    if let Some((old, new)) = adopted.leases.as_ref().zip(network) {
         let note = format!("a link to {old}, so that no pod IP is allocated twice");
-        step.change(Action::Create, format!("{LEASES}/bridge"), Detail::Notes(vec![note]));
+        step.change(Action::Create, format!("{LEASES}/{new}"), Detail::Notes(vec![note]));
         let old = quote(&format!("{LEASES}/{old}")).to_string();
         step.operations
-            .push(Operation::Run(format!("mkdir -p {old} && write_link {LEASES}/bridge {old}")));
+            .push(Operation::Run(format!("mkdir -p {old} && write_link {LEASES}/{new} {old}")));
     }
     if node.spec.roles.etcd || node.spec.roles.control_plane {
         step.change(Action::Create, SERVED_PATH, Detail::None);
         step.operations.extend(forbid_new_cluster(node));
         step.operations.push(write_own(SERVED_PATH, "1\n".into()));
+    }
+    step
+}
+
+fn fields_step(view: View<'_>, workloads: &[FieldHandover]) -> Step {
+    let mut step = Step::through(view.api_host(), TOPIC, "take over the fields of workloads")
+        .because("another tool installed them");
+    for FieldHandover { id, from, managed_fields } in workloads {
+        let note = format!("managed by bootstrap instead of {}; no pod restarts", from.join(", "));
+        step.change(Action::Update, id.to_string(), Detail::Notes(vec![note]));
+        let patch = json!({ "metadata": { "managedFields": managed_fields } });
+        step.operations.push(Operation::PatchObject { object: id.clone(), patch });
     }
     step
 }

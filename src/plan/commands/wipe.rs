@@ -94,6 +94,10 @@ pub fn wipe_step(
     if wipe.network.is_some() {
         remove("all containers, images and pod networking");
         remove(&paths.kubelet_dir);
+        let root = node.spec.kubelet_root(paths);
+        if root != paths.kubelet_dir {
+            remove(&format!("kubelet's data in {root}"));
+        }
     }
     if node.state.etcd_data {
         remove(&format!("etcd's data in {}", paths.etcd_data_dir));

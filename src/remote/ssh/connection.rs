@@ -2,20 +2,22 @@
 
 use std::future::pending;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::TryStreamExt;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 use tokio::io::AsyncRead;
 
 use super::channel::Channel;
 use super::input::{self, Chunks};
 use super::launcher::{KILL_AFTER, Launcher, Mode, Privilege, last_lines};
 use super::link::Link;
+use super::process;
 use super::transcript::Transcript;
-use super::{Dialogue, Error, Output};
+use super::{Dialogue, Error, Output, Target};
 
 /// How long to keep waiting after the node should have killed a script.
 const GRACE: Duration = Duration::from_secs(10);
@@ -25,14 +27,22 @@ const GRACE: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub struct Connection {
     link: Arc<Link>,
+    /// Whether the node is this machine, so that the link is never dialled.
+    is_local: bool,
     privilege: Arc<Privilege>,
 }
 
 impl Connection {
-    pub(super) async fn new(link: Link, password: Option<SecretString>) -> Result<Self, Error> {
-        let is_root = link.endpoint.credentials.user == "root";
+    pub(super) async fn new(link: Link, target: &Target) -> Result<Self, Error> {
+        let (is_local, password) = (target.arguments.is_local, target.sudo_password.clone());
+        let is_root = if is_local {
+            std::fs::metadata("/proc/self").is_ok_and(|process| process.uid() == 0)
+        } else {
+            link.session().await?;
+            link.endpoint.credentials.user == "root"
+        };
         let privilege = Arc::new(if is_root { Privilege::Root } else { Privilege::Sudo });
-        let mut connection = Connection { link: Arc::new(link), privilege };
+        let mut connection = Connection { link: Arc::new(link), is_local, privilege };
         let password = password.filter(|password| !is_root && !password.expose_secret().is_empty());
         let Some(password) = password else { return Ok(connection) };
         let timeout = connection.answer_timeout();
@@ -99,15 +109,24 @@ impl Connection {
     /// Starts a long-running script to exchange lines with.
     pub(crate) async fn converse(&self, script: &str) -> Result<Dialogue, Error> {
         let launcher = Launcher::new();
-        let mut channel = Channel::open(&self.link).await?;
-        channel.leave_queue();
-        // A failure to send shows as the end of the channel.
-        let _ = channel.writer.exec(true, self.privilege.command()).await;
-        let _ = channel
-            .writer
-            .data_bytes(launcher.stdin(&self.privilege, script, Mode::Dialogue))
-            .await;
-        Ok(Dialogue::new(self.node(), channel, launcher))
+        let (input, mut output) = self.start(self.privilege.command()).await?;
+        if let process::Output::Ssh(channel) = &mut output {
+            channel.leave_queue();
+        }
+        // A failure to send shows as the end of the output.
+        input.send(launcher.stdin(&self.privilege, script, Mode::Dialogue)).await;
+        Ok(Dialogue::new(self.node(), (input, output), launcher))
+    }
+
+    async fn start(&self, command: String) -> Result<(process::Input, process::Output), Error> {
+        match self.is_local {
+            true => process::local(self.node(), command),
+            false => Ok(process::over_ssh(Channel::open(&self.link).await?, command).await),
+        }
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        self.is_local
     }
 
     async fn run_batch(
@@ -148,18 +167,16 @@ impl Connection {
         mut input: Option<Chunks<'_>>,
         timeout: Duration,
     ) -> Result<(Transcript, Duration), Error> {
-        let mut channel = Channel::open(&self.link).await?;
+        let (writer, mut output) = self.start(command).await?;
         let started = Instant::now();
-        let writer = Arc::clone(&channel.writer);
         let send = async {
-            let mut open =
-                writer.exec(true, command).await.is_ok() && writer.data_bytes(stdin).await.is_ok();
+            let mut open = writer.send(stdin).await;
             while let Some(input) = input.as_mut().filter(|_| open)
                 && let Some(chunk) = input.try_next().await?
             {
-                open = writer.data_bytes(chunk).await.is_ok();
+                open = writer.send(chunk).await;
             }
-            let _ = writer.eof().await;
+            writer.end().await;
             pending::<io::Result<()>>().await
         };
         let mut transcript = Transcript::default();
@@ -167,7 +184,7 @@ impl Connection {
             Err(error) = send => {
                 return Err(Error::Input { node: self.node().to_owned(), cause: error.to_string() });
             }
-            () = async { while transcript.receive(&mut channel.reader).await {} } => {}
+            () = async { while output.receive(&mut transcript).await {} } => {}
             () = tokio::time::sleep(timeout) => {}
         }
         Ok((transcript, started.elapsed()))

@@ -41,9 +41,7 @@ impl Connector {
     }
 
     pub async fn connect(&self, target: &Target) -> Result<Connection, Error> {
-        let link = self.link(self.resolver.resolve(target)?);
-        link.session().await?;
-        Connection::new(link, target.sudo_password.clone()).await
+        Connection::new(self.link(self.resolver.resolve(target)?), target).await
     }
 
     fn link(&self, endpoint: Endpoint) -> Link {

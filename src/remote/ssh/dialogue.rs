@@ -1,26 +1,37 @@
 //! A long-running script on the node, with line-based input and output.
 
 use super::Error;
-use super::channel::Channel;
 use super::launcher::Launcher;
+use super::process::{Input, Output};
 use super::transcript::Transcript;
 
 /// Dropping it ends the script's input.
 pub struct Dialogue {
     node: String,
-    channel: Channel,
+    input: Input,
+    output: Output,
     launcher: Launcher,
     transcript: Transcript,
 }
 
 impl Dialogue {
-    pub(super) fn new(node: &str, channel: Channel, launcher: Launcher) -> Dialogue {
-        Dialogue { node: node.to_owned(), channel, launcher, transcript: Transcript::default() }
+    pub(super) fn new(
+        node: &str,
+        (input, output): (Input, Output),
+        launcher: Launcher,
+    ) -> Dialogue {
+        Dialogue {
+            node: node.to_owned(),
+            input,
+            output,
+            launcher,
+            transcript: Transcript::default(),
+        }
     }
 
     /// A failure to send shows in the next [`hear`](Self::hear).
     pub async fn say(&self, line: &str) {
-        let _ = self.channel.writer.data_bytes(format!("{line}\n")).await;
+        self.input.send(format!("{line}\n").into()).await;
     }
 
     /// The script's next line, or why there will be none. Safe to cancel.
@@ -33,7 +44,7 @@ impl Dialogue {
                 let line: Vec<_> = stdout.drain(start..=start + length).collect();
                 return Ok(String::from_utf8_lossy(&line[..length]).into_owned());
             }
-            if !self.transcript.receive(&mut self.channel.reader).await {
+            if !self.output.receive(&mut self.transcript).await {
                 return Err(self.transcript.failure(&self.node, &self.launcher));
             }
         }

@@ -27,6 +27,7 @@ mod link;
 mod login;
 mod offers;
 mod pattern;
+mod process;
 mod session;
 mod settings;
 mod terminal;

@@ -1,7 +1,5 @@
 //! The output of a command, collected from its channel.
 
-use russh::{ChannelMsg, ChannelReadHalf};
-
 use super::Error;
 use super::launcher::{Launcher, failure_to_start, last_lines};
 
@@ -11,24 +9,11 @@ pub(super) struct Transcript {
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     /// Whether the command ended, as opposed to the connection.
-    ended: bool,
+    pub ended: bool,
     pub succeeded: bool,
 }
 
 impl Transcript {
-    /// Takes in one message, and says whether more may follow.
-    pub async fn receive(&mut self, reader: &mut ChannelReadHalf) -> bool {
-        match reader.wait().await {
-            Some(ChannelMsg::Data { data }) => self.stdout.extend_from_slice(&data),
-            Some(ChannelMsg::ExtendedData { data, .. }) => self.stderr.extend_from_slice(&data),
-            Some(ChannelMsg::Close | ChannelMsg::Failure) => self.ended = true,
-            Some(ChannelMsg::ExitStatus { exit_status }) => self.succeeded = exit_status == 0,
-            Some(_) => {}
-            None => return false,
-        }
-        !self.ended
-    }
-
     /// The error for a script that did not run to completion.
     pub fn failure(&self, node: &str, launcher: &Launcher) -> Error {
         let node = node.to_owned();

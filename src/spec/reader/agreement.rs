@@ -1,5 +1,7 @@
 //! Variables that must have one value for the whole cluster.
 
+use std::rc::Rc;
+
 use super::{Reader, Reading};
 use crate::base::diagnostic::Diagnostic;
 use crate::spec::hosts::Host;
@@ -7,8 +9,8 @@ use crate::spec::variables::{Scope, Variable};
 
 impl<'a> Reader<'a> {
     /// The value shared by the hosts in the variable's scope. Reports an error if they disagree.
-    pub(super) fn agree(&self, variable: &'static Variable) -> Reading {
-        let mut agreed: Option<(&Host, Reading)> = None;
+    pub(super) fn agree(&self, variable: &'static Variable) -> Rc<Reading> {
+        let mut agreed: Option<(&Host, Rc<Reading>)> = None;
         let mut waiting = None;
         for host in self.hosts_in_scope(variable) {
             let reading = self.evaluate(host, variable);
@@ -17,7 +19,7 @@ impl<'a> Reader<'a> {
                 None => agreed = Some((host, reading)),
                 Some((first, expected)) if differ(expected, &reading) => {
                     self.report(disagreement(variable, [(first, expected), (host, &reading)]));
-                    return Reading { value: None, origin: reading.origin, waits: None };
+                    return Reading { origin: reading.origin.clone(), ..Reading::default() }.into();
                 }
                 Some((_, expected)) if expected.origin.is_none() && reading.origin.is_some() => {
                     agreed = Some((host, reading));
@@ -25,7 +27,10 @@ impl<'a> Reader<'a> {
                 Some(_) => {}
             }
         }
-        agreed.map(|(_, reading)| reading).or(waiting).unwrap_or_else(|| self.default(variable))
+        agreed
+            .map(|(_, reading)| reading)
+            .or(waiting)
+            .unwrap_or_else(|| self.default(variable).into())
     }
 
     fn hosts_in_scope(&self, variable: &Variable) -> Vec<&'a Host> {
@@ -53,7 +58,7 @@ impl<'a> Reader<'a> {
 /// An invalid value has been reported already, so it does not also count as a conflict.
 fn differ(a: &Reading, b: &Reading) -> bool {
     let invalid = |reading: &Reading| reading.value.is_none() && reading.origin.is_some();
-    !invalid(a) && !invalid(b) && a.value != b.value
+    !std::ptr::eq(a, b) && !invalid(a) && !invalid(b) && a.value != b.value
 }
 
 fn disagreement(variable: &Variable, sides: [(&Host, &Reading); 2]) -> Diagnostic {

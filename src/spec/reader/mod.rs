@@ -1,17 +1,18 @@
 //! Reads variables as typed values, and collects diagnostics.
 
 mod agreement;
+mod sameness;
 mod settings;
 mod value;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-pub use self::settings::Settings;
+pub use self::settings::{Settings, flag_text};
 use super::Report;
 use super::hosts::Host;
 use super::variables::{self as var, Kind, Scope, Variable};
@@ -38,6 +39,9 @@ pub struct Reader<'a> {
     defined: HashSet<&'a str>,
     /// Cache of the readings that are the same for all hosts.
     common: RefCell<HashMap<&'static str, Rc<Reading>>>,
+    /// Cache of the readings of large values, by [`Variables::value_id`].
+    large: RefCell<HashMap<u64, Rc<Reading>>>,
+    validated: RefCell<sameness::Validated>,
     /// Each value that the inventory sets and that was read, by variable and host.
     used: RefCell<BTreeMap<(&'static str, &'a str), Digest>>,
     /// Unevaluated values, hashed in place of values that need facts.
@@ -54,6 +58,7 @@ struct Reading {
     origin: Option<Origin>,
     /// Why the value needs facts.
     waits: Option<Diagnostic>,
+    digest: OnceCell<Digest>,
 }
 
 impl<'a> Reader<'a> {
@@ -67,6 +72,8 @@ impl<'a> Reader<'a> {
             variables: Variables::new(inventory, defaults, context.facts.unwrap_or_default()),
             defined: inventory.definitions().map(|definition| definition.name).collect(),
             common: RefCell::default(),
+            large: RefCell::default(),
+            validated: RefCell::default(),
             used: RefCell::default(),
             sources: RefCell::default(),
             reported: RefCell::default(),
@@ -89,10 +96,6 @@ impl<'a> Reader<'a> {
 
     pub fn report(&self, diagnostic: Diagnostic) {
         self.amend(|report| report.diagnostics.push(diagnostic));
-    }
-
-    pub fn unbuilt(&self, diagnostic: Diagnostic) {
-        self.amend(|report| report.unbuilt.push(diagnostic));
     }
 
     /// True once per variable, so that a problem is reported once rather than for every host.
@@ -134,19 +137,24 @@ impl<'a> Reader<'a> {
     fn read(&self, host: Option<&'a Host>, variable: &'static Variable) -> Rc<Reading> {
         let varies = self.defines(variable.name);
         if let Some(host) = host.filter(|_| varies && variable.scope == Scope::Host) {
-            return Rc::new(self.track(variable, &host.node, self.evaluate(host, variable)));
+            let reading = self.evaluate(host, variable);
+            self.track(variable, &host.node, &reading);
+            if let Some(log) = &mut self.validated.borrow_mut().current {
+                log.push((variable, reading.clone()));
+            }
+            return reading;
         }
         if let Some(reading) = self.common.borrow().get(variable.name) {
             return reading.clone();
         }
-        let reading = if varies { self.agree(variable) } else { self.default(variable) };
-        let reading = Rc::new(self.track(variable, "", reading));
+        let reading = if varies { self.agree(variable) } else { self.default(variable).into() };
+        self.track(variable, "", &reading);
         self.common.borrow_mut().insert(variable.name, reading.clone());
         reading
     }
 
     /// Adds a reading to the digest, and reports it if it needs facts that are missing.
-    fn track(&self, variable: &'static Variable, node: &'a str, reading: Reading) -> Reading {
+    fn track(&self, variable: &'static Variable, node: &'a str, reading: &Reading) {
         if let Some(need) = &reading.waits {
             self.amend(|report| _ = report.waiting.insert(variable.name));
             // An unreachable node's addresses come from the node records instead.
@@ -155,7 +163,8 @@ impl<'a> Reader<'a> {
                 self.report(need.clone().hint("the host is unreachable, so its facts are unknown"));
             }
         }
-        if let Some(origin) = &reading.origin {
+        let Some(origin) = &reading.origin else { return };
+        let digest = reading.digest.get_or_init(|| {
             let mut value = match reading.waits {
                 Some(_) => self.source(variable, origin),
                 None => reading.value.clone().unwrap_or_default(),
@@ -167,9 +176,9 @@ impl<'a> Reader<'a> {
                     .for_each(|archive| _ = archive.remove("url"));
             }
             value.sort_all_objects();
-            self.used.borrow_mut().insert((variable.name, node), Digest::of_data(&value));
-        }
-        reading
+            Digest::of_data(&value)
+        });
+        self.used.borrow_mut().insert((variable.name, node), *digest);
     }
 
     /// The value as written, before Jinja evaluation.

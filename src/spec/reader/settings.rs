@@ -118,7 +118,7 @@ impl Settings<'_, '_> {
     }
 }
 
-fn flag_text(value: &Value) -> String {
+pub fn flag_text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
         Value::Array(items) => items.iter().map(flag_text).collect::<Vec<_>>().join(","),

@@ -1,5 +1,7 @@
 //! One host's value of one variable.
 
+use std::rc::Rc;
+
 use serde_json::Value;
 
 use super::{Reader, Reading};
@@ -9,18 +11,37 @@ use crate::spec::hosts::Host;
 use crate::spec::variables::{self as var, Kind, Variable};
 
 impl Reader<'_> {
-    pub(super) fn evaluate(&self, host: &Host, variable: &'static Variable) -> Reading {
+    pub(super) fn evaluate(&self, host: &Host, variable: &'static Variable) -> Rc<Reading> {
+        let id = self.variables.value_id(&host.name, variable.name);
+        let known = id.and_then(|id| self.large.borrow().get(&id).cloned());
+        known.unwrap_or_else(|| {
+            let reading = Rc::new(self.evaluate_anew(host, variable));
+            self.large.borrow_mut().extend(id.map(|id| (id, reading.clone())));
+            reading
+        })
+    }
+
+    fn evaluate_anew(&self, host: &Host, variable: &'static Variable) -> Reading {
         let origin = || self.variables.origin(&host.name, variable.name);
         let answered = self.answered.as_ref().is_some_and(|hosts| hosts.contains(&host.name));
         let problem = match self.variables.get(&host.name, variable.name) {
             Ok(Some(resolved))
                 if resolved.origin.is_some() && !is_blank(variable, &resolved.value) =>
             {
-                return self.normalise(variable, resolved);
+                let raw = self.variables.raw(&host.name, variable.name);
+                match raw.and_then(|raw| variable.kind.misread_number(raw)) {
+                    Some(path) => Diagnostic::error(format!(
+                        "`{}{path}` must be quoted: YAML reads it as a number with other digits",
+                        variable.name
+                    ))
+                    .at(origin())
+                    .hint("put it in quotes"),
+                    None => return self.normalise(variable, resolved),
+                }
             }
             Ok(_) => return self.default(variable),
             Err(EvalError::NeedsFacts(need)) if !answered => {
-                return Reading { value: None, origin: origin(), waits: Some(need) };
+                return Reading { origin: origin(), waits: Some(need), ..Reading::default() };
             }
             Err(EvalError::NeedsFacts(need)) => {
                 need.hint(format!("{} has no such fact; docs/kubespray.md lists them", host.name))
@@ -44,7 +65,7 @@ impl Reader<'_> {
         };
         let written = written.filter(|_| kind.is_textual()).map(Value::from);
         let value = self.check(variable, written.as_ref().unwrap_or(&value), &origin, hint);
-        Reading { value, origin, waits: None }
+        Reading { value, origin, ..Reading::default() }
     }
 
     pub(super) fn default(&self, variable: &'static Variable) -> Reading {
@@ -74,7 +95,7 @@ impl Reader<'_> {
         (profile.value.as_ref()? == "cis").then(|| Reading {
             value: variable.kind.normalise(&var::literal(text)).ok(),
             origin: profile.origin.clone(),
-            waits: None,
+            ..Reading::default()
         })
     }
 

@@ -4,18 +4,19 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use super::live::Live;
 use super::versions::Versions;
-use super::{artifacts, cni, metallb};
+use super::{artifacts, cni, local_volumes, metallb, tuning};
 use crate::base::digest::Digest;
+use crate::model::extension::Extension;
 use crate::model::{Addons, Artifact, Cluster};
 use crate::spec::reader::{Reader, Settings};
 use crate::spec::variables::{self as var, Topic, Variable};
 
 /// The first variable of each topic enables the add-on.
-static SWITCHED: [&Topic; 10] = [
+static SWITCHED: [&Topic; 16] = [
     &var::DNS_AUTOSCALER,
     &var::NODELOCALDNS,
     &var::METRICS_SERVER,
@@ -24,6 +25,12 @@ static SWITCHED: [&Topic; 10] = [
     &var::METALLB,
     &var::CERT_MANAGER,
     &var::LOCAL_PATH,
+    &var::LOCAL_VOLUMES,
+    &var::SNAPSHOTS,
+    &var::IMAGE_REGISTRY,
+    &var::ARGOCD,
+    &var::MULTUS,
+    &var::FEATURE_DISCOVERY,
     &var::NODE_PROBLEM_DETECTOR,
     &var::READINESS_CONTROLLER,
 ];
@@ -41,7 +48,7 @@ pub fn read(settings: Settings, live: &Live, versions: &Versions) -> Addons {
         false => &topic.variables[..1],
     });
     let in_use: Vec<&Variable> = network.iter().chain(switched).copied().collect();
-    let mut variables: serde_json::Map<_, _> =
+    let mut variables: Map<_, _> =
         in_use.iter().map(|it| (it.name.into(), settings.value::<Value>(it))).collect();
 
     let nodes = settings.reader.hosts.iter().filter(|host| host.roles.kubernetes()).count();
@@ -50,6 +57,10 @@ pub fn read(settings: Settings, live: &Live, versions: &Versions) -> Addons {
     if settings.is_on(&var::metallb_enabled) {
         variables.insert("metallb_peers".into(), metallb::peers(settings));
     }
+    if settings.is_on(&var::local_volume_provisioner_enabled) {
+        variables.insert("local_volume_classes".into(), local_volumes::classes(settings));
+    }
+    tuning::patches(settings, &[&in_use, var::DNS.variables].concat()).store(&mut variables);
     let placed = in_use.into_iter().chain([&var::addon_sources, &var::addon_patches]);
     Addons {
         variables,
@@ -63,11 +74,26 @@ pub fn read(settings: Settings, live: &Live, versions: &Versions) -> Addons {
     }
 }
 
+/// The variables that follow from the nodes.
+pub fn about_cluster(settings: Settings, cluster: &Cluster) -> Map<String, Value> {
+    let labels: Option<Value> = settings.get(&var::etcd_metrics_service_labels);
+    if labels.is_some() && cluster.etcd.metrics_port.is_none() {
+        let hint = "set `etcd_metrics_port: 2381`";
+        settings.warn(&var::etcd_metrics_service_labels, "has no metrics port to lead to", hint);
+    }
+    let service = labels.zip(cluster.etcd.metrics_port).map(|(labels, port)| {
+        let members = cluster.etcd_nodes().map(|node| json!({ "ip": node.access_address() }));
+        json!({ "labels": labels, "port": port, "members": Value::from_iter(members) })
+    });
+    Map::from_iter([("etcd_metrics_service".into(), json!(service))])
+}
+
 /// Rejects add-on settings that conflict with the rest of the cluster.
 pub fn check(settings: Settings, cluster: &Cluster) {
     if settings.is_on(&var::metallb_enabled) {
         metallb::check(settings, cluster);
     }
+    cni::check_chart(settings);
     if settings.is_on(&var::metrics_server_enabled)
         && settings.is_on(&var::metrics_server_host_network)
         && settings.get(&var::metrics_server_container_port) == Some(10250)

@@ -44,6 +44,21 @@ static SCHEDULER: ComponentVars = ComponentVars {
     env: &var::scheduler_extra_env,
 };
 
+/// The sink and the extra args of a component, by its name.
+pub fn variables_of(component: &str) -> Option<(Sink, &'static Variable)> {
+    let vars = match component {
+        "kube-apiserver" => &API_SERVER,
+        "kube-controller-manager" => &CONTROLLER_MANAGER,
+        "kube-scheduler" => &SCHEDULER,
+        _ => return None,
+    };
+    Some((vars.sink, vars.args))
+}
+
+pub fn is_managed(flag: &str) -> bool {
+    MANAGED.iter().any(|(managed, _)| *managed == flag)
+}
+
 /// Flags that extra args may not override, each with the variable to set instead.
 static MANAGED: &[(&str, &Variable)] = &[
     ("advertise-address", &var::ip),

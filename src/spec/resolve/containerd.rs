@@ -33,7 +33,9 @@ pub fn check_manager(settings: Settings) {
         settings.get::<String>(&var::container_manager).filter(|name| name != "containerd")
     {
         let problem = format!("is {other:?}, which is not supported");
-        settings.refuse(&var::container_manager, problem, "set `container_manager: containerd`");
+        let hint =
+            "move to containerd, which runs the same images: set `container_manager: containerd`";
+        settings.refuse(&var::container_manager, problem, hint);
     }
 }
 

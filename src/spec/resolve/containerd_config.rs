@@ -6,7 +6,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 use toml::de::DeTable;
 
-use crate::model::{Containerd, Runtimes, extra_toml};
+use crate::model::{Containerd, ContainerdExtras, Runtimes, extra_toml};
 use crate::spec::reader::Settings;
 use crate::spec::variables as var;
 
@@ -21,7 +21,7 @@ static OUTLINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment
 });
 
-pub fn check(settings: Settings, containerd: &Containerd, runtimes: &Runtimes) {
+pub fn check(settings: Settings, containerd: &Containerd, others: (&Runtimes, &ContainerdExtras)) {
     let (variable, text) = (&var::containerd_extra_args, &containerd.extra_config);
     if let Err(error) = DeTable::parse(text) {
         // The line itself may hold a password.
@@ -39,7 +39,7 @@ pub fn check(settings: Settings, containerd: &Containerd, runtimes: &Runtimes) {
 
     let without_text = Containerd { extra_config: String::new(), ..containerd.clone() };
     let suspects = [(&var::containerd_extra_runtime_args, &without_text), (variable, containerd)];
-    let first = suspects.into_iter().find_map(|(it, with)| Some((it, repeated(with, runtimes)?)));
+    let first = suspects.into_iter().find_map(|(it, with)| Some((it, repeated(with, others)?)));
     if let Some((variable, name)) = first {
         settings.refuse(
             variable,
@@ -52,11 +52,16 @@ pub fn check(settings: Settings, containerd: &Containerd, runtimes: &Runtimes) {
 }
 
 /// The table's header or the key that the configuration would have twice.
-fn repeated(containerd: &Containerd, runtimes: &Runtimes) -> Option<String> {
+fn repeated(
+    containerd: &Containerd,
+    (runtimes, extras): (&Runtimes, &ContainerdExtras),
+) -> Option<String> {
     let machine = context! { containerd => Serde(containerd), runtimes => Serde(runtimes) };
     let outline = OUTLINE
         .get_template("outline")
-        .and_then(|template| template.render(context! { machine }))
+        .and_then(|template| {
+            template.render(context! { machine, containerd_extras => Serde(extras) })
+        })
         .expect("the template takes any settings");
     let position = position(&DeTable::parse(&outline).err()?);
     let start = outline[..position].rfind('\n').map_or(0, |newline| newline + 1);

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use super::network::{Ranges, nth};
 use super::versions::Versions;
@@ -28,19 +28,17 @@ static COREFILE: [&Variable; 14] = [
 ];
 
 pub fn read(settings: Settings, ranges: &Ranges, versions: &Versions) -> Dns {
-    let chosen = settings.get(&var::skydns_server);
-    if let Some((address, range)) = chosen.zip(ranges.services())
-        && (!range.contains(address) || address <= nth(range, 1))
-    {
-        let problem =
-            format!("is {address}, which is not a free address in the service CIDR {range}");
-        settings.refuse(
-            &var::skydns_server,
-            problem,
-            format!("remove it to get {}", nth(range, 3)),
-        );
+    let address = service_address(settings, ranges, &var::skydns_server, 3);
+    let mut template: Map<_, _> =
+        COREFILE.iter().map(|it| (it.name.into(), settings.value(it))).collect();
+    if is_dual(settings) {
+        let second = service_address(settings, ranges, &var::skydns_server_secondary, 4);
+        if second.is_some() && second == address {
+            let hint = "set `skydns_server_secondary` to another";
+            settings.refuse(&var::dns_mode, "gives both CoreDNS Services one address", hint);
+        }
+        template.insert(Dns::SECONDARY.into(), json!(second));
     }
-    let address = chosen.or(ranges.services().map(|range| nth(range, 3)));
     let nodes = settings.reader.hosts.iter().filter(|host| host.roles.kubernetes()).count();
     let autoscaled = settings.is_on(&var::enable_dns_autoscaler);
     let fixed = (!autoscaled).then(|| settings.get(&var::coredns_replicas)).flatten();
@@ -60,8 +58,40 @@ pub fn read(settings: Settings, ranges: &Ranges, versions: &Versions) -> Dns {
         upstreams: settings.value(&var::upstream_dns_servers),
         tolerations: settings.value(&var::dns_extra_tolerations),
         budget: settings.is_on(&var::coredns_pod_disruption_budget).then(budget),
-        settings: COREFILE.iter().map(|it| (it.name.into(), settings.value(it))).collect(),
+        settings: template,
     }
+}
+
+fn is_dual(settings: Settings) -> bool {
+    let mode = settings.text(&var::dns_mode);
+    if !["coredns", "coredns_dual", ""].contains(&mode.as_str()) {
+        let hint =
+            "set `dns_mode: coredns`; `kubelet_config_extra_args.clusterDNS` points pods elsewhere";
+        settings.refuse(
+            &var::dns_mode,
+            format!("is {mode}, but CoreDNS is always installed"),
+            hint,
+        );
+    }
+    mode == "coredns_dual"
+}
+
+/// The variable's address, or else the one at `index` in the service CIDR.
+fn service_address(
+    settings: Settings,
+    ranges: &Ranges,
+    variable: &'static Variable,
+    index: u128,
+) -> Option<IpAddr> {
+    let chosen = settings.get(variable);
+    if let Some((address, range)) = chosen.zip(ranges.services())
+        && (!range.contains(address) || address <= nth(range, 1))
+    {
+        let problem =
+            format!("is {address}, which is not a free address in the service CIDR {range}");
+        settings.refuse(variable, problem, format!("remove it to get {}", nth(range, index)));
+    }
+    chosen.or(ranges.services().map(|range| nth(range, index)))
 }
 
 /// kubespray's default for nodelocaldns, and a ULA that replaces it in IPv6-only clusters.

@@ -44,19 +44,16 @@ fn snapshots(settings: Settings) -> Option<Snapshots> {
 }
 
 pub fn is_stacked(settings: Settings) -> bool {
-    if settings.is_on(&var::etcd_kubeadm_enabled) {
-        return true;
-    }
-    match settings.get::<String>(&var::etcd_deployment_type).as_deref() {
-        Some("kubeadm") => return true,
-        Some("host") | None => {}
-        Some(other) => settings.refuse(
+    let is_stacked = crate::spec::node_names::is_stacked(settings);
+    let kind = settings.get::<String>(&var::etcd_deployment_type);
+    if let Some(other) = kind.filter(|kind| !is_stacked && kind != "host") {
+        settings.refuse(
             &var::etcd_deployment_type,
             format!("is {other:?}, which is not supported"),
             "set `etcd_deployment_type: host` for a systemd service, or `kubeadm` for static pods",
-        ),
+        );
     }
-    false
+    is_stacked
 }
 
 fn flags(settings: Settings) -> BTreeMap<String, String> {

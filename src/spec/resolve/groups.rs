@@ -3,7 +3,6 @@
 use crate::base::diagnostic::Diagnostic;
 use crate::spec::hosts::{CONTROL_PLANE, ETCD, KUBERNETES, REFLECTORS, WORKERS};
 use crate::spec::reader::Reader;
-use crate::spec::variables as var;
 
 pub fn check(reader: &Reader, stacked: bool) {
     let Reader { inventory, hosts, .. } = reader;
@@ -28,7 +27,7 @@ pub fn check(reader: &Reader, stacked: bool) {
 
     let declared = inventory.group(ETCD).is_some();
     let members = hosts.iter().filter(|host| host.roles.etcd && (declared || stacked)).count();
-    let group = if declared || !stacked { ETCD } else { CONTROL_PLANE };
+    let group = if !stacked { ETCD } else { CONTROL_PLANE };
     if members == 0 {
         let hint =
             "list 1, 3 or 5 hosts in the group `etcd`: it needs a majority of them for quorum";
@@ -40,22 +39,6 @@ pub fn check(reader: &Reader, stacked: bool) {
              so they tolerate no more failures than {fewer} would"
         );
         refuse(group, message, &format!("list {fewer} or {more} hosts in the group `{group}`"));
-    }
-
-    let odd_one = hosts.iter().find(|host| host.roles.etcd != host.roles.control_plane);
-    if let Some(host) = odd_one.filter(|_| stacked && members > 0) {
-        let only = if host.roles.etcd { ETCD } else { CONTROL_PLANE };
-        let place = reader.cluster().place(&var::etcd_deployment_type);
-        refuse(
-            ETCD,
-            format!(
-                "a stacked etcd ({place}) runs on exactly the control-plane hosts, \
-                 but {} is only in `{only}`",
-                host.name
-            ),
-            "make `etcd` and `kube_control_plane` the same hosts, or write \
-             `etcd_deployment_type: host` for a systemd service on any hosts",
-        );
     }
 
     let named = |group| inventory.group(group).unwrap_or_default().into_iter();

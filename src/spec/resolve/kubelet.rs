@@ -9,8 +9,8 @@ use crate::spec::reader::Settings;
 use crate::spec::variables::{self as var, Sink};
 
 pub const PATCH_TARGET: &str = "kubeletconfiguration";
-const MANAGED_FLAGS: [&str; 6] =
-    ["config", "kubeconfig", "bootstrap-kubeconfig", "node-ip", "hostname-override", "root-dir"];
+const MANAGED_FLAGS: [&str; 5] =
+    ["config", "kubeconfig", "bootstrap-kubeconfig", "node-ip", "hostname-override"];
 
 pub fn read(settings: Settings, shared: &Shared, stub_resolver: bool) -> Kubelet {
     Kubelet { config: config(settings, shared, stub_resolver), flags: flags(settings) }
@@ -28,7 +28,7 @@ fn config(settings: Settings, shared: &Shared, stub_resolver: bool) -> Map<Strin
         },
         "authorization": {"mode": if webhook { "Webhook" } else { "AlwaysAllow" }},
         "cgroupDriver": "systemd",
-        "clusterDNS": [dns.cache_address.unwrap_or(dns.service_address)],
+        "clusterDNS": dns.cache_address.map_or(dns.service_addresses(), |cache| vec![cache]),
         "clusterDomain": dns.domain,
         "containerRuntimeEndpoint": format!("unix://{}", paths.containerd_socket),
         "staticPodPath": paths.manifest_dir,
@@ -87,6 +87,10 @@ fn flags(settings: Settings) -> Vec<String> {
             Some(name) if MANAGED_FLAGS.contains(&name) => {
                 settings.refuse(variable, format!("sets the managed flag `--{name}`"), "remove it");
             }
+            Some("root-dir") if !value.is_some_and(|it| is_plain_path(it.trim_start())) => {
+                let hint = "write an absolute path of letters, digits and `._-/`, as in `--root-dir=/data/kubelet`";
+                settings.refuse(variable, "has an invalid `--root-dir`", hint);
+            }
             Some(_) => {}
         }
         value.map_or(name.into(), |value| format!("{name}={}", value.trim_start()))
@@ -98,6 +102,10 @@ fn flags(settings: Settings) -> Vec<String> {
         .chain(cloud)
         .chain(settings.value::<Vec<String>>(variable).into_iter().map(word))
         .collect()
+}
+
+fn is_plain_path(path: &str) -> bool {
+    var::Kind::Path.normalise(&path.into()).is_ok_and(|normal| normal == path.trim_end_matches('/'))
 }
 
 pub fn kube_proxy(settings: Settings) -> Option<Map<String, Value>> {

@@ -11,7 +11,7 @@ mod audit;
 mod authentication;
 mod authorization;
 mod cni;
-mod components;
+pub mod components;
 mod containerd;
 mod containerd_config;
 mod dns;
@@ -28,10 +28,13 @@ mod kube_vip;
 mod kube_vip_checks;
 mod kubelet;
 mod live;
+mod local_volumes;
 mod metallb;
+mod names;
 mod needs;
 mod network;
 mod nodes;
+mod oci_specs;
 mod oidc;
 mod pairings;
 mod paths;
@@ -42,6 +45,7 @@ mod role_variables;
 mod runtime;
 mod shared;
 mod system;
+mod tuning;
 mod unsupported;
 mod versions;
 mod webhook;
@@ -60,7 +64,7 @@ use crate::base::diagnostic::Diagnostics;
 use crate::base::digest::Digest;
 use crate::inventory::Inventory;
 use crate::k8s::pki::KeyAlgorithm;
-use crate::model::{Certificates, Cluster, Facts};
+use crate::model::{Certificates, Cluster, Facts, LocalKubectl};
 
 pub fn without_facts(inventory: &Arc<Inventory>) -> (Report, Digest) {
     // The cluster is discarded, so a placeholder digest will do.
@@ -112,6 +116,7 @@ fn resolve(
     let digest = reader.digest();
     if facts.is_none() {
         unsupported::check(&reader);
+        inventory.unread_files().into_iter().for_each(|warning| reader.report(warning));
     }
     (cluster, reader.finish(), digest)
 }
@@ -134,7 +139,8 @@ fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) ->
     let batch_percent = settings.value(&var::rollout_batch_percent);
     let draining = draining::read(settings);
     let health_timeout = settings.duration(&var::health_timeout);
-    let local_kubeconfig = local_kubeconfig(settings);
+    let local_kubeconfig = local_file(settings, &var::kubeconfig_localhost, "admin.conf");
+    names::check_components(settings, versions.known_kube(settings, live));
 
     let shared = shared::Shared { live, versions, ranges: &ranges, paths: &paths, dns: &dns };
     let (nodes, unplaced) = nodes::read(reader, &shared, &endpoint);
@@ -165,7 +171,12 @@ fn cluster(reader: &Reader, live: &Live, versions: &Versions, digest: Digest) ->
         removed: live.removed.clone(),
         digest,
     };
-    cluster.set_hardening(hardening::of_cluster(settings, &cluster));
+    cluster.set(hardening::of_cluster(settings, &cluster));
+    cluster.set(draining::policy(settings));
+    let kubectl = local_file(settings, &var::kubectl_localhost, "kubectl");
+    cluster.set(LocalKubectl(kubectl.map(|path| path.to_string_lossy().into())));
+    let variables = addons::about_cluster(settings, &cluster);
+    cluster.addons.variables.extend(variables);
     live.check_identity(settings, &cluster.identity());
     pairings::check_stacked_etcd(settings, live, &cluster);
     addons::check(settings, &cluster);
@@ -188,8 +199,9 @@ fn certificates(settings: Settings) -> Certificates {
     }
 }
 
-fn local_kubeconfig(settings: Settings) -> Option<PathBuf> {
-    if !settings.is_on(&var::kubeconfig_localhost) {
+/// The path of a file on the operator's machine, if `switch` asks for it.
+fn local_file(settings: Settings, switch: &'static var::Variable, name: &str) -> Option<PathBuf> {
+    if !settings.is_on(switch) {
         return None;
     }
     let Reader { inventory, hosts, .. } = settings.reader;
@@ -198,5 +210,5 @@ fn local_kubeconfig(settings: Settings) -> Option<PathBuf> {
         Some(inventory.directory(&host.name)?.join("artifacts"))
     };
     let dir: PathBuf = settings.get(&var::artifacts_dir).or_else(beside_inventory)?;
-    Some(dir.join("admin.conf"))
+    Some(dir.join(name))
 }

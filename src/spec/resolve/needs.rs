@@ -14,14 +14,15 @@ use crate::base::diagnostic::Diagnostics;
 use crate::inventory::Inventory;
 use crate::model::{Architecture, Needs, RegistryLogin};
 use crate::spec::reader::{Context, Reader, Settings};
-use crate::spec::{hosts, variables as var};
+use crate::spec::{hosts, node_names, variables as var};
 
 /// One item for each host of a valid inventory, assuming an unprovisioned machine.
 pub fn needs(
     inventory: &Arc<Inventory>,
     architecture: Architecture,
 ) -> Result<Vec<Needs>, Diagnostics> {
-    let hosts = hosts::members(inventory);
+    let members = hosts::members(inventory);
+    let hosts = node_names::named(&Reader::new(inventory, &members, Context::default()));
     let live = Live::new(&hosts, None);
     let reader = |defaults| {
         let facts = hosts.iter().map(|host| (host.name.clone(), facts(architecture))).collect();

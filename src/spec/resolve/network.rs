@@ -170,7 +170,7 @@ fn has_room(settings: Settings, family: &Family, pods: Blocks) -> bool {
         Some(17..) => format!(
             "is {range}, more than 65536 node CIDRs of /{prefix} ({prefix_at}), which kubeadm rejects"
         ),
-        Some(_) if pods.count() < nodes as u128 => format!(
+        Some(_) if pods.count() < nodes as u128 && !super::cni::has_own_ipam(settings) => format!(
             "is {range}, which has room for {} nodes with a /{prefix} each ({prefix_at}), and there are {nodes}",
             pods.count()
         ),

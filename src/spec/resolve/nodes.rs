@@ -11,7 +11,7 @@ use super::shared::Shared;
 use super::versions::RUNTIME;
 use super::{cni, containerd, facts, hardening, kubelet, pod_cidrs, system};
 use crate::base::diagnostic::Diagnostic;
-use crate::model::{Endpoint, Facts, Machine, Node, NodeMarks, Roles, Taint};
+use crate::model::{Endpoint, EtcdMetricsUrls, Facts, Machine, Node, NodeMarks, Roles, Taint};
 use crate::spec::hosts::Host;
 use crate::spec::reader::{Reader, Settings};
 use crate::spec::variables as var;
@@ -29,8 +29,6 @@ pub fn read(
     for Placed { host, pairs } in addresses::read(reader, live, ranges, endpoint) {
         let (settings, kubernetes) = (reader.host(host), host.roles.kubernetes());
         live.check_name(settings, host);
-        // Without facts, a machine's settings are still read in order to validate them.
-        let readable = !live.asked() || live.facts(host).is_some();
         let address = pairs.first().map(|pair| pair.own);
         let NodeMarks { mut labels, annotations } = cni::node_marks(settings, host);
         if kubernetes {
@@ -48,8 +46,12 @@ pub fn read(
             annotations,
             taints: if kubernetes { taints(settings, host) } else { Vec::new() },
             kube_proxy: kubernetes.then(|| kubelet::kube_proxy(settings)).flatten(),
-            machine: readable.then(|| machine(settings, shared, host, address)).flatten(),
+            machine: live.facts(host).and_then(|_| machine(settings, shared, host, address)),
         };
+        // Without facts, a machine's settings are still read in order to validate them.
+        if !live.asked() {
+            reader.once_for_equal_hosts(host, || _ = machine(settings, shared, host, address));
+        }
         if pairs.is_empty() {
             unplaced.insert(node.name, node.roles);
         } else {
@@ -130,7 +132,13 @@ fn machine(
 
     let (runtimes, accounts) =
         (super::runtime::runtimes(settings), super::runtime::accounts(settings));
-    super::containerd_config::check(settings, &containerd, &runtimes);
+    let extras = super::runtime::extras(settings);
+    super::containerd_config::check(settings, &containerd, (&runtimes, &extras));
+    if roles.kubernetes() {
+        cni::check_max_pods(settings);
+        super::names::check_kubelet(settings, versions.known_kube(settings, live));
+    }
+    let metrics_urls = EtcdMetricsUrls(settings.value(&var::etcd_listen_metrics_urls));
     let kube_vip = super::kube_vip::read(settings, host);
     let hardening = hardening::of_node(settings, &kubelet);
 
@@ -156,7 +164,9 @@ fn machine(
         image_archives,
         supply,
     };
-    machine.set_hardening(hardening);
+    machine.set(hardening);
+    machine.set(extras);
+    machine.set(metrics_urls);
     Some(machine)
 }
 

@@ -51,6 +51,9 @@ pub fn assign<'a>(
                 None => free.next(),
             };
             let Some(block) = block else {
+                if super::cni::has_own_ipam(reader.cluster()) {
+                    continue;
+                }
                 let problem = format!("is {range}, and has no podCIDR left for {}", host.name);
                 let hint = "nodes dropped from the inventory keep their podCIDR until removed";
                 reader.cluster().refuse(stack.family.pods, problem, hint);

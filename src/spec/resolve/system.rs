@@ -163,8 +163,12 @@ fn time_sync(settings: Settings) -> Option<TimeSync> {
         return None;
     }
     if let Some(other) = settings.get::<String>(&var::ntp_package).filter(|name| name != "chrony") {
-        let problem = format!("is {other}, which is not supported");
-        settings.refuse(&var::ntp_package, problem, "remove it to get chrony");
+        let problem = format!("is {other}, but chrony will keep the time in its place");
+        settings.warn(
+            &var::ntp_package,
+            problem,
+            "remove it, or set `ntp_enabled: false` to keep yours",
+        );
     }
     Some(TimeSync {
         servers: settings.is_on(&var::ntp_manage_config).then(|| settings.value(&var::ntp_servers)),

@@ -18,8 +18,11 @@ pub fn check(reader: &Reader) {
         if !reader.defines(entry.name) || !entry.feature.switch.is_none_or(|it| is_on(reader, it)) {
             continue;
         }
+        let mut seen = HashSet::new();
         let place = |host: &Host| {
-            reader.variables.origin(&host.name, entry.name).filter(|_| enables(reader, host, entry))
+            let id = reader.variables.value_id(&host.name, entry.name);
+            let origin = reader.variables.origin(&host.name, entry.name);
+            origin.filter(|_| id.is_none_or(|id| seen.insert(id)) && enables(reader, host, entry))
         };
         for origin in BTreeSet::from_iter(reader.hosts.iter().filter_map(place)) {
             report(reader, entry, origin);
@@ -43,7 +46,7 @@ fn means(value: &Value, expected: &str) -> bool {
     let text = match value {
         Value::Null => String::new(),
         Value::String(text) => text.split_whitespace().collect(),
-        other => other.to_string(),
+        other => other.to_string().replace(['"', ' '], ""),
     };
     let off = matches!(text.as_str(), "" | "[]" | "{}") || var::boolean(&text) == Some(false);
     match expected {
@@ -56,22 +59,21 @@ fn means(value: &Value, expected: &str) -> bool {
 fn report(reader: &Reader, entry: Entry, origin: Origin) {
     let (name, what) = (entry.name, entry.feature.what);
     let remedy = match entry.harmless().next() {
-        Some("") | None => format!("remove `{name}`"),
-        Some(value) => format!("set `{name}: {value}`"),
+        Some(value) if !value.is_empty() && !value.starts_with('[') => {
+            format!("set `{name}: {value}`")
+        }
+        _ => format!("remove `{name}`"),
     };
     let hint = match entry.feature.alternative {
         Some(alternative) => format!("{alternative}, and {remedy}"),
         None => format!("to continue without it, {remedy}"),
     };
 
-    let refusal = |status| {
-        let message = format!("`{name}`: {what} is {status}");
-        Diagnostic::error(message).at(origin.clone()).hint(hint.clone())
-    };
     match entry.feature.class {
-        Class::Planned => reader.unbuilt(refusal("not implemented yet")),
-        Class::Unsupported => reader.report(refusal("not supported")),
-
+        Class::Unsupported => {
+            let message = format!("`{name}`: {what} is not supported");
+            reader.report(Diagnostic::error(message).at(origin).hint(hint));
+        }
         Class::Ignored => {
             let message = format!("`{name}` is ignored: {what} is not supported");
             let hint = if entry.feature.alternative.is_some() { hint } else { remedy };
@@ -95,11 +97,9 @@ pub fn classify(inventory: &Inventory, mut report: Report) -> Report {
         }
     }
 
-    let (families, named): (Vec<_>, Vec<_>) =
-        unsupported::all().partition(|entry| entry.name.ends_with('*'));
     // By name, whether a typo in it would change the cluster.
     let known: HashMap<&str, bool> = (var::all().map(|variable| (variable.name, true)))
-        .chain(named.iter().map(|entry| (entry.name, entry.feature.class != Class::Silent)))
+        .chain(unsupported::all().map(|entry| (entry.name, entry.feature.class != Class::Silent)))
         .collect();
     for (name, origin) in origins {
         if report.honoured.contains(name) || report.not_honoured.contains(name) {
@@ -114,7 +114,7 @@ pub fn classify(inventory: &Inventory, mut report: Report) -> Report {
                 .diagnostics
                 .push(warning.at(origin.clone()).hint(format!("did you mean `{meant}`?")));
         }
-        if is_known || meant.is_none() && families.iter().any(|family| family.covers(name)) {
+        if is_known {
             report.without_effect.insert(name.into());
         } else {
             report.unknown.insert(name.into());

@@ -89,6 +89,11 @@ impl Versions {
         }
     }
 
+    /// `None` if it may be any that the cluster runs.
+    pub fn known_kube(&self, settings: Settings, live: &Live) -> Option<&Version> {
+        (live.asked() || settings.is_set(&var::kube_version)).then_some(&self.kube)
+    }
+
     /// Checks minimum versions only. The planner checks the upgrade path and version skew.
     pub fn check(&self, settings: Settings) {
         let checks = [

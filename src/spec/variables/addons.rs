@@ -1,11 +1,10 @@
 //! Add-ons. A topic's first variable enables the add-on; the rest are read only if it is true.
 
 use super::Kind::{self, *};
+use super::Sink::{Env, Pod, Resources};
 use super::common::*;
 
-const SELECTOR: Kind = Map(&Name(&LABEL_KEY), &Name(&LABEL_VALUE));
 const PLACEMENT: Kind = Record(&[("nodeselector?", SELECTOR), ("tolerations?", DOCUMENTS)]);
-const AS_NUMBER: Kind = Int(1, u32::MAX as i64);
 const NAMES: Kind = List(&Name(&WORD));
 
 topic! { ADDONS, "Add-ons", Kubernetes;
@@ -43,6 +42,13 @@ topic! { METRICS_SERVER, "metrics-server", Kubernetes;
     metrics_server_extra_tolerations: DOCUMENTS, "[]";
     /// Image repository.
     metrics_server_image_repo: Name(&REPOSITORY), "{{ kube_image_repo }}/metrics-server/metrics-server";
+    /// Overrides the image tag.
+    metrics_server_image_tag: TAG;
+    metrics_server_extra_affinity: DOCUMENT, "{}" => Pod(METRICS).when_set("affinity");
+    metrics_server_requests_cpu: AMOUNT, "100m" => Resources(METRICS).when_set("requests.cpu");
+    metrics_server_requests_memory: AMOUNT, "200Mi" => Resources(METRICS).when_set("requests.memory");
+    metrics_server_limits_cpu: AMOUNT, "100m" => Resources(METRICS).when_set("limits.cpu");
+    metrics_server_limits_memory: AMOUNT, "200Mi" => Resources(METRICS).when_set("limits.memory");
 }
 
 topic! { INGRESS_NGINX, "ingress-nginx", Kubernetes;
@@ -129,6 +135,12 @@ topic! { METALLB, "MetalLB", Kubernetes;
     metallb_controller_image_repo: Name(&REPOSITORY), "{{ quay_image_repo }}/metallb/controller";
     /// The speaker's image.
     metallb_speaker_image_repo: Name(&REPOSITORY), "{{ quay_image_repo }}/metallb/speaker";
+    /// Overrides the tag of both.
+    metallb_image_tag: TAG;
+    metallb_controller_nodeselector: SELECTOR => Pod(METALLB_CONTROLLER).when_set("nodeSelector");
+    metallb_controller_tolerations: DOCUMENTS, "[]" => Pod(METALLB_CONTROLLER).when_set("tolerations");
+    metallb_speaker_nodeselector: SELECTOR => Pod(METALLB_SPEAKER).when_set("nodeSelector");
+    metallb_speaker_tolerations: DOCUMENTS => Pod(METALLB_SPEAKER).when_set("tolerations");
 }
 
 topic! { CERT_MANAGER, "cert-manager", Kubernetes;
@@ -150,27 +162,77 @@ topic! { CERT_MANAGER, "cert-manager", Kubernetes;
     cert_manager_webhook_image_repo: Name(&REPOSITORY), "{{ quay_image_repo }}/jetstack/cert-manager-webhook";
     /// The image that answers HTTP-01 challenges.
     cert_manager_acmesolver_image_repo: Name(&REPOSITORY), "{{ quay_image_repo }}/jetstack/cert-manager-acmesolver";
+    /// Overrides the controller's tag.
+    cert_manager_controller_image_tag: TAG;
+    /// Overrides the CA injector's tag.
+    cert_manager_cainjector_image_tag: TAG;
+    /// Overrides the webhook's tag.
+    cert_manager_webhook_image_tag: TAG;
+    /// Affinity.
+    cert_manager_affinity: DOCUMENT, "{}";
+    cert_manager_dns_policy: Choice(&["ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"]),
+        "ClusterFirst" => Pod(CERT_CONTROLLER).when_set("dnsPolicy");
+    cert_manager_dns_config: DOCUMENT, "{}" => Pod(CERT_CONTROLLER).when_set("dnsConfig");
+    cert_manager_http_proxy: Url => Env(CERT_CONTROLLER).when_set("HTTP_PROXY");
+    cert_manager_https_proxy: Url => Env(CERT_CONTROLLER).when_set("HTTPS_PROXY");
+    cert_manager_no_proxy: Line => Env(CERT_CONTROLLER).when_set("NO_PROXY");
 }
 
-topic! { LOCAL_PATH, "local-path-provisioner", Kubernetes;
-    /// Provisions PersistentVolumes from directories on the nodes.
-    local_path_provisioner_enabled: Bool, "false";
+topic! { ARGOCD, "Argo CD", Kubernetes;
+    /// Installs Argo CD.
+    argocd_enabled: Bool, "false";
     /// Defaults to the running version, or else the newest built-in one.
-    local_path_provisioner_version: Version;
-    /// Parent directory of the volumes.
-    local_path_provisioner_claim_root: Path, "/opt/local-path-provisioner";
-    /// StorageClass name.
-    local_path_provisioner_storage_class: Name(&DNS_NAME), "local-path";
-    /// Makes it the default StorageClass.
-    local_path_provisioner_is_default_storageclass: Bool, "true";
-    /// The StorageClass's `reclaimPolicy`.
-    local_path_provisioner_reclaim_policy: Choice(&["Delete", "Retain"]), "Delete";
+    argocd_version: Version;
+    /// Its namespace.
+    argocd_namespace: Name(&DNS_LABEL), "argocd";
+    /// The image of Argo CD itself.
+    argocd_image_repo: Name(&REPOSITORY), "{{ quay_image_repo }}/argoproj/argocd";
+    /// The image of Dex.
+    argocd_dex_image_repo: Name(&REPOSITORY), "{{ github_image_repo }}/dexidp/dex";
+    /// Overrides the image of Redis.
+    argocd_redis_image_repo: Name(&REPOSITORY);
+}
+
+topic! { MULTUS, "Multus", Kubernetes;
+    /// Installs Multus, which gives pods further interfaces beside the CNI's.
+    kube_network_plugin_multus: Bool, "false";
+    /// Defaults to the running version, or else the newest built-in one.
+    multus_version: Version;
+    /// `auto` derives its configuration from the CNI's.
+    multus_conf_file: Line, "auto";
+    /// Lets a pod use only the NetworkAttachmentDefinitions of its own namespace.
+    multus_namespace_isolation: Bool, "false";
     /// Image repository.
-    local_path_provisioner_image_repo: Name(&REPOSITORY), "{{ docker_image_repo }}/rancher/local-path-provisioner";
-    /// Image of the helper pod, which creates and removes directories.
-    local_path_provisioner_helper_image_repo: Name(&REPOSITORY), "{{ docker_image_repo }}/library/busybox";
-    /// Tag of the helper image.
-    local_path_provisioner_helper_image_tag: Name(&IMAGE_TAG), "latest";
+    multus_image_repo: Name(&REPOSITORY), "{{ github_image_repo }}/k8snetworkplumbingwg/multus-cni";
+    /// Overrides the image tag.
+    multus_image_tag: TAG;
+}
+
+topic! { FEATURE_DISCOVERY, "node-feature-discovery", Kubernetes;
+    /// Labels nodes with their hardware's features.
+    node_feature_discovery_enabled: Bool, "false";
+    /// Defaults to the running version, or else the newest built-in one.
+    node_feature_discovery_version: Version;
+    /// Its namespace.
+    node_feature_discovery_namespace: Name(&DNS_LABEL), "node-feature-discovery";
+    /// Replicas of the master.
+    node_feature_discovery_master_replicas: Int(1, 100), "1";
+    /// A name that sets its annotations apart from another installation's.
+    node_feature_discovery_master_instance: Name(&WORD);
+    /// The content of `nfd-master.conf`.
+    node_feature_discovery_master_config: Yaml(&DOCUMENT);
+    /// The content of `nfd-worker.conf`.
+    node_feature_discovery_worker_config: Yaml(&DOCUMENT);
+    /// The workers' tolerations.
+    node_feature_discovery_worker_tolerations: DOCUMENTS, "[]";
+    /// Replicas of the garbage collector.
+    node_feature_discovery_gc_replicas: Int(0, 100), "1";
+    /// How often it runs.
+    node_feature_discovery_gc_interval: Duration, "1h";
+    /// Image repository.
+    node_feature_discovery_image_repo: Name(&REPOSITORY), "{{ kube_image_repo }}/nfd/node-feature-discovery";
+    /// Overrides the image tag.
+    node_feature_discovery_image_tag: TAG;
 }
 
 topic! { NODE_PROBLEM_DETECTOR, "node-problem-detector", Kubernetes;

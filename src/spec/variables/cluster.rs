@@ -20,6 +20,8 @@ topic! { OPERATOR, "Operator settings", ControlPlane;
     health_timeout: Duration, "5m";
     /// Writes `admin.conf` to `artifacts_dir` after an apply.
     kubeconfig_localhost: Bool, "false";
+    /// Copies the control plane's kubectl to `artifacts_dir` after an apply.
+    kubectl_localhost: Bool, "false";
     /// Local output directory. Defaults to `artifacts` next to the inventory.
     artifacts_dir: Line;
 }
@@ -88,6 +90,8 @@ topic! { ETCD, "etcd", Etcd;
     etcd_cert_alt_ips: Words(&Address), "[]";
     /// Serves metrics over HTTP on each member's address.
     etcd_metrics_port: PORT;
+    /// With `etcd_metrics_port`: creates the headless Service `etcd-metrics`, with these labels.
+    etcd_metrics_service_labels: SELECTOR;
     /// Snapshot schedule for each member, such as `daily`. No snapshots if unset.
     etcd_backup_systemd_calendar: Name(&CALENDAR);
     /// Snapshots go to `etcd-snapshots` in this directory.
@@ -114,6 +118,11 @@ topic! { ETCD, "etcd", Etcd;
     etcd_log_level: Choice(&["debug", "info", "warn", "error", "panic", "fatal"]), "info"
         => Etcd.when_set("log-level");
     etcd_tls_cipher_suites: WORDS => Etcd.when_set("cipher-suites");
+}
+
+topic! { ETCD_MEMBER, "etcd, per member", Host;
+    /// The URLs at which the member serves metrics, in place of its own address.
+    etcd_listen_metrics_urls: Words(&Url);
 }
 
 topic! { IMAGES, "Images", Kubernetes;

@@ -22,8 +22,10 @@ topic! { CONNECTION, "SSH", Host;
     ansible_ssh_extra_args: Text;
     /// Connection timeout in seconds.
     ansible_timeout: Int(1, 3600);
-    /// All of these mean SSH.
-    ansible_connection: Choice(&["ssh", "smart", "paramiko", "paramiko_ssh", "ansible.builtin.ssh"]);
+    /// `local` is [the machine that runs bootstrap](ssh.md#the-local-machine). The others mean SSH.
+    ansible_connection: Choice(&[
+        "ssh", "smart", "paramiko", "paramiko_ssh", "ansible.builtin.ssh", "local", "ansible.builtin.local",
+    ]);
     /// Privilege escalation method.
     ansible_become_method: Choice(&["sudo", "ansible.builtin.sudo"]);
     /// User to escalate to.

@@ -1,6 +1,7 @@
 //! The cluster's DNS.
 
 use super::Kind::{self, *};
+use super::Sink::{Pod, Resources};
 use super::common::*;
 
 static ZONE: Pattern = Pattern::new(
@@ -21,12 +22,16 @@ const STUB_ZONES: Kind = List(&Record(&[
 ]));
 
 topic! { DNS, "DNS", Kubernetes;
+    /// `coredns_dual` runs a second CoreDNS behind a Service of its own.
+    dns_mode: Name(&WORD), "coredns";
     /// The cluster's domain.
     dns_domain: Name(&DNS_NAME), "{{ cluster_name }}";
     /// Previous cluster domains that should still resolve.
     old_dns_domains: Words(&Name(&DNS_NAME)), "[]";
     /// ClusterIP of CoreDNS. Defaults to the third address of the service CIDR.
     skydns_server: Address;
+    /// ClusterIP of the second CoreDNS. Defaults to the fourth address of the service CIDR.
+    skydns_server_secondary: Address;
     /// Defaults to the running version, or else the one for `kube_version`.
     coredns_version: Version;
     /// CoreDNS replicas without the autoscaler. Defaults to `dns_min_replicas`.
@@ -67,6 +72,12 @@ topic! { DNS, "DNS", Kubernetes;
     coredns_pod_disruption_budget_max_unavailable: Name(&SHARE), "30%";
     /// Extra tolerations of CoreDNS and its autoscaler.
     dns_extra_tolerations: DOCUMENTS, "[]";
+    coredns_deployment_nodeselector: NODE_SELECTOR => Pod(COREDNS).when_set("nodeSelector");
+    coredns_affinity: DOCUMENT => Pod(COREDNS).when_set("affinity");
+    dns_cpu_requests: AMOUNT, "100m" => Resources(COREDNS).when_set("requests.cpu");
+    dns_memory_requests: AMOUNT, "70Mi" => Resources(COREDNS).when_set("requests.memory");
+    dns_cpu_limit: AMOUNT => Resources(COREDNS).when_set("limits.cpu");
+    dns_memory_limit: AMOUNT, "300Mi" => Resources(COREDNS).when_set("limits.memory");
 }
 
 topic! { DNS_AUTOSCALER, "DNS autoscaler", Kubernetes;
@@ -80,6 +91,15 @@ topic! { DNS_AUTOSCALER, "DNS autoscaler", Kubernetes;
     dns_cores_per_replica: Int(1, 1000000), "256";
     /// Image repository.
     dnsautoscaler_image_repo: Name(&REPOSITORY), "{{ kube_image_repo }}/cpa/cluster-proportional-autoscaler";
+    /// Overrides the image tag.
+    dnsautoscaler_image_tag: TAG;
+    /// Keeps at least two replicas on more than one node.
+    dns_prevent_single_point_failure: Bool;
+    dns_autoscaler_deployment_nodeselector: NODE_SELECTOR => Pod(DNS_SCALER).when_set("nodeSelector");
+    dns_autoscaler_affinity: DOCUMENT, "{}" => Pod(DNS_SCALER).when_set("affinity");
+    dns_autoscaler_extra_tolerations: DOCUMENTS, "[]" => Pod(DNS_SCALER).when_set("tolerations");
+    dns_autoscaler_cpu_requests: AMOUNT, "20m" => Resources(DNS_SCALER).when_set("requests.cpu");
+    dns_autoscaler_memory_requests: AMOUNT, "10Mi" => Resources(DNS_SCALER).when_set("requests.memory");
 }
 
 topic! { NODELOCALDNS, "nodelocaldns", Kubernetes;
@@ -97,4 +117,12 @@ topic! { NODELOCALDNS, "nodelocaldns", Kubernetes;
     nodelocaldns_external_zones: STUB_ZONES, "[]";
     /// Image repository.
     nodelocaldns_image_repo: Name(&REPOSITORY), "{{ kube_image_repo }}/dns/k8s-dns-node-cache";
+    /// Overrides the image tag.
+    nodelocaldns_image_tag: TAG;
+    /// Corefile text for its main server block.
+    nodelocaldns_additional_configs: Text;
+    nodelocaldns_ds_nodeselector: NODE_SELECTOR => Pod(DNS_CACHE).when_set("nodeSelector");
+    nodelocaldns_cpu_requests: AMOUNT, "100m" => Resources(DNS_CACHE).when_set("requests.cpu");
+    nodelocaldns_memory_requests: AMOUNT, "70Mi" => Resources(DNS_CACHE).when_set("requests.memory");
+    nodelocaldns_memory_limit: AMOUNT, "200Mi" => Resources(DNS_CACHE).when_set("limits.memory");
 }

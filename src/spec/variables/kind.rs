@@ -5,8 +5,9 @@ use std::net::{IpAddr, SocketAddr};
 use ipnetwork::IpNetwork;
 use serde_json::{Map, Value, json};
 
-use super::patterns::{DNS_NAME, LABEL_KEY, LABEL_VALUE, Pattern, WORD};
+use super::patterns::{DNS_NAME, LABEL_KEY, LABEL_VALUE, Pattern, QUANTITY, WORD};
 use crate::base::digest::Digest;
+use crate::inventory::Raw;
 
 #[derive(Clone, Copy)]
 pub enum Kind {
@@ -30,6 +31,10 @@ pub enum Kind {
     Address6,
     Range4,
     Range6,
+    /// Of either IP family.
+    Cidr,
+    /// A number from 0 to 1.
+    Fraction,
     /// An address or a DNS name.
     Host,
     /// A host, or a wildcard name.
@@ -47,6 +52,8 @@ pub enum Kind {
     Map(&'static Kind, &'static Kind),
     /// A map of known fields. The name of an optional one ends in `?`.
     Record(&'static [(&'static str, Kind)]),
+    /// A value that may also be written as YAML or JSON text.
+    Yaml(&'static Kind),
     Any,
 }
 
@@ -78,6 +85,10 @@ impl Kind {
         match (self, value) {
             (Self::Any, _) if holds_nul(value) => Err(Mismatch::new("must not contain a NUL byte")),
             (Self::Any, _) => Ok(value.clone()),
+            (Self::Yaml(kind), Value::String(text)) => {
+                kind.normalise(&serde_saphyr::from_str(text).map_err(|_| wrong())?)
+            }
+            (Self::Yaml(kind), _) => kind.normalise(value),
             (Self::List(item) | Self::Words(item), _) => {
                 let items = items(value, matches!(self, Self::Words(_)));
                 let each = items.iter().enumerate().map(|(index, value)| {
@@ -97,7 +108,8 @@ impl Kind {
             (Self::Map(key, item), Value::Object(map)) => entries(map, *key, *item),
             (Self::Map(..), Value::Array(items)) if items.is_empty() => Ok(json!({})),
             (Self::Record(fields), Value::Object(map)) => record(map, fields),
-            (Self::Name(_), Value::Number(number)) if number.is_f64() => {
+            // A quantity, as in `cpu: 0.5`, means the same however its number is spelled.
+            (Self::Name(form), Value::Number(number)) if number.is_f64() && !form.is(&QUANTITY) => {
                 Err(Mismatch::new(format!("must be quoted: it is read as the number {number}")))
             }
             _ => scalar_text(value).and_then(|text| self.parse(&text)).ok_or_else(wrong),
@@ -144,6 +156,10 @@ impl Kind {
                 let fits = range.is_ipv4() == matches!(self, Self::Range4);
                 (fits && text.contains('/') && range.ip() == range.network()).then(|| json!(range))
             }
+            Self::Cidr => text.parse::<IpNetwork>().ok().map(|range| json!(range)),
+            Self::Fraction => {
+                text.parse().ok().filter(|n| (0.0..=1.0).contains(n)).map(|n: f64| n.into())
+            }
             Self::Host => Self::Address.parse(text).or_else(|| {
                 let numeric = text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
                 (DNS_NAME.matches(text) && !numeric).then(|| text.to_lowercase().into())
@@ -163,10 +179,38 @@ impl Kind {
         matches!(self, Self::Text | Self::Line | Self::Name(_) | Self::Version | Self::Checksum)
     }
 
+    /// The path to a number inside a list or map that is meant as text, but would change its digits:
+    /// `0123` is octal, and `1.10` loses its zero.
+    pub fn misread_number(self, raw: &Raw) -> Option<String> {
+        let within = |kind: Kind, raw: &Raw, step: String| match (kind, raw) {
+            (_, Raw::Number { value, written }) => {
+                let item =
+                    if let Self::List(item) | Self::Words(item) = kind { *item } else { kind };
+                (item.is_textual() && value.to_string() != **written).then_some(step)
+            }
+            _ => Some(step + &kind.misread_number(raw)?),
+        };
+        match (self, raw) {
+            (Self::List(item) | Self::Words(item), Raw::List(items)) => (0..)
+                .zip(items.iter())
+                .find_map(|(index, it)| within(*item, it, format!("[{index}]"))),
+            (Self::List(item) | Self::Words(item), lone) => within(*item, lone, String::new()),
+            (Self::Map(_, item), Raw::Map(entries)) => {
+                entries.iter().find_map(|it| within(*item, &it.value, format!(".{}", it.key)))
+            }
+            (Self::Record(fields), Raw::Map(entries)) => entries.iter().find_map(|it| {
+                let (_, kind) =
+                    fields.iter().find(|(name, _)| name.trim_end_matches('?') == &*it.key)?;
+                within(*kind, &it.value, format!(".{}", it.key))
+            }),
+            _ => None,
+        }
+    }
+
     /// Whether a message may repeat the value: it is short, and of a kind that holds no secrets.
     pub fn may_show(self, value: &Value) -> bool {
         let open = !matches!(self, Self::Text | Self::Line | Self::Url | Self::Any)
-            && !matches!(self, Self::List(_) | Self::Map(..) | Self::Record(_));
+            && !matches!(self, Self::List(_) | Self::Map(..) | Self::Record(_) | Self::Yaml(_));
         open && !value.is_object() && value.to_string().len() <= 100
     }
 
@@ -184,6 +228,9 @@ impl Kind {
             Self::List(item) | Self::Words(item) => {
                 return format!("a list, each {}", item.describe());
             }
+            Self::Yaml(kind) => return kind.describe(),
+            Self::Cidr => "a CIDR",
+            Self::Fraction => "a number from 0 to 1",
             Self::Bool => "true or false",
             Self::Text => "text without NUL bytes",
             Self::Line => "one line of text",

@@ -33,6 +33,8 @@ macro_rules! optional {
 
 mod access;
 mod addons;
+mod calico;
+mod cilium;
 mod cluster;
 mod common;
 mod connection;
@@ -46,14 +48,18 @@ mod networks;
 mod node;
 mod patterns;
 mod runtime;
+mod storage;
 mod supply;
 mod system;
 pub mod unsupported;
+mod workloads;
 
 use serde_json::Value;
 
 pub use access::*;
 pub use addons::*;
+pub use calico::*;
+pub use cilium::*;
 pub use cluster::*;
 pub use connection::*;
 pub use control_plane::*;
@@ -66,8 +72,10 @@ pub use networks::*;
 pub use node::*;
 pub use patterns::{DNS_NAME, FLAG, LABEL_KEY, LABEL_VALUE};
 pub use runtime::*;
+pub use storage::*;
 pub use supply::*;
 pub use system::*;
+pub use workloads::Workload;
 
 /// In the order of the reference page.
 pub fn topics() -> impl Iterator<Item = &'static Topic> {
@@ -86,6 +94,7 @@ static LATER_TOPICS: &[&Topic] = &[
     &KUBE_VIP_ENDPOINT,
     &KUBE_VIP,
     &ETCD,
+    &ETCD_MEMBER,
     &COMPONENTS,
     &API_SERVER,
     &ADMISSION,
@@ -117,6 +126,12 @@ static LATER_TOPICS: &[&Topic] = &[
     &METALLB,
     &CERT_MANAGER,
     &LOCAL_PATH,
+    &LOCAL_VOLUMES,
+    &SNAPSHOTS,
+    &IMAGE_REGISTRY,
+    &ARGOCD,
+    &MULTUS,
+    &FEATURE_DISCOVERY,
     &NODE_PROBLEM_DETECTOR,
     &READINESS,
     &READINESS_CONTROLLER,
@@ -157,6 +172,14 @@ impl Variable {
             },
             Sink::KubeVip => format!("kube-vip's `{key}`"),
             Sink::ContainerdUnit => format!("`{key}` in containerd's systemd unit"),
+            Sink::Containerd => format!("`{key}` in containerd's configuration"),
+            Sink::CiliumChart => format!("the chart's `{key}`"),
+            Sink::Env(it) => format!("`{key}` in the environment of {}", it.container),
+            Sink::Resources(it) => format!("`{key}` of {}", it.container),
+            Sink::Pod(it) if key == "tolerations" => {
+                format!("further tolerations of {}", it.container)
+            }
+            Sink::Pod(it) => format!("the `{key}` of the pods of {}", it.container),
         };
         format!("Sets {target}{}.{}", if always { ", *always*" } else { "" }, self.doc)
     }
@@ -220,6 +243,14 @@ pub enum Sink {
     KubeProxy,
     ContainerdUnit,
     KubeVip,
+    /// The key is `table.name`.
+    Containerd,
+    CiliumChart,
+    Env(Workload),
+    /// If one of a container's requests and limits is set, the defaults of the others apply too.
+    Resources(Workload),
+    /// A field of the pod spec.
+    Pod(Workload),
 }
 
 impl Sink {
@@ -240,6 +271,9 @@ pub fn find(name: &str) -> Option<&'static Variable> {
     all().find(|variable| variable.name == name)
 }
 
+/// What `ctr oci spec` prints.
+pub const OCI_SPEC: &str = include_str!("oci-spec.json");
+
 /// Values that kubespray derives, and that inventories refer to.
 pub const DERIVED: &[(&str, &str)] = &[
     (
@@ -257,5 +291,16 @@ pub const DERIVED: &[(&str, &str)] = &[
     ("image_arch", "{{ host_architecture }}"),
     ("host_os", "linux"),
     ("kube_override_hostname", "{{ inventory_hostname | lower }}"),
+    ("containerd_default_base_runtime_spec", OCI_SPEC),
+    (
+        "containerd_default_base_runtime_spec_patch",
+        r#"{"process": {"rlimits": [{"type": "RLIMIT_NOFILE",
+            "hard": "{{ containerd_base_runtime_spec_rlimit_nofile }}",
+            "soft": "{{ containerd_base_runtime_spec_rlimit_nofile }}"}]}}"#,
+    ),
+    ("containerd_base_runtime_spec_rlimit_nofile", "65535"),
+    ("calico_node_startup_loglevel", "error"),
+    ("calico_nftable_mode", "Disabled"),
+    ("flannel_cni_version", "1.7.1-flannel1"),
     ("credentials_dir", "{{ inventory_dir }}/credentials"),
 ];

@@ -28,13 +28,13 @@ topic! { SYSTEM, "Shared component and system settings", Host;
     /// Sets the machine's hostname to the node name.
     override_system_hostname: Bool, "true";
     /// Extra sysctls.
-    additional_sysctl: List(&Record(&[("name", Name(&SYSCTL)), ("value", Line)])), "[]";
+    additional_sysctl: List(&Record(&[("name", Name(&SYSCTL)), ("value", Name(&SYSCTL_VALUE))])), "[]";
 }
 
 topic! { KUBELET, "Kubelet", Host;
     /// KubeletConfiguration fields. They override the variables below.
     kubelet_config_extra_args: DOCUMENT, "{}";
-    /// Extra flags, one per item.
+    /// Extra flags, one per item. `--root-dir` moves the data of pods, on a node that has not joined.
     kubelet_custom_flags: List(&Line), "[]";
     /// Replaces `kube_feature_gates`.
     kubelet_feature_gates: Gates, "[]";

@@ -18,6 +18,10 @@ impl Pattern {
         Self { what, pattern, max_length, regex: OnceLock::new() }
     }
 
+    pub fn is(&self, other: &Self) -> bool {
+        self.pattern == other.pattern
+    }
+
     pub fn matches(&self, text: &str) -> bool {
         let compile = || Regex::new(&format!("^(?:{})$", self.pattern)).expect("a valid pattern");
         text.len() <= self.max_length && self.regex.get_or_init(compile).is_match(text)
@@ -78,6 +82,7 @@ pub static LIMIT: Pattern = Pattern::new(
     64,
 );
 pub static SYSCTL: Pattern = Pattern::new("a sysctl name", r"[a-z0-9_]+([./][-a-zA-Z0-9_]+)+", 255);
+pub static SYSCTL_VALUE: Pattern = Pattern::new("one line of text", r"[\t -~]*", 4096);
 pub static PORT_RANGE: Pattern =
     Pattern::new("a port range, such as `30000-32767`", "[0-9]{1,5}-[0-9]{1,5}", 11);
 pub static SHARE: Pattern = Pattern::new("a number or a percentage", "[0-9]{1,4}%?", 5);

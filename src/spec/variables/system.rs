@@ -67,7 +67,7 @@ topic! { RESOLVER, "Node DNS resolvers", Host;
 topic! { TIME, "Time", Host;
     /// Installs and runs chrony.
     ntp_enabled: Bool, "false";
-    /// Only `chrony`.
+    /// Any other daemon than `chrony` gets a warning, and chrony in its place.
     ntp_package: Name(&WORD), "chrony";
     /// Replaces the distribution's configuration of chrony.
     ntp_manage_config: Bool, "false";

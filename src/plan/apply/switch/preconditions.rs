@@ -5,6 +5,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::Desired;
 use crate::model::switch::{Phase, Progress};
 use crate::model::{Cni, Network, NetworkPlugin};
+use crate::plan::apply::multus;
 use crate::plan::apply::network::running_network;
 use crate::plan::view::unseen;
 use crate::state::{Observed, Workloads};
@@ -104,6 +105,10 @@ impl Switch {
                 "the cluster runs {running}, which bootstrap cannot remove from the nodes"
             ))
             .hint(format!("only {} can be switched", NetworkPlugin::list_built_in("and")))
+        }));
+        refusals.extend(desired.bundle(multus::ADDON).map(|_| {
+            Diagnostic::error("Multus would keep handing pods to the old CNI")
+                .hint("first apply with `kube_network_plugin_multus: false`")
         }));
         if refusals.is_empty() { Ok(Some(switch)) } else { Err(refusals) }
     }

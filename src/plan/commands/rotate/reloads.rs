@@ -10,6 +10,7 @@ use crate::desired::gates::serving_certificate_path;
 use crate::desired::{BuiltInRole, Resource, objects};
 use crate::k8s::object::{NAMESPACE, ObjectId};
 use crate::model::BuiltInUnit;
+use crate::model::hardening::ClusterHardening;
 use crate::plan::apply::kubelet_ca::asks_for_certificate;
 use crate::plan::apply::serving_certs;
 use crate::plan::builder::{Builder, Pace, PendingStep};
@@ -79,7 +80,7 @@ fn restart_kubelet<'a>(view: View<'a>, node: NodeView<'a>, renews: bool) -> Pend
 }
 
 fn await_tokens(view: View<'_>, node: NodeView<'_>, old_key: Digest) -> Step {
-    let pods = quote(&format!("{}/pods", view.cluster.paths.kubelet_dir));
+    let pods = quote(&format!("{}/pods", node.spec.kubelet_root(&view.cluster.paths)));
     Step::on(node.name, TOPIC, "wait until the pods have new tokens")
         .kind(Kind::Wait)
         .because(REASON)
@@ -144,7 +145,11 @@ pub fn republish_cas(view: View<'_>, builder: &mut Builder) {
     for id in [&client_cas, &objects::cluster_info()] {
         step.change(Action::Update, id.to_string(), Detail::None);
     }
-    let binding = view.cluster.hardening().private_cluster_info.then(objects::anonymous_binding);
+    let binding = view
+        .cluster
+        .get::<ClusterHardening>()
+        .private_cluster_info
+        .then(objects::anonymous_binding);
     let stale = [client_cas].into_iter().chain(binding).collect();
     builder.then(step.doing(Operation::PrepareJoins).doing(Operation::DeleteObjects(stale)));
 }

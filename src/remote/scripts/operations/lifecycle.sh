@@ -17,16 +17,28 @@ uncordon_node() {
     'marked=$(node_field "$node" ".metadata.annotations.$mark") && { [ -z "$marked" ] || set_cordon "$node" "$mark" null null; }' false :
 }
 
-# drain_node NODE MARK KUBECTL-OPTION...
+# cordon_node NODE MARK
+cordon_node() {
+  cordoned=$(node_field "$1" .spec.unschedulable)
+  [ "$cordoned" = true ] || set_cordon "$1" "$2" '"1"' true
+}
+
+# drain_node NODE RETRIES DELAY KUBECTL-OPTION...
 drain_node() {
-  node=$1 mark=$2
-  shift 2
-  cordoned=$(node_field "$node" .spec.unschedulable)
-  [ "$cordoned" = true ] || set_cordon "$node" "$mark" '"1"' true
-  if kube drain --ignore-daemonsets --delete-emptydir-data --force "$@" -- "$node" 2>"$scratch/drain"; then return; fi
+  node=$1 retries=$2 delay=$3
+  shift 3
+  until kube drain --ignore-daemonsets --delete-emptydir-data --force "$@" -- "$node" 2>"$scratch/drain"; do
+    [ "$retries" -gt 0 ] || return 1
+    retries=$((retries - 1))
+    sleep "$delay"
+  done
+}
+
+# give_up_drain NODE MARK STAYS-CORDONED
+give_up_drain() {
   cause=$(blocking_budgets | grep . || tail -n 5 "$scratch/drain" | cut -c1-400)
-  uncordon_node "$node" "$mark"
-  fail "$node cannot be drained, so it stays in service.
+  if "$3"; then state=cordoned; else state='in service' && uncordon_node "$1" "$2"; fi
+  fail "$1 cannot be drained, so it stays $state.
 $cause"
 }
 

@@ -85,7 +85,7 @@ stop_pod() {
 # A manifest that arrives before kubelet has cleaned up after the last one waits 10 to 15 seconds.
 await_cleanup() {
   pod=$1
-  (await_for 6 "" '! ls -d "$kubelet_dir"/pods/*/containers/"$pod"' false :) 2>/dev/null || true
+  (await_for 6 "" '! ls -d "$kubelet_root"/pods/*/containers/"$pod"' false :) 2>/dev/null || true
 }
 
 # kubelet calls the API server before it starts etcd's pod, and without etcd that call takes 34

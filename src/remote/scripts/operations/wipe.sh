@@ -50,6 +50,9 @@ remove_if_empty() { rmdir "$@" 2>/dev/null || true; }
 
 # remove_pod_data KUBELET-DIR CONTAINERD-DIR
 remove_pod_data() {
+  # A disk of its own may hold others' files too.
+  remove_within "$kubelet_root" pods plugins plugins_registry pod-resources checkpoints image_manager userns \
+    '*_manager_state' '*_pods_state'
   remove_within "$1" '*'
   remove_within "$containerd_state_dir" 'io.containerd.*'
   remove_within /run/containerd 'containerd.sock*' runc s fifo

@@ -20,6 +20,9 @@ keep() { cat >"$scratch/$1"; }
 # shellcheck disable=SC2086
 dry_run() { probe_api applied $server_side_apply --dry-run=server --filename "$1"; }
 
+# dry_replace LABEL: what the kept object would be without the fields that others have set.
+dry_replace() { probe_api "$1" replace --dry-run=server --validate=false --filename "$scratch/$1.json"; }
+
 # Takes a file with one object per line. If the batch fails, reports each object separately.
 dry_run_each() {
   together=$(dry_run "$1") || return

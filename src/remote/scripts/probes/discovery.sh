@@ -14,6 +14,7 @@ sight_kubelet() {
   say_version kubelet "/proc/$pid/exe"
   config=$(flag_of "$pid" config)
   say kubelet "$(flag_of "$pid" kubeconfig)" "$(encode "$config")"
+  say root "$(flag_of "$pid" root-dir)"
   for manifest in "$manifest_dir"/*.yaml; do
     [ ! -f "$manifest" ] || say manifest "$(basename "$manifest" .yaml)" "$(encode "$manifest")"
   done
@@ -36,9 +37,16 @@ sight_etcd_service() {
 
 sight_api() {
   admin() { "$kubectl" --kubeconfig "$config_dir/admin.conf" --cache-dir "$scratch/kubectl" --request-timeout 30s "$@"; }
-  admin get nodes --output json >"$scratch/api" &&
-    admin --namespace kube-system get services,deployments --output json >>"$scratch/api" &&
-    say api "$(encode "$scratch/api")"
+  list() { admin get --output json "$@"; }
+  kinds=$(admin get customresourcedefinitions --output name) || return
+  calico=$(echo "$kinds" | grep -oE '(ippools|(bgp|felix)configurations|ipamconfigs)\.crd\.projectcalico\.org$' | paste -sd,)
+  {
+    list nodes && list --namespace kube-system services,configmaps && list --namespace kube-flannel configmaps &&
+      list --all-namespaces --show-managed-fields daemonsets,deployments,statefulsets &&
+      list --all-namespaces --selector k8s-app=registry replicasets &&
+      list --field-selector metadata.name=gatewayclasses.gateway.networking.k8s.io customresourcedefinitions &&
+      { [ -z "$calico" ] || list "$calico"; }
+  } >"$scratch/api" && say api "$(encode "$scratch/api")"
 }
 
 # sight_copy FROM TO

@@ -238,7 +238,8 @@ fn last_hop(hops: &[Hop], target: &Target) -> Target {
     let earlier = (!earlier.is_empty()).then(|| Directive::Proxy(Proxy::Jumps(earlier.to_vec())));
     // Of its own arguments, ssh hands only -F on to a jump.
     let config_file = target.arguments.config_file.clone();
-    hop_target(last, Arguments { config_file, directives: earlier.into_iter().collect() }, target)
+    let directives = earlier.into_iter().collect();
+    hop_target(last, Arguments { config_file, directives, is_local: false }, target)
 }
 
 fn hop_target(hop: &Hop, arguments: Arguments, target: &Target) -> Target {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use ipnetwork::IpNetwork;
+use semver::Version;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -41,6 +42,15 @@ pub fn check(settings: Settings) {
             settings.refuse(&var::calico_network_backend, problem, hint);
         }
     }
+    check_features(settings);
+    let ranges =
+        [&var::calico_pool_cidr_ipv6, &var::kube_pods_subnet_ipv6].map(|it| settings.get(it));
+    if let [Some::<IpNetwork>(pool), Some(pods)] = ranges
+        && (!pods.contains(pool.ip()) || pool.prefix() < pods.prefix())
+    {
+        let problem = format!("is {pool}, which is not within the pod CIDR {pods}");
+        settings.refuse(&var::calico_pool_cidr_ipv6, problem, "remove it");
+    }
     let ranges = [&var::calico_pool_cidr, &var::kube_pods_subnet].map(|it| settings.get(it));
     if let [Some::<IpNetwork>(pool), Some(pods)] = ranges {
         if !pods.contains(pool.ip()) || pool.prefix() < pods.prefix() {
@@ -58,6 +68,50 @@ pub fn check(settings: Settings) {
     }
     if settings.is_on(&var::peer_with_router) && !uses_reflectors(settings) {
         check_routers(settings, mode);
+    }
+}
+
+fn check_features(settings: Settings) {
+    let lists = [
+        &var::calico_advertise_service_external_ips,
+        &var::calico_advertise_service_loadbalancer_ips,
+    ];
+    let lists = lists.into_iter().filter(|it| !settings.value::<Vec<String>>(it).is_empty());
+    let cluster_ips = Some(&var::calico_advertise_cluster_ips).filter(|it| settings.is_on(it));
+    if settings.text(&var::calico_network_backend) == "vxlan" {
+        for variable in lists.chain(cluster_ips) {
+            let hint = "set `calico_network_backend: bird`";
+            settings.warn(variable, "advertises nothing, because no BGP daemon runs", hint);
+        }
+    }
+    if settings.is_on(&var::calico_ipam_host_local)
+        && settings.is_on(&var::calico_ipam_strictaffinity)
+    {
+        let problem = "has no effect with `calico_ipam_host_local`";
+        settings.warn(&var::calico_ipam_strictaffinity, problem, "remove it");
+    }
+    if settings.value::<u32>(&var::calico_ipam_maxblocksperhost) > 0
+        && !settings.is_on(&var::calico_ipam_strictaffinity)
+    {
+        let hint = "set `calico_ipam_strictaffinity: true`";
+        settings.warn(&var::calico_ipam_maxblocksperhost, "needs strict affinity", hint);
+    }
+    let version = settings.get::<Version>(&var::calico_version);
+    if settings.text(&var::calico_nftable_mode) == "Enabled" {
+        let variable = &var::calico_nftable_mode;
+        if let Some(version) = version.filter(|it| *it < Version::new(3, 29, 0)) {
+            settings.refuse(
+                variable,
+                format!("needs calico 3.29, not {version}"),
+                "raise `calico_version`",
+            );
+        } else if super::has_kube_proxy(settings)
+            && settings.text(&var::kube_proxy_mode) != "nftables"
+        {
+            let problem =
+                "is Enabled, which calico supports only beside kube-proxy's nftables mode";
+            settings.warn(variable, problem, "set `kube_proxy_mode: nftables`");
+        }
     }
 }
 

@@ -1,10 +1,11 @@
 //! Dependencies between cilium's features.
 
 use semver::Version;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::spec::reader::Settings;
-use crate::spec::variables as var;
+use crate::spec::resolve::documents::set;
+use crate::spec::variables::{self as var, Sink};
 
 pub fn check(settings: Settings, nodes: usize) {
     for feature in [&var::cilium_gateway_api_enabled, &var::cilium_l2announcements] {
@@ -16,6 +17,7 @@ pub fn check(settings: Settings, nodes: usize) {
     if settings.is_on(&var::cilium_gateway_api_enabled) {
         check_gateway_crds(settings);
     }
+    check_features(settings);
     if ingress_needs_portmap(settings) && !chains_portmap(settings) {
         settings.refuse(
             &var::cilium_enable_portmap,
@@ -31,6 +33,57 @@ pub fn check(settings: Settings, nodes: usize) {
              or `false` if your network routes each node's pod CIDR",
         );
     }
+}
+
+fn check_features(settings: Settings) {
+    let is_ipsec = settings.text(&var::cilium_encryption_type) == "ipsec";
+    if settings.is_on(&var::cilium_ipsec_enabled) && !is_ipsec {
+        let problem = "contradicts `cilium_encryption_type`";
+        settings.refuse(&var::cilium_ipsec_enabled, problem, "remove it");
+    } else if settings.is_on(&var::cilium_encryption_enabled)
+        && is_ipsec
+        && !settings.is_set(&var::cilium_ipsec_key)
+    {
+        let hint = "set `cilium_ipsec_key`, or `cilium_encryption_type: wireguard`";
+        settings.refuse(&var::cilium_encryption_enabled, "needs a key for IPsec", hint);
+    }
+    let capacity = &var::cilium_hubble_event_buffer_capacity;
+    if settings.get(capacity).is_some_and(|it: u32| !(it + 1).is_power_of_two()) {
+        settings.refuse(capacity, "is not one less than a power of two", "write 4095, for example");
+    }
+    let policies = &var::cilium_bgp_peering_policies;
+    if !settings.value::<Vec<Value>>(policies).is_empty()
+        && settings
+            .get(&var::cilium_version)
+            .is_some_and(|it: Version| it >= Version::new(1, 19, 0))
+    {
+        settings.refuse(
+            policies,
+            "has a kind that cilium 1.19 removed",
+            "use `cilium_bgp_cluster_configs`",
+        );
+    }
+}
+
+/// The chart's values that variables set directly.
+pub fn values(settings: Settings) -> Value {
+    let mut values = json!({});
+    if settings.is_on(&var::kube_network_plugin_multus) {
+        // Otherwise cilium disables Multus's configuration file.
+        set(&mut values, "cni.exclusive", false.into());
+    }
+    // The agent's IP masquerading has a configuration only while it is on.
+    let masquerades = settings.is_on(&var::cilium_ip_masq_agent_enable);
+    for (path, value) in settings.routed(Sink::CiliumChart) {
+        // The chart's digests are those of its own tags.
+        if let Some(image) = path.strip_suffix(".tag") {
+            set(&mut values, &format!("{image}.useDigest"), false.into());
+        }
+        if masquerades || !path.starts_with("ipMasqAgent.config") {
+            set(&mut values, path, value);
+        }
+    }
+    values
 }
 
 pub fn replaces_kube_proxy(settings: Settings) -> bool {
@@ -60,6 +113,7 @@ fn has_routes(settings: Settings) -> bool {
     let values = extra_values(settings);
     settings.is_set(&var::cilium_auto_direct_node_routes)
         || is_true(&values["autoDirectNodeRoutes"])
+        || settings.is_on(&var::cilium_enable_bgp_control_plane)
         || is_true(&values["bgpControlPlane"]["enabled"])
 }
 

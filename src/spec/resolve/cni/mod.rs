@@ -33,13 +33,26 @@ fn plugin(settings: Settings) -> Option<NetworkPlugin> {
         settings.refuse(
             &var::kube_network_plugin,
             format!("is {name:?}, which is not supported"),
-            format!(
-                "write {}; use custom_cni for any other CNI",
-                NetworkPlugin::list_built_in("or")
-            ),
+            successor(&name),
         );
     }
     plugin
+}
+
+/// What to use in place of a CNI that is not built in.
+fn successor(name: &str) -> String {
+    let nearest = match name {
+        "kube-router" => {
+            "move to calico with `calico_network_backend: bird`, which also routes by BGP"
+        }
+        "kube-ovn" => "move to cilium or calico",
+        "weave" | "canal" => "kubespray has dropped it too; move to calico",
+        "macvlan" => {
+            "move to calico with `kube_network_plugin_multus: true`, and attach macvlan through that"
+        }
+        _ => &format!("write {}", NetworkPlugin::list_built_in("or")),
+    };
+    format!("{nearest}, or write custom_cni and supply its manifests")
 }
 
 /// The CNI's mode and the variable that selects it. Calico has two such variables.
@@ -87,6 +100,7 @@ pub fn derive_addon_variables(
         }
         Some(NetworkPlugin::Cilium) => {
             cilium::check(settings, nodes);
+            variables.insert("cilium_values".into(), cilium::values(settings));
             let portmap = cilium::chains_portmap(settings);
             variables.insert(var::cilium_enable_portmap.name.into(), portmap.into());
         }
@@ -102,7 +116,56 @@ pub fn node_marks(settings: Settings, host: &Host) -> NodeMarks {
 }
 
 fn replaces_kube_proxy(settings: Settings) -> bool {
-    plugin(settings) == Some(NetworkPlugin::Cilium) && cilium::replaces_kube_proxy(settings)
+    match plugin(settings) {
+        Some(NetworkPlugin::Cilium) => cilium::replaces_kube_proxy(settings),
+        Some(NetworkPlugin::Calico) => settings.is_on(&var::calico_bpf_enabled),
+        _ => false,
+    }
+}
+
+/// Whether pods get their IPs without regard to the nodes' podCIDRs.
+pub fn has_own_ipam(settings: Settings) -> bool {
+    plugin(settings) == Some(NetworkPlugin::Calico) && !settings.is_on(&var::calico_ipam_host_local)
+}
+
+/// Checks that a node's podCIDR has an address for each pod that kubelet admits.
+pub fn check_max_pods(settings: Settings) {
+    let plugin =
+        plugin(settings).filter(|it| ![NetworkPlugin::Calico, NetworkPlugin::None].contains(it));
+    let prefix = settings.get::<u8>(&var::kube_network_node_prefix);
+    let Some((plugin, prefix)) = plugin.zip(prefix).filter(|_| settings.is_on(&var::ipv4_stack))
+    else {
+        return;
+    };
+    let (pods, addresses) =
+        (settings.value::<u64>(&var::kubelet_max_pods), (1 << (32 - prefix)) - 2);
+    if pods <= addresses {
+        return;
+    }
+    let variable = [&var::kubelet_max_pods, &var::kube_network_node_prefix];
+    let variable = variable.into_iter().find(|it| settings.is_set(it)).unwrap_or(variable[0]);
+    let problem = format!("allows {pods} pods on a node whose /{prefix} has {addresses} addresses");
+    let hint = format!("set `kubelet_max_pods: {addresses}`");
+    // kubespray refuses it too, but has no bridge network.
+    match plugin == NetworkPlugin::Bridge || settings.is_on(&var::ignore_assert_errors) {
+        true => settings.warn(variable, problem, hint),
+        false => settings.refuse(variable, problem, hint),
+    }
+}
+
+/// Checks that a custom CNI's chart is named in full.
+pub fn check_chart(settings: Settings) {
+    let parts = [
+        &var::custom_cni_chart_repository_url,
+        &var::custom_cni_chart_ref,
+        &var::custom_cni_chart_version,
+    ];
+    if plugin(settings) == Some(NetworkPlugin::CustomCni)
+        && let Some(given) = parts.into_iter().find(|it| settings.is_set(it))
+        && let Some(missing) = parts.into_iter().find(|it| !settings.is_set(it))
+    {
+        settings.refuse(given, "does not name one chart", format!("set `{}` too", missing.name));
+    }
 }
 
 pub fn has_kube_proxy(settings: Settings) -> bool {

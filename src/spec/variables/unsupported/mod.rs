@@ -1,29 +1,26 @@
 //! kubespray's variables that are not honoured, and what happens when one is set.
 //!
 //! An entry is `name`, or `name=default`, and then perhaps `|value` for other values that enable
-//! nothing. Whitespace is ignored in comparisons. `prefix*` matches all names with that prefix that
-//! have no entry of their own.
+//! nothing. Whitespace is ignored in comparisons. A list is written `[a,b]`.
 
 mod addons;
+mod silent;
 
-use Class::{Ignored, Planned, Silent, Unsupported};
+use Class::{Ignored, Unsupported};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
-    /// Passes `validate`, and `plan` refuses it.
-    Planned,
     /// An error: continuing would build a different cluster from the one requested.
     Unsupported,
     /// A warning.
     Ignored,
-
-    /// Has no effect, or belongs to a feature whose enabling variable is reported instead.
+    /// Cannot matter, or belongs to a feature whose enabling variable is reported instead.
     Silent,
 }
 
 pub struct Feature {
     pub class: Class,
-    /// A singular noun phrase: messages continue with "is not supported".
+    /// A singular noun phrase: messages continue with "is not supported". For `Silent`: the reason.
     pub what: &'static str,
     /// What to do instead, for the hint.
     pub alternative: Option<&'static str>,
@@ -38,14 +35,11 @@ const fn feature(class: Class, what: &'static str, entries: &'static str) -> Fea
 
 #[rustfmt::skip]
 static FEATURES: &[Feature] = &[
-    feature(Planned, "advanced containerd configuration", "containerd_runc_runtime containerd_base_runtime_specs
-        containerd_default_base_runtime_spec_patch containerd_tracing_enabled=false nri_enabled"),
-
-    feature(Unsupported, "DNS other than a single CoreDNS deployment", "dns_mode=coredns deploy_coredns=true"),
-    feature(Unsupported, "Multus", "kube_network_plugin_multus=false"),
+    feature(Unsupported, "a cluster without CoreDNS", "deploy_coredns=true"),
     feature(Unsupported, "a second CNI", "cilium_deploy_additionally=false"),
-    feature(Unsupported, "a sandboxed or alternative runtime", "kata_containers_enabled=false
-        gvisor_enabled=false crun_enabled=false youki_enabled=false"),
+    feature(Unsupported, "installing this runtime", "kata_containers_enabled=false
+        gvisor_enabled=false crun_enabled=false youki_enabled=false")
+        .instead("install it with a role, list it in `containerd_additional_runtimes`"),
     feature(Unsupported, "a cgroup driver other than systemd",
         "kubelet_cgroup_driver=systemd containerd_use_systemd_cgroup=true"),
     feature(Unsupported, "a custom CRI socket", "cri_socket=unix:///var/run/containerd/containerd.sock|unix:///run/containerd/containerd.sock"),
@@ -54,51 +48,55 @@ static FEATURES: &[Feature] = &[
     feature(Unsupported, "externally managed etcd", "etcd_cluster_setup=true etcd_access_addresses"),
     feature(Unsupported, "etcd without client certificates", "etcd_secure_client=true etcd_peer_client_auth=true"),
     feature(Unsupported, "external certificate management", "kube_external_ca_mode=false cert_management=script"),
-    feature(Unsupported, "kubespray's shortcut for this component setting", "kube_token_auth=false kube_apiserver_tracing=false
-        kubelet_tracing=false kube_scheduler_client_conn_extra_opts
-        kube_scheduler_leader_elect_extra_opts").instead("use extra args, volumes or patches"),
-    feature(Unsupported, "a feature removed from Kubernetes", "podsecuritypolicy_enabled=false
-        kube_basic_auth=false dynamic_kubelet_configuration=false"),
-    feature(Unsupported, "skipping kubeadm phases", "kubeadm_init_phases_skip kubeadm_join_phases_skip"),
-    feature(Unsupported, "installing scheduler-plugins", "scheduler_plugins_enabled=false"),
-    feature(Unsupported, "installing a cloud controller manager", "external_cloud_provider=|manual"),
-    feature(Unsupported, "a separate API endpoint for kubeadm", "kubeadm_config_api_fqdn"),
+    feature(Unsupported, "kubespray's shortcut for this scheduler setting",
+        "kube_scheduler_client_conn_extra_opts kube_scheduler_leader_elect_extra_opts")
+        .instead("use `kube_scheduler_config_extra_opts`"),
+    feature(Unsupported, "skipping kubeadm phases", "kubeadm_init_phases_skip=|[addon/coredns] kubeadm_join_phases_skip")
+        .instead("use `kube_proxy_remove` to do without kube-proxy"),
+    feature(Unsupported, "a separate API endpoint for kubeadm", "kubeadm_config_api_fqdn")
+        .instead("use `apiserver_loadbalancer_domain_name`"),
 
-    feature(Ignored, "installing this add-on", "argocd_enabled=false registry_enabled=false
-        dashboard_enabled=false ingress_alb_enabled=false ingress_ambassador_enabled=false
-        local_volume_provisioner_enabled=false cephfs_provisioner_enabled=false
-        rbd_provisioner_enabled=false persistent_volumes_enabled=false deploy_netchecker=false
-        node_feature_discovery_enabled=false krew_enabled=false nvidia_accelerator_enabled=false
-        prometheus_operator_crds_enabled=false csi_snapshot_controller_enabled=false
-        aws_ebs_csi_enabled=false azure_csi_enabled=false cinder_csi_enabled=false
-        gcp_pd_csi_enabled=false upcloud_csi_enabled=false vsphere_csi_enabled=false"),
-    feature(Ignored, "installing kubectl locally", "kubectl_localhost=false kubeconfig_localhost_ansible_host=false"),
+    feature(Ignored, "skipping kubeadm phases", "kubeadm_init_phases_skip_default=[addon/coredns]|
+        kubeadm_join_phases_skip_default kubeadm_upgrade_node_phases_skip kubeadm_upgrade_node_phases_skip_default")
+        .instead("use `kube_proxy_remove` to do without kube-proxy"),
+    feature(Ignored, "a feature that Kubernetes has removed", "podsecuritypolicy_enabled=false
+        kube_basic_auth=false dynamic_kubelet_configuration=false"),
+    feature(Ignored, "a file of static tokens", "kube_token_auth=false")
+        .instead("use `bootstrap kubeconfig --user`"),
+    feature(Ignored, "kubespray's shortcut for tracing", "kube_apiserver_tracing=false kubelet_tracing=false
+        containerd_tracing_enabled=false etcd_experimental_enable_distributed_tracing=false")
+        .instead("use the component's extra args"),
+    feature(Ignored, "a kubeconfig for the SSH address", "kubeconfig_localhost_ansible_host=false"),
+    feature(Ignored, "installing calicoctl", "calico_ctl_version calicoctl_binary_checksum calicoctl_download_url"),
     feature(Ignored, "a custom key for encryption at rest", "kube_encrypt_token"),
     feature(Ignored, "upgrading the operating system", "system_upgrade=false
         ubuntu_kernel_unattended_upgrades_disabled=false ubuntu_stop_unattended_upgrades=false"),
+    feature(Ignored, "this way to treat a node's upgrade", "upgrade_node_always_cordon=false
+        upgrade_node_fail_if_drain_fails=true post_upgrade_hooks"),
     feature(Ignored, "skipping the runtime, downloads or TLS verification", "deploy_container_engine=true
         skip_downloads=false download_validate_certs=true"),
-    feature(Ignored, "the legacy registry configuration",
-        "containerd_registries containerd_insecure_registries containerd_config")
-        .instead("use `containerd_registries_mirrors`"),
+    feature(Ignored, "this setting of the operating system", "systemd_resolved_disable_stub_listener=false
+        sysctl_ignore_unknown_keys=false ntp_filter_interface=false ntp_restrict=[127.0.0.1,::1]|")
+        .instead("use a role of your own"),
+    feature(Ignored, "replacing the computed `no_proxy` in this way", "additional_no_proxy_list")
+        .instead("use `additional_no_proxy`"),
+    feature(Ignored, "the legacy configuration of containerd", "containerd_registries containerd_insecure_registries
+        containerd_config containerd_runtimes")
+        .instead("use `containerd_registries_mirrors` and `containerd_additional_runtimes`"),
     feature(Ignored, "the legacy kubelet configuration", "kubelet_node_config_extra_args
-        kubelet_node_custom_flags eviction_hard_control_plane kube_master_cpu_reserved
-        kube_master_memory_reserved system_master_cpu_reserved system_master_memory_reserved")
+        kubelet_node_custom_flags kubelet_static_pod_path eviction_hard_control_plane kube_master_cpu_reserved
+        kube_master_memory_reserved kube_master_ephemeral_storage_reserved kube_master_pid_reserved
+        system_master_cpu_reserved system_master_memory_reserved system_master_ephemeral_storage_reserved")
         .instead("use `kubelet_config_extra_args`"),
-    feature(Ignored, "this containerd setting", "containerd_max_container_log_line_size=16384
-        containerd_base_runtime_spec_rlimit_nofile=65535 containerd_image_pull_progress_timeout=5m
-        containerd_grpc_max_recv_message_size=16777216 containerd_grpc_max_send_message_size=16777216
-        containerd_discard_unpacked_layers=true|false containerd_debug_address containerd_debug_format
-        containerd_disable_hugetlb_controller=true containerd_tolerate_missing_hugetlb_controller=true
-        containerd_bin_dir=/usr/local/bin runc_bin_dir=/usr/local/bin"),
-    feature(Ignored, "this etcd setting", "etcd_listen_metrics_urls etcd_metrics_service_labels
-        etcd_experimental_enable_distributed_tracing=false"),
-    feature(Ignored, "this CoreDNS setting", "dns_cpu_requests=100m dns_cpu_limit
-        dns_memory_requests=70Mi dns_memory_limit=300Mi coredns_affinity"),
+    feature(Ignored, "another directory for the runtime's binaries",
+        "containerd_bin_dir=/usr/local/bin runc_bin_dir=/usr/local/bin")
+        .instead("use `bin_dir`"),
+    feature(Ignored, "another name for the DNS Service", "coredns_svc_name=coredns|kube-dns"),
     feature(Ignored, "this kubeadm or kubelet setting", "kubeadm_ignore_preflight_errors
         k8s_image_pull_policy=IfNotPresent kube_controller_manager_allocate_node_cidrs=true
         kubelet_systemd_wants_dependencies kubelet_address kube_apiserver_address
-        kube_proxy_port_range certificates_key_size=2048 certificates_duration=36500"),
+        kube_apiserver_storage_backend=etcd3 kube_proxy_port_range certificates_key_size=2048
+        certificates_duration=36500"),
     feature(Ignored, "configuring the chart kubelet-csr-approver", "kubelet_csr_approver_values"),
     feature(Ignored, "a custom audit log mount",
         "audit_log_mountpath audit_policy_hostpath audit_policy_mountpath"),
@@ -106,39 +104,6 @@ static FEATURES: &[Feature] = &[
         ansible_become_exe ansible_become_flags ansible_private_key"),
     feature(Ignored, "disabling SSH host key checking",
         "ansible_host_key_checking=true ansible_ssh_host_key_checking=true"),
-
-    feature(Silent, "registries of images that are not used", "gcr_image_repo=gcr.io"),
-    feature(Silent, "Ansible and kubespray internals", "ansible_* _host_* adduser* allow_*
-        bootstrap_os control_plane_* credentials_dir delete_node_* discovery_timeout download*
-        drain_* first_kube_* flush_iptables force_etcd_cert_refresh host_* image_*
-        is_fedora_coreos k8s_namespace kubeadm_* kubectl leave_etc_backup_files
-        local_release_dir=/tmp/releases pkg_install_* reset_* retry_stagger skip_*
-        ssh_bastion_* supported_os_distributions sysctl_* system_upgrade_* unsafe_show_logs upgrade_*
-        container_manager_on_localhost cri_* secrets_encryption_query rbac_enabled
-        storage_googleapis_url registry_host"),
-    feature(Silent, "paths, owners and values that are derived differently", "kube_owner
-        kube_cert_* kube_script_dir kube_token_dir kube_users* kube_api_pwd kube_apiserver_* kube_dns_servers
-        kube_etcd_* kube_node_addresses kube_version_min_required kube_service_cgroups
-        kube_proxy_client_* kube_proxy_ipvs_modules kube_proxy_nodeselector
-        etcd_access_address kubelet_config_dir kubelet_config_extra_args_cgroupfs
-        kubelet_kubelet_cgroups* kubelet_runtime_cgroups*
-        default_kubelet_config_dir kubernetes_user_manifests_path cni_bin_owner containerd_* etcd_* runc_*
-        audit_* loadbalancer_apiserver_* haproxy_* nginx_* ssl_ca_dirs skydns_server_secondary"),
-    feature(Silent, "settings of disabled or unsupported features", "calico* typha_*
-        enable_network_policy cilium* flannel_* canal_* weave_*
-        kube_ovn_* kube_router_* macvlan_* enable_nat_default_gateway multus_* custom_cni_* kube_vip_*
-        nodelocaldns_* enable_nodelocaldns_secondary coredns_* dns_* dnsautoscaler_* manual_dns_server
-        resolveconf_* systemd_resolved_* additional_no_proxy_list proxy_* ntp_*
-        kubelet_csr_approver_* kubelet_tracing_* dynamic_kubelet_* podsecuritypolicy_* scheduler_plugins_*
-        crio_download_url crun_download_url crun_binary_checksum
-        docker_* crio_* crictl_* crun_* gvisor_* kata_* youki_* podman_* nerdctl_* skopeo_* yq_* helm_* krew_*
-        argocd_* cert_manager_* dashboard_* gateway_api_* ingress_* alb_ingress_* local_path_provisioner_*
-        local_volume_provisioner_* cephfs_provisioner_* rbd_provisioner_* metallb_* metrics_server_*
-        node_feature_discovery_* nvidia_* prometheus_operator_* registry_* aws_* azure_* cinder_* gcp_*
-        oci_* openstack_* upcloud_* vsphere_* external_* csi_* snapshot_* storage_* expand_persistent_volumes
-        restrict_az_provisioning volume_cross_zone_attachment"),
-    feature(Silent, "other operating systems", "centos_* coreos_* epel_enabled fedora_* openeuler_* redhat_*
-        rh_* rhel_* yum_* use_oracle_public_repo"),
 ];
 
 #[derive(Clone, Copy)]
@@ -150,16 +115,12 @@ pub struct Entry {
 
 impl Entry {
     pub fn default(&self) -> Option<&'static str> {
-        self.values.split('|').next().filter(|default| !default.is_empty())
+        self.values.split('|').next().filter(|it| !it.is_empty() && !it.starts_with('['))
     }
 
     /// The values that enable nothing. An empty string matches any empty or false value.
     pub fn harmless(&self) -> impl Iterator<Item = &'static str> + use<> {
         self.values.split('|')
-    }
-
-    pub fn covers(&self, name: &str) -> bool {
-        self.name.strip_suffix('*').is_some_and(|prefix| name.starts_with(prefix))
     }
 }
 
@@ -181,7 +142,7 @@ impl Feature {
 }
 
 pub fn features() -> impl Iterator<Item = &'static Feature> {
-    FEATURES.iter().chain(addons::FEATURES)
+    FEATURES.iter().chain(addons::FEATURES).chain(silent::FEATURES)
 }
 
 pub fn all() -> impl Iterator<Item = Entry> {
