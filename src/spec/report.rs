@@ -55,7 +55,7 @@ impl Report {
         let classes = classes.iter().filter(|(_, members)| !members.is_empty());
         let counts: Vec<_> =
             classes.clone().map(|(class, members)| format!("{} {class}", members.len())).collect();
-        lines.push(format!("Variables: {}", counts.join(", ")));
+        lines.extend((!counts.is_empty()).then(|| format!("Variables: {}", counts.join(", "))));
         if names {
             lines.extend(
                 classes.map(|(class, members)| format!("  {class}: {}", members.join(" "))),

@@ -26,6 +26,7 @@ mod random;
 mod recovery;
 mod removal;
 mod roles;
+mod settings;
 mod single;
 mod slow;
 mod stock;
@@ -47,6 +48,7 @@ fn main() -> ExitCode {
         systems::scenarios(),
         minors::scenarios(),
         endpoint::scenarios(),
+        settings::scenarios(),
         slow::scenarios(),
         recovery::scenarios(),
         certificates::scenarios(),

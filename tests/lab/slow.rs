@@ -1,7 +1,5 @@
 //! The slower suite.
 
-use std::fs::File;
-
 use serde_json::json;
 
 use crate::checks;
@@ -58,17 +56,12 @@ fn a_node_comes_back(lab: &mut Lab) {
 fn kubeadm_join_by_hand(lab: &mut Lab) {
     lab.state = Spent;
     lab.machine("add", "w3");
-    let feed = |input: &std::path::Path, script: &str| {
-        let (mut command, input) = (lab_command(), File::open(input).unwrap());
-        command.args(["ssh", "w3", script]);
-        Running::start_reading(&mut command, input, &lab.dir.join("feed")).wait().exits(0);
-    };
 
     // What kubeadm's manual has people install first. A neighbour has the binaries.
     let pack = "tar -C / -c usr/local/bin opt/cni/bin etc/containerd etc/systemd/system/containerd.service";
     let mut archive = Running::start(lab_command().args(["ssh", "w1", pack]), &lab.dir.join("tar"));
     assert!(archive.wait().status.success(), "{}", archive.read("stderr"));
-    feed(&archive.dir.join("stdout"), "tar -C / -x");
+    lab.feed("w3", &archive.dir.join("stdout"), "tar -C / -x");
     let network = json!({
         "cniVersion": "1.0.0",
         "name": "by-hand",
@@ -81,7 +74,7 @@ fn kubeadm_join_by_hand(lab: &mut Lab) {
     lab.on("w3", include_str!("by-hand.sh"));
     for image in ["pause", "kube-proxy"] {
         let archive = Lab::files().join(format!("artifacts/images/{image}.tar"));
-        feed(&archive, "ctr -n k8s.io images import --local -");
+        lab.feed("w3", &archive, "ctr -n k8s.io images import --local -");
     }
 
     let join = lab.on("cp1", "kubeadm token create --print-join-command");

@@ -206,3 +206,55 @@ fn mistakes_stop_a_command_before_it_connects() {
         );
     }
 }
+
+#[test]
+fn an_unpinned_release_gets_the_digest_of_its_download() {
+    let (home, server) = (TempDir::new().unwrap(), Server::start());
+    let variables = mirror(&server, &format!("{UNPINNED}, notes_version: 2.0.0"));
+    let (home, url) = (home.path(), &server.url);
+    let declaration = format!(
+        "vars: {{notes_version: null}}\nrelease_variable: notes_version\nreleases: {{1.0.0: [{{file: notes.yaml}}]}}\n\
+         any_release: {{since: 1.0.0, sources: [{{url: '{url}/v{{{{ release }}}}/notes.yaml'}}]}}"
+    );
+    fs::create_dir_all(home.join("roles/addons")).unwrap();
+    fs::write(home.join("roles/addons/notes.yaml"), declaration).unwrap();
+    fs::write(home.join("hosts.yaml"), text(&variables)).unwrap();
+    let line = format!(
+        "bundle -i hosts.yaml --out site.tar --registry registry.k8s.io={url}/registry.k8s.io"
+    );
+    assert_says(bootstrap(home, &line).1, "v2.0.0/notes.yaml: the server returned 404");
+
+    let manifest = "{apiVersion: v1, kind: ConfigMap, metadata: {name: notes}}";
+    server.put("/v2.0.0/notes.yaml", manifest);
+    let (code, said) = bootstrap(home, &line);
+    assert_eq!(code, 0, "{said}");
+    let index = OfflineBundle::open(&home.join("site.tar")).unwrap().index;
+    assert_eq!(index.published["notes 2.0.0 notes.yaml"], Digest::of(manifest));
+    assert!(index.files.contains_key(&Digest::of(manifest)));
+}
+
+#[test]
+fn only_a_charts_repository_gets_its_password() {
+    let (home, server, elsewhere) = (TempDir::new().unwrap(), Server::start(), Server::start());
+    let (home, url) = (home.path(), &server.url);
+    let index =
+        format!("entries: {{net: [{{version: 1.2.0, urls: ['{}/net.tgz']}}]}}", elsewhere.url);
+    server.put("/charts/index.yaml", index);
+    let chart = |version| {
+        let variables = format!(
+            "custom_cni_chart_repository_url: '{url}/charts', custom_cni_chart_ref: theirs/net, custom_cni_chart_version: {version}, \
+             custom_cni_chart_repository_username: me, custom_cni_chart_repository_password: s3cret"
+        );
+        let inventory = text(&variables).replace("plugin: bridge", "plugin: custom_cni");
+        fs::write(home.join("hosts.yaml"), inventory).unwrap();
+        bootstrap(home, "bundle -i hosts.yaml --out site.tar").1
+    };
+    assert_says(chart("1.3.0"), "/charts has no chart net 1.3.0");
+    let said = chart("1.2.0");
+    assert!(
+        said.contains("/net.tgz: the server returned 404") && !said.contains("s3cret"),
+        "{said}"
+    );
+    assert!(server.state().requests.iter().all(|it| it.contains(LOGIN)));
+    assert!(!elsewhere.state().requests[0].contains("authorization"));
+}

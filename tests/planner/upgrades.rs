@@ -207,3 +207,30 @@ fn the_record_of_an_upgrade_reads_and_writes_back_unchanged() {
     assert_eq!(Upgrade::parse(text).unwrap().to_text(), text);
     assert_says(Upgrade::parse(&text.replace(": 1,", ": 2,")).unwrap_err(), "a newer bootstrap");
 }
+
+#[test]
+fn a_node_waits_for_its_pauses() {
+    let (mut world, old) = stacked();
+    let new = at(&old, "1.35.0").with("upgrade_node_confirm", json!(true));
+    let plan = world.plan(&new.with("upgrade_node_post_upgrade_pause_seconds", json!(30)));
+    let on = |node: &'static str, title: &'static str| {
+        move |step: &Step| step.subject.as_deref() == Some(node) && step.title.starts_with(title)
+    };
+    assert_before(&plan, titled("restart kube-apiserver"), titled("ask whether"));
+    assert_before(&plan, on("w1", "ask whether"), on("w1", "drain"));
+    assert_before(&plan, on("w1", "wait for the upgraded"), on("w1", "wait 30 s"));
+    assert_before(&plan, on("w1", "wait 30 s"), on("w1", "uncordon"));
+    assert_before(&plan, on("w1", "uncordon"), on("w2", "ask whether"));
+
+    let limited = world.try_plan(&new, &limit(&["cp1", "cp2", "cp3"])).unwrap();
+    assert_eq!(waves(&limited, "ask whether to upgrade the node"), ["cp1", "cp2", "cp3"]);
+}
+
+#[test]
+fn a_running_kubelet_keeps_its_root() {
+    let (mut world, blueprint) = stacked();
+    let moved = blueprint.with("kubelet_custom_flags", json!(["--root-dir=/data/kubelet"]));
+    assert_says(world.refusal(&moved, &Scope::default()), "has its data in /var/lib/kubelet");
+    let (mut world, _) = installed(moved);
+    assert_says(world.refusal(&blueprint, &Scope::default()), "has its data in /data/kubelet");
+}

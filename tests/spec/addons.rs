@@ -278,7 +278,8 @@ fn a_release_is_pinned_or_supplied() {
             .err()
             .map(|it| it.to_string())
     };
-    let old = "kube_network_plugin: flannel\nflannel_version: v0.22.0";
+    let old = "kube_network_plugin: flannel\nflannel_version: v0.20.0";
+    assert_eq!(refused("kube_network_plugin: flannel\nflannel_version: v0.22.0"), None);
     assert!(refused(old).unwrap().contains("set `flannel_version: 0.28.9`"));
     let digest = "0".repeat(64);
     assert_eq!(

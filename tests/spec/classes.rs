@@ -6,14 +6,6 @@ use insta::assert_snapshot;
 use crate::support::*;
 
 #[test]
-fn planned_features_pass_validate_and_stop_a_plan() {
-    let text =
-        with(SINGLE, "nri_enabled: yes\nhttp_proxy: http://proxy.example\nhelm_enabled: 'no'");
-    assert_eq!(problems(&text), "");
-    assert_snapshot!(refusal(&text, &bare(&text)));
-}
-
-#[test]
 fn kubesprays_defaults_stop_nothing() {
     let text =
         edit(&edit(SINGLE, "kube_network_plugin: bridge", ""), "enable_nodelocaldns: false", "");
@@ -22,7 +14,8 @@ fn kubesprays_defaults_stop_nothing() {
 
 #[test]
 fn unsupported_settings_are_errors_or_warnings() {
-    let variables = "dns_mode: manual\nargocd_enabled: true\nkube_encrypt_token: '{{ nothing }}'";
+    let variables =
+        "dns_mode: manual\ndashboard_enabled: true\nkube_encrypt_token: '{{ nothing }}'";
     assert_snapshot!(problems(&with(SINGLE, variables)));
 }
 

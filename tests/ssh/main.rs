@@ -12,6 +12,7 @@ macro_rules! sshd {
 
 mod benchmark;
 mod host_keys;
+mod local;
 mod lock;
 mod login;
 mod operator;

@@ -38,7 +38,12 @@ pub fn check(reader: &Reader, stacked: bool) {
             "etcd has {members} members, an even number: quorum is {quorum} of them, \
              so they tolerate no more failures than {fewer} would"
         );
-        refuse(group, message, &format!("list {fewer} or {more} hosts in the group `{group}`"));
+        // kubespray counts the group `etcd`, and then builds this cluster.
+        let is_kubesprays = stacked && inventory.group(ETCD).is_some_and(|it| it.len() % 2 == 1);
+        let problem =
+            if is_kubesprays { Diagnostic::warning(message) } else { Diagnostic::error(message) };
+        let hint = format!("list {fewer} or {more} hosts in the group `{group}`");
+        reader.report(problem.at(inventory.group_origin(group)).hint(hint));
     }
 
     let named = |group| inventory.group(group).unwrap_or_default().into_iter();

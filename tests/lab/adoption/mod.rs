@@ -1,6 +1,7 @@
 //! Clusters that kubeadm built, or that are laid out as kubespray does it.
 
-use std::fs::File;
+mod calico;
+
 use std::thread;
 
 use serde_json::json;
@@ -8,9 +9,7 @@ use serde_json::json;
 use crate::checks;
 use crate::harness::Shape::{Ha, Single};
 use crate::harness::State::{Bare, Spent};
-use crate::harness::{
-    Lab, Release, Running, Scenario, Witness, Writer, address, figure, lab_command,
-};
+use crate::harness::{Lab, Release, Scenario, Witness, Writer, address, figure, supplied};
 
 const JOIN: &str = "kubeadm token create --print-join-command";
 const UNCHECKED: &str = "--ignore-preflight-errors all";
@@ -19,6 +18,15 @@ pub fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::new("slow::adoption::of_kubeadms_cluster", Ha, Bare, of_kubeadms_cluster),
         Scenario::new("slow::adoption::of_kubesprays_layout", Single, Bare, of_kubesprays_layout),
+        Scenario::new(
+            "slow::adoption::of_kubesprays_calico",
+            Single,
+            Bare,
+            calico::as_kubespray_installs_it,
+        )
+        .given_images(&["calico"])
+        .given(supplied::mirror(), supplied::MIRROR)
+        .given(calico::kubespray(), "a checkout of kubespray in KUBESPRAY_DIR"),
     ]
 }
 
@@ -50,9 +58,7 @@ fn prepare(lab: &mut Lab, function: &str) {
     thread::scope(|scope| {
         for node in lab.nodes() {
             scope.spawn(move || {
-                let (mut unpack, input) = (lab_command(), File::open(archive).unwrap());
-                unpack.args(["ssh", &node, "mkdir /root/artifacts && tar -C /root/artifacts -x"]);
-                Running::start_reading(&mut unpack, input, &lab.dir.join(&node)).wait().exits(0);
+                lab.feed(&node, archive, "mkdir /root/artifacts && tar -C /root/artifacts -x");
                 call(lab, &node, function);
             });
         }
@@ -77,21 +83,46 @@ fn of_kubeadms_cluster(lab: &mut Lab) {
         let own = format!("--apiserver-advertise-address {}", address(node));
         lab.on(node, &format!("{join} {UNCHECKED} --control-plane --certificate-key {key} {own}"));
     }
+    its_inventory_can_be_written(lab);
     lab.run(&["adopt", "--yes"]).exits(1).says("set `skydns_server: 10.233.0.10`");
     lab.inventory.set("all", json!({ "skydns_server": "10.233.0.10" }));
     let witness = is_adopted(lab);
     checks::etcd_is_healthy(lab);
     assert_eq!(lab.process("w1", "kubelet", "cmdline")[0], "/usr/local/bin/kubelet");
     let writer = Writer::of_config_maps(lab);
-    is_upgraded(lab, &witness);
+    is_upgraded(lab, &witness, json!({}));
     writer.finish(lab, "cp1", "the upgrade of an adopted cluster");
 }
 
-fn of_kubesprays_layout(lab: &mut Lab) {
+fn its_inventory_can_be_written(lab: &mut Lab) {
+    let (path, key) = (lab.dir.join("written.yaml"), Lab::files().join("id_ed25519"));
+    let (path, key) = (path.to_str().unwrap(), key.to_str().unwrap());
+    let login = ["--user", "root", "--private-key", key];
+    let host = address("cp2");
+    let write = [&["adopt", "--write-inventory", path, "--from", &host][..], &login];
+    lab.start_bare(&write.concat()).wait().exits(0);
+    let text = std::fs::read_to_string(path).unwrap();
+    let all = &serde_saphyr::from_str::<serde_json::Value>(&text).unwrap()["all"];
+    assert_eq!(
+        all["vars"]["loadbalancer_apiserver"],
+        json!({ "address": address("vip"), "port": 8443 })
+    );
+    assert_eq!(all["children"]["kube_node"]["hosts"], json!({ "w1": {} }), "{text}");
+
+    // The lab's binaries are not upstream's.
+    let sources = lab.dir.join("sources.json");
+    let is_source = |name: &str| name.ends_with("_url") || name.ends_with("_checksum");
+    std::fs::write(&sources, lab.inventory.variables_where(is_source).to_string()).unwrap();
+    let sources = format!("@{}", sources.display());
+    let check = [&["adopt", "--check", "-i", path, "-e", &sources][..], &login];
+    lab.start_bare(&check.concat()).wait().exits(0).prints("adopt the node");
+}
+
+fn lay_out_as_kubespray(lab: &mut Lab, preparation: &str) {
     lab.machine("add", "w1");
     lab.inventory.empty("kube_node");
     lab.inventory.add("w1", &["kube_node"]);
-    prepare(lab, "prepare_for_kubespray");
+    prepare(lab, preparation);
     call(lab, "cp1", "init_as_kubespray");
     lab.on("w1", &format!("{} {UNCHECKED}", lab.on("cp1", JOIN)));
     call(lab, "w1", "balance_locally");
@@ -102,6 +133,10 @@ fn of_kubesprays_layout(lab: &mut Lab) {
         "kube_encrypt_secret_data": true,
     });
     lab.inventory.set("all", settings);
+}
+
+fn of_kubesprays_layout(lab: &mut Lab) {
+    lay_out_as_kubespray(lab, "prepare_for_kubespray");
     let key = "grep -oE '[A-Za-z0-9+/]{43}=' /etc/kubernetes/ssl/secrets_encryption.yaml";
     let before = lab.on("cp1", key);
     let witness = is_adopted(lab);
@@ -109,7 +144,7 @@ fn of_kubesprays_layout(lab: &mut Lab) {
     assert_eq!(lab.on("cp1", "ps -o user= -C etcd"), "etcd");
     lab.try_on("cp1", "systemctl is-enabled k8s-certs-renew.timer").prints("disabled");
     lab.try_on("w1", "ss -Hltnp 'sport = :6443'").prints("haproxy");
-    is_upgraded(lab, &witness);
+    is_upgraded(lab, &witness, json!({}));
 }
 
 fn is_adopted(lab: &mut Lab) -> Witness {
@@ -121,7 +156,10 @@ fn is_adopted(lab: &mut Lab) -> Witness {
     let processes = lab.on_all(daemons);
 
     lab.run(&["apply", "--yes"]).exits(1).says("bootstrap adopt");
-    lab.run(&["adopt", "--check"]).exits(0).prints("--max-requests-inflight=401");
+    lab.run(&["adopt", "--check"])
+        .exits(0)
+        .prints("--max-requests-inflight=401")
+        .prints("max-requests-inflight: \"401\"");
     lab.run(&["adopt"]).exits(1).says("--yes");
     lab.on_all("test ! -e /var/lib/bootstrap");
     figure("adopting", lab.run(&["adopt", "--yes"]).exits(0).took);
@@ -140,11 +178,13 @@ fn is_adopted(lab: &mut Lab) -> Witness {
     witness
 }
 
-fn is_upgraded(lab: &mut Lab, witness: &Witness) {
+/// `kept` are variables that a release's own would replace.
+fn is_upgraded(lab: &mut Lab, witness: &Witness, kept: serde_json::Value) {
     let current = Release::current(lab.shape);
     let etcd = lab.inventory.variable("etcd_deployment_type").clone();
     current.write_to(&mut lab.inventory);
     lab.inventory.replace("etcd_deployment_type", etcd);
+    lab.inventory.set("all", kept);
     figure("upgrading it", lab.apply().took);
     crate::upgrade::runs(lab, &current);
     witness.check(lab);

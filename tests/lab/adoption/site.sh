@@ -83,3 +83,9 @@ END
   sed -i 's|server: .*|server: https://localhost:6443|' /etc/kubernetes/kubelet.conf
   systemctl restart kubelet
 }
+
+prepare_for_calico() {
+  prepare_for_kubespray
+  rm /etc/cni/net.d/05-pods.conflist
+  ip route flush root 10.233.64.0/18
+}

@@ -39,6 +39,11 @@ impl Inventory {
         &self.all["vars"][name]
     }
 
+    pub fn variables_where(&self, is_wanted: impl Fn(&str) -> bool) -> Value {
+        let wanted = entries(&self.all["vars"]).filter(|(name, _)| is_wanted(name));
+        wanted.map(|(name, value)| (name, value.clone())).collect()
+    }
+
     pub fn replace(&mut self, variable: &str, value: Value) {
         self.all["vars"][variable] = value;
     }

@@ -167,6 +167,12 @@ impl Lab {
         if arguments[0] == "apply" && !arguments.contains(&"--check") && self.state == State::Bare {
             self.state = State::Unfinished;
         }
+        let inventory = self.write_inventory();
+        self.start_bare(&[arguments, &["-i", inventory.to_str().unwrap()]].concat())
+    }
+
+    /// Starts `bootstrap` with these arguments alone.
+    pub fn start_bare(&mut self, arguments: &[&str]) -> Running {
         self.runs += 1;
         let dir = self.outputs().join(format!("{:03}-{}", self.runs, arguments[0]));
         let mut command = lab_command();
@@ -179,9 +185,7 @@ impl Lab {
             .env("BOOTSTRAP_LOG_DIR", &dir)
             .arg("exec")
             .arg(&self.binary)
-            .args(arguments)
-            .arg("-i")
-            .arg(self.write_inventory());
+            .args(arguments);
         Running::start(&mut command, &dir)
     }
 
@@ -254,6 +258,15 @@ impl Lab {
     #[track_caller]
     pub fn on(&self, node: &str, script: &str) -> String {
         self.try_on(node, script).exits(0).stdout.trim().into()
+    }
+
+    /// Runs a script that must succeed, with a file as its input.
+    #[track_caller]
+    pub fn feed(&self, node: &str, input: &Path, script: &str) {
+        let (output, input) = (tempfile::tempdir().unwrap(), fs::File::open(input).unwrap());
+        Running::start_reading(lab_command().args(["ssh", node, script]), input, output.path())
+            .wait()
+            .exits(0);
     }
 
     #[track_caller]

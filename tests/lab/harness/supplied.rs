@@ -1,7 +1,7 @@
 //! What no package has, and so is supplied by hand: upstream's images, manifests and binaries.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -37,6 +37,10 @@ pub fn has_image(part: &str) -> bool {
 pub fn tag(part: &str) -> &'static str {
     let (_, name) = matching(part).next().unwrap_or_else(|| panic!("LAB_IMAGES has no {part}"));
     name.rsplit_once(':').unwrap().1
+}
+
+pub fn archive(part: &str) -> &'static Path {
+    &matching(part).next().unwrap_or_else(|| panic!("LAB_IMAGES has no {part}")).0
 }
 
 impl Lab {

@@ -1,5 +1,7 @@
 //! Upstream's calico, from images that are supplied by hand.
 
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 
 use super::create;
@@ -14,11 +16,14 @@ pub fn without_bpf() -> Value {
     json!({ "FELIX_DebugSkipCTLBCleanup": "true", "FELIX_XDPENABLED": "false" })
 }
 
+pub fn version() -> &'static str {
+    supplied::tag("calico/node").trim_start_matches('v')
+}
+
 fn choose(lab: &mut Lab) {
     lab.state = State::Spent;
     lab.use_mirror();
-    let calico =
-        json!({ "kube_network_plugin": "calico", "calico_node_extra_envs": without_bpf() });
+    let calico = json!({ "kube_network_plugin": "calico", "calico_version": version(), "calico_node_extra_envs": without_bpf() });
     lab.inventory.set("all", calico);
 }
 
@@ -76,13 +81,79 @@ pub fn route_reflectors(lab: &mut Lab) {
     lab.on("w1", &format!("ip route show proto bird | grep 'via {}'", address("cp1")));
 }
 
+pub fn typha_and_nftables(lab: &mut Lab) {
+    choose(lab);
+    lab.keep_images(&["calico"]);
+    let settings = json!({
+        "typha_enabled": true, "typha_prometheusmetricsenabled": true, "calico_felix_prometheusmetricsenabled": true,
+        "kube_proxy_mode": "nftables", "calico_nftable_mode": "Enabled", "calico_ipam_strictaffinity": true,
+        "calico_node_memory_limit": "700M",
+    });
+    lab.inventory.set("all", settings);
+    lab.apply().says("done    cluster: check the pod network");
+    checks::pod_reaches_service(lab, "w1", "cp1");
+    lab.on("w1", "nft list table ip calico | grep -q cali-; curl -fsS localhost:9091/metrics | grep -q '^felix_active_local_endpoints [1-9]'");
+    let typha = "$(kubectl -n kube-system get pods -l k8s-app=calico-typha -o jsonpath={..podIP})";
+    lab.await_on(
+        "cp1",
+        &format!("curl -fsS {typha}:9093/metrics | grep '^typha_connections_active [2-9]'"),
+    );
+
+    lab.fail_with(json!({ "calico_ipam_host_local": true })).says("host-local IPAM would hand out");
+    lab.inventory.set("all", json!({ "typha_enabled": null }));
+    lab.apply().prints("remove Deployment kube-system/calico-typha");
+    checks::pod_reaches_service(lab, "cp1", "w1");
+}
+
+/// A router outside the cluster learns the service CIDR, and reaches a Service through it.
+pub fn host_local_and_advertisements(lab: &mut Lab) {
+    choose(lab);
+    lab.keep_images(&["calico"]);
+    lab.machine("add", "w2");
+    let router = json!({ "router_id": address("w2"), "as": 64600, "scope": "global" });
+    let settings = json!({
+        "calico_ipam_host_local": true, "calico_network_backend": "bird", "calico_vxlan_mode": "Never",
+        "calico_advertise_cluster_ips": true, "calico_advertise_service_external_ips": ["198.51.100.0/28"],
+    });
+    lab.inventory.set("all", settings);
+    lab.apply().says("done    cluster: check the pod network");
+    checks::pod_reaches_service(lab, "w1", "cp1");
+    let ip = lab.on("cp1", "kubectl get pod client-w1 -o jsonpath={.status.podIP}");
+    lab.on("w1", &format!("test -e /var/lib/cni/networks/k8s-pod-network/{ip}"));
+
+    let peer = json!({ "apiVersion": "crd.projectcalico.org/v1", "kind": "BGPPeer", "metadata": { "name": "router" },
+        "spec": { "peerIP": router["router_id"], "asNumber": router["as"] } });
+    create(lab, &[peer]);
+    lab.feed(
+        "w2",
+        supplied::archive("calico/node"),
+        "mkdir /root/image /root/calico && tar -C /root/image -x",
+    );
+    lab.on("w2", &format!(
+        "cd /root/calico; for layer in ../image/*.tar; do tar -xf $layer; done
+         echo 'router id {own}; protocol device {{}}; protocol kernel {{ export all; }};
+           protocol bgp {{ local as 64600; neighbor {w1} as 64512; import all; export none; }}' > bird.conf
+         systemd-run --quiet chroot /root/calico bird -f -c /bird.conf -s /bird.ctl",
+        own = address("w2"),
+        w1 = address("w1"),
+    ));
+    lab.await_on("w2", "ip route show proto bird | grep 198.51.100.0/28");
+    let service = lab.on("cp1", "kubectl get service web-cp1 -o jsonpath={.spec.clusterIP}");
+    assert_eq!(lab.await_on("w2", &format!("curl -fsS --max-time 3 {service}")), "from cp1");
+}
+
+/// A manifest of the release that the images are of.
+pub fn upstream_file(name: &str) -> PathBuf {
+    let repository =
+        supplied::mirror().unwrap().join("raw.githubusercontent.com/projectcalico/calico");
+    repository.join(format!("v{}/manifests/{name}", version()))
+}
+
 /// The user's own copy of calico's manifest, in which nothing keeps it from the CNI plugins.
 pub fn as_a_custom_cni(lab: &mut Lab) {
     lab.state = State::Spent;
     lab.keep_images(&["calico"]);
-    let pattern =
-        supplied::mirror().unwrap().join("*/projectcalico/calico/*/manifests/calico.yaml");
-    let manifest = glob::glob(pattern.to_str().unwrap()).unwrap().next().unwrap().unwrap();
+    let manifest = upstream_file("calico.yaml");
     let mut env = without_bpf();
     json_patch::merge(
         &mut env,

@@ -8,6 +8,7 @@ mod gates;
 mod ipv6;
 mod leftovers;
 mod real;
+mod settings;
 mod switching;
 mod upstream;
 
@@ -31,6 +32,10 @@ pub fn scenarios() -> Vec<Scenario> {
         on(Built, "network::upstream_is_accepted", upstream::those_at_hand_are_accepted)
             .given(Some(upstream::at_hand()), "../shared/upstream/manifests"),
         on(Built, "slow::network::all_of_upstream_is_accepted", upstream::the_others_are_accepted)
+            .given(mirror(), MIRROR),
+        on(Built, "slow::network::further_addons_are_accepted", settings::of_addons)
+            .given(mirror(), MIRROR),
+        on(Built, "slow::network::further_settings_are_accepted", settings::of_networks)
             .given(mirror(), MIRROR),
         on(
             Built,
@@ -68,6 +73,20 @@ pub fn scenarios() -> Vec<Scenario> {
             calico::from_flannel_and_back,
         ),
         real(Pair, Bare, "calico::route_reflectors", &["calico"], calico::route_reflectors),
+        real(
+            Pair,
+            Bare,
+            "calico::typha_and_nftables",
+            &["calico/typha"],
+            calico::typha_and_nftables,
+        ),
+        real(
+            Pair,
+            Bare,
+            "calico::host_local_and_advertisements",
+            &["calico"],
+            calico::host_local_and_advertisements,
+        ),
         real(Single, Bare, "calico::as_a_custom_cni", &["calico"], calico::as_a_custom_cni),
         Scenario::new(
             "slow::network::a_failing_pod_is_named",
@@ -82,7 +101,7 @@ pub fn scenarios() -> Vec<Scenario> {
 
 /// Puts objects into the cluster as somebody other than bootstrap.
 #[track_caller]
-fn create(lab: &Lab, objects: &[Value]) {
+pub fn create(lab: &Lab, objects: &[Value]) {
     let list = json!({ "apiVersion": "v1", "kind": "List", "items": objects }).to_string();
     lab.await_on(
         "cp1",

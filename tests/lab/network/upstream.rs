@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use bootstrap::base::digest::Digest;
 use serde_json::{Value, json};
 
-use crate::harness::Lab;
+use crate::harness::{Lab, Outcome};
 
 pub fn at_hand() -> PathBuf {
     concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/upstream/manifests").into()
@@ -19,12 +19,14 @@ pub fn source(path: &Path) -> Value {
 }
 
 /// Patches that leave these workloads without pods.
-fn idle(targets: &[&str]) -> Value {
+pub fn idle(targets: &[&str]) -> Value {
     let patch = |target: &&str| match target.split('/').next() {
         Some("DaemonSet") => {
             json!({ "target": target, "pod": true, "merge": { "nodeSelector": { "lab.test/nowhere": "true" } } })
         }
-        Some("Deployment") => json!({ "target": target, "merge": { "spec": { "replicas": 0 } } }),
+        Some("Deployment" | "StatefulSet") => {
+            json!({ "target": target, "merge": { "spec": { "replicas": 0 } } })
+        }
         _ => json!({ "target": target, "merge": { "webhooks": [{ "$patch": "replace" }] } }),
     };
     targets.iter().map(patch).collect()
@@ -32,18 +34,19 @@ fn idle(targets: &[&str]) -> Value {
 
 /// Applies the objects alone, which must leave nothing to do.
 #[track_caller]
-fn accept(lab: &mut Lab, tags: &str, variables: Value) {
+pub fn accept(lab: &mut Lab, tags: &str, variables: Value) -> Outcome {
     lab.inventory.set("all", variables);
-    lab.run(&["apply", "--yes", "--tags", tags]).exits(0).prints(" manifests");
+    let apply = lab.run(&["apply", "--yes", "--tags", tags]).exits(0).prints(" manifests");
     lab.run(&["plan", "--detailed-exitcode", "--tags", tags]).exits(0);
+    apply
 }
 
 /// The nodes keep the bridge network; only their records say otherwise.
 #[track_caller]
-fn accept_network(lab: &mut Lab, plugin: &str, mode: &str, mut variables: Value) {
+pub fn accept_network(lab: &mut Lab, plugin: &str, mode: &str, mut variables: Value) -> Outcome {
     record_network(lab, plugin, mode);
     variables["kube_network_plugin"] = plugin.into();
-    accept(lab, plugin, variables);
+    accept(lab, plugin, variables)
 }
 
 fn record_network(lab: &Lab, plugin: &str, mode: &str) {
@@ -51,7 +54,7 @@ fn record_network(lab: &Lab, plugin: &str, mode: &str) {
     lab.on_all(&format!("sed -i -E '{edit}' /var/lib/bootstrap/record.json"));
 }
 
-fn put_back(lab: &mut Lab, body: impl FnOnce(&mut Lab)) {
+pub fn put_back(lab: &mut Lab, body: impl FnOnce(&mut Lab)) {
     let before = lab.inventory.clone();
     body(lab);
     let strangers =
@@ -60,7 +63,7 @@ fn put_back(lab: &mut Lab, body: impl FnOnce(&mut Lab)) {
     lab.inventory = before;
     record_network(lab, "bridge", "direct");
     lab.apply().prints("These objects are kept, as deleting them may lose data");
-    let workloads = lab.on("cp1", "kubectl get deployments,daemonsets -A -o name");
+    let workloads = lab.on("cp1", "kubectl get deployments,daemonsets,statefulsets -A -o name");
     assert_eq!(workloads, "deployment.apps/coredns\ndaemonset.apps/kube-proxy");
 }
 
