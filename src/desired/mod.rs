@@ -7,6 +7,7 @@ mod component;
 mod context;
 mod credentials;
 mod declaration;
+mod edit;
 pub mod gates;
 mod hardening;
 mod kube_vip;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Artifact;
-use super::extension::extension;
+use super::extension::{Extension, extension};
 use crate::base::diagnostic::Origin;
 
 #[derive(Clone, Debug, Default)]
@@ -27,6 +27,12 @@ pub struct Addons {
     pub helm: Option<Artifact>,
     /// The inventory's directory, against which relative paths are resolved.
     pub folder: PathBuf,
+}
+
+impl Addons {
+    pub(crate) fn get<T: Extension>(&self) -> T {
+        T::load(&self.variables)
+    }
 }
 
 /// By add-on: the patches that the variables for resources, placement and environment make.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-use super::extension::extension;
+use super::extension::{Extension, extension};
 use super::identity::Identity;
 use super::peer::{Peer, Removals};
 use super::{Addons, ControlPlane, Dns, Images, Network, Node, Readiness};
@@ -52,6 +52,14 @@ pub struct Cluster {
 }
 
 impl Cluster {
+    pub(crate) fn get<T: Extension<Of = Self>>(&self) -> T {
+        self.addons.get()
+    }
+
+    pub(crate) fn set(&mut self, settings: impl Extension<Of = Self>) {
+        settings.store(&mut self.addons.variables);
+    }
+
     pub fn control_plane_nodes(&self) -> impl Iterator<Item = &Node> {
         self.nodes.values().filter(|node| node.roles.control_plane)
     }

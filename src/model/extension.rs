@@ -7,8 +7,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::{Addons, Cluster, Machine};
-
 pub(crate) trait Extension: Serialize + DeserializeOwned + Default + PartialEq {
     /// `Cluster` or `Machine`; `Addons` is the part of a cluster that holds them.
     type Of;
@@ -20,32 +18,6 @@ pub(crate) trait Extension: Serialize + DeserializeOwned + Default + PartialEq {
 
     fn store(self, variables: &mut Map<String, Value>) {
         variables.extend((self != Self::default()).then(|| (Self::KEY.into(), json!(self))));
-    }
-}
-
-impl Addons {
-    pub(crate) fn get<T: Extension<Of = Cluster>>(&self) -> T {
-        T::load(&self.variables)
-    }
-}
-
-impl Cluster {
-    pub(crate) fn get<T: Extension<Of = Self>>(&self) -> T {
-        self.addons.get()
-    }
-
-    pub(crate) fn set(&mut self, settings: impl Extension<Of = Self>) {
-        settings.store(&mut self.addons.variables);
-    }
-}
-
-impl Machine {
-    pub(crate) fn get<T: Extension<Of = Self>>(&self) -> T {
-        T::load(&self.variables)
-    }
-
-    pub(crate) fn set(&mut self, settings: impl Extension<Of = Self>) {
-        settings.store(&mut self.variables);
     }
 }
 

@@ -8,7 +8,7 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::extension::extension;
+use super::extension::{Extension, extension};
 use super::peer::Peer;
 use super::{Artifact, Roles, Taint, Versioned};
 
@@ -115,6 +115,16 @@ pub struct Machine {
     pub artifacts: BTreeMap<String, Versioned>,
     pub image_archives: Vec<Artifact>,
     pub supply: super::Supply,
+}
+
+impl Machine {
+    pub(crate) fn get<T: Extension<Of = Self>>(&self) -> T {
+        T::load(&self.variables)
+    }
+
+    pub(crate) fn set(&mut self, settings: impl Extension<Of = Self>) {
+        settings.store(&mut self.variables);
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -220,7 +220,8 @@ fn an_unpinned_release_gets_the_digest_of_its_download() {
     fs::write(home.join("roles/addons/notes.yaml"), declaration).unwrap();
     fs::write(home.join("hosts.yaml"), text(&variables)).unwrap();
     let line = format!(
-        "bundle -i hosts.yaml --out site.tar --registry registry.k8s.io={url}/registry.k8s.io"
+        "bundle -i hosts.yaml --out site.tar \
+         --registry registry.k8s.io={url}/registry.k8s.io --registry quay.io={url}/quay.io"
     );
     assert_says(bootstrap(home, &line).1, "v2.0.0/notes.yaml: the server returned 404");
 

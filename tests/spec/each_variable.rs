@@ -43,6 +43,12 @@ fn outcome(variables: &Map<String, Value>) -> (String, Option<Digest>) {
         Err(errors) => return (errors.to_string(), None),
     };
     cluster.digest = Digest::of("");
+    // As if upstream had published the checksum of any release.
+    for machine in cluster.nodes.values_mut().filter_map(|node| node.machine.as_mut()) {
+        let known = machine.supply.unpinned.values().map(|it| (it.release.clone(), Digest::of("")));
+        let known = known.collect();
+        machine.artifacts.extend(machine.supply.pin(&known));
+    }
     let Desired { mut cluster, setups, bundles, .. } = Desired::new(cluster).unwrap();
     // These hold variables as they were given, which is no evidence that anything reads them.
     cluster.addons.variables.retain(|name, _| name.starts_with('<'));

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
-use super::{Addon, edit};
+use super::Addon;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::digest::Digest;
+use crate::desired::edit;
 use crate::desired::objects::{CONFIG_DIGEST, ManifestSet};
 use crate::k8s::object::{self, ObjectId};
 

@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 use serde_saphyr::Spanned;
 
 use super::fill::{Filler, drop_nulls};
-use super::format::{Edit, Entry};
+use super::format::Entry;
 use super::sources::Sources;
 use super::{Addon, Declaration};
 use crate::base::diagnostic::{Diagnostic, Origin};
+use crate::desired::edit::Edit;
 use crate::model::Addons;
 
 impl Declaration {

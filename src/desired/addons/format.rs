@@ -96,29 +96,3 @@ pub struct Health {
     pub target: String,
     pub condition: String,
 }
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Edit {
-    /// `Kind/name`
-    pub target: String,
-    #[serde(default)]
-    pub remove: bool,
-
-    /// At most one of these three narrows the rest to a part of the object.
-    #[serde(default)]
-    pub pod: bool,
-    pub container: Option<String>,
-    /// A key of a ConfigMap, whose text is a JSON or YAML document.
-    pub document: Option<String>,
-
-    pub merge: Option<Map<String, Value>>,
-    pub json: Option<json_patch::Patch>,
-    #[serde(default)]
-    pub append: BTreeMap<String, Vec<Value>>,
-    /// Container flags to set; null removes one.
-    #[serde(default)]
-    pub flags: Map<String, Value>,
-    /// A search and replace in the document's text.
-    pub replace: Option<(String, String)>,
-}

@@ -5,7 +5,6 @@
 
 mod assembly;
 mod choice;
-mod edit;
 mod fill;
 mod format;
 mod sources;
@@ -22,9 +21,10 @@ use serde_json::{Map, Value};
 
 use self::fill::Filler;
 pub(crate) use self::format::Chart;
-use self::format::{AddonFile, Edit, Health};
+use self::format::{AddonFile, Health};
 pub use self::sources::Source;
 pub(crate) use self::sources::{Place, Unpinned};
+use super::edit::Edit;
 use super::objects::CORE;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Origin};
 use crate::k8s::object::ObjectId;
@@ -76,11 +76,6 @@ impl Addon {
     pub fn problem(&self, error: anyhow::Error) -> Diagnostic {
         Diagnostic::error(format!("add-on {}: {error:#}", self.name)).at(self.origin.clone())
     }
-}
-
-/// Applies the variables that are routed into the workloads of a manifest set that is no add-on.
-pub(super) fn tune(name: &str, cluster: &Cluster, objects: &mut Vec<Value>) -> Result<()> {
-    Edit::routed_to(name, &cluster.addons).try_for_each(|edit| edit.apply(objects))
 }
 
 impl Catalog {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{CONFIG_DIGEST, RBAC, cluster_binding, object, service_account};
 use crate::base::digest::Digest;
-use crate::desired::addons;
+use crate::desired::edit::Edit;
 use crate::k8s::patch;
 use crate::model::{Cluster, Dns};
 
@@ -99,7 +99,9 @@ impl Instance {
     /// Variables and patches name the first Deployment, and apply to both.
     fn patched_deployment(&self, cluster: &Cluster, files: Digest) -> Result<Value, String> {
         let mut objects = vec![deployment(cluster, &self.labels(), files)];
-        addons::tune("coredns", cluster, &mut objects).map_err(|error| format!("{error:#}"))?;
+        for edit in Edit::routed_to("coredns", &cluster.addons) {
+            edit.apply(&mut objects).map_err(|error| format!("{error:#}"))?;
+        }
         let mut deployment = objects.remove(0);
         if let Some(patches) = cluster.control_plane.patches.get("corednsdeployment") {
             patch::apply(&mut deployment, patches).map_err(|cause| {

@@ -42,7 +42,7 @@ impl<'a> Review<'a> {
                     | Operation::CreateKey(_)
                     | Operation::Recovery(Recovery::OpenBackup { .. })
             );
-            if !is_local && act.step.host.is_none() {
+            if !is_local && act.step.host.is_none() && act.step.question().is_none() {
                 findings.push(violation(act.step, "has no node to run on"));
             }
             // A dead node can be removed, with the operator's consent.

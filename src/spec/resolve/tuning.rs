@@ -42,8 +42,9 @@ fn environment(settings: Settings, sink: Sink) -> Value {
 fn resources(settings: Settings, sink: Sink, variables: &[&'static Variable]) -> Value {
     let mut resources = json!({});
     for variable in variables {
-        let route = variable.route.filter(|route| route.sink == sink);
-        if let Some((route, amount)) = route.zip(settings.get::<String>(variable)) {
+        if let Some(route) = variable.route.filter(|route| route.sink == sink)
+            && let Some(amount) = settings.get::<String>(variable)
+        {
             set(&mut resources, route.key, if amount == "0" { Value::Null } else { amount.into() });
         }
     }

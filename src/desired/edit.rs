@@ -1,13 +1,41 @@
 //! The patches of an add-on. One that finds nothing to change is an error, so that a new release
 //! cannot silently lose a setting.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::format::Edit;
 use crate::k8s::patch::{self, Patch};
 use crate::k8s::{image, object, yaml};
 use crate::model::{Addons, WorkloadPatches};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Edit {
+    /// `Kind/name`
+    pub target: String,
+    #[serde(default)]
+    pub remove: bool,
+
+    /// At most one of these three narrows the rest to a part of the object.
+    #[serde(default)]
+    pub pod: bool,
+    pub container: Option<String>,
+    /// A key of a ConfigMap, whose text is a JSON or YAML document.
+    pub document: Option<String>,
+
+    pub merge: Option<Map<String, Value>>,
+    pub json: Option<json_patch::Patch>,
+    #[serde(default)]
+    pub append: BTreeMap<String, Vec<Value>>,
+    /// Container flags to set; null removes one.
+    #[serde(default)]
+    pub flags: Map<String, Value>,
+    /// A search and replace in the document's text.
+    pub replace: Option<(String, String)>,
+}
 
 /// Whether `Kind/name` names the object.
 pub(super) fn is_target(target: &str, object: &Value) -> bool {
