@@ -1,7 +1,8 @@
 //! None of kubespray's variables is dropped in silence.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::sync::Mutex;
 
 use bootstrap::base::digest::Digest;
 use bootstrap::desired::{Desired, RoleCatalog};
@@ -15,9 +16,19 @@ use crate::support::*;
 #[derive(Deserialize)]
 struct Cases {
     /// Each is a pattern of names, and the variables that turn their feature on.
-    features: Vec<(String, Map<String, Value>)>,
+    features: Vec<(Names, Map<String, Value>)>,
     /// Each is a pattern of names, and a value for them where none follows from the default.
-    values: Vec<(String, Value)>,
+    values: Vec<(Names, Value)>,
+}
+
+#[derive(Deserialize)]
+#[serde(from = "String")]
+struct Names(Regex);
+
+impl From<String> for Names {
+    fn from(pattern: String) -> Self {
+        Self(Regex::new(&format!("^({pattern})$")).unwrap())
+    }
 }
 
 /// What an inventory gives: its messages, and a digest of all that a plan would be made from.
@@ -60,7 +71,7 @@ fn outcome(variables: &Map<String, Value>) -> (String, Option<Digest>) {
 }
 
 fn other_values(name: &str, default: &Value, cases: &Cases, schema: &Value) -> Vec<Value> {
-    let listed = cases.values.iter().filter(|(pattern, _)| matches(pattern, name));
+    let listed = cases.values.iter().filter(|(names, _)| names.0.is_match(name));
     let mut values = Vec::from_iter(listed.map(|(_, value)| value.clone()));
     let form = &schema["anyOf"][0];
     match default {
@@ -76,10 +87,6 @@ fn other_values(name: &str, default: &Value, cases: &Cases, schema: &Value) -> V
     values.extend([json!(["other"]), json!({ "other": "1" }), json!([{ "key": "other" }])]);
     values.retain(|value| value != default);
     values
-}
-
-fn matches(pattern: &str, name: &str) -> bool {
-    Regex::new(&format!("^({pattern})$")).unwrap().is_match(name)
 }
 
 /// The names in the reference's last table, each of whose rows starts with the reason.
@@ -103,12 +110,21 @@ fn each_changes_what_is_desired_or_is_named() {
     let rows = table.lines().skip(1).map(|row| row.split('\t').collect::<Vec<_>>());
     let rows = Vec::from_iter(rows.filter(|row| !silent.contains(row[0])));
 
+    let baselines = Mutex::new(BTreeMap::new());
+    let baseline = |variables: &Map<String, Value>| {
+        let mut known = baselines.lock().unwrap();
+        known.entry(json!(variables).to_string()).or_insert_with(|| outcome(variables)).clone()
+    };
     let is_dropped = |row: &&Vec<&str>| {
         let (name, default) = (row[0], serde_json::from_str(row[1]).unwrap_or_default());
-        let features = cases.features.iter().filter(|(pattern, _)| matches(pattern, name));
+        let features = cases.features.iter().filter(|(names, _)| names.0.is_match(name));
         let mut variables = Map::from_iter(features.flat_map(|(_, it)| it.clone()));
-        let (said, before) = outcome(&variables);
-        assert!(before.is_some(), "the feature of {name} is refused: {said}");
+        variables.remove(name);
+        let (said, before) = baseline(&variables);
+        if before.is_none() && !said.contains(name) {
+            println!("the feature of {name} is refused: {said}");
+            return true;
+        }
         let mistyped = Regex::new(&format!(
             "`{name}[^`]*` (must be|has an? (unknown|invalid)|lacks|is not a)"
         ))

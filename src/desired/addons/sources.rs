@@ -38,7 +38,8 @@ pub(crate) enum Place {
 /// Its place may hold credentials.
 impl fmt::Debug for Unpinned {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.label)
+        let (Place::Url(url) | Place::Chart(Chart { repository: url, .. })) = &self.place;
+        write!(f, "{} from {}", self.label, url.rsplit('@').next().unwrap_or_default())
     }
 }
 

@@ -62,7 +62,7 @@ static FEATURES: &[Feature] = &[
     feature(Ignored, "a feature that Kubernetes has removed", "podsecuritypolicy_enabled=false
         kube_basic_auth=false dynamic_kubelet_configuration=false"),
     feature(Ignored, "a file of static tokens", "kube_token_auth=false")
-        .instead("use `bootstrap kubeconfig --user`"),
+        .instead("use `bootstrap kubeconfig --as`"),
     feature(Ignored, "kubespray's shortcut for tracing", "kube_apiserver_tracing=false kubelet_tracing=false
         containerd_tracing_enabled=false etcd_experimental_enable_distributed_tracing=false")
         .instead("use the component's extra args"),
