@@ -76,7 +76,9 @@ pub struct Proxy {
 
 impl std::fmt::Debug for Proxy {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_set().entries(self.variables.keys()).finish()
+        let mut proxy = f.debug_struct("Proxy");
+        proxy.field("variables", &self.variables.keys()).field("for_packages", &self.for_packages);
+        proxy.finish_non_exhaustive()
     }
 }
 

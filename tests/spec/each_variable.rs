@@ -34,14 +34,19 @@ impl From<String> for Names {
 /// What an inventory gives: its messages, and a digest of all that a plan would be made from.
 fn outcome(variables: &Map<String, Value>) -> (String, Option<Digest>) {
     let lines = variables.iter().map(|(name, value)| format!("{name}: {value}\n"));
-    let text = with(STACKED, &String::from_iter(lines));
+    let base = if variables.contains_key("test_one_node") { SINGLE } else { STACKED };
+    let base = &edit(base, "enable_nodelocaldns: false", "");
+    let text = with(base, &String::from_iter(lines));
     let inventory = inventory(&text);
     let said = spec::validate(&inventory).diagnostics.to_string();
-    let mut machines = bare(STACKED);
+    let mut machines = bare(base);
     for (index, facts) in machines.values_mut().enumerate() {
         facts
             .addresses
             .push(("eth0".into(), format!("2001:db8::{}/64", index + 1).parse().unwrap()));
+        if variables.contains_key("test_old_os") {
+            facts.os_version = "9".into();
+        }
         facts.default_addresses.push(facts.addresses[2].1.ip());
         facts.system.features.extend(["selinux", "firewalld", "fapolicyd"].map(String::from));
     }
@@ -121,10 +126,7 @@ fn each_changes_what_is_desired_or_is_named() {
         let mut variables = Map::from_iter(features.flat_map(|(_, it)| it.clone()));
         variables.remove(name);
         let (said, before) = baseline(&variables);
-        if before.is_none() && !said.contains(name) {
-            println!("the feature of {name} is refused: {said}");
-            return true;
-        }
+        assert!(before.is_some() || said.contains(name), "the feature of {name} is refused: {said}");
         let mistyped = Regex::new(&format!(
             "`{name}[^`]*` (must be|has an? (unknown|invalid)|lacks|is not a)"
         ))

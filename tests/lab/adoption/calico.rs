@@ -47,14 +47,14 @@ fn install(lab: &Lab) {
     fs::create_dir_all(&out).unwrap();
     let variables = json!({
         "kubespray": kubespray(), "out": out, "calico_version": calico::version(), "calico_node_extra_envs": calico::without_bpf(),
-        "kube_version": lab.inventory.variable("kube_version"), "kube_proxy_mode": "iptables",
+        "kube_version": lab.inventory.variable("kube_version"), "kube_proxy_mode": "iptables", "etcd_access_addresses": "",
         "coredns_version": lab.inventory.variable("coredns_version"), "kube_apiserver_global_endpoint": "https://localhost:6443",
     });
     let hosts = lab.dir.join("hosts.ini");
-    fs::write(&hosts, "[k8s_cluster]\ncp1\n[kube_control_plane]\ncp1\n").unwrap();
+    fs::write(&hosts, "[k8s_cluster]\ncp1\n[kube_control_plane]\ncp1\n[etcd]\n").unwrap();
     let playbook = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab/adoption/render.yml");
     Outcome::of(
-        Command::new("ansible-playbook")
+        Command::new(kubespray().unwrap().join(".venv/bin/ansible-playbook"))
             .args([playbook, "-e", &variables.to_string(), "-i"])
             .arg(hosts),
     )

@@ -2,6 +2,8 @@
 - hosts: cp1
   connection: local
   gather_facts: false
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
   vars_files:
     - "{{ kubespray }}/roles/kubespray_defaults/defaults/main/main.yml"
     - "{{ kubespray }}/roles/kubespray_defaults/defaults/main/download.yml"
