@@ -36,7 +36,17 @@ enable_service() {
   if [ "$(systemctl is-enabled "$1" 2>/dev/null)" = enabled ]; then systemctl daemon-reload; else systemctl --quiet enable "$1"; fi
 }
 
+# On cgroup v1, systemd can move a container that is just starting out of its devices cgroup, where
+# runc looks for its processes. A containerd that starts would take it for dead, and end its pod.
+rejoin_device_cgroups() {
+  for task in "$containerd_state_dir"/io.containerd.runtime.v2.task/k8s.io/*; do
+    pid=$(cat "$task/init.pid") && own=$(sed -n 's/^[0-9]*:pids://p' "/proc/$pid/cgroup") || continue
+    case $own in *"${task##*/}.scope") echo "$pid" >"/sys/fs/cgroup/devices$own/cgroup.procs" || true ;; esac
+  done
+} 2>/dev/null
+
 restart_service() {
+  [ "$1" != containerd ] || rejoin_device_cgroups
   systemctl reset-failed "$1" 2>/dev/null || true
   systemctl restart "$1" 2>/dev/null || fail "$1 failed to start. $(journal "$1")"
 }
