@@ -42,7 +42,7 @@ pub fn runs(lab: &Lab, release: &Release) {
         assert!(status.contains(&release.version("etcd")), "{node}: {status}");
     }
     lab.await_on("cp1", &format!(
-        "images=$(kubectl -n kube-system get pods -o jsonpath='{{..containers[*].image}}' | xargs -n1 | grep /kube-)
+        "images=$(kubectl -n kube-system get pods -o jsonpath='{{..containers[*].image}}' | xargs -n1 | grep /kube- | grep -v /calico/)
          ! echo \"$images\" | grep -v :v{kube}"
     ));
 }
