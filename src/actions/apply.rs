@@ -12,7 +12,7 @@ use super::common::selection::Selection;
 use super::common::ui::Ui;
 use super::kubeconfig;
 use crate::model::{Cluster, LocalKubectl};
-use crate::plan::{self, Scope, gates};
+use crate::plan::{self, Plan, Scope, gates};
 use crate::state::Survey;
 
 /// Makes the cluster match the inventory: installs, scales, upgrades, reconfigures or repairs it.
@@ -26,27 +26,40 @@ pub async fn apply(
     options: &RunOptions,
     ui: &dyn Ui,
 ) -> Result<Outcome> {
-    Run::locked("apply", project, options, ui, async |run| {
-        let survey = run.survey().await?;
-        let cluster = &survey.desired.cluster;
-        let scope = selection.scope(cluster)?;
-        let plan = plan::plan(&survey.desired, &survey.observed, &scope)?;
-        let mut result = run.execute(&survey, &plan).await?;
-        if result.is_complete && plan.has_changes() && scope.tags.is_none() {
-            let has_sequel = cluster.etcd.goal.is_some()
-                || plan::defers_kubelet_ca(&survey.desired, &survey.observed);
-            if has_sequel && scope.nodes.is_none() {
-                result = follow_up(run, &scope).await?.unwrap_or(result);
-            }
-            // The plan may have satisfied readiness gates that add-ons were waiting for.
-            if result.is_complete && !cluster.readiness.rules.is_empty() {
-                let tags = Some([gates::TOPIC, "apps"].map(String::from).into());
-                result = follow_up(run, &Scope { tags, ..scope }).await?.unwrap_or(result);
-            }
+    Run::locked("apply", project, options, ui, async |run| converge(run, selection).await).await
+}
+
+pub(super) async fn converge(run: &mut Run<'_>, selection: &Selection) -> Result<Outcome> {
+    let survey = run.survey().await?;
+    let cluster = &survey.desired.cluster;
+    let scope = selection.scope(cluster)?;
+    let plan = plan::plan(&survey.desired, &survey.observed, &scope)?;
+    let result = run.execute(&survey, &plan).await?;
+    conclude(run, &survey, &plan, scope, result).await
+}
+
+/// Executes the plans that `plan` has made possible, and saves what the inventory asks for.
+pub(super) async fn conclude(
+    run: &mut Run<'_>,
+    survey: &Survey,
+    plan: &Plan,
+    scope: Scope,
+    mut result: PlanResult,
+) -> Result<Outcome> {
+    let cluster = &survey.desired.cluster;
+    if result.is_complete && plan.has_changes() && scope.tags.is_none() {
+        let has_sequel = cluster.etcd.goal.is_some()
+            || plan::defers_kubelet_ca(&survey.desired, &survey.observed);
+        if has_sequel && scope.nodes.is_none() {
+            result = follow_up(run, &scope).await?.unwrap_or(result);
         }
-        finish(run, &survey, plan.has_changes(), &result).await
-    })
-    .await
+        // The plan may have satisfied readiness gates that add-ons were waiting for.
+        if result.is_complete && !cluster.readiness.rules.is_empty() {
+            let tags = Some([gates::TOPIC, "apps"].map(String::from).into());
+            result = follow_up(run, &Scope { tags, ..scope }).await?.unwrap_or(result);
+        }
+    }
+    finish(run, survey, plan.has_changes(), &result).await
 }
 
 /// Applies a saved plan, and nothing else.

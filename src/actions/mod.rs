@@ -56,6 +56,7 @@ pub(crate) mod support;
 pub(crate) mod survey;
 #[cfg(test)]
 mod tests;
+mod upgrade;
 pub(crate) mod validate;
 pub(crate) mod watch;
 
@@ -89,3 +90,4 @@ pub use rotate::{rotate_encryption_key, rotate_signing_keys};
 pub use status::health::{Certificate, Health};
 pub use status::problems::Problem;
 pub use status::status;
+pub use upgrade::upgrade;

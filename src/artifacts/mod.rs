@@ -2,6 +2,7 @@
 
 pub mod backup;
 pub mod bundle;
+mod compress;
 mod download;
 mod error;
 mod http;
@@ -129,6 +130,13 @@ impl Cache {
         let _guard = self.lock_digest(archive.digest).await;
         let (store, archive) = (self.store.clone(), archive.clone());
         blocking(move || unpack::unpack(&archive, &store)).await
+    }
+
+    /// The file in gzip's format, compressed once.
+    pub(crate) async fn gzip(&self, file: &Cached) -> Result<Cached, Error> {
+        let _guard = self.lock_digest(Digest::of_data(&("gzip", file.digest))).await;
+        let (store, file) = (self.store.clone(), file.clone());
+        blocking(move || compress::gzip(&file, &store)).await
     }
 
     /// [`image_names`], cached between runs because a compressed archive has to be read in full.

@@ -36,6 +36,7 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod upgrade;
 mod validate;
 mod watch;
 
@@ -67,6 +68,8 @@ enum Command {
     Plan(plan::Args),
     /// Install, scale, upgrade or repair the cluster to match the inventory
     Apply(apply::Args),
+    /// Check for blockers, and upgrade through every release up to the inventory's
+    Upgrade(upgrade::Args),
     /// Show the health of nodes, etcd and certificates, any drift, and how to fix problems
     Status(status::Args),
     /// Print the logs of a systemd unit or static pod, even while the API server is down
@@ -148,6 +151,7 @@ impl Command {
             Self::Schema(args) => schema::run(args).map(|()| Exit::Success),
             Self::Plan(args) => block_on(plan::run(args)),
             Self::Apply(args) => block_on(apply::run(args)),
+            Self::Upgrade(args) => block_on(upgrade::run(args)),
             Self::Status(args) => block_on(status::run(args)),
             Self::Logs(args) => block_on(logs::run(args)),
             Self::Support(args) => block_on(support::run(args)),

@@ -14,8 +14,10 @@ mod objects;
 mod outputs;
 mod reboot;
 mod recovery;
+mod relay;
 mod runner;
 mod serving;
+mod spread;
 mod staging;
 mod step;
 mod switch;
@@ -68,7 +70,7 @@ pub(crate) async fn run_attended(
     ask: impl AsyncFn(&str) -> Result<bool>,
     mut observer: impl FnMut(&Event),
 ) -> Report {
-    let runner = runner::Runner::new(&context, snapshot);
+    let runner = runner::Runner::new(&context, plan, snapshot);
     let one_question = Mutex::new(());
     let run = async |step: &Step| match step.question() {
         Some(question) => {
@@ -95,7 +97,10 @@ pub(crate) async fn run_attended(
                 (id, run(&plan.graph[id]).await, start.elapsed())
             });
         }
-        let Some((id, result, took)) = running.next().await else { return report };
+        let Some((id, result, took)) = running.next().await else {
+            runner.close_relay().await;
+            return report;
+        };
         let outcome = match result {
             Ok(output) => {
                 frontier.pass(id);

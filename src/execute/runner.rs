@@ -4,12 +4,16 @@ use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context as _, Result};
+use futures::future::try_join_all;
 
+use super::spread::Relay;
 use super::staging::Transfers;
 use super::{Context, Outputs};
+use crate::artifacts::Cached;
 use crate::artifacts::backup::Snapshot;
 use crate::base::shell::quote;
 use crate::model::DrainPolicy;
+use crate::plan::Plan;
 use crate::remote::Script;
 use crate::remote::scripts::OPERATIONS;
 use crate::remote::ssh::Output;
@@ -22,17 +26,19 @@ pub(super) struct Runner<'a> {
     pub context: &'a Context<'a>,
     pub outputs: Outputs,
     pub transfers: Transfers,
+    pub relay: Relay,
     pub snapshot: OnceLock<Snapshot>,
     /// The start time of the run, formatted for file names.
     pub stamp: String,
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(context: &'a Context<'a>, snapshot: Option<Snapshot>) -> Self {
+    pub fn new(context: &'a Context<'a>, plan: &Plan, snapshot: Option<Snapshot>) -> Self {
         Self {
             context,
             outputs: Outputs::new(context.cluster),
             transfers: Transfers::default(),
+            relay: Relay::of(plan),
             snapshot: snapshot.map(OnceLock::from).unwrap_or_default(),
             stamp: humantime::format_rfc3339_millis(SystemTime::now())
                 .to_string()
@@ -76,6 +82,27 @@ impl<'a> Runner<'a> {
     }
 
     pub async fn execute(&self, host: &str, script: &Script) -> Result<Output> {
+        succeeded(self.attempt(host, script).await?)
+    }
+
+    /// Sends the files compressed. `script` goes on with `receiver`, which reads them in a row.
+    pub async fn stream(
+        &self,
+        host: &str,
+        script: &mut Script,
+        receiver: &Script,
+        files: &[Cached],
+    ) -> Result<()> {
+        let copies = try_join_all(files.iter().map(|file| self.context.cache.gzip(file))).await?;
+        script.code("gzip -dc | {").code(receiver.as_str()).code("}");
+        let (node, guarded) =
+            (&self.context.fleet.connections[host], self.context.lock.guard(script.as_str()));
+        let paths = copies.into_iter().map(|copy| copy.path).collect();
+        succeeded(node.run_with_files(&guarded, paths, WORK_ALLOWANCE).await?).map(drop)
+    }
+
+    /// Any exit status is `Ok`.
+    pub async fn attempt(&self, host: &str, script: &Script) -> Result<Output> {
         // A step waits a few times at most, its undo included.
         let cluster = self.context.cluster;
         let drain = cluster.draining.eviction.as_ref().map_or(Duration::ZERO, |it| it.timeout);
@@ -83,6 +110,6 @@ impl<'a> Runner<'a> {
             + 6 * cluster.health_timeout
             + cluster.get::<DrainPolicy>().longest_wait(drain);
         let guarded = self.context.lock.guard(script.as_str());
-        succeeded(self.context.fleet.connections[host].run(&guarded, deadline).await?)
+        Ok(self.context.fleet.connections[host].run(&guarded, deadline).await?)
     }
 }

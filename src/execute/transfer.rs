@@ -1,17 +1,22 @@
-//! Gets binaries and images onto nodes: streamed from the local cache, or downloaded by the node.
+//! Gets binaries and images onto nodes: streamed from the local cache, passed on by another node,
+//! or downloaded by the node.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::runner::{Runner, WORK_ALLOWANCE};
+use super::runner::Runner;
 use super::staging::BinaryDigests;
+use super::{relay, spread};
 use crate::artifacts::{Cached, redact};
+use crate::base::digest::Digest;
 use crate::desired::{Binaries, Placement};
 use crate::model::Artifact;
 use crate::remote::scripts;
 use crate::remote::{self, Script, succeeded};
+
+/// An exit status (`EX_NOINPUT`).
+const SPOOL_IS_EMPTY: u32 = 66;
 
 impl Runner<'_> {
     /// `host` is empty for the operator's machine.
@@ -53,14 +58,13 @@ impl Runner<'_> {
         let programs = self.open(binaries).await?;
         // Use one stream: each extra one costs round trips and new buffers in sshd.
         let (mut script, mut files) = (Script::default(), Vec::new());
-        script.code(scripts::STAGE);
         for (path, program) in
             programs.iter().filter(|(path, _)| only.is_none_or(|only| only.contains(*path)))
         {
             script.call("stage_program", [path, &program.size.to_string()]);
-            files.push(program.path.clone());
+            files.push(program.clone());
         }
-        self.stream(host, &script, files).await?;
+        self.deliver(host, spread::parcel(binaries, only), &script, &files).await?;
         Ok(programs.into_iter().map(|(path, program)| (path, program.digest)).collect())
     }
 
@@ -102,10 +106,8 @@ impl Runner<'_> {
         let ctr = format!("{}/ctr", paths.bin_dir);
         let words = [ctr, paths.containerd_socket.clone(), snapshotter, receipt];
         let mut script = Script::default();
-        script
-            .code(scripts::STAGE)
-            .call("import_images", words.into_iter().chain(cache.image_names(&cached).await?));
-        self.stream(host, &script, vec![cached.path]).await
+        script.call("import_images", words.into_iter().chain(cache.image_names(&cached).await?));
+        self.deliver(host, archive.digest, &script, &[cached]).await
     }
 
     async fn open(&self, binaries: &Binaries) -> Result<BTreeMap<String, Cached>> {
@@ -123,10 +125,32 @@ impl Runner<'_> {
         Ok(members.into_iter().map(|(name, member)| (format!("{folder}/{name}"), member)).collect())
     }
 
-    async fn stream(&self, host: &str, script: &Script, files: Vec<PathBuf>) -> Result<()> {
-        let node = &self.context.fleet.connections[host];
-        let guarded = self.context.lock.guard(script.as_str());
-        succeeded(node.run_with_files(&guarded, files, WORK_ALLOWANCE).await?).map(drop)
+    /// Runs `receiver` on the node, with the files in a row as its input.
+    async fn deliver(
+        &self,
+        host: &str,
+        parcel: Digest,
+        receiver: &Script,
+        files: &[Cached],
+    ) -> Result<()> {
+        let mut script = relay::library();
+        script.code(scripts::STAGE);
+        if self.relay(host, parcel, files).await {
+            let (mut script, names) =
+                (script.clone(), || files.iter().map(|it| it.digest.to_string()));
+            script.call("require_spooled", [SPOOL_IS_EMPTY.to_string()].into_iter().chain(names()));
+            script
+                .code("{")
+                .call("spooled", names())
+                .code("} | {")
+                .code(receiver.as_str())
+                .code("}");
+            let output = self.attempt(host, &script).await?;
+            if output.status != SPOOL_IS_EMPTY {
+                return succeeded(output).map(drop);
+            }
+        }
+        self.stream(host, &mut script, receiver, files).await
     }
 }
 

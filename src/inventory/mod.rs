@@ -138,6 +138,19 @@ impl Inventory {
         self.reindex()
     }
 
+    /// A copy in which these values, which are never rendered, outrank all others.
+    pub(crate) fn overridden(
+        &self,
+        variables: &serde_json::Map<String, serde_json::Value>,
+    ) -> Self {
+        let mut copy = self.clone();
+        for (name, value) in variables {
+            let raw = Raw::from_json_with(value.clone(), Raw::Unsafe);
+            copy.extra_vars.set(name.as_str().into(), Origin::CommandLine, raw);
+        }
+        copy
+    }
+
     /// The hosts that a `--limit` pattern stands for. A term that matches nothing is an error.
     pub fn select(&self, pattern: &str) -> Result<Vec<&str>, Diagnostic> {
         Ok(self.names(&pattern::select(&self.graph, pattern)?))

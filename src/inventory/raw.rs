@@ -59,19 +59,24 @@ impl Raw {
     }
 
     pub(super) fn from_json(value: Value) -> Self {
+        Self::from_json_with(value, Self::Text)
+    }
+
+    pub(super) fn from_json_with(value: Value, text: fn(Arc<str>) -> Self) -> Self {
+        let inner = |value| Self::from_json_with(value, text);
         match value {
             Value::Null => Self::Null,
             Value::Bool(flag) => Self::Bool(flag),
             Value::Number(value) => Self::Number { written: value.to_string().into(), value },
-            Value::String(text) => Self::Text(text.into()),
-            Value::Array(items) => Self::List(items.into_iter().map(Self::from_json).collect()),
+            Value::String(it) => text(it.into()),
+            Value::Array(items) => Self::List(items.into_iter().map(inner).collect()),
             Value::Object(map) => Self::Map(
                 map.into_iter()
                     .map(|(key, value)| Entry {
                         key: key.into(),
                         key_is_text: true,
                         line: 0,
-                        value: Self::from_json(value),
+                        value: inner(value),
                     })
                     .collect(),
             ),

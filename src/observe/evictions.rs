@@ -1,4 +1,4 @@
-//! Asks the API what a plan's drains would evict. The answer is only shown, and changes no plan.
+//! Asks the API what a plan's drains would evict. The answer changes no plan.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -42,13 +42,22 @@ pub(crate) async fn evictions(
             selector = Some(&eviction.selector);
         }
     }
-    let probes = probes(&nodes, selector?);
+    Some(of_nodes(fleet, cluster, &nodes, selector?).await)
+}
+
+pub(super) async fn of_nodes(
+    fleet: &Fleet,
+    cluster: &Cluster,
+    nodes: &BTreeSet<&str>,
+    selector: &str,
+) -> Result<Evictions> {
+    let probes = probes(nodes, selector);
     let read = |lists: Lists<'_>| {
         let pdbs = serde_json::from_value::<Vec<_>>(lists.whole("pdbs")?.into())?;
-        Ok(Evictions::of(&nodes, &pods(&lists.reply("pods")?.text()?)?, &pdbs))
+        Ok(Evictions::of(nodes, &pods(&lists.reply("pods")?.text()?)?, &pdbs))
     };
     let answer = timeout(TIMEOUT, ask_any(fleet, cluster, &probes, read)).await;
-    Some(answer.with_context(|| format!("the API timed out after {TIMEOUT:?}")).flatten())
+    answer.with_context(|| format!("the API timed out after {TIMEOUT:?}"))?
 }
 
 fn probes(nodes: &BTreeSet<&str>, selector: &str) -> String {

@@ -17,6 +17,7 @@ pub mod preflight;
 mod probing;
 mod reading;
 mod replies;
+mod upgrade;
 mod workloads;
 
 use std::time::SystemTime;
@@ -29,6 +30,7 @@ use futures::future::join;
 pub(crate) use node::Depth;
 pub use node::paths;
 pub(crate) use reading::members;
+pub(crate) use upgrade::before_upgrade;
 pub(crate) use workloads::legacy_tokens;
 pub use workloads::{switch_progress, workloads};
 

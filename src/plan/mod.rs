@@ -20,9 +20,9 @@ mod step;
 mod topic;
 mod view;
 
-pub(crate) use apply::defers_kubelet_ca;
 pub use apply::network::{network_check, running_network};
 pub use apply::signing_keys::held_root;
+pub(crate) use apply::{defers_kubelet_ca, plan_stop};
 pub use apply::{gates, plan, plan_after_restore, plan_switch, switch};
 pub use commands::adopt::adopt;
 pub(crate) use commands::adopt::adopt_with_workloads;
@@ -36,6 +36,8 @@ pub use commands::rollback::rollback;
 pub use commands::rotate::{
     RotationStage, begin_rotation, continue_rotation, encryption_key_rotation,
 };
+pub use commands::upgrade::UpgradeCheck;
+pub(crate) use commands::upgrade::{blockers, drained_nodes, starting_point};
 pub use commands::wipe::reset;
 pub use graph::{Edge, Plan, StepId};
 pub use lint::lint;

@@ -14,7 +14,7 @@ use crate::model::record::STATE_DIR;
 use crate::model::{Cluster, Node, System};
 
 /// A POSIX script under construction. Arguments passed to [`Script::call`] are shell-quoted.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Script(String);
 
 impl Script {

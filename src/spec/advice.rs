@@ -49,7 +49,7 @@ pub fn advice(inventory: &Arc<Inventory>, found: &Discovered) -> Map<String, Val
     })
 }
 
-fn with_settings<T>(inventory: &Arc<Inventory>, read: impl FnOnce(Settings) -> T) -> T {
+pub(super) fn with_settings<T>(inventory: &Arc<Inventory>, read: impl FnOnce(Settings) -> T) -> T {
     let members = hosts::members(inventory);
     let hosts = node_names::named(&Reader::new(inventory, &members, Context::default()));
     read(Reader::new(inventory, &hosts, Context::default()).cluster())

@@ -10,6 +10,7 @@ mod report;
 mod resolve;
 mod schema;
 mod secrets;
+mod stops;
 mod variables;
 
 use std::collections::BTreeMap;
@@ -25,6 +26,7 @@ pub use resolve::needs;
 pub use resolve::{add_addon_variables, add_role_variables};
 pub use schema::{inventory_schema, variables_schema};
 pub use secrets::{secrets, secrets_of_roles};
+pub(crate) use stops::{at_stop, goal};
 
 use crate::base::diagnostic::Diagnostics;
 use crate::inventory::Inventory;

@@ -7,6 +7,7 @@ mod handover;
 mod observed;
 mod snapshot;
 mod survey;
+mod upgrade;
 mod workloads;
 
 pub use ailment::*;
@@ -16,4 +17,5 @@ pub use handover::*;
 pub use observed::*;
 pub use snapshot::*;
 pub use survey::*;
+pub(crate) use upgrade::*;
 pub use workloads::*;

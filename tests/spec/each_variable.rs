@@ -126,7 +126,10 @@ fn each_changes_what_is_desired_or_is_named() {
         let mut variables = Map::from_iter(features.flat_map(|(_, it)| it.clone()));
         variables.remove(name);
         let (said, before) = baseline(&variables);
-        assert!(before.is_some() || said.contains(name), "the feature of {name} is refused: {said}");
+        assert!(
+            before.is_some() || said.contains(name),
+            "the feature of {name} is refused: {said}"
+        );
         let mistyped = Regex::new(&format!(
             "`{name}[^`]*` (must be|has an? (unknown|invalid)|lacks|is not a)"
         ))

@@ -1,6 +1,7 @@
 //! What every action that changes a cluster does: connect, lock, survey, show, ask, execute.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, bail, ensure};
@@ -18,6 +19,7 @@ use crate::artifacts::Cache;
 use crate::artifacts::backup::{Backup, Snapshot};
 use crate::base::secret::redact::redact;
 use crate::execute::{self, Report};
+use crate::inventory::Inventory;
 use crate::plan::{Plan, Step};
 use crate::remote::lock::Lock;
 use crate::state::Survey;
@@ -132,6 +134,11 @@ impl<'a> Run<'a> {
 
     pub async fn survey_assuming(&self, assume: impl Assumption) -> Result<Survey> {
         self.interruptible(self.session.survey_assuming(assume)).await
+    }
+
+    /// Surveys the nodes against another inventory of the same hosts.
+    pub async fn survey_of(&self, inventory: &Arc<Inventory>) -> Result<Survey> {
+        self.interruptible(self.session.survey_of(inventory, |_| {})).await
     }
 
     /// Drops `work` on an interrupt, so it must change nothing.

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -16,6 +17,7 @@ use crate::artifacts::backup::{Backup, Snapshot};
 use crate::artifacts::bundle::OfflineBundle;
 use crate::base::secret::redact;
 use crate::execute::{self, Report};
+use crate::inventory::Inventory;
 use crate::model::Cluster;
 use crate::plan::Plan;
 use crate::remote::fleet::Fleet;
@@ -116,7 +118,15 @@ impl<'a> Session<'a> {
     }
 
     pub async fn survey_assuming(&self, assume: impl Assumption) -> Result<Survey> {
-        let Project { inventory, roles, bundle, .. } = self.project;
+        self.survey_of(&self.project.inventory, assume).await
+    }
+
+    pub async fn survey_of(
+        &self,
+        inventory: &Arc<Inventory>,
+        assume: impl Assumption,
+    ) -> Result<Survey> {
+        let Project { roles, bundle, .. } = self.project;
         self.observe(async |fleet| {
             Survey::take(inventory, roles, fleet, bundle.as_ref(), assume).await
         })

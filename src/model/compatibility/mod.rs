@@ -1,5 +1,6 @@
 //! Which versions work together. A release that is newer than the table counts as its last row.
 
+pub(crate) mod route;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -96,7 +97,16 @@ impl KubernetesLine {
 }
 
 impl EtcdLine {
+    pub(crate) fn has_v2_store(&self) -> bool {
+        self.line.minor < Minor(3, 6)
+    }
+
     pub fn of(version: &Version) -> &'static Self {
         ETCD.iter().rfind(|row| row.line.minor <= Minor::of(version)).unwrap_or(&ETCD[0])
     }
+}
+
+/// Drops a vendor suffix, which does not make a different release.
+pub fn without_suffix(version: &Version) -> Version {
+    Version::new(version.major, version.minor, version.patch)
 }

@@ -23,6 +23,7 @@ pub(super) mod network;
 mod node_upgrade;
 mod nodes;
 pub(super) mod ownership;
+mod parking;
 mod pods;
 pub(super) mod records;
 pub(super) mod role;
@@ -43,6 +44,7 @@ use super::builder::{Builder, Draft};
 use super::view::View;
 use super::{Plan, Scope, outages, preconditions};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::desired::objects::ManifestSet;
 use crate::desired::{Component, Desired};
 use crate::state::Observed;
 
@@ -76,6 +78,15 @@ pub(super) fn plan_with_new_key(
     plan_for(PlanKind::NewEncryptionKey, desired, observed, &Scope::default())
 }
 
+/// One stop of a longer upgrade. Only etcd, the control plane and the CNI move, so no node is drained.
+pub(crate) fn plan_stop(desired: &Desired, observed: &Observed) -> Result<Plan, Diagnostics> {
+    network::require_same_cni(desired, observed)?;
+    let holders =
+        desired.cluster.nodes.values().filter(|it| it.roles.control_plane || it.roles.etcd);
+    let nodes = Some(holders.map(|node| node.name.clone()).collect());
+    plan_for(PlanKind::Stop, desired, observed, &Scope { nodes, tags: None })
+}
+
 /// Whether the API servers can verify the kubelets only in a later plan.
 pub(crate) fn defers_kubelet_ca(desired: &Desired, observed: &Observed) -> bool {
     kubelet_ca::awaited(View::new(desired, observed)).is_some()
@@ -84,6 +95,7 @@ pub(crate) fn defers_kubelet_ca(desired: &Desired, observed: &Observed) -> bool 
 #[derive(Clone, Copy)]
 enum PlanKind<'a> {
     Apply,
+    Stop,
     Restore,
     NewEncryptionKey,
     Switch(&'a Switch),
@@ -93,7 +105,7 @@ impl PlanKind<'_> {
     fn key_choice(self) -> KeyChoice {
         match self {
             Self::NewEncryptionKey => KeyChoice::Replace,
-            Self::Apply | Self::Restore | Self::Switch(_) => KeyChoice::Keep,
+            Self::Apply | Self::Stop | Self::Restore | Self::Switch(_) => KeyChoice::Keep,
         }
     }
 }
@@ -110,6 +122,7 @@ fn plan_for(
     corrupt.iter().for_each(|notice| builder.skip(notice.clone()));
     // Add the corruption to any refusal, which would otherwise only say that the node is set aside.
     let planned = converge(view, &mut builder, kind, scope);
+    parking::hold_clients(&mut builder);
     planned.and_then(|()| finish(view, builder.into_draft(), scope)).map_err(|mut refusals| {
         refusals.extend(corrupt.into_iter().map(Diagnostic::error));
         refusals
@@ -126,7 +139,9 @@ fn converge(
     preconditions::check(view)?;
     scope.check(view.desired)?;
     skew::check(view)?;
-    let node_upgrades = NodeUpgrades::due(view);
+    let is_stop = matches!(kind, PlanKind::Stop);
+    let node_upgrades =
+        if is_stop { NodeUpgrades::postponed(view)? } else { NodeUpgrades::due(view) };
     if is_switching {
         upgrade::refuse_during_switch(view, &node_upgrades)?;
     }
@@ -148,6 +163,14 @@ fn converge(
     }
     let control_plane = pods.write_kubeadm_files(view, builder);
     let api = api::await_endpoint(view, builder, &role_steps, &servers);
+
+    if is_stop {
+        let is_cni = |set: &ManifestSet| set.name == view.cluster.network.fabric.plugin.name();
+        manifests::apply(view, builder, &api, &control_plane, &[], is_cni);
+        let guarded = upgrade::guard_stop(view, builder, &control_plane)?;
+        records::note_stop(view, builder, guarded);
+        return Ok(());
+    }
 
     // The Node objects
     if matches!(kind, PlanKind::Restore) {

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use super::api::Api;
 use super::role_steps::RoleSteps;
-use super::{drain, role};
+use super::{drain, parking, role};
 use crate::base::diagnostic::Diagnostic;
 use crate::desired::{BuiltInRole, Resource, Role};
 use crate::model::{BuiltInUnit, DrainPolicy};
@@ -35,10 +35,19 @@ impl<'a> NodeUpgrades<'a> {
     pub fn due(view: View<'a>) -> Self {
         let running = view.running();
         let is_due = |node: &NodeView<'_>| {
-            node.is_working() && BINARIES.into_iter().any(|it| node.changes_version(it))
-                || !view.servers_to_await(*node, &running).is_empty()
+            node.needs_drain() || !view.servers_to_await(*node, &running).is_empty()
         };
         Self(view.all_nodes().into_iter().filter(is_due).map(|node| node.name).collect())
+    }
+
+    /// Every node, for a plan that never comes to [`roll_out`](Self::roll_out).
+    pub fn postponed(view: View<'a>) -> Result<Self, Diagnostic> {
+        let holders = view.nodes(|node| node.roles.control_plane || node.roles.etcd);
+        if let Some(node) = holders.iter().find(|node| node.state.record.is_none()) {
+            return Err(Diagnostic::error(format!("{} is not part of the cluster yet", node.name))
+                .hint("add it to the inventory after the upgrade"));
+        }
+        Ok(Self(view.all_nodes().into_iter().map(|node| node.name).collect()))
     }
 
     pub fn contains(&self, node: &str) -> bool {
@@ -89,6 +98,10 @@ fn part_of(role: &Role, is_wanted: fn(&Resource) -> bool) -> Role {
 }
 
 impl NodeView<'_> {
+    pub(in crate::plan) fn needs_drain(&self) -> bool {
+        self.is_working() && BINARIES.into_iter().any(|it| self.changes_version(it))
+    }
+
     fn is_working(&self) -> bool {
         let works = |name| self.state.units.get(name).is_some_and(|it| it.active && !it.failing);
         UNITS.map(BuiltInUnit::name).into_iter().all(works)
@@ -172,8 +185,14 @@ fn upgrade_batch<'a>(
     rollouts: &mut [Vec<StepId>],
 ) {
     let (host, servers) = (api.host, api.upgraded);
-    let mut nodes = Vec::new();
+    let (mut nodes, mut parked) = (Vec::new(), BTreeSet::new());
     for (node, mut pending_steps) in batch {
+        if let [_, kubelet] = &mut pending_steps[..]
+            && node.changes_version("kubelet")
+            && parking::around_kubelet(view, node, &mut kubelet.step)
+        {
+            parked.insert(node.name);
+        }
         let pause = view.cluster.get::<DrainPolicy>().before;
         let pause = pause.map(|it| drain::pause_step(it, node.name, host, "upgrade the node"));
         let pause = pause.map(|step| builder.add(step, servers));
@@ -205,7 +224,17 @@ fn upgrade_batch<'a>(
     }
     let ends: Vec<_> = nodes
         .iter()
-        .map(|(node, drain, _)| return_to_service(view, builder, role_steps, *node, host, *drain))
+        .map(|(node, drain, _)| {
+            return_to_service(
+                view,
+                builder,
+                role_steps,
+                *node,
+                host,
+                *drain,
+                parked.contains(node.name),
+            )
+        })
         .collect();
     builder.extend_rollout(ends);
 }
@@ -218,11 +247,12 @@ fn return_to_service<'a>(
     node: NodeView<'a>,
     host: &str,
     drain: Option<StepId>,
+    was_parked: bool,
 ) -> StepId {
     let mut checks =
         Step::on(node.name, Topic::Kubelet.name(), "wait for the control plane's pods")
             .kind(Kind::Wait);
-    let pods = Vec::from_iter(node.setup.pods.keys().copied());
+    let pods = Vec::from_iter(node.setup.pods.keys().copied().filter(|_| !was_parked));
     // A new kubelet version may recreate every static pod, some seconds after it starts.
     if node.changes_version("kubelet") && !pods.is_empty() {
         checks = checks.performing(Lifecycle::AwaitSteadyPods(pods.clone()));

@@ -93,6 +93,25 @@ pub fn settle(
     Ok(())
 }
 
+/// Records the versions that one stop of an upgrade has reached, and leaves the rest to its end.
+pub fn note_stop(view: View<'_>, builder: &mut Builder, _: Guarded) {
+    let cni = format!("{ADDON_PREFIX}{}", view.cluster.network.fabric.plugin.name());
+    let holders = view.nodes(|node| node.roles.control_plane || node.roles.etcd);
+    let is_planned = |name: &String| holders.iter().any(|node| node.name == name);
+    let changes = builder
+        .steps_where(|it| it.kind == Kind::Change && it.subject.as_ref().is_none_or(is_planned));
+    let everything = builder.join(changes, Edge::Needs);
+    for &node in &holders {
+        let mut settled = settled_record(view, node);
+        let mut record = claim_record(false, node, &settled);
+        settled.versions.retain(|name, _| ["kubeadm", "kubectl", "etcd", &cni].contains(&&**name));
+        record.versions.extend(settled.versions);
+        let step = Step::on(node.name, TOPIC, "record the new versions").kind(Kind::Record);
+        builder
+            .add(step.because("the upgrade has reached a stop").doing(write(&record)), everything);
+    }
+}
+
 /// The record while the plan runs.
 pub fn claim_record(is_switching: bool, node: NodeView<'_>, settled: &Record) -> Record {
     let earlier = node.state.record.as_ref();

@@ -4,10 +4,8 @@ use semver::Version;
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::model::Etcd;
+use crate::model::compatibility::route::KUBELET_LAG;
 use crate::plan::view::{View, is_behind, without_suffix};
-
-/// How many minor versions a kubelet may be behind the API servers.
-const KUBELET_LAG: u64 = 3;
 
 pub fn check(view: View<'_>) -> Result<(), Diagnostics> {
     let (running, wanted) = (view.running(), view.wanted_release());
@@ -78,7 +76,10 @@ fn skipped_minor(
     );
     let minors = (version.minor + 1..=wanted.minor.max(version.minor + 1)).take(10);
     let path: Vec<_> = minors.map(|minor| format!("{}.{minor}", version.major)).collect();
-    Some(Diagnostic::error(message).hint(format!("apply {} in turn", path.join(", then "))))
+    Some(
+        Diagnostic::error(message)
+            .hint(format!("run `bootstrap upgrade`, or apply {} in turn", path.join(", then "))),
+    )
 }
 
 fn missed_patch(wanted: &Version, oldest: Option<&(Version, &str)>) -> Option<Diagnostic> {

@@ -16,6 +16,7 @@ use crate::base::diagnostic::Diagnostic;
 use crate::desired::BuiltInRole;
 use crate::desired::Component::{self, Etcd};
 use crate::k8s::image::normalise;
+use crate::model::compatibility::EtcdLine;
 use crate::model::record::{UPGRADE_PATH, UPGRADE_VERSION, Upgrade};
 use crate::plan::builder::Builder;
 use crate::plan::files::write_own;
@@ -107,20 +108,27 @@ pub fn guard_restarts(
             "etcd is upgraded to {first} first. A second plan takes it to {goal}."
         ));
     }
-    let running = view.running();
-    let is_behind = running.is_behind(&view.wanted_release());
-    let is_upgrade = is_behind || !node_upgrades.is_empty();
+    let is_upgrade = view.running().is_behind(&view.wanted_release()) || !node_upgrades.is_empty();
     if is_upgrade || view.first_install {
         support::announce(view, builder);
     }
-    if !is_upgrade {
-        return Ok(Guarded(()));
-    }
+    if is_upgrade { guard_stop(view, builder, control_plane) } else { Ok(Guarded(())) }
+}
+
+/// The same for a plan that is known to be an upgrade.
+pub fn guard_stop(
+    view: View<'_>,
+    builder: &mut Builder,
+    control_plane: &ControlPlane,
+) -> Result<Guarded, Diagnostic> {
+    let running = view.running();
+    let is_behind = running.is_behind(&view.wanted_release());
     let mut restarts = BTreeSet::from_iter(builder.steps_where(|it| it.disruption.is_some()));
     restarts.extend(&control_plane.pod_steps);
     let staged = builder.add(Step::barrier(), []);
     let snapshots = if is_behind { snapshots(view, builder, &running)? } else { Vec::new() };
-    let snapshots: Vec<_> = snapshots.into_iter().map(|step| builder.add(step, [staged])).collect();
+    let steps = v2_checks(view, &running).chain(snapshots);
+    let snapshots: Vec<_> = steps.map(|step| builder.add(step, [staged])).collect();
     let gate = builder.join(snapshots, Edge::Needs).unwrap_or(staged);
     for id in restarts {
         builder.link([gate], id, Edge::Needs);
@@ -131,6 +139,20 @@ pub fn guard_restarts(
     let staging = builder.steps_where(|step| step.operations.iter().any(stages));
     builder.link(staging.into_iter().filter(|id| !later.contains(id)), staged, Edge::After);
     Ok(Guarded(()))
+}
+
+/// A member that is about to lose its v2 store must have nothing in it.
+fn v2_checks<'a>(view: View<'a>, running: &'a Running<'a>) -> impl Iterator<Item = Step> {
+    let has_v2 = |version| EtcdLine::of(version).has_v2_store();
+    let members = running
+        .etcd
+        .iter()
+        .filter(move |(it, _)| has_v2(it) && !has_v2(&view.cluster.etcd.version));
+    members.map(|(_, node)| {
+        let step = Step::on(node, TOPIC, "check etcd's v2 store").kind(Kind::Support);
+        step.because("etcd 3.6 does not start with v2 data")
+            .doing(Operation::Run("require_no_v2_content".into()))
+    })
 }
 
 /// A resumed upgrade keeps its original snapshot, so `rollback` returns to the old versions.

@@ -5,7 +5,7 @@ mod rollout;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use petgraph::visit::{Dfs, Walker};
+use petgraph::visit::{Dfs, Reversed, Walker};
 
 pub use draft::Draft;
 pub use rollout::{Pace, PendingStep};
@@ -126,6 +126,12 @@ impl Builder {
     /// The step, and all that wait for it.
     pub fn downstream_of(&self, id: StepId) -> BTreeSet<StepId> {
         let graph = &self.draft.plan.graph;
+        Dfs::new(graph, id).iter(graph).collect()
+    }
+
+    /// The step, and all that it waits for.
+    pub fn upstream_of(&self, id: StepId) -> BTreeSet<StepId> {
+        let graph = Reversed(&self.draft.plan.graph);
         Dfs::new(graph, id).iter(graph).collect()
     }
 

@@ -9,4 +9,5 @@ pub mod replacement;
 pub mod restore;
 pub mod rollback;
 pub mod rotate;
+pub mod upgrade;
 pub mod wipe;

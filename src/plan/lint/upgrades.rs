@@ -5,6 +5,7 @@ use super::{Act, Review, violation};
 use crate::base::diagnostic::Diagnostics;
 use crate::desired::BuiltInRole;
 use crate::desired::Component::{self, ApiServer, Etcd};
+use crate::plan::Operation;
 use crate::plan::effect::Effect;
 use crate::plan::view::View;
 
@@ -18,9 +19,9 @@ impl<'a> Review<'a> {
 
         let manifest_writes = |component: Component| {
             let path = component.manifest_path(self.cluster);
-            Vec::from_iter(
-                self.acts().filter(|act| act.operation.effect() == Effect::ChangesFile(&path)),
-            )
+            Vec::from_iter(self.acts().filter(
+                |act| matches!(act.operation, Operation::WriteFile { path: it, .. } if *it == path),
+            ))
         };
         let servers = manifest_writes(ApiServer);
         let installs = |name: &'static str| {

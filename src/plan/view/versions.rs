@@ -6,6 +6,7 @@ use super::{NodeView, View};
 use crate::desired::Component::ApiServer;
 use crate::desired::{Desired, Resource};
 use crate::k8s::image;
+pub use crate::model::compatibility::without_suffix;
 use crate::model::record::Release;
 use crate::state::Observed;
 
@@ -107,9 +108,4 @@ impl<'a> View<'a> {
         });
         older
     }
-}
-
-/// Drops a vendor suffix, which does not make a different release.
-pub fn without_suffix(version: &Version) -> Version {
-    Version::new(version.major, version.minor, version.patch)
 }

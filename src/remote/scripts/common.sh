@@ -29,6 +29,13 @@ local_etcd() { etcd_ctl --endpoints "$etcd_local_url" "$@"; }
 # it passes a member that is only out of space, which may have to restart with a larger quota.
 etcd_members() { etcd_ctl --endpoints "$1" --command-timeout "$2" member list --write-out json; }
 
+# Prints why etcd 3.6 would refuse this member's data. etcdutl can tell from 3.5.18 on, and only reads.
+v2store_objection() {
+  "$bin_dir/etcdutl" check v2store --data-dir "$etcd_data_dir" >"$scratch/v2" 2>&1 ||
+    grep -m 1 -o 'detected custom .*' "$scratch/v2" || grep -q 'unknown command' "$scratch/v2" ||
+    { tail -n 1 "$scratch/v2" >&2 && false; }
+}
+
 containerd_ctl() {
   [ -S "$containerd_socket" ] &&
     "$bin_dir/ctr" --address "$containerd_socket" --namespace k8s.io --connect-timeout 3s "$@"

@@ -5,6 +5,7 @@ pub const SCRATCH: &str = include_str!("scratch.sh");
 pub const COMMON: &str = include_str!("common.sh");
 
 pub const FETCH: &str = include_str!("operations/fetch.sh");
+pub const RELAY: &str = include_str!("operations/relay.sh");
 pub const STAGE: &str = include_str!("operations/stage.sh");
 pub const WIPE: &str = include_str!("operations/wipe.sh");
 
@@ -19,6 +20,7 @@ pub const NODE_PROBES: &str = include_str!("probes/node.sh");
 pub const PREFLIGHT_PROBES: &str = include_str!("probes/preflight.sh");
 pub const REGISTRIES_PROBES: &str = include_str!("probes/registries.sh");
 pub const SUPPORT: &str = include_str!("probes/support.sh");
+pub const UPGRADE_PROBES: &str = include_str!("probes/upgrade.sh");
 pub const PROBE_FRAMING: &str = include_str!("probes/framing.sh");
 
 /// The functions that the operations of a plan call.

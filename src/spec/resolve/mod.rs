@@ -40,7 +40,7 @@ mod pairings;
 mod paths;
 mod pod_cidrs;
 mod readiness;
-mod releases;
+pub(super) mod releases;
 mod role_variables;
 mod runtime;
 mod shared;

@@ -34,7 +34,7 @@ pub fn newest(name: &str) -> &'static Version {
     versions(name).next_back().expect("the table holds every artifact")
 }
 
-fn versions(name: &str) -> impl DoubleEndedIterator<Item = &'static Version> {
+pub fn versions(name: &str) -> impl DoubleEndedIterator<Item = &'static Version> {
     PINNED.keys().filter(move |(known, _)| *known == name).map(|(_, version)| version)
 }
 

@@ -34,6 +34,9 @@ topic! { DRAINING, "Drains", ControlPlane;
     drain_fallback_retry_delay_seconds: Int(0, 3600), "10";
     /// Puts a node whose drain has failed back into service at once.
     upgrade_node_uncordon_after_drain_failure: Bool, "true";
+    /// For [`upgrade`](runbooks/upgrade.md#stops): maps of variables, each for the stop with its
+    /// `kube_version` or `etcd_version`.
+    upgrade_stops: super::common::DOCUMENTS, "[]";
     /// Asks before each node's kubelet is upgraded. `--yes` does not answer.
     upgrade_node_confirm: Bool, "false";
     /// Seconds to wait there instead.

@@ -5,6 +5,7 @@ pub mod member;
 mod membership;
 
 use self::member::forbid_new_cluster;
+use super::parking;
 use super::pods::{self, Ready, StaticPods};
 use super::role_steps::RoleSteps;
 use crate::base::diagnostic::Diagnostic;
@@ -134,7 +135,10 @@ fn restart_members<'a>(
     ready: &mut Ready<'a>,
 ) {
     pending_steps.sort_by_key(|pending| view.is_etcd_leader(pending.node));
-    pending_steps.iter_mut().for_each(|pending| guard_member(view, pending, true));
+    for pending in &mut pending_steps {
+        guard_member(view, pending, true);
+        parking::around_member(view, pending.node, &mut pending.step);
+    }
     for (node, id) in builder.roll(pending_steps, Pace::OneByOne) {
         pods.steps.push(id);
         ready.insert(node.name, id);

@@ -36,6 +36,11 @@ survey_members() {
   wait
 }
 
+require_no_v2_content() {
+  cause=$(v2store_objection)
+  [ -z "$cause" ] || fail "etcd 3.6 would not start: $cause. See docs/runbooks/upgrade.md#etcds-v2-store."
+}
+
 # snapshot_etcd RUN: a run's first snapshot predates all its changes, so later ones do not overwrite
 # it. Keeps those of the last three runs.
 snapshot_etcd() {

@@ -1,0 +1,64 @@
+# shellcheck shell=sh disable=SC2016
+# Files that nodes pass on to each other. They wait in the spool, under their digests.
+set -e
+
+spool=/var/cache/bootstrap/relay
+
+close_relay() { systemctl stop bootstrap-relay 2>/dev/null || true; }
+
+# open_relay ADDRESS:PORT: listens without privileges, and empties the spool once this run no longer
+# holds the node's lock. Only who knows a file's digest can have it.
+open_relay() {
+  close_relay
+  rm -rf "$spool"
+  install -d -m 711 "${spool%/*}" "$spool"
+  cat >"$spool/serve" <<'END'
+name=$(timeout 10 head -c 64)
+case $name in '' | *[!0-9a-f]*) ;; *) exec cat "${0%/*}/$name" ;; esac
+END
+  cat >"$spool/keep" <<'END'
+spool=${0%/*} holder=/run/bootstrap/holder
+trap 'rm -rf "$spool"; rmdir "${spool%/*}"; exit 0' TERM
+read -r run _ <$holder
+setpriv --reuid 65534 --regid 65534 --clear-groups --no-new-privs \
+  systemd-socket-activate --accept --inetd --listen "$1" sh "$spool/serve" 2>/dev/null &
+while read -r owner pid _ <$holder && [ "$owner" = "$run" ] && kill -0 "$pid"; do sleep 2; done
+kill $$
+END
+  systemd-run --quiet --collect --unit bootstrap-relay /bin/sh "$spool/keep" "$1"
+}
+
+# require_room BYTES: what is installed from the spool needs room too.
+require_room() {
+  blocks=$(stat -f -c '%a %S' "$spool")
+  [ $((${blocks% *} * ${blocks#* })) -gt $((3 * $1 + 1073741824)) ] || { echo "no room in $spool" >&2 && exit 1; }
+}
+
+# spool_input DIGEST SIZE: the next SIZE bytes of the operator's stream.
+spool_input() {
+  dd bs=256K count="$2" iflag=count_bytes,fullblock status=none >"$spool/$1.$$"
+  [ "$(stat -c %s "$spool/$1.$$")" = "$2" ] || { echo "$1 was truncated in transit" >&2 && exit 1; }
+  mv "$spool/$1.$$" "$spool/$1"
+}
+
+# A firewall that drops packets must cost seconds, not a whole transfer's timeout.
+require_peer() { timeout 3 bash -c ': <"/dev/tcp/$0/$1"' "$1" "$2" || { echo "$1 does not answer" >&2 && exit 1; }; }
+
+# spool_from ADDRESS PORT DIGEST SIZE: gives up below about 1 MiB/s.
+spool_from() {
+  found=$(timeout $((30 + $4 / 1048576)) bash -c \
+    'exec 3<>"/dev/tcp/$0/$1" && printf %s "$2" >&3 && exec dd bs=256K count="$3" iflag=count_bytes,fullblock status=none <&3' "$@" |
+    tee "$spool/$3.$$" | sha256sum)
+  [ "${found%% *}" = "$3" ] && [ "$(stat -c %s "$spool/$3.$$")" = "$4" ] || { echo "$1 sent another file than $3" >&2 && exit 1; }
+  mv "$spool/$3.$$" "$spool/$3"
+}
+
+# spooled DIGEST...: prints the files in a row.
+spooled() { (cd "$spool" && exec cat "$@"); }
+
+# require_spooled STATUS DIGEST...: a dropped connection empties the spool.
+require_spooled() {
+  status=$1
+  shift
+  for name; do [ -f "$spool/$name" ] || exit "$status"; done
+}
