@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares `bootstrap inventory --list` with `ansible-inventory --list`.
+"""Compares `bootstrap inventory --list` with `ansible-inventory --list`, and times `validate`.
 
 Needs ansible-inventory and GNU time on PATH. Exits with 1 if a target is missed.
 """
@@ -17,6 +17,11 @@ from typing import NamedTuple
 LEAST_SPEEDUP = 20
 MOST_GROWTH = 12
 HOSTS_PER_RACK = 50
+LOOPING_VARIABLES = """
+kube_pods_subnet: 100.64.0.0/10
+http_proxy: http://proxy.example:3128
+additional_no_proxy: "{{ groups['all'] | map('extract', hostvars, 'ip') | join(',') }}"
+"""
 
 
 class Cost(NamedTuple):
@@ -53,11 +58,21 @@ def write_inventory(folder: Path, form: str, hosts: int) -> Path:
     return path
 
 
+def write_cluster(folder: Path, hosts: int) -> Path:
+    """The same hosts as a cluster, with a variable that loops over all of them."""
+    path = write_inventory(folder, "ini", hosts)
+    with path.open("a") as inventory:
+        inventory.write("[kube_control_plane]\nnode0\n[etcd]\nnode0\n")
+    with (folder / "group_vars" / "all.yml").open("a") as variables:
+        variables.write(LOOPING_VARIABLES)
+    return path
+
+
 def measure(program: list[str], inventory: Path, runs: int, output: Path) -> Cost:
     """The median wall time and peak memory."""
     report = inventory.with_name("peak")
     # A child of Python would inherit Python's own peak; a child of `time` does not.
-    command = ["time", "-f%M", f"-o{report}", *program, "-i", str(inventory), "--list"]
+    command = ["time", "-f%M", f"-o{report}", *program, "-i", str(inventory)]
     seconds, peaks = [], []
     for _ in range(runs):
         with output.open("wb") as sink:
@@ -71,10 +86,10 @@ def measure(program: list[str], inventory: Path, runs: int, output: Path) -> Cos
 def compare(binary: str, folder: Path, form: str, hosts: int, runs: int) -> bool:
     small = write_inventory(folder / "small", form, hosts)
     large = write_inventory(folder / "large", form, hosts * 10)
-    bootstrap = [binary, "inventory"]
+    bootstrap = [binary, "inventory", "--list"]
     theirs, ours = folder / "theirs.json", folder / "ours.json"
 
-    ansible = measure(["ansible-inventory"], small, 1, theirs)
+    ansible = measure(["ansible-inventory", "--list"], small, 1, theirs)
     measure(bootstrap, small, 1, ours)
     if json.loads(ours.read_text()) != json.loads(theirs.read_text()):
         sys.exit(f"{form}: the two programs print different inventories")
@@ -94,6 +109,18 @@ def compare(binary: str, folder: Path, form: str, hosts: int, runs: int) -> bool
     return speedup >= LEAST_SPEEDUP and max(slower, larger) <= MOST_GROWTH
 
 
+def validate(binary: str, folder: Path, hosts: int, runs: int) -> bool:
+    def cost(count: int) -> Cost:
+        inventory = write_cluster(folder / str(count), count)
+        return measure([binary, "validate"], inventory, runs, Path("/dev/null"))
+
+    tenth, whole = cost(hosts // 10), cost(hosts)
+    slower = whole.seconds / tenth.seconds
+    print(f"validate: {hosts // 10} hosts {tenth}; {hosts} hosts {whole}")
+    print(f"  {slower:.1f} times the time (target: at most {MOST_GROWTH})")
+    return slower <= MOST_GROWTH
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", nargs="?", default="target/release/bootstrap")
@@ -105,6 +132,7 @@ def main() -> int:
             compare(args.binary, Path(scratch, form), form, args.hosts, args.runs)
             for form in ("ini", "yml")
         ]
+        met.append(validate(args.binary, Path(scratch), args.hosts, args.runs))
     return 0 if all(met) else 1
 
 

@@ -234,3 +234,28 @@ fn a_running_kubelet_keeps_its_root() {
     let (mut world, _) = installed(moved);
     assert_says(world.refusal(&blueprint, &Scope::default()), "has its data in /data/kubelet");
 }
+
+#[test]
+fn an_api_server_is_out_of_service_before_its_member_or_its_kubelet_changes() {
+    let (mut world, old) = stacked();
+    let plan = world.plan(&at(&old, "1.35.0").with("etcd_version", json!("3.6.14")));
+    let of_control_plane =
+        |step: &&Step| step.subject.as_ref().is_some_and(|it| it.starts_with("cp"));
+    for (title, work) in [("restart etcd", "StopPod(Etcd)"), ("reconfigure kubelet", "Install")] {
+        let steps = plan.steps().map(|(_, step)| step).filter(of_control_plane);
+        let steps = Vec::from_iter(steps.filter(|step| step.title == title));
+        assert_eq!(steps.len(), 3);
+        for step in steps {
+            let at = |start| {
+                step.operations.iter().position(|it| format!("{it:?}").starts_with(start)).unwrap()
+            };
+            assert!(
+                at("StopPod(ApiServer)") < at(work) && at(work) < at("AwaitHealthy(ApiServer)")
+            );
+            assert!(step.changes.iter().any(|it| it.target == "pod kube-apiserver"));
+        }
+    }
+    let is_fixed_wait =
+        |it: &Operation| matches!(it, Operation::Lifecycle(Lifecycle::AwaitSteadyPods(_)));
+    assert!(!plan.steps().any(|(_, step)| step.operations.iter().any(is_fixed_wait)));
+}

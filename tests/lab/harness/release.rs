@@ -58,6 +58,18 @@ impl Release {
         .exits(0);
     }
 
+    /// As an entry of `upgrade_stops`.
+    pub fn as_stop(&self) -> Value {
+        let mut variables = self.all["vars"].as_object().unwrap().clone();
+        variables.retain(|name, _| {
+            name == "kube_version" || name.starts_with("kubeadm_") || name.starts_with("kubectl_")
+        });
+        variables.extend(
+            self.all["children"]["kube_control_plane"]["vars"].as_object().unwrap().clone(),
+        );
+        variables.into()
+    }
+
     pub fn write_to(&self, inventory: &mut Inventory) {
         let mut variables = self.all["vars"].clone();
         variables.as_object_mut().unwrap().retain(|name, _| !name.starts_with("ansible_"));

@@ -7,10 +7,19 @@ use serde_json::{Map, Value};
 use crate::model::Cluster;
 
 /// By the first minor that lacks them.
+#[rustfmt::skip]
 const GATES: [(u64, &str); 6] = [
-    (32, "@32"),
-    (33, "@33"),
-    (34, "@34"),
+    (32, "CloudDualStackNodeIPs DRAControlPlaneController HPAContainerMetrics KMSv2 KMSv2KDF
+        LegacyServiceAccountTokenCleanUp MinDomainsInPodTopologySpread NewVolumeManagerReconstruction
+        NodeOutOfServiceVolumeDetach PodHostIPs ServerSideApply ServerSideFieldValidation
+        StableLoadBalancerNodeSet ValidatingAdmissionPolicy ZeroLimitedNominalConcurrencyShares"),
+    (33, "APIListChunking AdmissionWebhookMatchConditions AggregatedDiscoveryEndpoint AppArmor
+        AppArmorFields CPUManager DisableCloudProviders DisableKubeletCloudCredentialProviders
+        EfficientWatchResumption JobPodFailurePolicy KubeProxyDrainingTerminatingNodes
+        PDBUnhealthyPodEvictionPolicy PersistentVolumeLastPhaseTransitionTime RemainingItemCount
+        VolumeCapacityPriority WatchBookmark"),
+    (34, "DevicePluginCDIDevices ElasticIndexedJob LegacySidecarContainers PodDisruptionConditions
+        StatefulSetStartOrdinal"),
     (35, "SizeMemoryBackedVolumes"),
     (
         36,
@@ -30,9 +39,10 @@ const GATES: [(u64, &str); 6] = [
     ),
 ];
 
+#[rustfmt::skip]
 const FLAGS: &[(u64, &str, &str)] = &[
     (33, "kube-apiserver", "cloud-config cloud-provider"),
-    (34, "kubelet", "cloud-config"),
+    (34, "kubelet", "cloud-config register-schedulable"),
     (35, "kubelet", "pod-infra-container-image"),
     (37, "kubelet", "application-metrics-count-limit boot-id-file container-hints containerd
         containerd-namespace enable-load-reader event-storage-age-limit event-storage-event-limit

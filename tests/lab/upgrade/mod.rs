@@ -1,5 +1,8 @@
 //! From Kubernetes 1.33 with older etcd and containerd to the lab's own releases, and back.
 
+mod etcd;
+mod route;
+
 use serde_json::json;
 
 use crate::checks::{self, CORDONED};
@@ -12,6 +15,10 @@ pub fn scenarios() -> Vec<Scenario> {
         Scenario::new("slow::upgrade::under_load", Ha, Bare, under_load),
         Scenario::new("slow::upgrade::killed_halfway", Single, Bare, killed_halfway),
         Scenario::new("slow::upgrade::external_etcd", External, Bare, under_load),
+        Scenario::new("slow::upgrade::from_1_31", Ha, Bare, route::from_1_31),
+        Scenario::new("slow::upgrade::etcd_3_6", Single, Bare, etcd::to_3_6_and_back)
+            .given(etcd::archive(etcd::STEPPING_STONE), "etcd 3.5.33 in LAB_FILES_REPO")
+            .given(etcd::archive(etcd::TARGET), "etcd 3.6.14 in LAB_FILES_REPO"),
     ]
 }
 
@@ -78,9 +85,9 @@ fn killed_halfway(lab: &mut Lab) {
     lab.run(&["apply"]).exits(1).says("--yes");
 
     let snapshot = "sha256sum /var/lib/bootstrap/upgrade/*";
-    kill_after(lab, "cp1: restart etcd");
+    kill_after(lab, &["apply", "--yes"], "cp1: restart etcd");
     let kept = lab.on("cp1", snapshot);
-    kill_after(lab, "cp1: drain the node");
+    kill_after(lab, &["apply", "--yes"], "cp1: drain the node");
     assert_eq!(lab.on("cp1", CORDONED), "node/cp1\nnode/w1");
     figure("finishing an upgrade", lab.apply().took);
     runs(lab, &new);
@@ -103,8 +110,8 @@ fn killed_halfway(lab: &mut Lab) {
     lab.run(&["rollback", "--yes"]).exits(1).says("would only lose data");
 }
 
-fn kill_after(lab: &mut Lab, step: &str) {
-    let mut apply = lab.start(&["apply", "--yes"]);
+fn kill_after(lab: &mut Lab, command: &[&str], step: &str) {
+    let mut apply = lab.start(command);
     apply.until(step, |printed| {
         printed.lines().any(|it| it.starts_with("done ") && it.contains(step))
     });
