@@ -13,7 +13,7 @@ use super::common::ui::Ui;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::inventory::Inventory;
 use crate::model::compatibility::EtcdLine;
-use crate::model::compatibility::route::{Start, Stop};
+use crate::model::route::{Start, Stop};
 use crate::plan::{self, Kind, Plan, Scope, UpgradeCheck};
 use crate::state::Survey;
 use crate::{observe, spec};

@@ -23,6 +23,7 @@ mod readiness;
 pub mod record;
 mod roles;
 pub(crate) mod rotation;
+pub(crate) mod route;
 mod runtime;
 mod signing_key;
 pub(crate) mod ssh;

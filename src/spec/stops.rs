@@ -12,8 +12,8 @@ use super::resolve::releases::{self, Release};
 use super::variables::{self as var, Variable};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::inventory::Inventory;
-use crate::model::compatibility::route::{Goal, Start, Stop};
 use crate::model::compatibility::without_suffix;
+use crate::model::route::{Goal, Start, Stop};
 use crate::model::{Architecture, NetworkPlugin};
 
 type Variables = Map<String, Value>;

@@ -1,6 +1,5 @@
 //! Which versions work together. A release that is newer than the table counts as its last row.
 
-pub(crate) mod route;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -12,7 +11,7 @@ use semver::Version;
 pub use table::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Minor(u64, u64);
+pub struct Minor(pub(super) u64, pub(super) u64);
 
 impl Minor {
     pub fn of(version: &Version) -> Self {

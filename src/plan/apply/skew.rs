@@ -4,7 +4,7 @@ use semver::Version;
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::model::Etcd;
-use crate::model::compatibility::route::KUBELET_LAG;
+use crate::model::route::KUBELET_LAG;
 use crate::plan::view::{View, is_behind, without_suffix};
 
 pub fn check(view: View<'_>) -> Result<(), Diagnostics> {

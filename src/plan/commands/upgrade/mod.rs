@@ -15,7 +15,7 @@ use crate::desired::Desired;
 use crate::k8s::image;
 use crate::k8s::object::ObjectId;
 use crate::model::NetworkPlugin;
-use crate::model::compatibility::route::{Span, Start, Stop};
+use crate::model::route::{Span, Start, Stop};
 use crate::plan::view::{View, without_suffix};
 use crate::state::{ApiState, Observed};
 

@@ -4,8 +4,8 @@ use std::fmt;
 
 use semver::Version;
 
-use super::{DEFAULT_CONTAINERD, EtcdLine, KubernetesLine, Minor};
-use crate::model::{Etcd, NetworkPlugin};
+use super::compatibility::{DEFAULT_CONTAINERD, ETCD, EtcdLine, KubernetesLine, Minor};
+use super::{Etcd, NetworkPlugin};
 
 /// How many minor versions a kubelet may be behind the API servers.
 pub(crate) const KUBELET_LAG: u64 = 3;
@@ -161,7 +161,7 @@ impl Start {
             let is_unsafe = Etcd::stepping_stone(running, &Minor(minor.0, minor.1 + 1).patch(0));
             is_left && (*minor > Minor::of(running) || is_unsafe.is_some())
         };
-        let minors = super::ETCD.iter().map(|row| row.line.minor).filter(is_needed);
+        let minors = ETCD.iter().map(|row| row.line.minor).filter(is_needed);
         minors.filter_map(|minor| patch_of(&goal.etcd_patches, minor)).collect()
     }
 
