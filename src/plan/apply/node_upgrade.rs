@@ -24,7 +24,10 @@ const REASON: &str = "its kubelet or runtime is upgraded";
 type NodeUpgrade<'a> = (NodeView<'a>, Vec<PendingStep<'a>>);
 
 /// The nodes whose kubelet and runtime change after the control plane, and under a drain.
-pub struct NodeUpgrades<'a>(BTreeSet<&'a str>);
+pub struct NodeUpgrades<'a> {
+    nodes: BTreeSet<&'a str>,
+    is_postponed: bool,
+}
 
 /// The same, once their steps are planned.
 pub struct UpgradedNodes<'a>(pub NodeUpgrades<'a>);
@@ -37,7 +40,8 @@ impl<'a> NodeUpgrades<'a> {
         let is_due = |node: &NodeView<'_>| {
             node.needs_drain() || !view.servers_to_await(*node, &running).is_empty()
         };
-        Self(view.all_nodes().into_iter().filter(is_due).map(|node| node.name).collect())
+        let nodes = view.all_nodes().into_iter().filter(is_due).map(|node| node.name).collect();
+        Self { nodes, is_postponed: false }
     }
 
     /// Every node, for a plan that never comes to [`roll_out`](Self::roll_out).
@@ -47,15 +51,20 @@ impl<'a> NodeUpgrades<'a> {
             return Err(Diagnostic::error(format!("{} is not part of the cluster yet", node.name))
                 .hint("add it to the inventory after the upgrade"));
         }
-        Ok(Self(view.all_nodes().into_iter().map(|node| node.name).collect()))
+        let nodes = view.all_nodes().into_iter().map(|node| node.name).collect();
+        Ok(Self { nodes, is_postponed: true })
+    }
+
+    pub fn is_postponed(&self) -> bool {
+        self.is_postponed
     }
 
     pub fn contains(&self, node: &str) -> bool {
-        self.0.contains(node)
+        self.nodes.contains(node)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.nodes.is_empty()
     }
 
     pub fn roll_out(

@@ -57,7 +57,7 @@ pub fn pull_images(
             || is_old(&running.api_servers, &wanted.kubernetes, node.name)
             || (view.cluster.etcd.stacked && is_old(&running.etcd, &wanted.etcd, node.name));
         if is_due {
-            let images = images_on(view, node);
+            let images = images_on(view, node, !node_upgrades.is_postponed());
             let mut step = Step::on(node.name, Topic::Download.name(), "pull the new images");
             step.change(
                 Action::Create,
@@ -76,14 +76,15 @@ pub fn pull_images(
     }
 }
 
-fn images_on(view: View<'_>, node: NodeView<'_>) -> BTreeSet<String> {
+fn images_on(view: View<'_>, node: NodeView<'_>, with_node: bool) -> BTreeSet<String> {
     let (images, version) = (&view.cluster.images, &view.cluster.kube_version);
     let of_pod = |component: &Component| match component {
         Etcd => format!("{}/etcd:{}", images.etcd.repository, images.etcd.tag),
         other => format!("{}/{other}:v{version}", images.repository),
     };
     let proxy = node.spec.kube_proxy.as_ref().map(|_| images.kube_proxy.clone());
-    let all = node.setup.pods.keys().map(of_pod).chain(proxy).chain([images.pause.clone()]);
+    let of_node = proxy.into_iter().chain([images.pause.clone()]).filter(|_| with_node);
+    let all = node.setup.pods.keys().map(of_pod).chain(of_node);
     all.map(|image| normalise(&image)).collect()
 }
 

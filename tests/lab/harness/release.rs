@@ -67,6 +67,8 @@ impl Release {
         variables.extend(
             self.all["children"]["kube_control_plane"]["vars"].as_object().unwrap().clone(),
         );
+        let archives = variables["containerd_image_archives"].as_array_mut().unwrap();
+        archives.retain(|it| !it["url"].as_str().unwrap().ends_with("kube-proxy.tar"));
         variables.into()
     }
 
