@@ -22,7 +22,8 @@ prepare_by_hand() {
     for server in "${CONTROL_PLANE[@]}"; do servers+=("$(address_of "$server")"); done
     balance="balance $(address_of vip) ${servers[*]}"
   fi
-  tar -C "$RUN/artifacts" -c "${files[@]}" | lab ssh "$1" 'mkdir /root/artifacts && tar -C /root/artifacts -x'
+  tar -C "${PACKED:-$RUN/artifacts}" -c "${files[@]}" | lab ssh "$1" "mkdir /root/artifacts && cd /root/artifacts && tar -x
+    ${PACKED:+for file in kube* runc versions images/*; do gzip -dc < \$file > plain && mv plain \$file; done}"
   by_hand "$1" "prepare_for_kubeadm; $balance"
 }
 

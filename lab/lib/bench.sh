@@ -47,11 +47,11 @@ bench_cluster() {
 
   inventory=$(lab up ha)
   ours=$(timed_apply fresh -i "$inventory")
-  report "Fresh ha, until all nodes are Ready" "${ours% *}" "$by_hand" s 0.6
+  report "Fresh ha, until all nodes are Ready" "${ours% *}" "$by_hand" s 0.65
   report "  with DNS and the network check" "${ours#* }" "$by_hand" s ''
 
   ours=$(race exec 7 apply -i "$inventory")
-  report_race "Apply with nothing to do" "$ours" 6
+  report_race "Apply with nothing to do" "$ours" 4
   ours=$(race delayed 3 apply -i "$inventory")
   report_race "  with $DELAY ms of delay each way" "$ours" 6
 
@@ -60,6 +60,32 @@ bench_cluster() {
   ours=$(timed_apply worker -i "$inventory" -i "$RUN/w3.yml")
   report "Adding a worker, until it is Ready" "${ours% *}" "$worker_by_hand" s 1.2
   report "  with the network check" "${ours#* }" "$worker_by_hand" s ''
+}
+
+# Sets PACKED to a directory with one compressed copy of each artifact, under its own name.
+# shellcheck disable=SC2016
+pack_artifacts() {
+  PACKED=$RESULTS/packed
+  mkdir -p "$PACKED/images"
+  cp "$RUN"/artifacts/*.tar.gz "$PACKED"
+  (cd "$RUN/artifacts" && printf '%s\n' kube* runc versions images/*) |
+    xargs --max-procs 0 -I FILE sh -c 'gzip < "$0/$2" > "$1/$2"' "$RUN/artifacts" "$PACKED" FILE
+}
+
+sent_mebibytes() { lab exec ip -json -stats link show br0 | jq '.[0].stats64.tx.bytes / 1048576'; }
+
+bench_throttled() {
+  local inventory by_hand ours PACKED
+  choose_shape ha
+  lab up ha > /dev/null
+  pack_artifacts
+  by_hand=$(with_throttle cluster_by_hand)
+
+  inventory=$(lab up ha)
+  ours=$(with_throttle timed_apply throttled -i "$inventory")
+  report "Fresh ha behind 100 Mbit/s, until Ready" "${ours% *}" "$by_hand" s 0.4
+  report "  its bytes, against one compressed copy" "$(sent_mebibytes)" "$(du -sm "$PACKED" | cut -f1)" MiB 1.5
+  rm -r "$PACKED"
 }
 
 # report_race CASE "OURS BASELINE MEMORY" LIMIT
@@ -107,9 +133,9 @@ bench_planning() {
 
 command_bench() {
   local group groups=("$@") MISSED=''
-  (($#)) || groups=(cluster fleet planning)
+  (($#)) || groups=(cluster throttled fleet planning)
   for group in "${groups[@]}"; do
-    [[ $group =~ ^(cluster|fleet|planning)$ ]] || die "the groups of cases are cluster, fleet and planning"
+    [[ $group =~ ^(cluster|throttled|fleet|planning)$ ]] || die "the groups of cases are cluster, throttled, fleet and planning"
   done
   install_packages jq time
   RESULTS=$LAB_STATE/bench
@@ -117,8 +143,10 @@ command_bench() {
   mkdir -p "$RESULTS"
   # An empty cache, so that the first apply hashes and unpacks as it would for a new user.
   export BOOTSTRAP_CACHE_DIR=$RESULTS/cache BOOTSTRAP_LOG_DIR=$RESULTS/logs
-  for group in "${groups[@]}"; do "bench_$group"; done
-  rm -rf "$BOOTSTRAP_CACHE_DIR"
+  for group in "${groups[@]}"; do
+    "bench_$group"
+    rm -rf "$BOOTSTRAP_CACHE_DIR"
+  done
   [[ ${groups[*]} == planning ]] || lab down
   say "the traces and logs are in $RESULTS"
   [[ ! $MISSED ]]

@@ -159,6 +159,16 @@ command_delayed() {
   command_exec unshare --net --pid --fork --kill-child "$LAB_SOURCE/slow-link" "$RUN/netns" "$SUBNET.2" "$DELAY" "$@"
 }
 
+# with_throttle COMMAND…: only the operator's packets leave through the bridge's own interface.
+with_throttle() (
+  require_lab
+  trap 'nsenter --net="$RUN/netns" tc qdisc delete dev br0 root' EXIT
+  nsenter --net="$RUN/netns" tc qdisc replace dev br0 root tbf rate 100mbit burst 256k latency 100ms
+  ("$@")
+)
+
+command_throttled() { with_throttle command_exec "$@"; }
+
 # build_checkout PROFILE [CARGO_OPTION…]: sets BOOTSTRAP_BINARY. Runs as the caller, so that cargo's
 # files stay theirs.
 build_checkout() {

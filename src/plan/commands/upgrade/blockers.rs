@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use strum::{EnumString, IntoStaticStr, VariantNames};
 
 use super::removals;
-use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::desired::Desired;
 use crate::model::DrainPolicy;
 use crate::model::record::STATE_DIR;
@@ -76,7 +76,8 @@ pub(crate) fn blockers(
         }
     }
     // What preflight has found, such as cgroup v1.
-    findings.all.extend(observed.nodes.values().flat_map(|state| state.unfit.clone()));
+    let unfit = observed.nodes.values().flat_map(|state| &state.unfit);
+    findings.all.extend(unfit.filter(|it| it.severity == Severity::Error).cloned());
     findings.all
 }
 
