@@ -175,6 +175,7 @@ fn converge(
     // The Node objects
     if matches!(kind, PlanKind::Restore) {
         fences::restore(view, builder, &api);
+        network::restart_proxies(view, builder, &api);
     }
     let upgraded = node_upgrades.roll_out(view, builder, &mut role_steps, &api)?;
     let registered = nodes::register(view, builder, &role_steps, is_switching, &api, &upgraded);

@@ -6,6 +6,7 @@ use super::api::Api;
 use super::manifests::Applied;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::digest::Digest;
+use crate::base::shell::quote;
 use crate::desired::Desired;
 use crate::desired::objects::probes::{self, NetworkCheck};
 use crate::k8s::object::{config_map, config_map_id};
@@ -91,6 +92,28 @@ pub fn require_same_cni(desired: &Desired, observed: &Observed) -> Result<(), Di
 
 fn has_ready_node(observed: &Observed) -> bool {
     observed.api.as_ref().is_none_or(|api| api.nodes.values().any(|node| node.ready))
+}
+
+/// After a restore, kube-proxy backs off for up to two minutes before it lists the Services again.
+pub fn restart_proxies(view: View<'_>, builder: &mut Builder, api: &Api<'_>) {
+    let objects =
+        view.desired.bundle(Topic::KubeProxy.name()).into_iter().flat_map(|it| &it.objects);
+    let apps = Vec::from_iter(
+        objects.filter_map(|it| it["spec"]["selector"]["matchLabels"]["k8s-app"].as_str()),
+    );
+    if apps.is_empty() {
+        return;
+    }
+    let selector = quote(&format!("k8s-app in ({})", apps.join(",")));
+    let delete = format!(
+        "kube --request-timeout 60s --namespace kube-system delete pods --wait=false --selector {selector}"
+    );
+    let mut step = Step::through(api.host, Topic::KubeProxy.name(), "restart kube-proxy");
+    step.change(Action::Restart, "its pods", Detail::None);
+    let step =
+        step.because("it has the Services from before the restore").doing(Operation::Run(delete));
+    let id = builder.add(step, api.first_up);
+    builder.link(api.up, id, Edge::After);
 }
 
 /// Adds the network check after the steps planned so far, if one of them changes the network or the
