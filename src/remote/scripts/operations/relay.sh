@@ -49,7 +49,7 @@ spool_from() {
   found=$(timeout $((30 + $4 / 1048576)) bash -c \
     'exec 3<>"/dev/tcp/$0/$1" && printf %s "$2" >&3 && exec dd bs=256K count="$3" iflag=count_bytes,fullblock status=none <&3' "$@" |
     tee "$spool/$3.$$" | sha256sum)
-  [ "${found%% *}" = "$3" ] && [ "$(stat -c %s "$spool/$3.$$")" = "$4" ] || { echo "$1 sent another file than $3" >&2 && exit 1; }
+  [ "${found%% *} $(stat -c %s "$spool/$3.$$")" = "$3 $4" ] || { echo "$1 sent another file than $3" >&2 && exit 1; }
   mv "$spool/$3.$$" "$spool/$3"
 }
 

@@ -40,7 +40,8 @@ enable_service() {
 # runc looks for its processes. A containerd that starts would take it for dead, and end its pod.
 rejoin_device_cgroups() {
   for task in "$containerd_state_dir"/io.containerd.runtime.v2.task/k8s.io/*; do
-    pid=$(cat "$task/init.pid") && own=$(sed -n 's/^[0-9]*:pids://p' "/proc/$pid/cgroup") || continue
+    pid=$(cat "$task/init.pid") || continue
+    own=$(sed -n 's/^[0-9]*:pids://p' "/proc/$pid/cgroup") || continue
     case $own in *"${task##*/}.scope") echo "$pid" >"/sys/fs/cgroup/devices$own/cgroup.procs" || true ;; esac
   done
 } 2>/dev/null
