@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::apply::{conclude, converge};
+use super::common::interrupt::Interrupted;
 use super::common::outcome::Outcome;
 use super::common::project::Project;
 use super::common::run::{Run, RunOptions};
@@ -35,7 +36,9 @@ pub async fn upgrade(
     ui: &dyn Ui,
 ) -> Result<Outcome> {
     Run::locked("upgrade", project, options, ui, async |run| {
-        let target = run.survey().await?;
+        let target = run
+            .survey_assuming(|facts| spec::assume_etcd_follows(&project.inventory, facts))
+            .await?;
         let start = plan::starting_point(&target.desired, &target.observed)?;
         let stops = route(project, &start, &target)?;
         let mut blockers = check(run, &target, &start, &stops, waived).await?;
@@ -55,13 +58,14 @@ pub async fn upgrade(
         if stops.len() > 1 {
             plan.notices.splice(..0, preview(&stops));
             // The one answer is needed now, even if this stop alone would need none.
-            let change = plan.graph.node_weights_mut().find(|step| step.kind == Kind::Change);
-            change.map(|step| step.hazard.get_or_insert("upgrades the cluster"));
+            if let Some(step) = plan.graph.node_weights_mut().find(|it| it.kind == Kind::Change) {
+                step.hazard.get_or_insert("upgrades the cluster");
+            }
         }
 
         for (number, leg) in (1..).zip(&legs) {
             if number > 1 {
-                survey = run.survey_of(&leg.inventory).await?;
+                survey = run.survey_of(&leg.inventory).await.map_err(explain_interrupt)?;
                 plan = leg.plan(&survey)?;
                 plan.notices
                     .insert(0, format!("This is stop {number} of {}: {}.", legs.len(), leg.stop));
@@ -79,6 +83,14 @@ pub async fn upgrade(
         converge(run, &Selection::all()).await
     })
     .await
+}
+
+/// Elsewhere an apply finishes what was interrupted between two plans. Here it does not.
+fn explain_interrupt(error: anyhow::Error) -> anyhow::Error {
+    match error.is::<Interrupted>() {
+        true => anyhow!("the upgrade has paused at a stop; run this command again to go on"),
+        false => error,
+    }
 }
 
 fn route(

@@ -212,3 +212,12 @@ pub struct Paths {
     pub cni_config_dir: String,
     pub unit_dir: String,
 }
+
+impl Node {
+    /// Where kubelet keeps the data of pods. Its configuration and certificates never move.
+    pub(crate) fn kubelet_root<'a>(&'a self, paths: &'a Paths) -> &'a str {
+        let flags = self.machine.iter().flat_map(|machine| &machine.kubelet.flags);
+        let root = flags.rev().find_map(|flag| flag.strip_prefix(super::node::KUBELET_ROOT_FLAG));
+        root.map_or(&paths.kubelet_dir, |root| root.trim_end_matches('/'))
+    }
+}

@@ -73,13 +73,6 @@ impl Node {
             .collect()
     }
 
-    /// Where kubelet keeps the data of pods. Its configuration and certificates never move.
-    pub(crate) fn kubelet_root<'a>(&'a self, paths: &'a super::Paths) -> &'a str {
-        let flags = self.machine.iter().flat_map(|machine| &machine.kubelet.flags);
-        let root = flags.rev().find_map(|flag| flag.strip_prefix(KUBELET_ROOT_FLAG));
-        root.map_or(&paths.kubelet_dir, |root| root.trim_end_matches('/'))
-    }
-
     /// Where its etcd member serves metrics.
     pub(crate) fn etcd_metrics_urls(&self, port: Option<u16>) -> Vec<String> {
         let own = self.machine.as_ref().map(Machine::get::<EtcdMetricsUrls>).unwrap_or_default();

@@ -26,7 +26,7 @@ pub use resolve::needs;
 pub use resolve::{add_addon_variables, add_role_variables};
 pub use schema::{inventory_schema, variables_schema};
 pub use secrets::{secrets, secrets_of_roles};
-pub(crate) use stops::{at_stop, goal};
+pub(crate) use stops::{assume_etcd_follows, at_stop, goal};
 
 use crate::base::diagnostic::Diagnostics;
 use crate::inventory::Inventory;

@@ -1,5 +1,6 @@
 //! What the inventory wants of an upgrade, and what it is at each stop on the way.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use semver::Version;
@@ -12,9 +13,9 @@ use super::resolve::releases::{self, Release};
 use super::variables::{self as var, Variable};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::inventory::Inventory;
-use crate::model::compatibility::without_suffix;
+use crate::model::compatibility::{EtcdLine, KubernetesLine, without_suffix};
 use crate::model::route::{Goal, Start, Stop};
-use crate::model::{Architecture, NetworkPlugin};
+use crate::model::{Architecture, Facts, NetworkPlugin};
 
 type Variables = Map<String, Value>;
 
@@ -39,6 +40,22 @@ pub fn goal(inventory: &Arc<Inventory>, cni: NetworkPlugin) -> Goal {
             etcd_patches: patches(&var::etcd_version, "etcd"),
         }
     })
+}
+
+/// Makes the records say that etcd has got where it must. Otherwise the inventory's Kubernetes would
+/// be refused for an etcd that an earlier stop replaces.
+pub fn assume_etcd_follows(inventory: &Arc<Inventory>, facts: &mut BTreeMap<String, Facts>) {
+    let Goal { kubernetes: Some(kubernetes), etcd, .. } = goal(inventory, NetworkPlugin::None)
+    else {
+        return;
+    };
+    let line = KubernetesLine::of(&kubernetes);
+    let records = facts.values_mut().filter_map(|it| it.record.as_mut());
+    for recorded in records.filter_map(|record| record.versions.get_mut("etcd")) {
+        if !line.can_stack(EtcdLine::of(recorded)) {
+            *recorded = etcd.clone().unwrap_or(line.etcd.clone());
+        }
+    }
 }
 
 /// The inventory with a stop's versions, and its entries of `upgrade_stops`.

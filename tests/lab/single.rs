@@ -15,6 +15,7 @@ pub fn scenarios() -> Vec<Scenario> {
         scenario("ctrl_c_lets_steps_end", Bare, ctrl_c_lets_steps_end),
         scenario("f5_a_killed_apply_is_finished", Unfinished, a_killed_apply_is_finished),
         scenario("takes_workloads", Built, |lab| checks::pod_reaches_service(lab, "cp1", "cp1")),
+        scenario("an_upgrade_is_previewed", Built, crate::upgrade::route::is_previewed),
         scenario("a_users_role", Built, crate::roles::a_users_role),
         scenario("what_was_there_stays", Built, crate::roles::what_was_there_stays),
         scenario("a_stuck_command", Built, crate::roles::a_stuck_command_is_named_and_ended),

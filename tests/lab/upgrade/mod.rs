@@ -1,7 +1,7 @@
 //! From Kubernetes 1.33 with older etcd and containerd to the lab's own releases, and back.
 
 mod etcd;
-mod route;
+pub mod route;
 
 use serde_json::json;
 

@@ -113,3 +113,28 @@ fn a_control_plane_node_is_replaced(lab: &mut Lab) {
     writer.finish(lab, "cp1", "the replacement of a control-plane node");
     checks::etcd_is_healthy(lab);
 }
+
+/// Upstream's releases, which a check does not download.
+pub fn is_previewed(lab: &mut Lab) {
+    let own = lab.inventory.clone();
+    let is_pin = |name: &str| {
+        ["kube", "etcd_", "containerd_"].iter().any(|start| name.starts_with(start))
+            && ["_version", "_url", "_checksum", "_tag"].iter().any(|end| name.ends_with(end))
+    };
+    for name in own.variables_where(is_pin).as_object().unwrap().keys() {
+        lab.inventory.set("all", json!({ name: null }));
+    }
+    // With this checksum at the first stop, its kubeadm would count as installed.
+    let checksum = own.variable("kubeadm_binary_checksum");
+    lab.inventory
+        .set("all", json!({ "kube_version": "1.36.4", "kubeadm_binary_checksum": checksum }));
+    let check = lab.run(&["upgrade", "--check", "--skip-check", "bare-pods"]);
+    lab.inventory = own;
+    let check = check
+        .exits(0)
+        .prints("Stop 1: Kubernetes 1.35.")
+        .prints("etcd 3.5.33; no node is drained")
+        .prints("update kubeadm 1.35.");
+    check.prints("Stop 3: Kubernetes 1.36.4, etcd 3.6.14, containerd 2.3.7; all nodes");
+    lab.plan_is_empty();
+}
