@@ -95,6 +95,10 @@ impl Cache {
         Self { packed, ..self }
     }
 
+    pub(crate) fn is_packed(&self) -> bool {
+        self.packed.is_some()
+    }
+
     /// The artifact's file, which is downloaded unless the cache holds it intact.
     pub async fn fetch(&self, artifact: &Artifact) -> Result<Cached, Error> {
         self.fetch_as(artifact, None).await

@@ -67,6 +67,19 @@ impl Resource {
         Some((path, user))
     }
 
+    /// The path and text of a long block, or of a long file with a line for each node. Every node
+    /// has the same one, so a node that has it as it should be does not send it.
+    pub fn table(&self) -> Option<(&str, &Text)> {
+        const FILES: [&str; 2] = ["/etc/bootstrap/hosts", "/etc/bootstrap/routes"];
+        const MIN_BYTES: usize = 4096;
+        let (path, content) = match self {
+            Self::File(File { path, content, .. }) if FILES.contains(&&**path) => (path, content),
+            Self::Block { path, content } => (path, content),
+            _ => return None,
+        };
+        (content.len() >= MIN_BYTES).then_some((path, content))
+    }
+
     pub(super) fn content_mut(&mut self) -> Option<&mut Text> {
         match self {
             Self::File(File { content, .. }) | Self::Block { content, .. } => Some(content),

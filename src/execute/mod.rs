@@ -1,8 +1,10 @@
 //! Runs a plan: starts each step once its predecessors are done, up to the concurrency limit. All
 //! decisions are the planner's.
 
+mod candidates;
 mod cni;
 mod commands;
+mod curl;
 mod etcd;
 mod event;
 mod guard;
@@ -22,6 +24,7 @@ mod staging;
 mod step;
 mod switch;
 mod transfer;
+mod upstream;
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};

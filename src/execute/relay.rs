@@ -20,19 +20,27 @@ const PORT: u16 = 10240;
 impl Runner<'_> {
     /// Returns whether the files are now in the node's spool. If not, it needs a stream of its own.
     pub(super) async fn relay(&self, host: &str, parcel: Digest, files: &[Cached]) -> bool {
-        if !self.relay.is_shared(parcel) || !self.open_spool(host).await {
-            return false;
-        }
+        self.relay.is_shared(parcel)
+            && self.open_spool(host).await
+            && self.spread(host, parcel, async |it| self.spool(host, it, files).await).await.is_ok()
+    }
+
+    /// Tries one source after another, and the origin last.
+    pub(super) async fn spread(
+        &self,
+        host: &str,
+        parcel: Digest,
+        get: impl AsyncFn(&Source) -> Result<()>,
+    ) -> Result<()> {
         loop {
             let source = self.relay.claim(host, parcel).await;
-            let (result, is_last_resort) =
-                (self.spool(host, &source, files).await, source == Source::Operator);
+            let (result, is_last_resort) = (get(&source).await, source == Source::Origin);
             if let Err(error) = &result {
                 tracing::debug!("{host} could not spool from {source:?}: {error:#}");
             }
             self.relay.finish(host, parcel, source, result.is_ok());
             if result.is_ok() || is_last_resort {
-                return result.is_ok();
+                return result;
             }
         }
     }
@@ -49,30 +57,44 @@ impl Runner<'_> {
         .await;
     }
 
-    async fn open_spool(&self, host: &str) -> bool {
+    pub(super) async fn open_spool(&self, host: &str) -> bool {
         let open = async || {
             let address = SocketAddr::new(self.context.cluster.nodes[host].address(), PORT);
             let opened =
                 self.execute(host, library().call("open_relay", [address.to_string()])).await;
             opened.inspect_err(|error| tracing::debug!("{host} cannot relay: {error:#}")).is_ok()
         };
-        *self.relay.spools[host].get_or_init(open).await
+        let Some(spool) = self.relay.spools.get(host) else { return false };
+        *spool.get_or_init(open).await
     }
 
     async fn spool(&self, host: &str, source: &Source, files: &[Cached]) -> Result<()> {
         let mut script = library();
         script.call("require_room", [files.iter().map(|it| it.size).sum::<u64>().to_string()]);
-        let names = files.iter().map(|file| [file.digest.to_string(), file.size.to_string()]);
-        let Source::Node(node) = source else {
+        let Some(peer) = source.node() else {
             let mut receiver = Script::default();
-            names.for_each(|words| _ = receiver.call("spool_input", words));
+            for file in files {
+                receiver.call("spool_input", [file.digest.to_string(), file.size.to_string()]);
+            }
             return self.stream(host, &mut script, &receiver, files).await;
         };
-        let peer =
-            [self.context.cluster.nodes[node].access_address().to_string(), PORT.to_string()];
-        script.call("require_peer", &peer);
-        names.for_each(|words| _ = script.call("spool_from", peer.iter().chain(&words)));
+        self.spool_from(&mut script, peer, files.iter().map(|file| (file.digest, file.size)));
         self.execute(host, &script).await.map(drop)
+    }
+
+    /// `files` are digests with their sizes.
+    pub(super) fn spool_from(
+        &self,
+        script: &mut Script,
+        peer: &str,
+        files: impl IntoIterator<Item = (Digest, u64)>,
+    ) {
+        let peer =
+            [self.context.cluster.nodes[peer].access_address().to_string(), PORT.to_string()];
+        script.call("require_peer", &peer);
+        for (digest, size) in files {
+            script.call("spool_from", peer.iter().chain(&[digest.to_string(), size.to_string()]));
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context as _, Result};
 use futures::future::try_join_all;
 
+use super::candidates::Candidates;
 use super::spread::Relay;
 use super::staging::Transfers;
 use super::{Context, Outputs};
@@ -27,6 +28,7 @@ pub(super) struct Runner<'a> {
     pub outputs: Outputs,
     pub transfers: Transfers,
     pub relay: Relay,
+    pub candidates: Candidates,
     pub snapshot: OnceLock<Snapshot>,
     /// The start time of the run, formatted for file names.
     pub stamp: String,
@@ -39,6 +41,7 @@ impl<'a> Runner<'a> {
             outputs: Outputs::new(context.cluster),
             transfers: Transfers::default(),
             relay: Relay::of(plan),
+            candidates: Candidates::of(plan, context.cluster),
             snapshot: snapshot.map(OnceLock::from).unwrap_or_default(),
             stamp: humantime::format_rfc3339_millis(SystemTime::now())
                 .to_string()

@@ -30,14 +30,22 @@ pub(super) struct Relay {
 struct Spread {
     /// The nodes that have it, each with the number of nodes that it is sending to.
     holders: BTreeMap<String, usize>,
-    /// How many nodes are getting it from the operator.
+    /// How many nodes are getting it from the origin.
     uploads: usize,
 }
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Source {
-    Operator,
+    /// The operator's machine, or the site from which a node downloads.
+    Origin,
     Node(String),
+}
+
+impl Source {
+    pub fn node(&self) -> Option<&str> {
+        let Self::Node(node) = self else { return None };
+        Some(node)
+    }
 }
 
 impl Spread {
@@ -55,14 +63,14 @@ impl Spread {
             None if self.uploads > 0 && !is_cut_off => None,
             None => {
                 self.uploads += 1;
-                Some(Source::Operator)
+                Some(Source::Origin)
             }
         }
     }
 
     fn release(&mut self, source: &Source) {
         match source {
-            Source::Operator => self.uploads -= 1,
+            Source::Origin => self.uploads -= 1,
             Source::Node(node) => *self.holders.get_mut(node).expect("it was claimed") -= 1,
         }
     }
@@ -144,9 +152,9 @@ mod tests {
     #[test]
     fn one_upload_feeds_a_tree() {
         let (mut spread, none) = (Spread::default(), BTreeSet::new());
-        assert_eq!(spread.claim(&none), Some(Source::Operator));
+        assert_eq!(spread.claim(&none), Some(Source::Origin));
         assert_eq!(spread.claim(&none), None);
-        spread.release(&Source::Operator);
+        spread.release(&Source::Origin);
         spread.holders.insert("a".into(), 0);
         (0..FAN_OUT).for_each(|_| assert_eq!(spread.claim(&none), node("a")));
         assert_eq!(spread.claim(&none), None);
@@ -159,6 +167,6 @@ mod tests {
         let mut spread =
             Spread { holders: ["a", "b", "c"].map(|it| (it.into(), 0)).into(), uploads: 1 };
         assert_eq!(spread.claim(&["a".into()].into()), node("b"));
-        assert_eq!(spread.claim(&["a".into(), "b".into()].into()), Some(Source::Operator));
+        assert_eq!(spread.claim(&["a".into(), "b".into()].into()), Some(Source::Origin));
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use super::curl::fetch;
 use super::runner::Runner;
 use super::staging::BinaryDigests;
 use super::{relay, spread};
@@ -21,10 +22,16 @@ const SPOOL_IS_EMPTY: u32 = 66;
 impl Runner<'_> {
     /// `host` is empty for the operator's machine.
     pub(super) async fn download(&self, host: &str, artifact: &Artifact) -> Result<()> {
-        if host.is_empty() {
-            self.context.cache.fetch(artifact).await?;
-            return Ok(());
+        if !host.is_empty() {
+            return self.download_on(host, artifact).await;
         }
+        if !self.download_on_nodes_if_faster(artifact).await {
+            self.context.cache.fetch(artifact).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn download_on(&self, host: &str, artifact: &Artifact) -> Result<()> {
         let mut script = self.script(host);
         fetch(script.code(scripts::FETCH), artifact);
         let place = || format!("cannot download {} from {}", artifact.label, redact(&artifact.url));
@@ -152,10 +159,4 @@ impl Runner<'_> {
         }
         self.stream(host, &mut script, receiver, files).await
     }
-}
-
-/// The URL may hold credentials, so curl reads it from standard input.
-fn fetch(script: &mut Script, artifact: &Artifact) {
-    let url = artifact.url.replace('\\', r"\\").replace('"', r#"\""#);
-    script.pipe(&format!("url = \"{url}\"\n")).call("fetch", [artifact.digest.to_string()]);
 }

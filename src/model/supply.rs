@@ -8,6 +8,7 @@ use secrecy::SecretString;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
+use super::extension::extension;
 use super::{Artifact, Versioned};
 use crate::base::digest::Digest;
 
@@ -57,6 +58,13 @@ pub struct Supply {
     #[serde(skip)]
     pub published: Published,
 }
+
+/// Set where the inventory turns `download_on_nodes` off. Otherwise the node downloads what it gets
+/// faster that way.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct NeverDownloads(pub bool);
+
+extension!(NeverDownloads of Machine);
 
 impl Supply {
     /// Removes the releases whose digests are in `known` from `unpinned`, and returns their

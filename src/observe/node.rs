@@ -43,6 +43,7 @@ pub(super) struct NodeProbes<'a> {
 enum Probe<'a> {
     Tools,
     Files(BTreeSet<String>),
+    Table { path: &'a str, digest: Digest, is_block: bool },
     Receipt(&'a str),
     Sysctl(&'a str),
     Guard { name: &'a str, command: &'a str },
@@ -100,7 +101,14 @@ impl<'a> NodeProbes<'a> {
             probes.push(Probe::Disks { kubelet_root: node.kubelet_root(&cluster.paths) });
         }
         probes.extend([Probe::EtcdData, Probe::Etcd].into_iter().filter(|_| node.roles.etcd));
-        probes.push(Probe::Files(paths(cluster, setup, facts)));
+        let mut files = paths(cluster, setup, facts);
+        for resource in setup.resources() {
+            if let Some((path, text)) = resource.table().filter(|(path, _)| files.remove(*path)) {
+                let is_block = matches!(resource, Resource::Block { .. });
+                probes.push(Probe::Table { path, digest: text.digest(), is_block });
+            }
+        }
+        probes.push(Probe::Files(files));
         Self { cluster, node, facts, probes }
     }
 
@@ -185,6 +193,10 @@ impl<'a> Probe<'a> {
         match self {
             Self::Tools => script.code("probe probe_tools"),
             Self::Files(paths) => script.call("probe probe_files", paths),
+            Self::Table { path, digest, is_block } => script.call(
+                if *is_block { "probe probe_block" } else { "probe probe_table" },
+                [*path, &digest.to_string()],
+            ),
             Self::Receipt(name) => script.call("probe probe_receipt", [name]),
             Self::Sysctl(key) => {
                 script.call("probe probe_sysctl", [*key, &remote::sysctl_path(key)])
@@ -222,6 +234,7 @@ impl<'a> Probe<'a> {
                 let answered = BTreeSet::from_iter(lines.iter().map(|line| line[1]));
                 paths.iter().all(|path| answered.contains(path.as_str()))
             }
+            Self::Table { path, .. } => lines.iter().any(|line| line[1] == *path),
             Self::Unit(service) => has(&["unit", &service.name, "ActiveState"]),
             Self::Packages(_) => has(&["package", "dpkg"]) || has(&["package", "rpm"]),
             Self::Images(archives) => archives.iter().all(|archive| has(&["images", archive])),
@@ -253,6 +266,7 @@ impl fmt::Display for Probe<'_> {
         match self {
             Self::Tools => f.write_str("the tools that probes rely on"),
             Self::Files(_) => f.write_str("its files"),
+            Self::Table { path, .. } => f.write_str(path),
             Self::Receipt(name) => write!(f, "the binaries of {name}"),
             Self::Sysctl(key) => write!(f, "the sysctl {key}"),
             Self::Guard { name, .. } => write!(f, "the guard of `{name}`"),

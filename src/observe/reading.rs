@@ -55,9 +55,9 @@ impl Reading {
                 return add_file(path, meta, Some(Contents::new(&remote::decode(content)?)));
             }
             ["large", path, meta, digest] => {
-                let text = "(too large to show)\n".into();
-                return add_file(path, meta, Some(Contents { digest: digest.parse()?, text }));
+                return add_file(path, meta, Some(Contents::unread(digest.parse()?)));
             }
+            ["block", path, digest] => state.note_block(path, digest.parse()?),
             ["now", now] => state.now = time(now)?,
             // A corrupt receipt is ignored, so its binaries are reinstalled.
             ["receipt", name, source] => {

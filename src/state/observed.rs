@@ -112,6 +112,15 @@ impl NodeState {
         self.files.get(path)?.content.as_ref().map(|content| content.text.as_str())
     }
 
+    /// Notes that the file has the block with this digest, for a file whose text was not read.
+    pub fn note_block(&mut self, path: &str, block: Digest) {
+        self.satisfied.insert(block_check(path, block));
+    }
+
+    pub fn has_block(&self, path: &str, block: Digest) -> bool {
+        self.satisfied.contains(&block_check(path, block))
+    }
+
     pub fn is_active(&self, unit: &str) -> bool {
         self.units.get(unit).is_some_and(|unit| unit.active)
     }
@@ -125,6 +134,10 @@ impl NodeState {
         let metadata = self.files.get(path).map(|file| &file.metadata).or_else(program);
         metadata.is_some_and(|metadata| start < metadata.modified && metadata.modified <= self.now)
     }
+}
+
+fn block_check(path: &str, block: Digest) -> String {
+    format!("<block {block} in {path}>")
 }
 
 #[derive(Clone, Debug)]
@@ -152,6 +165,11 @@ pub struct Contents {
 impl Contents {
     pub fn new(bytes: &[u8]) -> Self {
         Self { digest: Digest::of(bytes), text: String::from_utf8_lossy(bytes).into_owned() }
+    }
+
+    /// For a file of which the node has sent only the digest.
+    pub fn unread(digest: Digest) -> Self {
+        Self { digest, text: "(too large to show)\n".into() }
     }
 }
 

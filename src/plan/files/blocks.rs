@@ -18,6 +18,9 @@ impl Step {
         path: &str,
         block: &Text,
     ) -> Result<(), Diagnostic> {
+        if node.state.has_block(path, block.digest()) {
+            return Ok(());
+        }
         let found = node.state.files.get(path);
         let current = found.and_then(|file| file.content.as_ref());
         if current.is_some_and(|current| current.digest != Digest::of(&current.text)) {

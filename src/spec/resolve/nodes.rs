@@ -11,7 +11,9 @@ use super::shared::Shared;
 use super::versions::RUNTIME;
 use super::{cni, containerd, facts, hardening, kubelet, pod_cidrs, system};
 use crate::base::diagnostic::Diagnostic;
-use crate::model::{Endpoint, EtcdMetricsUrls, Facts, Machine, Node, NodeMarks, Roles, Taint};
+use crate::model::{
+    Endpoint, EtcdMetricsUrls, Facts, Machine, NeverDownloads, Node, NodeMarks, Roles, Taint,
+};
 use crate::spec::hosts::Host;
 use crate::spec::reader::{Reader, Settings};
 use crate::spec::variables as var;
@@ -167,6 +169,7 @@ fn machine(
     machine.set(hardening);
     machine.set(extras);
     machine.set(metrics_urls);
+    machine.set(NeverDownloads(settings.get(&var::download_on_nodes) == Some(false)));
     Some(machine)
 }
 

@@ -176,8 +176,8 @@ topic! { DOWNLOADS, "Downloads", Host;
     /// A mirror with the directories `dl.k8s.io`, `get.helm.sh` and `github.com`. Used for each of
     /// the three above that is unset.
     files_repo: Url;
-    /// Nodes download binaries themselves, with curl.
-    download_on_nodes: Bool, "false";
+    /// Nodes download binaries themselves, with curl. If unset, they do where that is faster.
+    download_on_nodes: Bool;
     /// Uses containerd's static build, which needs no glibc.
     containerd_static_binary: Bool, "false";
     /// Image archives to load into containerd.

@@ -3,6 +3,14 @@
 
 downloads=/var/cache/bootstrap
 
+request() { curl --disable --globoff --fail --silent --show-error --location --proto =http,https "$@"; }
+
+# Prints bytes a second. Standard input is as for `fetch`.
+download_rate() {
+  use_proxy
+  request --config - --max-time 2 --output /dev/null --write-out '%{speed_download}' || [ $? = 28 ]
+}
+
 # fetch DIGEST: standard input has the URL, as a line of curl's configuration.
 fetch() {
   (umask 077 && mkdir -p "$downloads" && cat >"$scratch/request")
@@ -13,8 +21,7 @@ fetch() {
   for pause in 1 2 4 none; do
     [ -s "$file" ] && resumed=true || resumed=false
     status=0
-    curl --disable --config "$scratch/request" --globoff --fail --silent --show-error --location \
-      --proto =http,https --connect-timeout 10 --speed-limit 1 --speed-time 30 \
+    request --config "$scratch/request" --connect-timeout 10 --speed-limit 1 --speed-time 30 \
       --continue-at - --output "$file" 2>"$scratch/cause" || status=$?
     case $status in
       0)

@@ -53,6 +53,15 @@ spool_from() {
   mv "$spool/$3.$$" "$spool/$3"
 }
 
+# The node's own downloads are beside the spool, and staging consumes them.
+link_download() { ln -f "$spool/$1" "${spool%/*}/$1"; }
+
+# spool_download DIGEST: prints its size.
+spool_download() {
+  [ -e "$spool/$1" ] || ln "${spool%/*}/$1" "$spool/$1"
+  stat -c %s "$spool/$1"
+}
+
 # spooled DIGEST...: prints the files in a row.
 spooled() { (cd "$spool" && exec cat "$@"); }
 

@@ -38,6 +38,21 @@ probe_files() {
   done
 }
 
+# probe_table PATH DIGEST: sends the file only if it has another digest.
+probe_table() {
+  [ -f "$1" ] && [ "$(digest "$1")" = "$2" ] || { probe_files "$1"; return; }
+  metadata=$(stat -L -c "$metadata_format" "$1") && say large "$1" "$metadata" "$2"
+}
+
+# probe_block PATH DIGEST: the same for the lines between the markers.
+probe_block() {
+  block=$scratch/block.$probes
+  sed '0,/^# BEGIN bootstrap$/d; /^# END bootstrap$/Q42' "$1" >"$block" 2>/dev/null
+  [ $? = 42 ] && [ "$(digest "$block")" = "$2" ] || { probe_files "$1"; return; }
+  say block "$1" "$2"
+  probe_table "$1" "$(digest "$1")"
+}
+
 # Hashes a binary only if its fingerprint is no longer the one in the receipt.
 probe_receipt() {
   [ -f "$state_dir/artifacts/$1" ] || { say receipt "$1" absent && return; }
