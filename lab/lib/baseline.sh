@@ -55,6 +55,35 @@ cluster_by_hand() {
   seconds_since "$start"
 }
 
+# stage_by_hand NODE: the binaries and images in NEWER that the node needs
+stage_by_hand() {
+  local files=(kubeadm kubelet images/{pause,kube-proxy}.tar)
+  [[ $1 != cp* ]] || files+=(kubectl images/kube-{apiserver,controller-manager,scheduler}.tar)
+  tar -C "$NEWER" -c "${files[@]}" | lab ssh "$1" 'mkdir /root/newer && tar -C /root/newer -x'
+  by_hand "$1" stage_upgrade
+}
+
+configure_worker_by_hand() { by_hand "$1" "kubeadm upgrade node $UPGRADE_OPTIONS"; }
+
+# As kubeadm's manual says, but with all files staged at once. Prints the seconds that it took.
+upgrade_by_hand() {
+  # The lab's CoreDNS is too old for kubeadm's Corefile.
+  local UPGRADE_OPTIONS='--ignore-preflight-errors all --skip-phases addon/coredns'
+  local start=$EPOCHREALTIME version node
+  version=v$(sed -n 's/kube_version: //p' "$NEWER/versions")
+  together stage_by_hand "${NODES[@]}"
+  by_hand cp1 "kubeadm upgrade apply --yes $version $UPGRADE_OPTIONS"
+  for node in "${CONTROL_PLANE[@]:1}"; do by_hand "$node" "kubeadm upgrade node $UPGRADE_OPTIONS"; done
+  together configure_worker_by_hand "${WORKERS[@]}"
+  for node in "${NODES[@]}"; do
+    by_hand cp1 "insist kubectl drain $node --ignore-daemonsets --delete-emptydir-data"
+    by_hand "$node" upgrade_kubelet
+    by_hand cp1 "return_to_service $node $version"
+  done
+  by_hand cp1 "insist kubectl --namespace kube-system rollout status daemonset/kube-proxy"
+  seconds_since "$start"
+}
+
 worker_by_hand() {
   local start=$EPOCHREALTIME
   prepare_by_hand "$1"

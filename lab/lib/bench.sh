@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # The benchmarks: each case beside its baseline. docs/figures.md has the method.
 
+OLDER_KUBE_VERSION=1.33.4
+
 # report CASE OURS BASELINE UNIT LIMIT: a ratio over the limit sets MISSED
 report() {
   awk -v name="$1" -v ours="$2" -v baseline="$3" -v unit="$4" -v limit="$5" 'BEGIN {
@@ -15,11 +17,16 @@ seconds_since() { awk -v start="$1" -v now="$EPOCHREALTIME" 'BEGIN { print now -
 
 median() { sort -g | awk '{ all[NR] = $1 } END { print all[int((NR + 1) / 2)] }'; }
 
+# traced NAME COMMAND OPTION…
+traced() {
+  lab exec "$BOOTSTRAP_BINARY" "$2" --yes --trace "$RESULTS/$1.trace.json" "${@:3}" &> "$RESULTS/$1.log" ||
+    die "the $2 failed; see $RESULTS/$1.log"
+}
+
 # timed_apply NAME OPTION…: prints the seconds until the last node was Ready, and those of the whole run
 timed_apply() {
   local start=$EPOCHREALTIME trace=$RESULTS/$1.trace.json
-  lab exec "$BOOTSTRAP_BINARY" apply --yes --trace "$trace" "${@:2}" &> "$RESULTS/$1.log" ||
-    die "the apply failed; see $RESULTS/$1.log"
+  traced "$1" apply "${@:2}"
   jq -r --argjson whole "$(seconds_since "$start")" '
     def last_end(steps): [steps | select(.dur) | .ts + .dur] | max / 1e6;
     .traceEvents | last_end(.[]) - last_end(.[] | select(.name == "wait until the node is Ready"))
@@ -60,6 +67,24 @@ bench_cluster() {
   ours=$(timed_apply worker -i "$inventory" -i "$RUN/w3.yml")
   report "Adding a worker, until it is Ready" "${ours% *}" "$worker_by_hand" s 1.2
   report "  with the network check" "${ours#* }" "$worker_by_hand" s ''
+}
+
+bench_upgrade() {
+  local by_hand start inventory NEWER newer=$RESULTS/newer.yml
+  choose_shape ha
+  prepare
+  NEWER=$ARTIFACTS
+  print_inventory ha > "$newer"
+  LAB_KUBE_VERSION=$OLDER_KUBE_VERSION lab up ha > /dev/null
+  cluster_by_hand > /dev/null
+  by_hand cp1 "kubectl --namespace kube-system rollout status deployment/coredns"
+  by_hand=$(upgrade_by_hand)
+
+  inventory=$(LAB_KUBE_VERSION=$OLDER_KUBE_VERSION lab up ha)
+  timed_apply older -i "$inventory" > /dev/null
+  start=$EPOCHREALTIME
+  traced upgrade upgrade -i "$newer"
+  report "Upgrading ha by one minor version" "$(seconds_since "$start")" "$by_hand" s 0.6
 }
 
 # Sets PACKED to a directory with one compressed copy of each artifact, under its own name.
@@ -120,22 +145,25 @@ bench_fleet() {
 }
 
 bench_planning() {
-  local size program=$CHECKOUT/target/release/examples/planning
-  for _ in 1 2 3; do
-    for size in 500 5000; do
-      env time --format %M --append --output "$RESULTS/$size.kib" "$program" "$size" \
-        >> "$RESULTS/$size.seconds" 2>> "$RESULTS/planning.log"
+  local state size program=$CHECKOUT/target/release/examples/planning
+  for state in bare running; do
+    for _ in 1 2 3; do
+      for size in 500 5000; do
+        env time --format %M --append --output "$RESULTS/$state-$size.kib" "$program" "$size" "$state" \
+          >> "$RESULTS/$state-$size.seconds" 2>> "$RESULTS/planning.log"
+      done
     done
+    set -- "$RESULTS/$state"-{5000,500}
+    report "Planning 5,000 $state nodes, against 500" "$(median < "$1.seconds")" "$(median < "$2.seconds")" s 12
+    report "  its memory" $(($(median < "$1.kib") / 1024)) $(($(median < "$2.kib") / 1024)) MiB 12
   done
-  report "Planning 5,000 nodes, against 500" "$(median < "$RESULTS/5000.seconds")" "$(median < "$RESULTS/500.seconds")" s 12
-  report "  its memory" $(($(median < "$RESULTS/5000.kib") / 1024)) $(($(median < "$RESULTS/500.kib") / 1024)) MiB 12
 }
 
 command_bench() {
   local group groups=("$@") MISSED=''
-  (($#)) || groups=(cluster throttled fleet planning)
+  (($#)) || groups=(cluster throttled upgrade fleet planning)
   for group in "${groups[@]}"; do
-    [[ $group =~ ^(cluster|throttled|fleet|planning)$ ]] || die "the groups of cases are cluster, throttled, fleet and planning"
+    [[ $group =~ ^(cluster|throttled|upgrade|fleet|planning)$ ]] || die "the groups of cases are cluster, throttled, upgrade, fleet and planning"
   done
   install_packages jq time
   RESULTS=$LAB_STATE/bench

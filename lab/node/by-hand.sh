@@ -102,6 +102,35 @@ apiServer: {extraArgs: [{name: max-requests-inflight, value: "401"}]}
 END
 }
 
+stage_upgrade() {
+  cd /root/newer || exit
+  for image in images/*.tar; do ctr -n k8s.io images import --local "$image" > /dev/null; done
+  install kubeadm /usr/bin
+}
+
+# A restart of an API server fails the requests that it was serving.
+insist() {
+  for _ in {1..120}; do
+    "$@" && return
+    sleep 0.5
+  done
+  return 1
+}
+
+upgrade_kubelet() {
+  install /root/newer/kube* /usr/bin
+  systemctl restart kubelet
+}
+
+# return_to_service NODE VERSION: the next node may go down once this one's static pods are back.
+return_to_service() {
+  insist kubectl wait --timeout 1m --for "jsonpath={.status.nodeInfo.kubeletVersion}=$2" "node/$1"
+  insist kubectl wait --timeout 1m --for condition=Ready "node/$1"
+  [[ $1 != cp* ]] || insist kubectl --namespace kube-system wait --timeout 5s --for condition=Ready \
+    pod/{etcd,kube-{apiserver,controller-manager,scheduler}}-"$1"
+  insist kubectl uncordon "$1"
+}
+
 # balance VIRTUAL_ADDRESS SERVER_ADDRESS...
 balance() {
   local server

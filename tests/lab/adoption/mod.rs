@@ -166,7 +166,11 @@ fn is_adopted(lab: &mut Lab) -> Witness {
     assert_eq!(lab.on_all(daemons), processes);
     lab.run(&["adopt"]).exits(0).says("already");
 
+    let writer = (lab.shape == Ha).then(|| Writer::of_config_maps(lab));
     figure("the first apply after it", lab.apply().took);
+    if let Some(writer) = writer {
+        writer.finish(lab, "cp1", "the first apply after adopt");
+    }
     checks::nodes_are_ready(lab);
     witness.check(lab);
     assert_eq!(witness.containers(lab), containers, "the workload was restarted");

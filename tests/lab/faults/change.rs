@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::certificates;
+use crate::ha::SET_UP_USER;
 use crate::harness::{Lab, Release};
 use crate::random::Random;
 
@@ -21,25 +22,29 @@ pub enum Change {
     CertificatesAreRenewed,
     RuntimeUpgrade,
     KubernetesUpgrade,
+    Rotation(&'static str),
 }
 
 impl Change {
     /// One for each round.
     pub fn deck() -> Vec<Self> {
         let counts = [
-            (Self::Kubelet, 4),
+            (Self::Kubelet, 3),
             (Self::Sysctl, 3),
             (Self::Scheduler, 3),
             (Self::ApiServer, 2),
             (Self::Etcd, 2),
-            (Self::Dns, 3),
+            (Self::Dns, 2),
             (Self::WorkerComesOrGoes, 4),
             (Self::MemberIsRemoved, 1),
             (Self::MemberIsReinstalled, 1),
-            (Self::CertificateAges, 4),
+            (Self::CertificateAges, 3),
             (Self::CertificatesAreRenewed, 1),
             (Self::RuntimeUpgrade, 1),
             (Self::KubernetesUpgrade, 1),
+            (Self::Rotation("ca"), 1),
+            (Self::Rotation("service-account-key"), 1),
+            (Self::Rotation("encryption-key"), 1),
         ];
         counts.into_iter().flat_map(|(change, count)| vec![change; count]).collect()
     }
@@ -60,6 +65,9 @@ impl Site {
         older.write_to(&mut lab.inventory);
         lab.machine("kill", "w2");
         lab.inventory.remove("w2");
+        lab.on_all(SET_UP_USER);
+        lab.inventory
+            .set("all", json!({ "ansible_user": "ops", "kube_encrypt_secret_data": true }));
         Self { kubernetes: older.clone(), runtime: older, current, edits: 0 }
     }
 
@@ -92,11 +100,11 @@ impl Site {
                 return vec!["remove-node", "w2"];
             }
             Change::WorkerComesOrGoes => {
-                lab.machine("add", "w2");
+                reinstall(lab, "w2");
                 lab.inventory.add("w2", &["kube_node"]);
             }
             Change::MemberIsRemoved => return vec!["remove-node", server],
-            Change::MemberIsReinstalled => lab.machine("add", server),
+            Change::MemberIsReinstalled => reinstall(lab, server),
             Change::CertificateAges => {
                 let name = random.pick(&["apiserver", "apiserver-kubelet-client"]);
                 let [certificate, key] =
@@ -104,6 +112,7 @@ impl Site {
                 certificates::age(lab, server, (&certificate, &key), 10);
             }
             Change::CertificatesAreRenewed => return vec!["certs", "renew"],
+            Change::Rotation(key) => return vec!["rotate", key],
             Change::RuntimeUpgrade => self.runtime = self.current.clone(),
             Change::KubernetesUpgrade => self.kubernetes = self.current.clone(),
         }
@@ -119,6 +128,14 @@ impl Site {
                 lab.inventory.remove(node);
             }
         }
+        if let ["rotate", key] = command {
+            lab.run(&["rotate", key, "--yes"]).exits(0);
+        }
         lab.apply();
     }
+}
+
+fn reinstall(lab: &mut Lab, node: &str) {
+    lab.machine("add", node);
+    lab.on(node, SET_UP_USER);
 }

@@ -15,6 +15,26 @@ const HANGING_SYNC: &str = r#"printf '%s\n' '#!/bin/sh' 'touch /run/hanging' \
     'while [ -e "$0" ]; do sleep 0.2; done' 'exec /usr/bin/sync "$@"' > /run/sync
     install /run/sync /usr/local/sbin/sync"#;
 
+/// What makes a node sick, and what heals it.
+const SUDO_FAILS: [&str; 2] = [
+    "echo 'ops ALL=(ALL) ALL' > /etc/sudoers.d/ops",
+    "echo 'ops ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/ops",
+];
+const SYSTEMCTL_HANGS: [&str; 2] = [
+    r#"printf '%s\n' '#!/bin/sh' 'while [ -e "$0" ]; do sleep 0.2; done' \
+        'exec /usr/bin/systemctl "$@"' > /run/systemctl
+    install /run/systemctl /usr/local/sbin/systemctl"#,
+    "rm /usr/local/sbin/systemctl",
+];
+const LOGIN_HANGS: [&str; 2] = ["echo 'sleep 40' > /home/ops/.bashrc", "rm /home/ops/.bashrc"];
+const RECORD_IS_DAMAGED: [&str; 2] = [
+    "mkdir -p /var/lib/bootstrap; cd /var/lib/bootstrap
+    [ ! -e record.json ] || cp -p record.json /run/record.json
+    printf '?' > record.json",
+    "cd /var/lib/bootstrap 2> /dev/null && grep -qsx '?' record.json || exit 0
+    if [ -e /run/record.json ]; then mv /run/record.json .; else rm record.json; fi",
+];
+
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
     Killed,
@@ -23,21 +43,38 @@ pub enum Fault {
     Restarted,
     DiskFull,
     CommandHangs,
+    SudoFails,
+    SystemctlHangs,
+    LoginHangs,
+    RecordIsDamaged,
 }
 
 impl Fault {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 10] = [
         Self::Killed,
         Self::ConnectionCut,
         Self::Partitioned,
         Self::Restarted,
         Self::DiskFull,
         Self::CommandHangs,
+        Self::SudoFails,
+        Self::SystemctlHangs,
+        Self::LoginHangs,
+        Self::RecordIsDamaged,
     ];
 
     pub fn strike(self, lab: &Lab, run: &mut Running, node: &str) {
         let link = format!("v-{node}");
+        let mut sicken = |[cause, cure]: [&str; 2]| {
+            paused(run, || lab.on(node, cause));
+            let_end(run);
+            lab.on(node, cure);
+        };
         match self {
+            Self::SudoFails => sicken(SUDO_FAILS),
+            Self::SystemctlHangs => sicken(SYSTEMCTL_HANGS),
+            Self::LoginHangs => sicken(LOGIN_HANGS),
+            Self::RecordIsDamaged => sicken(RECORD_IS_DAMAGED),
             Self::Killed => checks::kill_midway(run),
             Self::ConnectionCut => {
                 let cut = [

@@ -39,6 +39,7 @@ fn rounds(lab: &mut Lab) {
         let step = disturb(lab, &command, fault, &mut random);
         println!("seed {seed}, round {round}: {change:?}, {fault:?} at `{step}`");
         site.finish(lab, &command);
+        writer.renew_certificate(lab);
         writer.await_write();
         writer.has_lost_nothing(lab, "cp1");
         figure(&format!("round {round}"), start.elapsed());
@@ -52,13 +53,22 @@ fn rounds(lab: &mut Lab) {
 
 /// Runs the command with a fault that strikes as one of its changes starts, and names that one.
 fn disturb(lab: &mut Lab, command: &[&str], fault: Fault, random: &mut Random) -> String {
-    let preview = lab.run(&[command, &["--check"]].concat()).exits(0);
-    let (node, title) = random.pick(&changes_in(&preview.stdout));
-    let label = format!("{node}: {title}");
+    let (label, earlier) = if command[0] == "rotate" {
+        // A preview shows only the first plan. Each pass restarts every API server.
+        (
+            format!("{}: restart kube-apiserver", random.pick(&["cp1", "cp2", "cp3"])),
+            random.below(2),
+        )
+    } else {
+        let preview = lab.run(&[command, &["--check"]].concat()).exits(0);
+        let (node, title) = random.pick(&changes_in(&preview.stdout));
+        (format!("{node}: {title}"), 0)
+    };
     let mut run = lab.start(&[command, &["--yes", "-v"]].concat());
-    run.until_text(&format!("started {label}"));
-    let victim = if node == "cluster" { "cp1" } else { &node };
-    fault.strike(lab, &mut run, victim);
+    let started = format!("started {label}");
+    run.until(&started, |printed| printed.matches(&started).count() > earlier);
+    let (node, _) = label.split_once(':').unwrap();
+    fault.strike(lab, &mut run, if node == "cluster" { "cp1" } else { node });
     label
 }
 

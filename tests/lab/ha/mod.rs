@@ -14,6 +14,8 @@ mod settings;
 mod sickness;
 mod unknown;
 
+pub use sickness::SET_UP_USER;
+
 use crate::checks;
 use crate::harness::State::{Bare, Built};
 use crate::harness::{Lab, Scenario, Shape};

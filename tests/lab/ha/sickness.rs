@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::harness::{Lab, Outcome, figure};
 
-const SET_UP_USER: &str = "id ops || useradd --create-home --shell /bin/bash ops
+pub const SET_UP_USER: &str = "id ops || useradd --create-home --shell /bin/bash ops
     install -d -m 700 -o ops /home/ops/.ssh
     install -m 600 -o ops /root/.ssh/authorized_keys /home/ops/.ssh/
     echo 'ops ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/ops";

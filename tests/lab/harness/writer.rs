@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, UNIX_EPOCH};
 
 use super::{Lab, Running, address, eventually, figure, lab_command};
 
@@ -125,6 +125,10 @@ impl Writer {
         let output = self.process.wait().exits(0).stdout;
         let (mut done, failed): (Vec<_>, Vec<_>) =
             self.writes().into_iter().partition(|write| write.code == "201");
+        for Write { code, began, ended, .. } in failed.iter().take(10) {
+            let at = humantime::format_rfc3339_millis(UNIX_EPOCH + Duration::from_secs_f64(*began));
+            println!("a write at {at} got {code} after {:.2} s", ended - began);
+        }
         let codes: BTreeSet<_> = failed.iter().map(|write| &write.code).collect();
         let (failures, total) = (failed.len(), failed.len() + done.len());
         println!("figure: failed writes during {during}: {failures} of {total} {codes:?}");
@@ -140,5 +144,5 @@ impl Writer {
 }
 
 fn now() -> f64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64()
+    UNIX_EPOCH.elapsed().unwrap().as_secs_f64()
 }
