@@ -12,7 +12,7 @@ use bootstrap::execute::Outputs;
 use bootstrap::k8s::object::ObjectId;
 use bootstrap::model::Node;
 use bootstrap::model::record::{RECORD_PATH, Record};
-use bootstrap::plan::{Operation, Plan};
+use bootstrap::plan::{Operation, Plan, Recovery};
 use bootstrap::state::*;
 use petgraph::algo::toposort;
 use secrecy::ExposeSecret;
@@ -69,6 +69,7 @@ fn write(
                 put(it.link.as_ref().unwrap_or(&it.path), it.mode, it.content.expose_secret());
             }
         }
+        Operation::Recovery(Recovery::PermitStart { path }) => put(path, Mode::PRIVATE, ""),
         Operation::MakeDirectory { path, mode } => {
             state.files.insert(path.clone(), file(*mode, None));
         }

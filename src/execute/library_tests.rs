@@ -10,8 +10,8 @@ use regex::Regex;
 use tempfile::TempDir;
 
 use super::objects::unwritten;
-use crate::remote::scripts::OPERATIONS;
-use crate::remote::scripts::{COMMON, HELPERS};
+use crate::base::digest::Digest;
+use crate::remote::scripts::{COMMON, HELPERS, NODE_PROBES, OPERATIONS};
 
 const SETTINGS: &str =
     "bin_dir=$PWD scratch=$PWD state_dir=$PWD etcd_data_dir=$PWD health_timeout=0";
@@ -156,6 +156,27 @@ fn a_command_past_its_timeout_is_ended_and_named() {
     assert!(error.contains("'warm' did not finish") && error.contains("running: sleep"), "{error}");
     assert_eq!(node.prints("within 600 quick 'echo done'"), "done\n");
     assert_eq!(node.run("within 600 wrong 'exit 7'").status.code(), Some(7));
+}
+
+#[test]
+fn a_table_is_sent_only_if_it_differs() {
+    let (node, digest) = (Node::with(&[]), Digest::of("a\n"));
+    let probe = |function: &str, text: &str| {
+        fs::write(node.0.path().join("table"), text).unwrap();
+        let printed = node.prints(&format!("set +e\n{NODE_PROBES}\n{function} table {digest}"));
+        Vec::from_iter(printed.lines().map(|line| line.split('\t').next().unwrap())).join(" ")
+    };
+    assert_eq!(probe("probe_table", "a\n"), "large");
+    assert_eq!(probe("probe_table", "b\n"), "file");
+    for (text, answer) in [
+        ("# BEGIN bootstrap\na\n# END bootstrap\n", "block large"),
+        ("x\n# BEGIN bootstrap\na\n# END bootstrap\ny\n", "block large"),
+        ("# BEGIN bootstrap\na\nb\n# END bootstrap\n", "file"),
+        ("# BEGIN bootstrap\na\n", "file"),
+        ("a\n# END bootstrap\n", "file"),
+    ] {
+        assert_eq!(probe("probe_block", text), answer, "{text}");
+    }
 }
 
 fn sources(dir: &Path, found: &mut Vec<(PathBuf, String)>) {

@@ -147,11 +147,10 @@ impl Runner<'_> {
                 (script.clone(), || files.iter().map(|it| it.digest.to_string()));
             script.call("require_spooled", [SPOOL_IS_EMPTY.to_string()].into_iter().chain(names()));
             script
-                .code("{")
-                .call("spooled", names())
-                .code("} | {")
+                .code("receive() {")
                 .code(receiver.as_str())
-                .code("}");
+                .code("}")
+                .call("from_spool", names());
             let output = self.attempt(host, &script).await?;
             if output.status != SPOOL_IS_EMPTY {
                 return succeeded(output).map(drop);

@@ -1,6 +1,6 @@
 //! Changes of version.
 
-use bootstrap::desired::Component::ApiServer;
+use bootstrap::desired::Component::{ApiServer, Etcd};
 use bootstrap::model::record::{UPGRADE_PATH, Upgrade};
 use bootstrap::plan::{self, Lifecycle, Operation, Plan, Scope, Step};
 use petgraph::algo::has_path_connecting;
@@ -52,6 +52,18 @@ fn an_upgrade_stages_saves_and_then_goes_from_etcd_to_the_workers() {
         }
         assert!(plan.needs_consent() && outcome.fewest_api_servers == 2);
     }
+}
+
+#[test]
+fn a_member_that_keeps_its_version_restarts_once_with_its_kubelet() {
+    let (mut world, old) = stacked();
+    let new = at(&old, "1.35.0").with("etcd_log_level", json!("warn"));
+    let (plan, outcome) = world.apply(&new);
+    let stops = |(_, step): &(_, &Step)| step.operations.contains(&Operation::StopPod(Etcd));
+    let stops = Vec::from_iter(plan.steps().filter(stops).map(|(_, step)| &step.title));
+    assert_eq!(stops, ["reconfigure kubelet"; 3]);
+    assert_eq!(world.machines["cp2"].processes[&Etcd].flags["log-level"], "warn");
+    assert_eq!(outcome.fewest_api_servers, 2);
 }
 
 #[test]

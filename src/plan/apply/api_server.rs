@@ -36,7 +36,7 @@ pub fn roll_out<'a>(
     let keys = encryption_keys(view, builder, &transition);
     let settled: Pass<'a> =
         view.control_plane().iter().map(|node| (node.name, transition.settled.clone())).collect();
-    let mut rollout = Rollout { ready: etcd.0.clone(), previous: None, finished: None, keys };
+    let mut rollout = Rollout { ready: etcd.members.clone(), previous: None, finished: None, keys };
     for pass in &transition.before_rewrite {
         roll_pass(view, builder, pods, &mut rollout, pass, true);
     }

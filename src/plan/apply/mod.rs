@@ -155,7 +155,7 @@ fn converge(
 
     // The control plane
     let mut pods = StaticPods::render(view, builder, &mut role_steps);
-    let etcd = etcd::converge(view, builder, &mut pods)?;
+    let etcd = etcd::converge(view, builder, &mut pods, !is_stop && scope.tags.is_none())?;
     let servers = api_server::roll_out(view, builder, &mut pods, &etcd, kind.key_choice())?;
     let kubelets = nodes::wake_kubelets(view, builder, pods.role_steps, &servers);
     for component in [Component::ControllerManager, Component::Scheduler] {
@@ -177,7 +177,7 @@ fn converge(
         fences::restore(view, builder, &api);
         network::restart_proxies(view, builder, &api);
     }
-    let upgraded = node_upgrades.roll_out(view, builder, &mut role_steps, &api)?;
+    let upgraded = node_upgrades.roll_out(view, builder, &mut role_steps, &api, etcd.deferred)?;
     let registered = nodes::register(view, builder, &role_steps, is_switching, &api, &upgraded);
     api::create_join_objects(view, builder, &api, &control_plane);
     serving_certs::approve(view, builder, &role_steps, &api, &registered);

@@ -67,12 +67,14 @@ impl<'a> NodeUpgrades<'a> {
         self.nodes.is_empty()
     }
 
+    /// `members` are the restarts of etcd that have waited for this.
     pub fn roll_out(
         self,
         view: View<'a>,
         builder: &mut Builder,
         role_steps: &mut RoleSteps,
         api: &Api<'_>,
+        mut members: Vec<PendingStep<'a>>,
     ) -> Result<UpgradedNodes<'a>, Diagnostic> {
         lift_cordons(view, builder, role_steps, &self, api);
         let mut upgrades = Vec::new();
@@ -87,6 +89,12 @@ impl<'a> NodeUpgrades<'a> {
                     Some(Cow::Borrowed(_)) => Cow::Owned(part_of(role, |_| false)),
                 };
                 pending_steps.push(role::pending_step(view, builder, role_steps, node, &rest)?);
+            }
+            if let [_, kubelet] = &mut pending_steps[..]
+                && parking::comes_with_kubelet(view, node)
+            {
+                let member = members.extract_if(.., |it| it.node.name == node.name).next();
+                parking::around_kubelet(view, kubelet, member);
             }
             upgrades.push((node, pending_steps));
         }
@@ -194,14 +202,8 @@ fn upgrade_batch<'a>(
     rollouts: &mut [Vec<StepId>],
 ) {
     let (host, servers) = (api.host, api.upgraded);
-    let (mut nodes, mut parked) = (Vec::new(), BTreeSet::new());
+    let mut nodes = Vec::new();
     for (node, mut pending_steps) in batch {
-        if let [_, kubelet] = &mut pending_steps[..]
-            && node.changes_version("kubelet")
-            && parking::around_kubelet(view, node, &mut kubelet.step)
-        {
-            parked.insert(node.name);
-        }
         let pause = view.cluster.get::<DrainPolicy>().before;
         let pause = pause.map(|it| drain::pause_step(it, node.name, host, "upgrade the node"));
         let pause = pause.map(|step| builder.add(step, servers));
@@ -233,17 +235,7 @@ fn upgrade_batch<'a>(
     }
     let ends: Vec<_> = nodes
         .iter()
-        .map(|(node, drain, _)| {
-            return_to_service(
-                view,
-                builder,
-                role_steps,
-                *node,
-                host,
-                *drain,
-                parked.contains(node.name),
-            )
-        })
+        .map(|(node, drain, _)| return_to_service(view, builder, role_steps, *node, host, *drain))
         .collect();
     builder.extend_rollout(ends);
 }
@@ -256,11 +248,11 @@ fn return_to_service<'a>(
     node: NodeView<'a>,
     host: &str,
     drain: Option<StepId>,
-    was_parked: bool,
 ) -> StepId {
     let mut checks =
         Step::on(node.name, Topic::Kubelet.name(), "wait for the control plane's pods")
             .kind(Kind::Wait);
+    let was_parked = parking::comes_with_kubelet(view, node);
     let pods = Vec::from_iter(node.setup.pods.keys().copied().filter(|_| !was_parked));
     // A new kubelet version may recreate every static pod, some seconds after it starts.
     if node.changes_version("kubelet") && !pods.is_empty() {

@@ -6,7 +6,7 @@
 use crate::desired::Component::{self, ApiServer, Etcd};
 use crate::model::BuiltInUnit;
 use crate::model::record::STATE_DIR;
-use crate::plan::builder::Builder;
+use crate::plan::builder::{Builder, PendingStep};
 use crate::plan::effect::Effect;
 use crate::plan::safety::{Absence, Service, Verdict};
 use crate::plan::view::{NodeView, View};
@@ -24,13 +24,34 @@ pub fn around_member(view: View<'_>, node: NodeView<'_>, step: &mut Step) {
     }
 }
 
-/// For a step that installs another kubelet version, which may recreate any static pod. Returns
-/// whether the pods are now restarted in order.
-pub fn around_kubelet(view: View<'_>, node: NodeView<'_>, step: &mut Step) -> bool {
+/// Whether the node's upgrade restarts its static pods in order.
+pub fn comes_with_kubelet(view: View<'_>, node: NodeView<'_>) -> bool {
+    !node.setup.pods.is_empty()
+        && node.needs_drain()
+        && node.changes_version("kubelet")
+        && node.setup.pods.keys().all(|pod| can_park(view, node, *pod))
+}
+
+/// Whether a member's restart only gives it another manifest for the same etcd version. That can
+/// wait for the kubelet's upgrade, which restarts the member anyway.
+pub fn can_wait_for_kubelet(
+    view: View<'_>,
+    PendingStep { node, step, .. }: &PendingStep<'_>,
+) -> bool {
+    matches!(step.operations[..], [Operation::StopPod(Etcd), Operation::WriteFile { .. }])
+        && comes_with_kubelet(view, *node)
+        && view.running().etcd.iter().all(|(version, _)| *version == view.wanted_release().etcd)
+}
+
+/// For a step that installs another kubelet version, which may recreate any static pod. `member` is
+/// the restart of etcd that has waited for it.
+pub fn around_kubelet(
+    view: View<'_>,
+    kubelet: &mut PendingStep<'_>,
+    member: Option<PendingStep<'_>>,
+) {
+    let (node, step) = (kubelet.node, &mut kubelet.step);
     let mut pods = Vec::from_iter(node.setup.pods.keys().copied());
-    if pods.is_empty() || step.undo.is_none() || !pods.iter().all(|it| can_park(view, node, *it)) {
-        return false;
-    }
     pods.sort_by_key(|pod| (*pod != Etcd, *pod != ApiServer));
     let is_wait = |it: &&Operation| matches!(it, Operation::AwaitService { .. });
     let wait = step.operations.iter().find(is_wait).cloned();
@@ -38,7 +59,14 @@ pub fn around_kubelet(view: View<'_>, node: NodeView<'_>, step: &mut Step) -> bo
     // It started without an API, and would back off for up to half a minute.
     step.operations.push(Operation::on_unit(BuiltInUnit::Kubelet, ServiceAction::Restart));
     step.operations.extend(wait);
-    true
+
+    let Some(PendingStep { step: mut restart, after, .. }) = member else { return };
+    let unpark = copy(parked_path(Etcd), Etcd.manifest_path(view.cluster));
+    let unpark = step.operations.iter_mut().find(|it| **it == unpark).expect("etcd is parked");
+    *unpark = restart.operations.pop().expect("it ends with the new manifest");
+    step.changes.extend(restart.changes.into_iter().filter(|it| it.action != Action::Restart));
+    step.reasons.extend(restart.reasons);
+    kubelet.after.extend(after);
 }
 
 /// Keeps steps that use a node's API server from running while it is parked.
@@ -63,6 +91,10 @@ fn parked_path(pod: Component) -> String {
     format!("{STATE_DIR}/parked-{pod}.yaml")
 }
 
+fn copy(path: String, to: String) -> Operation {
+    Recovery::CopyFile { path, to }.into()
+}
+
 fn can_park(view: View<'_>, node: NodeView<'_>, pod: Component) -> bool {
     node.is_healthy(pod) && node.state.files.contains_key(&pod.manifest_path(view.cluster))
 }
@@ -70,7 +102,6 @@ fn can_park(view: View<'_>, node: NodeView<'_>, pod: Component) -> bool {
 /// `pods` are in the order in which they start.
 fn park(view: View<'_>, node: NodeView<'_>, step: &mut Step, pods: &[Component], why: &str) {
     let manifest = |pod: Component| pod.manifest_path(view.cluster);
-    let copy = |path, to| Operation::from(Recovery::CopyFile { path, to });
     let guarded = pods.iter().filter(|pod| Service::of(**pod).is_some());
     let mut before =
         Vec::from_iter(guarded.map(|pod| Operation::guard(*pod, view.cluster, node.spec)));

@@ -159,5 +159,8 @@ render_manifests() (
 )
 
 say_manifests() {
-  for manifest in "$1"/*.yaml; do say manifest "$(basename "$manifest" .yaml)" "$(encode "$manifest")"; done
+  for manifest in "$1"/*.yaml; do
+    file=${manifest##*/}
+    say manifest "${file%.yaml}" "$(encode "$manifest")"
+  done
 }

@@ -30,7 +30,7 @@ pub use witness::Witness;
 pub use writer::Writer;
 
 pub struct Scenario {
-    name: String,
+    pub name: String,
     body: Body,
     /// What it needs and does not have.
     lack: Option<String>,

@@ -1,5 +1,7 @@
 //! Clusters from a real registry and a file server, and from a bundle of them.
 
+mod faster;
+
 use std::fs::{self, File};
 use std::os::unix::fs::{FileExt, symlink};
 use std::path::PathBuf;
@@ -8,7 +10,7 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::checks;
-use crate::harness::Shape::Single;
+use crate::harness::Shape::{Pair, Single};
 use crate::harness::State::{Bare, Spent};
 use crate::harness::{Lab, Outcome, Running, Scenario, Snapshot, eventually, figure, lab_command};
 
@@ -20,6 +22,12 @@ pub fn scenarios() -> Vec<Scenario> {
     vec![
         Scenario::new("slow::offline::from_a_bundle", Single, Bare, from_a_bundle),
         Scenario::new("slow::offline::nodes_download", Single, Bare, nodes_download),
+        Scenario::new(
+            "slow::offline::the_faster_side_downloads",
+            Pair,
+            Bare,
+            faster::side_downloads,
+        ),
     ]
 }
 

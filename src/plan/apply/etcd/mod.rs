@@ -24,19 +24,25 @@ pub const TOPIC: &str = Topic::Etcd.name();
 const NO_QUORUM: &str =
     "etcd has no quorum; apply again once it has, or recover with `bootstrap restore --from NODE`";
 
-/// By control-plane node: what its API server must wait for.
-pub struct EtcdReady<'a>(pub Ready<'a>);
+pub struct EtcdReady<'a> {
+    /// By control-plane node: what its API server must wait for.
+    pub members: Ready<'a>,
+    /// The restarts that are left to the nodes' upgrades.
+    pub deferred: Vec<PendingStep<'a>>,
+}
 
 /// The cases of a member:
 /// - It has data, and the cluster does not list it: refused.
 /// - It is a learner, or has no data while the cluster has quorum: it joins.
 /// - It has no data, and there is no quorum: it starts, but only in a first install.
-/// - It is healthy and must restart: one at a time, the leader last.
+/// - It is healthy and must restart: one at a time, the leader last. With `may_defer`, together
+///   with its node's upgrade where that is possible.
 /// - Otherwise it is repaired, or needs no change.
 pub fn converge<'a>(
     view: View<'a>,
     builder: &mut Builder,
     pods: &mut StaticPods<'_>,
+    may_defer: bool,
 ) -> Result<EtcdReady<'a>, Diagnostic> {
     if view.observed.is_out_of_space() {
         builder
@@ -64,8 +70,10 @@ pub fn converge<'a>(
     if let Some(membership) = membership {
         membership::join_members(view, builder, pods, membership, joining, &mut ready)?;
     }
+    let (deferred, restarts) =
+        restarts.into_iter().partition(|it| may_defer && parking::can_wait_for_kubelet(view, it));
     restart_members(view, builder, pods, restarts, &mut ready);
-    Ok(EtcdReady(mark_initialized(view, builder, pods.role_steps, &ready)))
+    Ok(EtcdReady { members: mark_initialized(view, builder, pods.role_steps, &ready), deferred })
 }
 
 /// For the members that are not known to be healthy, and those that need no restart. None is

@@ -46,9 +46,11 @@ require_peer() { timeout 3 bash -c ': <"/dev/tcp/$0/$1"' "$1" "$2" || { echo "$1
 
 # spool_from ADDRESS PORT DIGEST SIZE: gives up below about 1 MiB/s.
 spool_from() {
-  found=$(timeout $((30 + $4 / 1048576)) bash -c \
-    'exec 3<>"/dev/tcp/$0/$1" && printf %s "$2" >&3 && exec dd bs=256K count="$3" iflag=count_bytes,fullblock status=none <&3' "$@" |
-    tee "$spool/$3.$$" | sha256sum)
+  timeout $((30 + $4 / 1048576)) bash -c \
+    'exec 3<>"/dev/tcp/$0/$1" && printf %s "$2" >&3 && exec dd bs=256K count="$3" iflag=count_bytes,fullblock status=none <&3' "$@" \
+    >"$spool/$3.$$"
+  # OpenSSL uses the CPU's SHA instructions, which makes it five times as fast.
+  found=$(openssl dgst -sha256 -r "$spool/$3.$$" 2>/dev/null || sha256sum "$spool/$3.$$")
   [ "${found%% *} $(stat -c %s "$spool/$3.$$")" = "$3 $4" ] || { echo "$1 sent another file than $3" >&2 && exit 1; }
   mv "$spool/$3.$$" "$spool/$3"
 }
@@ -62,8 +64,8 @@ spool_download() {
   stat -c %s "$spool/$1"
 }
 
-# spooled DIGEST...: prints the files in a row.
-spooled() { (cd "$spool" && exec cat "$@"); }
+# from_spool DIGEST...: runs `receive` with the files in a row as its input.
+from_spool() { if [ $# = 1 ]; then receive <"$spool/$1"; else (cd "$spool" && exec cat "$@") | receive; fi; }
 
 # require_spooled STATUS DIGEST...: a dropped connection empties the spool.
 require_spooled() {
