@@ -296,7 +296,8 @@ fn expired(survey: &Survey) -> impl Iterator<Item = Problem> {
         survey.observed.now.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed();
     let expired = survey.certificates().into_iter().filter(move |(.., it)| it.not_after < now);
     expired.map(|(node, path, it)| {
-        let remedy = if it.is_ca { "`bootstrap rotate ca`" } else { APPLY };
+        let remedy =
+            if it.is_ca { "sign it again with the same key and subject, and apply" } else { APPLY };
         Problem::new("certificate", format!("{path} has expired"), remedy).on(&node)
     })
 }

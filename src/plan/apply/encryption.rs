@@ -184,14 +184,6 @@ impl ObservedServer<'_> {
     }
 }
 
-/// Every key that some control-plane node has.
-pub fn held_keys(view: View<'_>) -> BTreeSet<Key> {
-    let path = kubeadm::encryption_path(view.cluster);
-    let files = view.control_plane().into_iter().filter_map(|node| node.state.text(&path));
-    let configs = files.filter_map(|text| EncryptionConfig::parse(text).ok());
-    configs.flat_map(|(config, _)| config.readers).collect()
-}
-
 /// The key of the latest rotation, so that any apply finishes one that was interrupted. Else the
 /// key that most servers write with, else one that they read, else a new one.
 fn choose_key<'k>(

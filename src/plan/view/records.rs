@@ -6,7 +6,7 @@ use super::{NodeView, View};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::digest::Digest;
 use crate::desired::{gates, kubeadm};
-use crate::k8s::encryption::EncryptionConfig;
+use crate::k8s::encryption::{EncryptionConfig, Key};
 use crate::k8s::object::ObjectId;
 use crate::model::Taint;
 use crate::model::record::{Owned, Peer, RESTORED_PATH, RESTORING_PATH, UPGRADE_PATH, Upgrade};
@@ -97,9 +97,14 @@ impl<'a> View<'a> {
     }
 
     pub fn encryption_keys_held(&self) -> BTreeSet<Digest> {
+        self.encryption_keys().into_iter().filter_map(|key| key.digest).collect()
+    }
+
+    /// Every key that some control-plane node has.
+    pub fn encryption_keys(&self) -> BTreeSet<Key> {
         let path = kubeadm::encryption_path(self.cluster);
         let files = self.control_plane().into_iter().filter_map(|node| node.state.text(&path));
         let configs = files.filter_map(|text| EncryptionConfig::parse(text).ok());
-        configs.flat_map(|(config, _)| config.readers).filter_map(|key| key.digest).collect()
+        configs.flat_map(|(config, _)| config.readers).collect()
     }
 }

@@ -7,7 +7,7 @@ use crate::desired::gates;
 use crate::k8s::encryption::EncryptionConfig;
 use crate::model::SigningKey;
 use crate::model::backup::Index;
-use crate::plan::apply::{encryption, kubelet_ca, signing_keys};
+use crate::plan::apply::{kubelet_ca, signing_keys};
 use crate::plan::builder::Builder;
 use crate::plan::topic::Topic;
 use crate::plan::view::{NodeView, View};
@@ -79,6 +79,6 @@ fn has_replaced_encryption_key(view: View<'_>, index: &Index) -> bool {
     let restored =
         index.encryption.as_ref().map(|it| EncryptionConfig::parse(it.0.expose_secret()));
     let Some(Ok((restored, _))) = restored else { return false };
-    let held = encryption::held_keys(view);
+    let held = view.encryption_keys();
     held.iter().any(|key| key.rotation().is_some()) && !restored.readers.is_subset(&held)
 }

@@ -2,7 +2,7 @@
 
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::Desired;
-use crate::plan::apply::{self, encryption};
+use crate::plan::apply;
 use crate::plan::view::View;
 use crate::plan::{Plan, Scope};
 use crate::state::Observed;
@@ -14,7 +14,7 @@ pub fn encryption_key_rotation(
     observed: &Observed,
 ) -> Result<Plan, Diagnostics> {
     let view = View::new(desired, observed);
-    let keys = encryption::held_keys(view);
+    let keys = view.encryption_keys();
     let Some(wanted) =
         desired.cluster.control_plane.encryption.as_ref().filter(|_| !keys.is_empty())
     else {
