@@ -73,6 +73,7 @@ bench_upgrade() {
   local by_hand start inventory NEWER newer=$RESULTS/newer.yml
   choose_shape ha
   prepare
+  # shellcheck disable=SC2034 # for upgrade_by_hand
   NEWER=$ARTIFACTS
   print_inventory ha > "$newer"
   LAB_KUBE_VERSION=$OLDER_KUBE_VERSION lab up ha > /dev/null

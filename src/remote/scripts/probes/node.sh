@@ -40,7 +40,7 @@ probe_files() {
 
 # probe_table PATH DIGEST: sends the file only if it has another digest.
 probe_table() {
-  [ -f "$1" ] && [ "$(digest "$1")" = "$2" ] || { probe_files "$1"; return; }
+  { [ -f "$1" ] && [ "$(digest "$1")" = "$2" ]; } || { probe_files "$1"; return; }
   metadata=$(stat -L -c "$metadata_format" "$1") && say large "$1" "$metadata" "$2"
 }
 
@@ -48,7 +48,7 @@ probe_table() {
 probe_block() {
   block=$scratch/block.$probes
   sed '0,/^# BEGIN bootstrap$/d; /^# END bootstrap$/Q42' "$1" >"$block" 2>/dev/null
-  [ $? = 42 ] && [ "$(digest "$block")" = "$2" ] || { probe_files "$1"; return; }
+  { [ $? = 42 ] && [ "$(digest "$block")" = "$2" ]; } || { probe_files "$1"; return; }
   say block "$1" "$2"
   probe_table "$1" "$(digest "$1")"
 }
