@@ -109,7 +109,8 @@ impl<'a> Run<'a> {
             is_confirmed: options.yes,
             has_changed: false,
         };
-        let result = body(&mut run).await;
+        // Boxed, or the nested futures exceed the recursion limit of a caller's crate.
+        let result = Box::pin(body(&mut run)).await;
         if let Some(lock) = &run.lock {
             lock.release().await;
         }

@@ -1,7 +1,6 @@
 //! The SSH connections of one action, and what is observed and executed through them.
 
 use std::cell::RefCell;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -157,7 +156,7 @@ impl<'a> Session<'a> {
         self.ui.report(Event::PlanStarted(plan));
         let ask =
             async |question: &str| interrupt.or_abandon(self.ui.confirm_step(question)).await?;
-        let mut steps = pin!(execute::run_attended(plan, context, snapshot, ask, |event| {
+        let mut steps = Box::pin(execute::run_attended(plan, context, snapshot, ask, |event| {
             self.ui.report(Event::Step { plan, event, elapsed: self.start.elapsed() });
         }));
         let report = match interrupt.or_abandon(&mut steps).await {
@@ -176,7 +175,7 @@ impl<'a> Session<'a> {
         if fleet.connections.is_empty() {
             return Err(NoHostReachable.into());
         }
-        let survey = take(&fleet).await;
+        let survey = Box::pin(take(&fleet)).await;
         project::learn_secrets(&self.project.inventory);
         self.ui.report(Event::Surveyed { took: start.elapsed() });
         let survey = survey?;
