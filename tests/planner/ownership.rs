@@ -58,6 +58,24 @@ fn a_reset_leaves_all_as_it_was_found() {
 }
 
 #[test]
+fn a_reset_gives_back_a_kubeconfig_that_anyone_could_read() {
+    const CONFIG: &str = "/root/.kube/config";
+    let (mut world, blueprint) = (World::default(), Blueprint::new(Topology::Stacked, 1, 0));
+    world.plan(&blueprint);
+    let now = world.now();
+    world.machine("cp1").write(CONFIG, 0o644, "mine\n", now);
+    world.apply(&blueprint);
+    assert_eq!(world.machines["cp1"].files[CONFIG].metadata.mode.0, 0o600);
+
+    let survey = world.survey(&blueprint.yaml()).unwrap();
+    let plan = plan::reset(&survey.desired, &survey.observed).unwrap();
+    assert_eq!(world.run(&survey.desired.cluster, &plan, &mut Random(1), None).failures, [""; 0]);
+    let machine = &world.machines["cp1"];
+    assert_eq!(machine.text(CONFIG), Some("mine\n"));
+    assert_eq!(machine.files[CONFIG].metadata.mode.0, 0o644);
+}
+
+#[test]
 fn no_machine_is_wiped_that_apply_would_refuse_or_that_was_only_adopted() {
     let refusals = |world: &mut World, blueprint: &Blueprint| {
         let survey = world.survey(&blueprint.yaml()).unwrap();

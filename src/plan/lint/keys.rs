@@ -1,17 +1,27 @@
 //! Safety rules 10 and 11: only root may read a private key, and CA keys go only to nodes that sign
 //! certificates.
 
-use super::{Review, violation};
+use super::{Act, Review, violation};
 use crate::base::diagnostic::Diagnostics;
 use crate::desired::{Store, kubeadm};
 use crate::model::SigningKey;
-use crate::plan::{Content, Operation};
+use crate::model::record::found;
+use crate::plan::{Content, Operation, Recovery};
+
+impl Act<'_> {
+    /// Whether the user's own file has just replaced ours. It gets its old mode back, whatever that was.
+    fn follows_restore_of(&self, path: &str) -> bool {
+        let restore = Recovery::CopyFile { path: found::original_of(path), to: path.into() };
+        self.earlier_in_step().last() == Some(&restore.into())
+    }
+}
 
 impl Review<'_> {
     pub(super) fn keys(&self, findings: &mut Diagnostics) {
         for act in self.acts() {
             let (path, mode, content) = match act.operation {
                 Operation::WriteFile { path, mode, content, .. } => (path, mode, Some(content)),
+                Operation::SetMode { path, .. } if act.follows_restore_of(path) => continue,
                 Operation::SetMode { path, mode } => (path, mode, None),
                 _ => continue,
             };

@@ -54,9 +54,8 @@ impl World {
     pub(super) fn wipe(&mut self, host: &str, belongings: &WipeSpec) {
         let old = std::mem::take(self.machine(host));
         let mut new = Machine { stacked: old.stacked, ..Machine::default() };
-        for path in
-            [MOTD, VENDORS_UNIT].into_iter().filter(|path| !belongings.files.contains(*path))
-        {
+        let foreign = [MOTD, VENDORS_UNIT, "/root/.kube/config"];
+        for path in foreign.into_iter().filter(|path| !belongings.files.contains(*path)) {
             let source =
                 if belongings.borrowed.contains(path) { original_of(path) } else { path.into() };
             new.files.extend(old.files.get(&source).map(|file| (path.into(), file.clone())));
