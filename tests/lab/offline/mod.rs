@@ -89,7 +89,9 @@ impl Site {
         for content in [whole[..whole.len() / 2].to_vec(), [b"?", &whole[1..]].concat()] {
             fs::remove_file(&path).unwrap();
             fs::write(&path, content).unwrap();
-            lab.run(&["apply", "--yes"]).exits(1).says("was discarded");
+            // Without a bundle or mirrors, preflight would stop at the registries first.
+            let apply = ["apply", "--yes", "-e", "preflight_skip=cpus,reach"];
+            lab.run(&apply).exits(1).says("was discarded");
             before.still_holds(lab);
         }
         fs::remove_file(&path).unwrap();
