@@ -10,8 +10,8 @@ use super::{Etcd, NetworkPlugin};
 /// How many minor versions a kubelet may be behind the API servers.
 pub(crate) const KUBELET_LAG: u64 = 3;
 
-/// For each minor of a CNI: its newest release, and the newest Kubernetes minor that its makers
-/// test it with.
+/// For each minor of a CNI: the patch release to stop at, and the newest Kubernetes minor that its
+/// makers test it with.
 const CALICO: [(u64, u64, u64); 9] = [
     (24, 6, 25),
     (25, 2, 28),
@@ -23,8 +23,9 @@ const CALICO: [(u64, u64, u64); 9] = [
     (31, 7, 35),
     (32, 1, 36),
 ];
+/// Before 1.20.2, 1.20 drops a CRD version that clusters first built with 1.15 have stored.
 const CILIUM: [(u64, u64, u64); 6] =
-    [(15, 19, 29), (16, 19, 30), (17, 18, 32), (18, 6, 33), (19, 3, 35), (20, 0, 36)];
+    [(15, 19, 29), (16, 19, 30), (17, 18, 32), (18, 6, 33), (19, 3, 35), (20, 2, 36)];
 
 /// The oldest and the newest version among a component's instances.
 #[derive(Clone, Debug)]
@@ -263,7 +264,7 @@ mod tests {
                 "Kubernetes 1.34.9, etcd 3.5.16, cilium 1.19.3; all nodes",
                 "Kubernetes 1.35.9, etcd 3.5.16, cilium 1.19.3; no node is drained",
                 "Kubernetes 1.35.9, etcd 3.5.33, cilium 1.19.3; no node is drained",
-                "Kubernetes 1.36.4, etcd 3.6.14, cilium 1.20.0, containerd 2.3.7; all nodes",
+                "Kubernetes 1.36.4, etcd 3.6.14, cilium 1.20.2, containerd 2.3.7; all nodes",
             ]
         );
     }
