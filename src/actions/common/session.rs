@@ -156,6 +156,7 @@ impl<'a> Session<'a> {
         self.ui.report(Event::PlanStarted(plan));
         let ask =
             async |question: &str| interrupt.or_abandon(self.ui.confirm_step(question)).await?;
+        // Boxed to keep the future within a caller's recursion limit.
         let mut steps = Box::pin(execute::run_attended(plan, context, snapshot, ask, |event| {
             self.ui.report(Event::Step { plan, event, elapsed: self.start.elapsed() });
         }));
@@ -175,6 +176,7 @@ impl<'a> Session<'a> {
         if fleet.connections.is_empty() {
             return Err(NoHostReachable.into());
         }
+        // Boxed for the same reason as in `execute`.
         let survey = Box::pin(take(&fleet)).await;
         project::learn_secrets(&self.project.inventory);
         self.ui.report(Event::Surveyed { took: start.elapsed() });

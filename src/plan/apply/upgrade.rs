@@ -193,7 +193,7 @@ fn snapshots(
         number: last.map_or(1, |last| last.number + 1),
         from,
         to,
-        keys: view.encryption_keys_held(),
+        keys: view.encryption_key_digests(),
     };
     let keep = |node| {
         let step = step(node).performing(Lifecycle::KeepSnapshot);

@@ -38,7 +38,7 @@ fn check(view: View<'_>, Upgrade { from, keys, .. }: &Upgrade) -> Result<(), Dia
             ),
             format!("set `kube_version: {}` and `etcd_version: {}`", from.kubernetes, from.etcd),
         )
-    } else if !keys.is_subset(&view.encryption_keys_held()) {
+    } else if !keys.is_subset(&view.encryption_key_digests()) {
         (
             "the data from before the upgrade is encrypted with a key that has since been dropped"
                 .into(),

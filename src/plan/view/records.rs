@@ -96,7 +96,7 @@ impl<'a> View<'a> {
         Ok(all.into_iter().max_by_key(|(_, upgrade)| upgrade.number))
     }
 
-    pub fn encryption_keys_held(&self) -> BTreeSet<Digest> {
+    pub fn encryption_key_digests(&self) -> BTreeSet<Digest> {
         self.encryption_keys().into_iter().filter_map(|key| key.digest).collect()
     }
 
