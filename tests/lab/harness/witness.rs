@@ -41,9 +41,11 @@ impl Witness {
               "spec": { "replicas": 2, "selector": { "matchLabels": labels }, "template": template } },
         ]);
         let list = json!({ "apiVersion": "v1", "kind": "List", "items": items }).to_string();
+        // An earlier witness's pods would count among this one's until they have terminated.
         let create = format!(
-            "kubectl delete deployment witness --ignore-not-found --cascade foreground
-             echo {} | kubectl apply --server-side -f -",
+            r#"kubectl delete deployment witness --ignore-not-found --cascade foreground
+               pods=$({PODS} -o name); test -z "$pods"
+               echo {} | kubectl apply --server-side -f -"#,
             shell_words::quote(&list)
         );
         lab.await_on(&lab.control_plane()[0], &create);
