@@ -221,8 +221,12 @@ fn l9_and_a_live_node(lab: &mut Lab) {
     lab.machine("add", "cp3");
     lab.machine("add", "w2");
     let apply = ["apply", "--yes", &ssh, "--accept-new-host-keys"];
-    lab.run(&apply).exits(1).says("host key").says("cp3");
+    lab.run(&apply)
+        .exits(4)
+        .says("cp3 is set aside: the host key of cp3 has changed")
+        .says("w2 is set aside: the host key of w2 has changed");
     for node in ["cp3", "w2"] {
+        lab.on(node, "test ! -e /var/lib/bootstrap");
         Outcome::of(Command::new("ssh-keygen").args(["-R", &address(node), "-f"]).arg(&known))
             .exits(0);
     }
