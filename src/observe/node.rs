@@ -234,7 +234,10 @@ impl<'a> Probe<'a> {
                 let answered = BTreeSet::from_iter(lines.iter().map(|line| line[1]));
                 paths.iter().all(|path| answered.contains(path.as_str()))
             }
-            Self::Table { path, .. } => lines.iter().any(|line| line[1] == *path),
+            // A `block` line says nothing of the file around the block.
+            Self::Table { path, .. } => {
+                lines.iter().any(|line| line[0] != "block" && line[1] == *path)
+            }
             Self::Unit(service) => has(&["unit", &service.name, "ActiveState"]),
             Self::Packages(_) => has(&["package", "dpkg"]) || has(&["package", "rpm"]),
             Self::Images(archives) => archives.iter().all(|archive| has(&["images", archive])),

@@ -72,7 +72,7 @@ pub fn runtime_and_accounts(lab: &mut Lab) {
     lab.on("cp1", "bash -c '. /etc/bash_completion.d/kubectl.sh; complete -p k kubectl'");
 }
 
-fn write_role(lab: &Lab, name: &str, resources: serde_json::Value) {
+pub fn write_role(lab: &Lab, name: &str, resources: serde_json::Value) {
     fs::create_dir_all(lab.dir.join("roles")).unwrap();
     fs::write(
         lab.dir.join(format!("roles/{name}.yaml")),

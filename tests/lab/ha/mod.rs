@@ -57,6 +57,7 @@ pub fn scenarios() -> Vec<Scenario> {
         slow("r3_r5_control_plane_rolls", rollouts::control_plane_rolls),
         on(Built, "unknown::full_run_directory", unknown::full_run_directory),
         slow("unknown::webhook_outage", unknown::webhook_outage),
+        Scenario::apart("ha::unknown::every_probe_is_listed", unknown::every_probe_is_listed),
         slow("unknown::every_probe", unknown::every_probe),
         slow("unknown::every_program", unknown::every_program),
         slow("unknown::probes_of_the_api", unknown::probes_of_the_api),

@@ -1,8 +1,12 @@
 //! Looks that fail on a cluster that is well. None may lead to a change.
 
+use std::fs;
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use crate::harness::Lab;
+use crate::roles::write_role;
 
 /// Shell code that takes a probe's place, and what the cause must then say.
 const FAULTS: [(&str, &str); 3] = [
@@ -11,10 +15,12 @@ const FAULTS: [(&str, &str); 3] = [
     ("exit 0", "printed nothing"),
 ];
 
-const PROBES: [&str; 11] = [
+const PROBES: [&str; 13] = [
     "facts",
     "probe_tools",
     "probe_files",
+    "probe_table",
+    "probe_block",
     "probe_receipt",
     "probe_images",
     "probe_packages",
@@ -96,8 +102,8 @@ pub fn webhook_outage(lab: &mut Lab) {
     lab.apply().prints("an immutable field differs, so the object is replaced");
 }
 
-/// Four nodes take a probe each at a time.
-pub fn every_probe(lab: &mut Lab) {
+/// Apart from [`every_probe`], so that a new probe is noticed without the slower suite.
+pub fn every_probe_is_listed(_: &Path) {
     let sources = [
         include_str!("../../../src/remote/scripts/probes/node.sh"),
         include_str!("../../../src/remote/scripts/probes/facts.sh"),
@@ -109,7 +115,12 @@ pub fn every_probe(lab: &mut Lab) {
     let untried =
         |name: &&str| !PROBES.contains(name) && !PROBES_OF_THE_CONTROL_PLANE.contains(name);
     assert_eq!(defined.filter(|name| name.starts_with("probe_")).find(untried), None);
+}
 
+/// Four nodes take a probe each at a time.
+pub fn every_probe(lab: &mut Lab) {
+    // Only a long block is compared by its digest, and five nodes make a short /etc/hosts.
+    write_role(lab, "long", json!([{ "block": "/etc/long", "content": "line\n".repeat(1000) }]));
     lab.on_all("id operator2 || useradd --create-home operator2");
     lab.inventory.set("all", json!({ "kube_admin_user": "operator2" }));
     lab.apply();
@@ -129,6 +140,8 @@ pub fn every_probe(lab: &mut Lab) {
         }
     }
     lab.plan_is_empty();
+    fs::remove_dir_all(lab.dir.join("roles")).unwrap();
+    lab.apply();
 }
 
 /// Those that the probes and the built-in checks are made of.
