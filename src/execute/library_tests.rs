@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use super::objects::unwritten;
 use crate::base::digest::Digest;
-use crate::remote::scripts::{COMMON, HELPERS, NODE_PROBES, OPERATIONS};
+use crate::remote::scripts::{COMMON, FACTS_PROBES, HELPERS, NODE_PROBES, OPERATIONS};
 
 const SETTINGS: &str =
     "bin_dir=$PWD scratch=$PWD state_dir=$PWD etcd_data_dir=$PWD health_timeout=0";
@@ -176,6 +176,22 @@ fn a_table_is_sent_only_if_it_differs() {
         ("a\n# END bootstrap\n", "file"),
     ] {
         assert_eq!(probe("probe_block", text), answer, "{text}");
+    }
+}
+
+#[test]
+fn a_stub_resolver_is_found_without_any_program() {
+    let node = Node::with(&[]);
+    let ask = || node.run(&format!("{FACTS_PROBES}\nPATH=\nuses_stub_resolver resolv.conf"));
+    assert_eq!(ask().status.code(), Some(1));
+    for (text, code) in [
+        ("# generated\n\nnameserver 127.0.0.53\noptions edns0\n", 0),
+        ("nameserver 192.0.2.1\nnameserver\t127.0.0.53", 0),
+        ("# nameserver 127.0.0.53\nnameserver 192.0.2.1 # was 127.0.0.53", 1),
+        ("", 1),
+    ] {
+        fs::write(node.0.path().join("resolv.conf"), text).unwrap();
+        assert_eq!(ask().status.code(), Some(code), "{text}");
     }
 }
 

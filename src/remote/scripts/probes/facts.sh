@@ -9,7 +9,7 @@ facts() {
   printf 'links\t%s\n' "$(ip -json address show)"
   routes=$(ip -4 -json route show default) || return
   printf 'routes\t-4\t%s\nroutes\t-6\t%s\n' "$routes" "$(ip -6 -json route show default 2>/dev/null)"
-  if grep -qsE '^nameserver\s+127\.0\.0\.53' /etc/resolv.conf; then printf 'stub-resolver\tyes\n'; fi
+  if uses_stub_resolver /etc/resolv.conf; then printf 'stub-resolver\tyes\n'; fi
   identities
   router_advertisements
   features "${1%/*}"
@@ -24,6 +24,15 @@ facts() {
 
 # shellcheck source=/dev/null
 os_release() (. "$1" && printf 'os\t%s\t%s\t%s\n' "${ID:-linux}" "${VERSION_ID:-}" "${ID_LIKE:-}")
+
+# Built-ins only: the answer reaches a shared ConfigMap even if broken tools then set the node aside.
+uses_stub_resolver() {
+  [ -f "$1" ] || return
+  while read -r key value _ || [ -n "$key" ]; do
+    [ "$key $value" != 'nameserver 127.0.0.53' ] || return 0
+  done <"$1"
+  return 1
+}
 
 identity() { if [ -r "$2" ] && read -r value <"$2"; then printf 'identity\t%s\t%s\n' "$1" "$value"; fi; }
 
