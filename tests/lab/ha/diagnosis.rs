@@ -68,7 +68,7 @@ pub fn corruption_alarm(lab: &mut Lab) {
         curl -sSf --cacert ca.crt --cert peer.crt --key peer.key https://127.0.0.1:2379/v3/maintenance/alarm \
           -d "{\"action\": \"ACTIVATE\", \"alarm\": \"CORRUPT\", \"memberID\": \"$id\"}""#;
     lab.on("cp3", raise);
-    problem(lab, Some("cp3"), "etcd's data is corrupt", "alarm CORRUPT");
+    problem(lab, Some("cp3"), "etcd's data is corrupt", "CORRUPT alarm");
     lab.run(&["replace-member", "cp3", "--yes"]).exits(0);
     lab.await_on("cp1", "kubectl create configmap after-the-alarm");
     checks::etcd_is_healthy(lab);
