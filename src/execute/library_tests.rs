@@ -187,6 +187,8 @@ fn a_stub_resolver_is_found_without_any_program() {
     for (text, code) in [
         ("# generated\n\nnameserver 127.0.0.53\noptions edns0\n", 0),
         ("nameserver 192.0.2.1\nnameserver\t127.0.0.53", 0),
+        ("nameserver 127.0.0.53\r\n", 0),
+        ("nameserver 127.0.0.53#stub\n", 0),
         ("# nameserver 127.0.0.53\nnameserver 192.0.2.1 # was 127.0.0.53", 1),
         ("", 1),
     ] {

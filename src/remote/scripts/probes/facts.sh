@@ -29,7 +29,7 @@ os_release() (. "$1" && printf 'os\t%s\t%s\t%s\n' "${ID:-linux}" "${VERSION_ID:-
 uses_stub_resolver() {
   [ -f "$1" ] || return
   while read -r key value _ || [ -n "$key" ]; do
-    [ "$key $value" != 'nameserver 127.0.0.53' ] || return 0
+    case "$key $value" in 'nameserver 127.0.0.53'*) return 0 ;; esac
   done <"$1"
   return 1
 }
