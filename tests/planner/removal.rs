@@ -32,6 +32,19 @@ impl World {
 }
 
 #[test]
+fn the_last_intact_copy_of_a_signing_key_stays() {
+    for file in ["sa.pub", "sa.key", "ca.key", "front-proxy-ca.key"] {
+        let (mut world, blueprint) = stacked();
+        let files = &mut world.machines.get_mut("cp1").unwrap().files;
+        files.remove(&format!("/etc/kubernetes/pki/{file}")).unwrap();
+        let refusal = world.refuse_removal(&blueprint, &["cp2", "cp3"]);
+        assert!(refusal.contains("no remaining node has it intact"), "{refusal}");
+        world.apply(&blueprint);
+        world.remove(&blueprint, &["cp2", "cp3"], None);
+    }
+}
+
+#[test]
 fn a_live_node_leaves_in_order_and_may_join_again() {
     let (mut world, blueprint) = stacked();
     let plan = world.remove(&blueprint, &["CP1"], None);

@@ -146,6 +146,31 @@ pub fn check_one_cluster(view: View<'_>) -> Result<(), Diagnostic> {
         .try_for_each(|root| agreed(view, root, &copies(view, root)).map(drop))
 }
 
+/// Refuses to let the last intact copy of a signing key leave with its node.
+pub fn check_keys_stay(
+    view: View<'_>,
+    is_leaving: impl Fn(&str) -> bool,
+) -> Result<(), Diagnostic> {
+    for root in SigningKey::ALL {
+        let holders = copies(view, root).into_iter().filter(|(_, copy)| copy.key.is_some());
+        let (leaving, staying): (Vec<_>, Vec<_>) = holders.partition(|it| is_leaving(it.0.name));
+        let is_intact = |(node, copy): &(NodeView<'_>, &RootCopy)| {
+            let public = node.state.text(&copy.public).and_then(|text| read(root, text));
+            let key = copy.key.as_ref().and_then(|path| node.state.text(path));
+            public.is_some_and(|it| it.has_key(key))
+        };
+        if let Some((last, _)) = leaving.iter().find(|it| is_intact(it))
+            && !staying.is_empty()
+            && !staying.iter().any(is_intact)
+        {
+            let message = format!("{} has {root}, and no remaining node has it intact", last.name);
+            return Err(Diagnostic::error(message)
+                .hint("run `bootstrap apply` first, which copies it to the other nodes"));
+        }
+    }
+    Ok(())
+}
+
 /// A signing key's certificate (or public key) and private key, as found on the nodes.
 pub fn held_root<'a>(
     desired: &'a Desired,

@@ -8,8 +8,8 @@ use crate::desired::{Component, Desired};
 use crate::k8s::object::ObjectId;
 use crate::model::BuiltInUnit;
 use crate::model::record::{RECORD_PATH, Removal, Removals};
-use crate::plan::apply::drain;
 use crate::plan::apply::fences::fence;
+use crate::plan::apply::{drain, signing_keys};
 use crate::plan::builder::Builder;
 use crate::plan::files::write_own;
 use crate::plan::topic::Topic;
@@ -35,6 +35,7 @@ pub fn removal(
     let targets = removal_targets::find(view, names)?;
     wipe::check_wipes(view, targets.iter().filter_map(|target| target.node))?;
     let remaining = removal_targets::remaining(view, &targets)?;
+    signing_keys::check_keys_stay(view, |name| targets.iter().any(|it| it.name == name))?;
     let mut removed = desired.cluster.removed.clone();
     for target in &targets {
         let wipe_step = target

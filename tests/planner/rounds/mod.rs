@@ -132,6 +132,9 @@ impl Round<'_> {
             self.attempt(&Command::Remove { names: vec![name], smaller }, false);
         } else if let Some(name) = named("NODE was offline during the restore") {
             self.story.world.lose_etcd_data(&name);
+        } else if message.contains("revert the inventory to the running versions") {
+            let running = self.story.world.api.written_by.as_ref().expect("nothing runs");
+            self.inventory = self.inventory.with("kube_version", json!(running.to_string()));
         } else if message.contains("`bootstrap restore")
             && !self.story.world.has_quorum()
             && self.is_beyond_apply()
