@@ -104,7 +104,9 @@ fn revive_members<'a>(
         starts.push((node, start));
     }
     let mut last = builder.join(Vec::from_iter(starts.iter().filter_map(|it| it.1)), Edge::After);
-    maybe_running.sort_by_key(|pending| pending.step.disruption.is_some());
+    // A member that missed a restore fails to start, which must not keep the others from quorum.
+    maybe_running
+        .sort_by_key(|it| (view.missed_restore(it.node).is_some(), it.step.disruption.is_some()));
     for mut pending in maybe_running {
         guard_member(view, &mut pending, view.observed.membership().is_some());
         pending.wait_for(last, Edge::After);
