@@ -156,8 +156,7 @@ pub fn check_keys_stay(
         let (leaving, staying): (Vec<_>, Vec<_>) = holders.partition(|it| is_leaving(it.0.name));
         let is_intact = |(node, copy): &(NodeView<'_>, &RootCopy)| {
             let public = node.state.text(&copy.public).and_then(|text| read(root, text));
-            let key = copy.key.as_ref().and_then(|path| node.state.text(path));
-            public.is_some_and(|it| it.has_key(key))
+            public.is_some_and(|it| it.has_key(private_key(*node, copy)))
         };
         if let Some((last, _)) = leaving.iter().find(|it| is_intact(it))
             && !staying.is_empty()
@@ -183,7 +182,7 @@ pub fn held_root<'a>(
     }
     let copies = copies(view, root);
     let held = agreed(view, root, &copies)?.and_then(|existing| {
-        let mut keys = copies.iter().filter_map(|(node, copy)| node.state.text(copy.key.as_ref()?));
+        let mut keys = copies.iter().filter_map(|(node, copy)| private_key(*node, copy));
         Some((existing.public, keys.find(|key| existing.has_key(Some(key)))?))
     });
     held.ok_or_else(|| lost(root))
@@ -198,6 +197,10 @@ pub fn copies<'a>(view: View<'a>, root: SigningKey) -> Vec<(NodeView<'a>, &'a Ro
     let copy_of =
         |node: NodeView<'a>| Some((node, node.setup.roots.iter().find(|copy| copy.root == root)?));
     view.all_nodes().into_iter().filter_map(copy_of).collect()
+}
+
+fn private_key<'a>(node: NodeView<'a>, copy: &RootCopy) -> Option<&'a str> {
+    node.state.text(copy.key.as_ref()?)
 }
 
 impl Existing<'_> {
@@ -228,7 +231,7 @@ fn agreed<'a>(
     let signers = |version: &Existing<'_>| {
         let signs = |(node, copy): &&(NodeView<'_>, &RootCopy)| {
             node.state.text(&copy.public) == Some(version.public)
-                && version.has_key(copy.key.as_ref().and_then(|path| node.state.text(path)))
+                && version.has_key(private_key(*node, copy))
         };
         if history.contains(&version.public_key) { copies.iter().filter(signs).count() } else { 0 }
     };
