@@ -34,6 +34,16 @@ fn titled(start: &str) -> impl Fn(&Step) -> bool {
 }
 
 #[test]
+fn no_upgrade_starts_while_no_member_can_be_asked_for_a_snapshot() {
+    let (mut world, old) = installed(Blueprint::new(Topology::Stacked, 1, 1));
+    world.delete("cp1", "/etc/kubernetes/pki/etcd/healthcheck-client.crt");
+    let new = at(&old, "1.35.0");
+    assert_says(world.refusal(&new, &Scope::default()), "no etcd member passes its health check");
+    world.apply(&old);
+    world.apply(&new);
+}
+
+#[test]
 fn an_upgrade_stages_saves_and_then_goes_from_etcd_to_the_workers() {
     for topology in [Topology::Stacked, Topology::Apart(3)] {
         let old = Blueprint::new(topology, 3, 5).with("etcd_version", json!("3.5.32"));

@@ -172,7 +172,7 @@ fn snapshots(
     members.retain(|node| node.is_healthy(Etcd));
     if members.is_empty() {
         return Err(Diagnostic::error(
-            "etcd has no quorum, so the pre-upgrade snapshot cannot be taken",
+            "no etcd member passes its health check, so the pre-upgrade snapshot cannot be taken",
         )
         .hint("revert the inventory to the running versions, and repair the cluster first"));
     }
