@@ -40,6 +40,7 @@ fn three_external_members(lab: &mut Lab) {
     onto_bare_machines(lab);
     lab.state = Spent;
     let witness = Witness::start(lab);
+    one_stopped_member_cannot_start(lab, &witness);
     // Then its database is all there is to go by.
     lab.on("etcd3", "systemctl stop etcd");
     from_a_survivor(lab, &witness, &["etcd1", "etcd2"]);
@@ -99,6 +100,23 @@ fn from_a_survivor(lab: &mut Lab, witness: &Witness, lost: &[&str]) {
     let survivor = lab.inventory.members("etcd").pop().unwrap();
     let restore = lab.run(&["restore", "--yes", "--from", &survivor]).exits(0);
     figure("a recovery from one member", restore.took);
+    is_whole(lab, witness);
+}
+
+/// It is the first in turn, and must not keep the others from quorum.
+fn one_stopped_member_cannot_start(lab: &mut Lab, witness: &Witness) {
+    let members = lab.inventory.members("etcd");
+    members.iter().for_each(|node| _ = lab.on(node, "systemctl stop etcd"));
+    let (dir, unit) =
+        ("/run/systemd/system/etcd.service.d", r"[Service]\nExecStart=\nExecStart=false");
+    lab.on(
+        "etcd1",
+        &format!("mkdir {dir}; printf '{unit}' >{dir}/a.conf; systemctl daemon-reload"),
+    );
+    lab.run(&["apply", "--yes"]).exits(1).says("etcd did not become healthy");
+    lab.await_on("etcd2", &format!("{} endpoint health", etcdctl(lab)));
+    lab.on("etcd1", &format!("rm -r {dir}; systemctl daemon-reload"));
+    lab.apply();
     is_whole(lab, witness);
 }
 

@@ -152,6 +152,15 @@ fn a_limit_that_leaves_a_repair_out_is_refused() {
 }
 
 #[test]
+fn a_limit_gives_stopped_members_quorum_without_one_whose_step_fails() {
+    let (mut world, blueprint) = external();
+    ["etcd1", "etcd2", "etcd3"].into_iter().for_each(|name| world.machine(name).stop("etcd"));
+    let (_, outcome) = world.try_apply(&blueprint, &limit(&["etcd2", "etcd3"]));
+    assert_eq!(outcome.failures, [""; 0]);
+    assert_eq!(world.healthy(Etcd), ["etcd2", "etcd3"]);
+}
+
+#[test]
 fn a_member_whose_health_check_is_broken_holds_no_change_up() {
     let (mut world, blueprint) = stacked();
     world.delete("cp3", "/etc/kubernetes/pki/etcd/healthcheck-client.crt");

@@ -106,6 +106,20 @@ fn a_node_that_missed_a_restore_is_named_and_joins_without_its_data() {
 }
 
 #[test]
+fn a_member_that_returns_in_the_middle_of_a_restore_keeps_nobody_from_quorum() {
+    let (mut world, blueprint) = installed(Blueprint::new(Topology::Apart(3), 1, 1));
+    world.power_off("etcd1");
+    let (survey, plan) = world.plan_restore(&blueprint, SNAPSHOT).unwrap();
+    assert_eq!(world.run(&survey.desired.cluster, &plan, &mut Random(1), None).failures, [""; 0]);
+    world.power_on("etcd1");
+    let (_, outcome) = world.try_apply(&blueprint, &Scope::default());
+    assert_says(outcome.failures.join("\n"), "etcd1: wait for etcd");
+    assert_eq!(world.healthy(Etcd), ["etcd2", "etcd3"]);
+    let refusal = world.refusal(&blueprint, &Scope::default());
+    assert_says(refusal, "etcd1 was offline during the restore");
+}
+
+#[test]
 fn wherever_a_restore_is_cut_no_apply_starts_mixed_data() {
     for (mut world, blueprint) in [stacked(), external()] {
         let (survey, plan) = world.plan_restore(&blueprint, SNAPSHOT).unwrap();

@@ -73,11 +73,19 @@ pub fn settle(
             continue;
         }
 
-        let needs: Vec<_> = if node.spec.roles.control_plane || is_switching {
+        let mut needs: Vec<_> = if node.spec.roles.control_plane || is_switching {
             Vec::from_iter(everything)
         } else {
             builder.changes_to(node.name)
         };
+        if node.spec.roles.etcd {
+            // Without quorum, the step that starts a member does not wait for it.
+            needs.extend(builder.steps_where(|it| {
+                it.kind == Kind::Wait
+                    && it.topic == Topic::Etcd
+                    && it.host.as_deref() == Some(node.name)
+            }));
+        }
         let step = Step::on(node.name, TOPIC, "record the inventory as applied").kind(Kind::Record);
         let mut step = step.because("the node's record is out of date").doing(write(&settled));
         let mut found = ownership::found_with(view, node, &settled.owned)?;

@@ -25,15 +25,6 @@ fn a_few_hundred_rounds() {
     for_seeds(0..8, play);
 }
 
-/// An upgrade with a broken etcdctl on the only member, a member that returns in the middle of a
-/// restore, and the removal of the last intact service account key.
-#[test]
-fn rare_rounds() {
-    for seed in [32, 53, 125] {
-        for_seeds(seed..seed + 1, play);
-    }
-}
-
 #[test]
 #[ignore = "a part of the slower suite"]
 fn ten_thousand_rounds() {

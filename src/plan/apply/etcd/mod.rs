@@ -104,9 +104,7 @@ fn revive_members<'a>(
         starts.push((node, start));
     }
     let mut last = builder.join(Vec::from_iter(starts.iter().filter_map(|it| it.1)), Edge::After);
-    // A member that missed a restore fails to start, which must not keep the others from quorum.
-    maybe_running
-        .sort_by_key(|it| (view.missed_restore(it.node).is_some(), it.step.disruption.is_some()));
+    maybe_running.sort_by_key(|pending| pending.step.disruption.is_some());
     for mut pending in maybe_running {
         guard_member(view, &mut pending, view.observed.membership().is_some());
         pending.wait_for(last, Edge::After);
@@ -155,8 +153,9 @@ fn restart_members<'a>(
     }
 }
 
-/// Without quorum, a member cannot be healthy until the others are back. Its step then has no
-/// health wait and no undo, and the next member's guard catches a regression.
+/// Without quorum, a member cannot be healthy until the others are back, and one that cannot start
+/// must not keep them down. Its step then has no wait and no undo, and the next member's guard
+/// catches a regression.
 fn guard_member(
     view: View<'_>,
     PendingStep { node, step, .. }: &mut PendingStep<'_>,
@@ -165,6 +164,7 @@ fn guard_member(
     let guard = Operation::guard(Etcd, view.cluster, node.spec);
     step.operations.splice(0..0, [guard, Operation::HandOverLeadership]);
     if !has_quorum {
+        step.operations.retain(|it| !matches!(it, Operation::AwaitService { .. }));
         step.undo = None;
         return;
     }
