@@ -81,6 +81,15 @@ fn one_node_is_put_back(lab: &mut Lab, variables: Value, program: &str, file: &s
     recovered.restarted_at_most(lab, &[""; 0], &apply);
 }
 
+/// As after a partition, when the second holder has given the VIP up without a word.
+pub fn client_missed_the_vips_move(lab: &mut Lab) {
+    let holder = super::holder(lab);
+    let other = lab.control_plane().into_iter().find(|node| *node != holder).unwrap();
+    let (mac, vip) = (lab.on(&other, "cat /sys/class/net/eth0/address"), "10.77.0.100");
+    lab.on("w1", &format!("ip neigh replace {vip} lladdr {mac} dev eth0 nud reachable"));
+    lab.await_on("w1", &format!("timeout 1 openssl s_client -connect {vip}:8443 < /dev/null"));
+}
+
 pub fn holder_of_the_address_dies(lab: &mut Lab) {
     lab.state = State::Spent;
     let holder = super::holder(lab);

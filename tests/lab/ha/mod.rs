@@ -51,6 +51,7 @@ pub fn scenarios() -> Vec<Scenario> {
         slow("group_settings", settings::group_settings),
         slow("i12_text_stays_text", settings::text_stays_text),
         slow("r8_missed_restart", failures::missed_restart),
+        slow("client_missed_the_vips_move", failures::client_missed_the_vips_move),
         slow("r9_two_applies", failures::two_applies),
         on(Built, "r11_broken_containerd", failures::broken_containerd),
         slow("l6_crashing_api_server", failures::crashing_api_server),
