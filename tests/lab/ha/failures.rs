@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::checks::{self, READINESS};
-use crate::harness::{Lab, Snapshot, State, Writer, eventually};
+use crate::harness::{Lab, Snapshot, State, Writer, address, eventually};
 
 /// Kubernetes gives a silent node 50 seconds.
 const BEYOND_GRACE: Duration = Duration::from_secs(60);
@@ -85,7 +85,7 @@ fn one_node_is_put_back(lab: &mut Lab, variables: Value, program: &str, file: &s
 pub fn client_missed_the_vips_move(lab: &mut Lab) {
     let holder = super::holder(lab);
     let other = lab.control_plane().into_iter().find(|node| *node != holder).unwrap();
-    let (mac, vip) = (lab.on(&other, "cat /sys/class/net/eth0/address"), "10.77.0.100");
+    let (mac, vip) = (lab.on(&other, "cat /sys/class/net/eth0/address"), address("vip"));
     lab.on("w1", &format!("ip neigh replace {vip} lladdr {mac} dev eth0 nud reachable"));
     lab.await_on("w1", &format!("timeout 1 openssl s_client -connect {vip}:8443 < /dev/null"));
 }
