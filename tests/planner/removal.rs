@@ -35,10 +35,9 @@ impl World {
 fn the_last_intact_copy_of_a_signing_key_stays() {
     for file in ["sa.pub", "sa.key", "ca.key", "front-proxy-ca.key"] {
         let (mut world, blueprint) = stacked();
-        let files = &mut world.machines.get_mut("cp1").unwrap().files;
-        files.remove(&format!("/etc/kubernetes/pki/{file}")).unwrap();
+        world.delete("cp1", &format!("/etc/kubernetes/pki/{file}"));
         let refusal = world.refuse_removal(&blueprint, &["cp2", "cp3"]);
-        assert!(refusal.contains("no remaining node has it intact"), "{refusal}");
+        assert_says(refusal, "no remaining node has it intact");
         world.apply(&blueprint);
         world.remove(&blueprint, &["cp2", "cp3"], None);
     }
