@@ -103,18 +103,29 @@ fn from_a_survivor(lab: &mut Lab, witness: &Witness, lost: &[&str]) {
     is_whole(lab, witness);
 }
 
-/// It is the first in turn, and must not keep the others from quorum.
+/// It is the first in turn. The others reach quorum if it crashes, and need a limit if its step fails.
 fn one_stopped_member_cannot_start(lab: &mut Lab, witness: &Witness) {
-    let members = lab.inventory.members("etcd");
-    members.iter().for_each(|node| _ = lab.on(node, "systemctl stop etcd"));
-    let (dir, unit) =
-        ("/run/systemd/system/etcd.service.d", r"[Service]\nExecStart=\nExecStart=false");
-    lab.on(
-        "etcd1",
-        &format!("mkdir {dir}; printf '{unit}' >{dir}/a.conf; systemctl daemon-reload"),
-    );
+    let dir = "/run/systemd/system/etcd.service.d";
+    let stop_all_and_replace_first = |lab: &Lab, command: &str| {
+        lab.inventory.members("etcd").iter().for_each(|it| _ = lab.on(it, "systemctl stop etcd"));
+        let unit = format!(r"[Service]\nExecStart=\nExecStart={command}");
+        lab.on(
+            "etcd1",
+            &format!("mkdir -p {dir}; printf '{unit}' >{dir}/a.conf; systemctl daemon-reload"),
+        );
+    };
+    let health = format!("{} endpoint health", etcdctl(lab));
+
+    // If it exited at once, systemd could report either a crash or a failed start.
+    stop_all_and_replace_first(lab, r#"sh -c "sleep 1; false""#);
     lab.run(&["apply", "--yes"]).exits(1).says("etcd did not become healthy");
-    lab.await_on("etcd2", &format!("{} endpoint health", etcdctl(lab)));
+    lab.await_on("etcd2", &health);
+
+    stop_all_and_replace_first(lab, "/nonexistent");
+    lab.run(&["apply", "--yes"]).exits(1).says("etcd failed to start");
+    lab.run(&["apply", "--yes", "--limit", "etcd2,etcd3"]).exits(0);
+    lab.await_on("etcd2", &health);
+
     lab.on("etcd1", &format!("rm -r {dir}; systemctl daemon-reload"));
     lab.apply();
     is_whole(lab, witness);
