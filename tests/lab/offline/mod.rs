@@ -1,6 +1,7 @@
 //! Clusters from a real registry and a file server, and from a bundle of them.
 
 mod faster;
+mod relay;
 
 use std::fs::{self, File};
 use std::os::unix::fs::{FileExt, symlink};
@@ -20,6 +21,7 @@ const OPERATOR: &str = "10.77.0.1";
 
 pub fn scenarios() -> Vec<Scenario> {
     vec![
+        Scenario::new("slow::offline::the_relay_cleans_up", Single, Bare, relay::cleans_up),
         Scenario::new("slow::offline::from_a_bundle", Single, Bare, from_a_bundle),
         Scenario::new("slow::offline::nodes_download", Single, Bare, nodes_download),
         Scenario::new(

@@ -18,14 +18,14 @@ case $name in '' | *[!0-9a-f]*) ;; *) exec cat "${0%/*}/$name" ;; esac
 END
   cat >"$spool/keep" <<'END'
 spool=${0%/*} holder=/run/bootstrap/holder
-trap 'rm -rf "$spool"; rmdir "${spool%/*}"; exit 0' TERM
 read -r run _ <$holder
 setpriv --reuid 65534 --regid 65534 --clear-groups --no-new-privs \
   systemd-socket-activate --accept --inetd --listen "$1" sh "$spool/serve" 2>/dev/null &
 while read -r owner pid _ <$holder && [ "$owner" = "$run" ] && kill -0 "$pid"; do sleep 2; done
-kill $$
 END
-  systemd-run --quiet --collect --unit bootstrap-relay /bin/sh "$spool/keep" "$1"
+  # Not in a trap: the signal that stops the unit can also reach a process that the trap starts.
+  systemd-run --quiet --collect --unit bootstrap-relay --property "ExecStopPost=/bin/rm -rf $spool" \
+    --property "ExecStopPost=-/bin/rmdir ${spool%/*}" /bin/sh "$spool/keep" "$1"
 }
 
 # require_room BYTES: what is installed from the spool needs room too.
