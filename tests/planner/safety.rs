@@ -47,6 +47,18 @@ fn stopping_one_of_two_members_is_announced_and_needs_consent() {
 }
 
 #[test]
+fn the_control_plane_is_awaited_only_after_a_restart_that_costs_the_quorum() {
+    for (members, awaited) in [(1, &["cp1 cp2"][..]), (3, &[])] {
+        let (mut world, blueprint) = installed(Blueprint::new(Topology::Apart(members), 2, 1));
+        let blueprint = blueprint.with("etcd_log_level", json!("warn"));
+        assert_empty(&world.try_plan(&blueprint, &limit(&["cp1"])).unwrap());
+        let plan = world.try_plan(&blueprint, &tags(&["etcd"])).unwrap();
+        assert_eq!(waves(&plan, "wait for the control plane"), awaited);
+        world.apply(&blueprint);
+    }
+}
+
+#[test]
 fn no_new_or_broken_kubelet_overtakes_an_api_server() {
     let (mut world, old) = stacked();
     let new = Blueprint { workers: 3, ..old.with("kube_version", json!("1.35.0")) };

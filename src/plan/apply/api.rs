@@ -27,11 +27,11 @@ pub fn await_endpoint<'a>(
     builder: &mut Builder,
     role_steps: &RoleSteps,
     ApiServers(servers): &ApiServers<'a>,
+    mut earlier: Vec<StepId>,
 ) -> Api<'a> {
     let host = view.api_host();
     let node = view.nodes(|node| node.name == host)[0];
-    let mut earlier: Vec<_> =
-        servers.values().copied().chain(role_steps.of(node).credentials).collect();
+    earlier.extend(servers.values().copied().chain(role_steps.of(node).credentials));
     earlier.extend(role_steps.after(node, &[BuiltInRole::Kubeadm, BuiltInRole::Preinstall]));
     for balancer in view.nodes(|node| node.roles.load_balancer) {
         earlier.extend(role_steps.after(balancer, &[BuiltInRole::LoadBalancer]));

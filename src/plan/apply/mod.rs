@@ -162,7 +162,8 @@ fn converge(
         pods::roll_out(view, builder, &mut pods, component, &kubelets);
     }
     let control_plane = pods.write_kubeadm_files(view, builder);
-    let api = api::await_endpoint(view, builder, &role_steps, &servers);
+    let recovered = etcd::outage::await_recovery(view, builder, &etcd);
+    let api = api::await_endpoint(view, builder, &role_steps, &servers, recovered);
 
     if is_stop {
         let is_cni = |set: &ManifestSet| set.name == view.cluster.network.fabric.plugin.name();

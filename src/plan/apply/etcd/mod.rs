@@ -3,6 +3,7 @@
 pub mod defragment;
 pub mod member;
 mod membership;
+pub mod outage;
 
 use self::member::forbid_new_cluster;
 use super::parking;
@@ -15,6 +16,7 @@ use crate::model::record::SERVED_PATH;
 use crate::plan::builder::{Builder, Pace, PendingStep};
 use crate::plan::effect::Effect;
 use crate::plan::files::write_own;
+use crate::plan::safety::{Absence, Service, Verdict};
 use crate::plan::topic::Topic;
 use crate::plan::view::{NodeView, View};
 use crate::plan::{Edge, Kind, Operation, Step, StepId};
@@ -29,6 +31,8 @@ pub struct EtcdReady<'a> {
     pub members: Ready<'a>,
     /// The restarts that are left to the nodes' upgrades.
     pub deferred: Vec<PendingStep<'a>>,
+    /// The last restart during which etcd has no quorum.
+    outage: Option<StepId>,
 }
 
 /// The cases of a member:
@@ -72,8 +76,9 @@ pub fn converge<'a>(
     }
     let (deferred, restarts) =
         restarts.into_iter().partition(|it| may_defer && parking::can_wait_for_kubelet(view, it));
-    restart_members(view, builder, pods, restarts, &mut ready);
-    Ok(EtcdReady { members: mark_initialized(view, builder, pods.role_steps, &ready), deferred })
+    let outage = restart_members(view, builder, pods, restarts, &mut ready);
+    let members = mark_initialized(view, builder, pods.role_steps, &ready);
+    Ok(EtcdReady { members, deferred, outage })
 }
 
 /// For the members that are not known to be healthy, and those that need no restart. None is
@@ -134,23 +139,29 @@ fn revive_members<'a>(
     ready
 }
 
-/// Healthy members, the leader last, so that leadership moves once.
+/// Healthy members, the leader last, so that leadership moves once. Returns the last restart
+/// that costs the quorum.
 fn restart_members<'a>(
     view: View<'a>,
     builder: &mut Builder,
     pods: &mut StaticPods<'_>,
     mut pending_steps: Vec<PendingStep<'a>>,
     ready: &mut Ready<'a>,
-) {
+) -> Option<StepId> {
     pending_steps.sort_by_key(|pending| view.is_etcd_leader(pending.node));
     for pending in &mut pending_steps {
         guard_member(view, pending, true);
         parking::around_member(view, pending.node, &mut pending.step);
     }
+    let (census, mut outage) = (view.census(Service::Etcd), None);
     for (node, id) in builder.roll(pending_steps, Pace::OneByOne) {
         pods.steps.push(id);
         ready.insert(node.name, id);
+        if census.may_stop(node.name, Absence::Brief) == Verdict::Outage {
+            outage = Some(id);
+        }
     }
+    outage
 }
 
 /// Without quorum, a member cannot be healthy until the others are back, and one that cannot start
