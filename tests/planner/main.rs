@@ -21,3 +21,4 @@ mod support;
 mod switch;
 mod unknown;
 mod upgrades;
+mod vip;

@@ -35,6 +35,7 @@ mod skew;
 mod support;
 pub mod switch;
 mod upgrade;
+mod vip;
 
 use self::encryption::KeyChoice;
 use self::node_upgrade::NodeUpgrades;

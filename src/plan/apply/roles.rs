@@ -5,6 +5,7 @@ use super::downloads::{self, BEFORE_PACKAGES};
 use super::manifests::Applied;
 use super::node_upgrade::{self, NodeUpgrades, UpgradedNodes};
 use super::role_steps::RoleSteps;
+use super::vip::VrrpChange;
 use super::{endpoint, role};
 use crate::base::diagnostic::Diagnostic;
 use crate::desired::{BuiltInRole, Resource, Role, Rollout};
@@ -82,14 +83,18 @@ fn roll_out_role<'a>(
     members: &[(NodeView<'a>, &'a Role)],
 ) -> Result<(), Diagnostic> {
     let Some(&(_, role)) = members.first() else { return Ok(()) };
+    let vrrp = VrrpChange::find(view, members);
     let mut restarts = Vec::new();
     for &(node, role) in members {
         let earlier = role_steps.after_named(node, &role.after);
         role_steps.of_mut(node).roles.insert(role.name.clone(), earlier);
-        let Some(role) = node_upgrade::part_before_upgrade(node_upgrades, node, role) else {
+        let Some(part) = node_upgrade::part_before_upgrade(node_upgrades, node, role) else {
             continue;
         };
-        let pending = role::pending_step(view, builder, role_steps, node, &role)?;
+        let pending = match &vrrp {
+            Some(vrrp) => vrrp.pending_step(view, builder, role_steps, node, &part)?,
+            None => role::pending_step(view, builder, role_steps, node, &part)?,
+        };
         if pending.step.disruption.is_some() {
             restarts.push(pending);
         } else if !pending.step.is_empty() {
@@ -105,8 +110,12 @@ fn roll_out_role<'a>(
     // Repairs go first; vital nodes and then the VIP's holder go last.
     restarts.sort_by_key(|it| (!it.is_repair(), view.holds_vip(it.node), it.node.is_vital()));
     let pace = if role.rollout == Rollout::LoadBalancer { Pace::OneByOne } else { Pace::Batches };
-    for (node, id) in builder.roll(restarts, pace) {
+    let restarts = builder.roll(restarts, pace);
+    for &(node, id) in &restarts {
         role_steps.of_mut(node).roles.insert(role.name.clone(), vec![id]);
+    }
+    if let Some(vrrp) = vrrp {
+        vrrp.start_standbys(builder, role_steps, &restarts);
     }
 
     for &(node, role) in members {

@@ -6,9 +6,10 @@ use std::collections::BTreeMap;
 use super::{Act, Review, violation};
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::desired::Component::{self, Etcd};
+use crate::model::BuiltInUnit;
 use crate::plan::effect::Effect;
 use crate::plan::safety::{Absence, Census, Service, Standing, Verdict};
-use crate::plan::{Operation, StepId};
+use crate::plan::{Operation, ServiceAction, StepId};
 
 /// A step that interrupts an instance which may be serving.
 pub(in crate::plan) struct Stop {
@@ -52,7 +53,9 @@ impl<'a> Review<'a> {
         for act in
             self.acts().filter(|it| it.operation.effect().interrupts_service(service, self.cluster))
         {
-            if stops.last().is_some_and(|(last, _)| last.id == act.id) {
+            if stops.last().is_some_and(|(last, _)| last.id == act.id)
+                || self.stops_standby(act, &observed)
+            {
                 continue;
             }
             let mut census = observed.clone();
@@ -68,6 +71,17 @@ impl<'a> Review<'a> {
             }
         }
         stops
+    }
+
+    /// Whether it stops a keepalived that serves nothing, because a healthy node has the VIP.
+    fn stops_standby(&self, act: Act<'_>, census: &Census) -> bool {
+        let holds_vip = |name: &str| {
+            let vip = self.cluster.endpoint.address();
+            vip.is_some_and(|vip| self.observed.nodes[name].addresses.contains(&vip))
+        };
+        *act.operation == Operation::on_unit(BuiltInUnit::Keepalived, ServiceAction::Retire)
+            && !holds_vip(act.host)
+            && census.instances.iter().any(|(name, it)| *it == Standing::Up && holds_vip(name))
     }
 
     fn precautions(

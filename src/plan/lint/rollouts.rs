@@ -52,12 +52,8 @@ impl<'a> Review<'a> {
             }
             let unit = self.observed.nodes[act.host].units.get(name).filter(|unit| unit.active);
             // Quorum paces etcd, and a service that does not run cannot be disrupted.
-            let retire = Operation::Service { name: name.clone(), action: ServiceAction::Retire };
-            let is_switched =
-                role.is(BuiltInRole::Network) && act.earlier_in_step().contains(&retire);
-            let Some(unit) = unit.filter(|_| role.rollout != Rollout::Etcd && !is_switched) else {
-                continue;
-            };
+            let is_paced = role.rollout != Rollout::Etcd && !self.is_retired(act, role, name);
+            let Some(unit) = unit.filter(|_| is_paced) else { continue };
             let is_wait = |operation: &Operation| matches!(operation, Operation::AwaitService { name: awaited, .. } if awaited == name);
             if !act.later_in_step().iter().any(is_wait) {
                 findings
@@ -111,6 +107,16 @@ impl<'a> Review<'a> {
         let working = batches.into_iter().flatten().filter(|id| restarts.working.contains(id));
         let overdue = working.skip_while(|id| !holds_vip(id)).find(|id| !holds_vip(id))?;
         refuse(overdue, "comes after the node that holds the VIP")
+    }
+
+    /// A CNI switch stops a unit earlier in the step, and a change of VRRP in an earlier step.
+    fn is_retired(&self, then: Act<'_>, role: &Role, unit: &str) -> bool {
+        let retire = Operation::Service { name: unit.into(), action: ServiceAction::Retire };
+        let retires = |act: Act<'_>| {
+            *act.operation == retire && act.host == then.host && self.precedes(act, then)
+        };
+        role.is(BuiltInRole::Network) && then.earlier_in_step().contains(&retire)
+            || role.is(BuiltInRole::LoadBalancer) && self.acts().any(retires)
     }
 
     fn stopped_pod(&self, act: Act<'a>) -> Option<(&'a Role, &'a String)> {

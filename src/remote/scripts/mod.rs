@@ -34,5 +34,6 @@ pub const OPERATIONS: &str = concat!(
     include_str!("operations/network.sh"),
     include_str!("operations/probes.sh"),
     include_str!("operations/switch.sh"),
+    include_str!("operations/vip.sh"),
     include_str!("operations/lifecycle.sh"),
 );

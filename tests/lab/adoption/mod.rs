@@ -6,10 +6,10 @@ use std::thread;
 
 use serde_json::json;
 
-use crate::checks;
 use crate::harness::Shape::{Ha, Single};
 use crate::harness::State::{Bare, Spent};
 use crate::harness::{Lab, Release, Scenario, Witness, Writer, address, figure, supplied};
+use crate::{checks, ha};
 
 const JOIN: &str = "kubeadm token create --print-join-command";
 const UNCHECKED: &str = "--ignore-preflight-errors all";
@@ -166,9 +166,11 @@ fn is_adopted(lab: &mut Lab) -> Witness {
     assert_eq!(lab.on_all(daemons), processes);
     lab.run(&["adopt"]).exits(0).says("already");
 
-    let writer = (lab.shape == Ha).then(|| Writer::of_config_maps(lab));
+    let writer = (lab.shape == Ha).then(|| (ha::holder(lab), Writer::of_config_maps(lab)));
     figure("the first apply after it", lab.apply().took);
-    if let Some(writer) = writer {
+    if let Some((holder, writer)) = writer {
+        assert_eq!(ha::holder(lab), holder);
+        assert_eq!(writer.failures(), [""; 0]);
         writer.finish(lab, "cp1", "the first apply after adopt");
     }
     checks::nodes_are_ready(lab);

@@ -52,6 +52,7 @@ pub fn scenarios() -> Vec<Scenario> {
         slow("i12_text_stays_text", settings::text_stays_text),
         slow("r8_missed_restart", failures::missed_restart),
         slow("client_missed_the_vips_move", failures::client_missed_the_vips_move),
+        slow("vrrp_settings_change", rollouts::vrrp_settings_change),
         slow("r9_two_applies", failures::two_applies),
         on(Built, "r11_broken_containerd", failures::broken_containerd),
         slow("l6_crashing_api_server", failures::crashing_api_server),
@@ -80,7 +81,7 @@ pub fn scenarios() -> Vec<Scenario> {
 }
 
 /// The one node that has the VIP.
-fn holder(lab: &Lab) -> String {
+pub fn holder(lab: &Lab) -> String {
     let wanted = format!(" {}/", crate::harness::address("vip"));
     let mut holders = lab.on_all("ip -o address");
     holders.retain(|_, addresses| addresses.contains(&wanted));

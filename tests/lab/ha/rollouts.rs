@@ -156,3 +156,23 @@ pub fn anonymous_requests(lab: &mut Lab) {
     lab.run(&["status", "--detailed-exitcode"]).exits(3).prints("rejects kubelet's liveness probe");
     lab.apply();
 }
+
+/// Another router ID and back. keepalived treats each as a new VRRP instance.
+pub fn vrrp_settings_change(lab: &mut Lab) {
+    let holder = super::holder(lab);
+    let writer = Writer::of_config_maps(lab);
+    for id in [json!(7), Value::Null] {
+        lab.inventory.set("all", json!({ "loadbalancer_apiserver_router_id": id }));
+        lab.apply();
+        // Twice as long as a standby waits for the holder.
+        lab.on(&holder, "sleep 4");
+        assert_eq!(super::holder(lab), holder);
+        assert_eq!(lab.on(&holder, &format!("ip address show dev lo to {}", address("vip"))), "");
+    }
+    assert_eq!(writer.failures(), [""; 0]);
+    writer.finish(lab, "cp1", "two changes of the router ID");
+
+    lab.on(&holder, "systemctl stop keepalived");
+    lab.await_on("w1", &format!("curl -fsSk --max-time 1 https://{}:8443/readyz", address("vip")));
+    lab.apply();
+}

@@ -53,23 +53,6 @@ blocking_budgets() {
     done
 }
 
-# hold_connections --insert|--delete: a client whose SYN is dropped sends it again a second later.
-hold_connections() {
-  for filter in iptables ip6tables; do
-    "$filter" --wait "$1" INPUT --protocol tcp --dport "${endpoint_url##*:}" --syn --jump DROP || true
-  done
-} 2>/dev/null
-
-# Moving the VIP resets its connections. So those under way get time to end, and new ones wait for
-# the next holder.
-give_up_vip() (
-  trap 'hold_connections --delete' EXIT
-  trap 'exit 143' HUP INT TERM
-  hold_connections --insert
-  sleep 1.5
-  retire_service keepalived
-)
-
 # withdraw IS-BALANCER: haproxy stays, for the connections that it still carries.
 withdraw() {
   if "$1"; then give_up_vip; fi
