@@ -81,3 +81,13 @@ fn no_standby_stops_for_a_change_that_it_can_hear() {
     assert_eq!(waves(&plan, "start keepalived"), [""; 0]);
     assert!(!pins_the_vip(&plan));
 }
+
+#[test]
+fn no_two_standbys_take_over_at_once() {
+    let (world, _) = stacked();
+    let priorities = ["cp1", "cp2", "cp3"].map(|node| {
+        let config = world.machines[node].text(CONFIG).unwrap();
+        config.lines().find_map(|line| line.trim().strip_prefix("priority ")).unwrap().to_owned()
+    });
+    assert_eq!(priorities, ["200", "140", "80"]);
+}

@@ -90,6 +90,20 @@ pub fn client_missed_the_vips_move(lab: &mut Lab) {
     lab.await_on("w1", &format!("timeout 1 openssl s_client -connect {vip}:8443 < /dev/null"));
 }
 
+/// Standbys with equal priorities both take over, in about every second move.
+pub fn one_standby_takes_over(lab: &mut Lab) {
+    const MOVES: usize = 8;
+    let takeovers = |lab: &Lab| -> usize {
+        let journals = lab.on_all("journalctl --quiet --unit keepalived");
+        journals.values().map(|journal| journal.matches("Entering MASTER STATE").count()).sum()
+    };
+    let before = takeovers(lab);
+    for _ in 0..MOVES {
+        lab.on(&super::holder(lab), "systemctl restart keepalived && sleep 2");
+    }
+    assert_eq!(takeovers(lab) - before, MOVES);
+}
+
 pub fn holder_of_the_address_dies(lab: &mut Lab) {
     lab.state = State::Spent;
     let holder = super::holder(lab);

@@ -52,6 +52,7 @@ pub fn scenarios() -> Vec<Scenario> {
         slow("i12_text_stays_text", settings::text_stays_text),
         slow("r8_missed_restart", failures::missed_restart),
         slow("client_missed_the_vips_move", failures::client_missed_the_vips_move),
+        slow("one_standby_takes_over", failures::one_standby_takes_over),
         slow("vrrp_settings_change", rollouts::vrrp_settings_change),
         slow("r9_two_applies", failures::two_applies),
         on(Built, "r11_broken_containerd", failures::broken_containerd),

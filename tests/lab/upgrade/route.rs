@@ -110,6 +110,7 @@ fn a_control_plane_node_is_replaced(lab: &mut Lab) {
     lab.run(&["remove-node", "--yes", "cp2"]).exits(0);
     lab.machine("add", "cp2");
     lab.apply();
+    assert_eq!(writer.failures(), [""; 0]);
     writer.finish(lab, "cp1", "the replacement of a control-plane node");
     checks::etcd_is_healthy(lab);
 }
