@@ -75,13 +75,14 @@ impl<'a> Review<'a> {
 
     /// Whether it stops a keepalived that serves nothing, because a healthy node has the VIP.
     fn stops_standby(&self, act: Act<'_>, census: &Census) -> bool {
-        let holds_vip = |name: &str| {
-            let vip = self.cluster.endpoint.address();
-            vip.is_some_and(|vip| self.observed.nodes[name].addresses.contains(&vip))
-        };
         *act.operation == Operation::on_unit(BuiltInUnit::Keepalived, ServiceAction::Retire)
-            && !holds_vip(act.host)
-            && census.instances.iter().any(|(name, it)| *it == Standing::Up && holds_vip(name))
+            && !self.holds_vip(act.host)
+            && census.instances.iter().any(|(name, it)| *it == Standing::Up && self.holds_vip(name))
+    }
+
+    pub(super) fn holds_vip(&self, host: &str) -> bool {
+        let vip = self.cluster.endpoint.address();
+        vip.is_some_and(|vip| self.observed.nodes[host].addresses.contains(&vip))
     }
 
     fn precautions(

@@ -99,10 +99,12 @@ impl<'a> Review<'a> {
             }
         }
 
-        let address = self.cluster.endpoint.address().filter(|_| restarts.balancers)?;
+        if !restarts.balancers {
+            return None;
+        }
         let holds_vip = |id: &StepId| {
             let host = self.plan.graph[*id].host.as_ref();
-            host.is_some_and(|host| self.observed.nodes[host].addresses.contains(&address))
+            host.is_some_and(|host| self.holds_vip(host))
         };
         let working = batches.into_iter().flatten().filter(|id| restarts.working.contains(id));
         let overdue = working.skip_while(|id| !holds_vip(id)).find(|id| !holds_vip(id))?;
