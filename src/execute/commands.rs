@@ -1,13 +1,17 @@
 //! Translates operations into calls to the shell library.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 use secrecy::ExposeSecret;
 use serde_json::{Map, json};
 
 use super::FileWrite;
 use super::runner::Runner;
+use crate::desired::Component::ApiServer;
 use crate::desired::kubeadm;
 use crate::k8s::object::{self, ObjectId};
+use crate::model::Cluster;
 use crate::plan::{Expect, Lifecycle, NodeUpdate, Operation, Recovery, ServiceAction, Undo};
 use crate::remote::{self, Script};
 
@@ -162,6 +166,9 @@ impl Writer<'_> {
                 "await_service",
                 [name, check.as_deref().unwrap_or("true"), &settle.to_string()],
             ),
+            Operation::StopPod(ApiServer) => {
+                stop_api_server(script, self.runner.context.cluster, self.host)
+            }
             Operation::StopPod(component) => script.call("stop_pod", [component.name()]),
             Operation::AwaitHealthy(component) => script.call("await_healthy", [component.name()]),
             Operation::SnapshotEtcd => script.call("snapshot_etcd", [&self.runner.stamp]),
@@ -229,6 +236,22 @@ fn service_function(action: ServiceAction) -> &'static str {
         ServiceAction::Reload => "reload_service",
         ServiceAction::Retire => "retire_service",
     }
+}
+
+/// If there is another API server, it names the load balancers that can take their clients there.
+fn stop_api_server<'s>(script: &'s mut Script, cluster: &Cluster, host: &str) -> &'s mut Script {
+    let is_ipv6 = cluster.nodes[host].access_address().is_ipv6();
+    let balancers: BTreeSet<_> = cluster
+        .load_balancer_nodes()
+        .flat_map(|node| node.addresses.iter().chain(&node.access_addresses))
+        .filter(|address| address.is_ipv6() == is_ipv6)
+        .map(ToString::to_string)
+        .collect();
+    if balancers.is_empty() || cluster.control_plane_nodes().count() == 1 {
+        return script.call("stop_pod", [ApiServer.name()]);
+    }
+    let filter = if is_ipv6 { "ip6tables" } else { "iptables" };
+    script.call("stop_api_server", [filter, &Vec::from_iter(balancers).join(",")])
 }
 
 fn update_node<'s>(script: &'s mut Script, update: &NodeUpdate) -> &'s mut Script {

@@ -172,6 +172,7 @@ fn is_adopted(lab: &mut Lab) -> Witness {
         assert_eq!(ha::holder(lab), holder);
         assert_eq!(writer.failures(), [""; 0]);
         writer.finish(lab, "cp1", "the first apply after adopt");
+        api_servers_were_drained(lab);
     }
     checks::nodes_are_ready(lab);
     witness.check(lab);
@@ -182,6 +183,15 @@ fn is_adopted(lab: &mut Lab) -> Witness {
                      -o jsonpath='{range .items[*]}{.status.podIP}{\"\\n\"}{end}' | sort | uniq -d";
     assert_eq!(lab.on("cp1", addresses), "", "two pods have one address");
     witness
+}
+
+/// An API server that stops abruptly fails too few of the writer's requests to show in every run.
+fn api_servers_were_drained(lab: &Lab) {
+    for node in lab.control_plane() {
+        lab.try_on(&node, "journalctl --unit bootstrap-api-drain").prints("Started");
+        let rules = lab.on(&node, "iptables --list-rules INPUT");
+        assert!(!rules.contains("tcp-reset"), "{node} still refuses connections:\n{rules}");
+    }
 }
 
 /// `kept` are variables that a release's own would replace.

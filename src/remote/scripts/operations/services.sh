@@ -93,6 +93,21 @@ stop_pod() {
   await "$1 did not stop" "! pod_pids $1" false "journal kubelet"
 }
 
+# stop_api_server iptables|ip6tables BALANCERS: without a shutdown delay, which kubeadm does not set,
+# a server fails the connections that it has just accepted. So the load balancers' new ones are
+# refused first, and haproxy takes them elsewhere. systemd deletes the rule even if the run is killed.
+stop_api_server() {
+  rule="INPUT --source $2 --protocol tcp --dport $api_port --syn --jump REJECT --reject-with tcp-reset"
+  if pid_file=$(pod_pid_file kube-apiserver) &&
+    ! grep -qs -e --shutdown-delay-duration "/proc/$(cat "$pid_file")/cmdline" &&
+    systemd-run --quiet --collect --unit bootstrap-api-drain --property "ExecStartPre=$1 --wait --insert $rule" \
+      --property "ExecStopPost=$1 --wait --delete $rule" sleep 60; then
+    sleep 1
+  fi
+  stop_pod kube-apiserver
+  systemctl stop bootstrap-api-drain 2>/dev/null || true
+}
+
 # A manifest that arrives before kubelet has cleaned up after the last one waits 10 to 15 seconds.
 await_cleanup() {
   pod=$1
